@@ -21,8 +21,8 @@ from ivy_heartbeat.model.clock import parse_duration
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
-from ivy_heartbeat.services.worker import handle_message
 from ivy_heartbeat.wiring import AwsClients, open_table
+from ivy_heartbeat.worker import handle_message
 from tests.support import at
 
 START = "2026-02-03T09:00:00"

@@ -5,9 +5,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ivy_heartbeat import wiring
 from ivy_heartbeat.beat.tick import TickOptions, tick
+from ivy_heartbeat.lambda_handler import budget_for, lambda_handler, log_report
 from ivy_heartbeat.model.errors import InvalidInput, IvyError
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.services.lambda_handler import budget_for, lambda_handler, log_report
 from ivy_heartbeat.services.report_json import lambda_reply
 
 USAGE = 'Give a scheduled event, {"dryRun": true}, {"force": true} or {"only": "Name"}'

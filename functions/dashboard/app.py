@@ -4,9 +4,9 @@ import functools
 
 from ivy_heartbeat import wiring
 from ivy_heartbeat.dashboard.app import Dashboard, create_dashboard
+from ivy_heartbeat.lambda_handler import lambda_handler
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.services.access import StackToken
-from ivy_heartbeat.services.lambda_handler import lambda_handler
 
 
 @functools.cache

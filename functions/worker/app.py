@@ -6,10 +6,10 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from ivy_heartbeat import wiring
 from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.jobs.message_queues import decode_message
+from ivy_heartbeat.lambda_handler import budget_for, lambda_handler, log_failure, log_report
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.services.lambda_handler import budget_for, lambda_handler, log_failure, log_report
-from ivy_heartbeat.services.queues import decode_message
-from ivy_heartbeat.services.worker import handle_message
+from ivy_heartbeat.worker import handle_message
 
 
 @lambda_handler

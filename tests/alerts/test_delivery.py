@@ -7,7 +7,7 @@ from ivy_heartbeat.alerts.delivery import FEWEST_TRIES, GIVEN_UP_EVENT, LONGEST_
 from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.model.clock import DAY, HOUR, system_clock
 from ivy_heartbeat.model.message import Message
-from ivy_heartbeat.services.worker import handle_message
+from ivy_heartbeat.worker import handle_message
 from tests.servers.http import Reply
 
 BOTH_ENDS = [("alert", "Site"), ("recovered", "Site")]
@@ -62,7 +62,7 @@ def test_killing_the_process_between_commit_and_send_loses_nothing(world, hook, 
     dies_at_handover = """
         import os, signal
         from ivy_heartbeat.cli.main import main
-        from ivy_heartbeat.services.queues import ThreadQueue
+        from ivy_heartbeat.jobs.message_queues import ThreadQueue
 
         ThreadQueue.send = lambda self, messages: messages and os.kill(os.getpid(), signal.SIGKILL)
         main()

@@ -6,7 +6,7 @@ import pytest
 
 from ivy_heartbeat.api import openapi, pings, routers
 from ivy_heartbeat.api.app import Resolver
-from ivy_heartbeat.api.wire import Done, Served, new_router
+from ivy_heartbeat.api.schemas import Done, Served, new_router
 from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.services.access import StackToken, token_in_file

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from ivy_heartbeat.beat.claim import claim
-from ivy_heartbeat.beat.reconcile import reconcile
+from ivy_heartbeat.beat.reconcile.store import reconcile
 from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.beat.session import OpenSession
 from ivy_heartbeat.model.config import CheckConfig, Editable, Secret

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ivy_heartbeat.blackboard.table import Index
 from ivy_heartbeat.checklist.sources import S3Source
-from ivy_heartbeat.services.queues import SqsQueue
+from ivy_heartbeat.jobs.message_queues import SqsQueue
 from ivy_heartbeat.services.report_json import lambda_reply
 from tests.aws import create_table, moto_in_process
 from tests.world import World, markdown

@@ -13,7 +13,7 @@ from ivy_heartbeat.model.activity import RESULT_EVENT
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.services.worker import handle_message
+from ivy_heartbeat.worker import handle_message
 from tests.faults.injection import Fault, Killed, Point, Process
 from tests.servers.http import Raw, Reply
 

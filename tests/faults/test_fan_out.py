@@ -7,7 +7,7 @@ import pytest
 
 from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.services.worker import handle_message
+from ivy_heartbeat.worker import handle_message
 from tests.faults.injection import Fault
 from tests.faults.simulation import SLOW, Simulation
 

@@ -13,13 +13,13 @@ from ivy_heartbeat.beat.runtime import Budget, Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import Table
 from ivy_heartbeat.checklist.sources import FileSource, S3Source, Source
+from ivy_heartbeat.jobs.message_queues import SqsQueue, ThreadQueue
 from ivy_heartbeat.model.clock import Clock, system_clock
 from ivy_heartbeat.model.errors import InvalidInput, IvyError
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.message import Message
 from ivy_heartbeat.model.s3 import S3, bucket_and_key
-from ivy_heartbeat.services.queues import SqsQueue, ThreadQueue
-from ivy_heartbeat.services.worker import handle_message
+from ivy_heartbeat.worker import handle_message
 
 DYNAMODB = "dynamodb://"
 LOCAL_THREADS = 256  # enough to keep the processor busy while checks wait for their servers

@@ -16,13 +16,13 @@ from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEvent
 from ivy_heartbeat import wiring
 from ivy_heartbeat.api import request
 from ivy_heartbeat.api.errors import error_response
-from ivy_heartbeat.api.wire import PREFIX, served_runtime
+from ivy_heartbeat.api.schemas import PREFIX, served_runtime
 from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.lambda_handler import Handler, lambda_handler
 from ivy_heartbeat.model.errors import IvyError, NotFound
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.services.access import StackToken, TokenSource, is_right_token
 from ivy_heartbeat.services.failures import Unauthorized
-from ivy_heartbeat.services.lambda_handler import Handler, lambda_handler
 
 OPEN_PATHS = f"{PREFIX}/ping/"  # all else needs the token, whether or not it is a route
 

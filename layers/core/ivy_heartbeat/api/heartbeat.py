@@ -6,7 +6,7 @@ from typing import Annotated
 from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import Field
 
-from ivy_heartbeat.api.wire import (
+from ivy_heartbeat.api.schemas import (
     ACTOR,
     PAGE_SIZE,
     Changes,

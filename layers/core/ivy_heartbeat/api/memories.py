@@ -7,7 +7,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import Field
 
 from ivy_heartbeat.api.knowledge import Search
-from ivy_heartbeat.api.wire import (
+from ivy_heartbeat.api.schemas import (
     ACTOR,
     PAGE_SIZE,
     Body,

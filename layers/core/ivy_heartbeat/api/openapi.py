@@ -6,7 +6,7 @@ from typing import Any
 from aws_lambda_powertools.event_handler import Request
 
 from ivy_heartbeat.api.app import OPEN_PATHS, Resolver
-from ivy_heartbeat.api.wire import PREFIX, new_router
+from ivy_heartbeat.api.schemas import PREFIX, new_router
 from ivy_heartbeat.model.record import JsonObject
 
 router = new_router()

@@ -1,7 +1,17 @@
 """The routes for the human's topics and people."""
 
-from ivy_heartbeat.api.persona_wire import PersonView, SnakeBody, TopicView
-from ivy_heartbeat.api.wire import PAGE_SIZE, Cursor, Done, Limit, Listing, Reply, Served, new_router, paged
+from ivy_heartbeat.api.persona_schemas import PersonView, SnakeBody, TopicView
+from ivy_heartbeat.api.schemas import (
+    PAGE_SIZE,
+    Cursor,
+    Done,
+    Limit,
+    Listing,
+    Reply,
+    Served,
+    new_router,
+    paged,
+)
 from ivy_heartbeat.persona.inputs import PersonChange, PersonInput, TopicChange, TopicInput
 from ivy_heartbeat.services.personas import people, topics
 

@@ -6,8 +6,18 @@ from typing import Annotated
 from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field
 
-from ivy_heartbeat.api.persona_wire import SnakeBody, TopicView
-from ivy_heartbeat.api.wire import PAGE_SIZE, Cursor, Done, Limit, Listing, Reply, Served, new_router, paged
+from ivy_heartbeat.api.persona_schemas import SnakeBody, TopicView
+from ivy_heartbeat.api.schemas import (
+    PAGE_SIZE,
+    Cursor,
+    Done,
+    Limit,
+    Listing,
+    Reply,
+    Served,
+    new_router,
+    paged,
+)
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.model.persona import Persona, Role
 from ivy_heartbeat.model.record import JsonObject

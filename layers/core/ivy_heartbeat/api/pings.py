@@ -5,7 +5,7 @@ from typing import Annotated
 from aws_lambda_powertools.event_handler import Response
 from aws_lambda_powertools.event_handler.openapi.params import Path
 
-from ivy_heartbeat.api.wire import Served, new_router
+from ivy_heartbeat.api.schemas import Served, new_router
 from ivy_heartbeat.checks.ping import FAILED, MAX_EXIT_STATUS
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.services.pings import Signal, ping_by_token

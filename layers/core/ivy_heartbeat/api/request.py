@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote
 
 from pydantic_core import from_json
 
-from ivy_heartbeat.api.wire import PREFIX
+from ivy_heartbeat.api.schemas import PREFIX
 from ivy_heartbeat.model.errors import InvalidInput, NotFound, TooLarge
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH

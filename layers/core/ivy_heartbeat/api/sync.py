@@ -3,7 +3,7 @@
 from aws_lambda_powertools.event_handler import Response
 from pydantic import Field
 
-from ivy_heartbeat.api.wire import ACTOR, Done, Reply, Served, new_router
+from ivy_heartbeat.api.schemas import ACTOR, Done, Reply, Served, new_router
 from ivy_heartbeat.brain import sync
 
 router = new_router()

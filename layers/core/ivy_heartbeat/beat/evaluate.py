@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from ivy_heartbeat.beat.claim import Claim
 from ivy_heartbeat.beat.runtime import Runtime
-from ivy_heartbeat.beat.tidy import tidy
+from ivy_heartbeat.beat.sanitize import tidy
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import SECOND, format_duration

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ivy_heartbeat.beat import loading, upkeep
+from ivy_heartbeat.beat import upkeep
 from ivy_heartbeat.beat.decision import RUN_ELSEWHERE, Decision, decide
 from ivy_heartbeat.beat.handover import hand_over_jobs
 from ivy_heartbeat.beat.pings import refresh_tokens
-from ivy_heartbeat.beat.reconcile import preview, reconcile
+from ivy_heartbeat.beat.reconcile import loading
+from ivy_heartbeat.beat.reconcile.store import preview, reconcile
 from ivy_heartbeat.beat.report import Report
 from ivy_heartbeat.beat.runner import Progress, Runner
 from ivy_heartbeat.beat.runtime import Budget, Runtime

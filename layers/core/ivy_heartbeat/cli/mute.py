@@ -5,7 +5,7 @@ from difflib import get_close_matches
 import click
 
 from ivy_heartbeat.alerts.mutes import MAX_MUTE, mute, mutes_in_force, unmute
-from ivy_heartbeat.beat.reconcile import preview
+from ivy_heartbeat.beat.reconcile.store import preview
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.mutes import EVERYTHING

@@ -5,7 +5,7 @@ import sys
 import click
 
 from ivy_heartbeat.alerts.sending import Sender
-from ivy_heartbeat.beat.loading import parse
+from ivy_heartbeat.beat.reconcile.loading import parse
 from ivy_heartbeat.cli.common import Invocation, ivy_command, marked, problem_lines, warn
 from ivy_heartbeat.model.checklist import Checklist
 from ivy_heartbeat.model.job import Notice

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from ivy_heartbeat.beat.reconcile import reconcile
+from ivy_heartbeat.beat.reconcile.store import reconcile
 from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.personas import Usage

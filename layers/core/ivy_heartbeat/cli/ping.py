@@ -2,7 +2,7 @@
 
 import click
 
-from ivy_heartbeat.beat.reconcile import reconcile
+from ivy_heartbeat.beat.reconcile.store import reconcile
 from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.checks.ping import MAX_EXIT_STATUS

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import click
 
-from ivy_heartbeat.beat.loading import parse
+from ivy_heartbeat.beat.reconcile.loading import parse
 from ivy_heartbeat.checklist.sources import S3Source
 from ivy_heartbeat.cli.common import Invocation, ivy_command, warn
 from ivy_heartbeat.cli.validate import show_verdict

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import click
 
-from ivy_heartbeat.beat.loading import is_foreign
-from ivy_heartbeat.beat.reconcile import preview
+from ivy_heartbeat.beat.reconcile.loading import is_foreign
+from ivy_heartbeat.beat.reconcile.store import preview
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.tasks import rank_of
 from ivy_heartbeat.checklist.sources import UnreadableChecklist

@@ -11,7 +11,7 @@ from werkzeug.wrappers import Response
 
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.dashboard.cookies import FLASH, SIGN_IN
-from ivy_heartbeat.dashboard.pages import brain, entrance, human, overview, personalities, security, task
+from ivy_heartbeat.dashboard.pages import brain, entrance, human, overview, personalities, task, task_list
 from ivy_heartbeat.dashboard.proxy import Request, proxy_response, read_form, read_request
 from ivy_heartbeat.dashboard.visit import Refusal, View, Visit, own_place, place
 from ivy_heartbeat.model.errors import IvyError, NotFound
@@ -21,7 +21,7 @@ from ivy_heartbeat.services.failures import status_and_message
 
 Dashboard = Callable[[JsonObject], JsonObject]
 
-_PARTS = (entrance, overview, security, task, personalities, human, brain)
+_PARTS = (entrance, overview, task_list, task, personalities, human, brain)
 ADDRESSES = Map([rule for part in _PARTS for rule in part.routes.rules]).bind("")
 _OPEN = (entrance.sign_in_page, entrance.sign_in)
 

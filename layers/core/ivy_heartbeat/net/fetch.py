@@ -21,10 +21,10 @@ import urllib3
 from urllib3.exceptions import DecodeError, HTTPError, ProtocolError, ReadTimeoutError, SSLError
 
 from ivy_heartbeat.net import tls
+from ivy_heartbeat.net.connection import Flooded, Wire
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.net.url import Url
-from ivy_heartbeat.net.wire import Flooded, Wire
 
 __all__ = ["FetchError", "Request", "Response", "explain", "fetch"]
 

@@ -4,7 +4,7 @@ import logging
 import threading
 from pathlib import PurePosixPath
 
-from ivy_heartbeat.beat.reconcile import reconcile
+from ivy_heartbeat.beat.reconcile.store import reconcile
 from ivy_heartbeat.beat.runtime import Budget, Runtime
 from ivy_heartbeat.beat.tick import HALF_MINUTE, tick
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist

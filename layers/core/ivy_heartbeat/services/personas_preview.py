@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ivy_heartbeat.beat.reconcile import preview as checklist_as_saved
+from ivy_heartbeat.beat.reconcile.store import preview as checklist_as_saved
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.personas import Personas

@@ -14,10 +14,10 @@ from imap_tools.mailbox import BaseMailBox
 
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.net import tls
+from ivy_heartbeat.net.connection import Flooded, Wire
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.net.fetch import explain
-from ivy_heartbeat.net.wire import Flooded, Wire
 
 MAX_ANSWER_BYTES = 4_000_000  # a search that finds half a million messages
 _RESPONSE_CODE = re.compile(r"\[([A-Z-]{4,30})\]")

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
 
-from ivy_heartbeat.checks.addresses import is_listed
 from ivy_heartbeat.checks.calendar import CalendarConfig
-from ivy_heartbeat.checks.calendars.feed import Block
-from ivy_heartbeat.checks.calendars.model import Event, Query, Reading, Skipped, UnreadableEvent, check_count
-from ivy_heartbeat.checks.calendars.series import Expansion, Occurrence, is_cancelled, sequence_of
-from ivy_heartbeat.checks.calendars.times import Times
+from ivy_heartbeat.checks.calendar.feed import Block
+from ivy_heartbeat.checks.calendar.model import Event, Query, Reading, Skipped, UnreadableEvent, check_count
+from ivy_heartbeat.checks.calendar.series import Expansion, Occurrence, is_cancelled, sequence_of
+from ivy_heartbeat.checks.calendar.times import Times
+from ivy_heartbeat.model.addresses import is_listed
 from ivy_heartbeat.model.clock import DAY, to_datetime, to_millis
 from ivy_heartbeat.model.errors import IvyError
 

@@ -11,8 +11,8 @@ from imap_tools.errors import MailboxFetchError
 from imap_tools.query import AND, OR
 from imap_tools.utils import check_command_status
 
-from ivy_heartbeat.checks.addresses import is_listed
-from ivy_heartbeat.checks.mail.session import Folder
+from ivy_heartbeat.checks.email.session import Folder
+from ivy_heartbeat.model.addresses import is_listed
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import HOUR, to_datetime, to_millis
 

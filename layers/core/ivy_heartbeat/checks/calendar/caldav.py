@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
-from ivy_heartbeat.checks.calendars.download import MAX_FEED_BYTES, loaded, spool
-from ivy_heartbeat.checks.calendars.events import read_events
-from ivy_heartbeat.checks.calendars.feed import split_calendars
-from ivy_heartbeat.checks.calendars.model import Query, Reading, Skipped, SourceError
+from ivy_heartbeat.checks.calendar.download import MAX_FEED_BYTES, loaded, spool
+from ivy_heartbeat.checks.calendar.events import read_events
+from ivy_heartbeat.checks.calendar.feed import split_calendars
+from ivy_heartbeat.checks.calendar.model import Query, Reading, Skipped, SourceError
 from ivy_heartbeat.model.clock import DAY, to_datetime
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.net.fetch import Request, fetch

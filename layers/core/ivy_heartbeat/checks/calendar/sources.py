@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from typing import IO
 
 from ivy_heartbeat.checks.calendar import scheme_of
-from ivy_heartbeat.checks.calendars.download import MAX_FEED_BYTES, loaded, spool
-from ivy_heartbeat.checks.calendars.events import read_events
-from ivy_heartbeat.checks.calendars.feed import split_calendars
-from ivy_heartbeat.checks.calendars.model import Query, Reading, SourceError, check_count
+from ivy_heartbeat.checks.calendar.download import MAX_FEED_BYTES, loaded, spool
+from ivy_heartbeat.checks.calendar.events import read_events
+from ivy_heartbeat.checks.calendar.feed import split_calendars
+from ivy_heartbeat.checks.calendar.model import Query, Reading, SourceError, check_count
 from ivy_heartbeat.model.errors import aws_cause
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.s3 import bucket_and_key

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from ivy_heartbeat.checks.base import CheckContext, CheckType
-from ivy_heartbeat.checks.custom_shell import with_variables
+from ivy_heartbeat.checks.custom.shell import with_variables
 from ivy_heartbeat.model.config import CheckConfig, Unresolved
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
@@ -31,7 +31,7 @@ class CustomConfig(CheckConfig):
 
 
 def evaluate(config: CustomConfig, context: CheckContext) -> Result:
-    from ivy_heartbeat.checks.custom_process import run
+    from ivy_heartbeat.checks.custom.process import run
 
     if not "".join(config.command).strip():
         return Result.error("no command is set. Add one, like 'command: ./check-backup.sh'")
@@ -100,6 +100,6 @@ def lambda_obstacles(config: JsonObject) -> list[str]:
 CHECK = CheckType(
     CustomConfig,
     evaluate,
-    imports=("ivy_heartbeat.checks.custom_process",),
+    imports=("ivy_heartbeat.checks.custom.process",),
     lambda_obstacles=lambda_obstacles,
 )

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ivy_heartbeat.api.wire import Body
+from ivy_heartbeat.api.schemas import Body
 
 
 class SnakeBody(Body):

@@ -76,9 +76,9 @@ def _reader(runtime: Runtime) -> str:
 @functools.cache
 def _code_digest() -> str:
     # Not the version number, which an install from git does not move.
-    package = Path(__file__).parent.parent
+    package = Path(__file__).parents[2]
     digest = hashlib.sha256()
     for folder in ("checklist", "checks", "model"):
-        for path in sorted((package / folder).glob("*.py")):
+        for path in sorted((package / folder).rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()

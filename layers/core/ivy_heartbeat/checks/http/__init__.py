@@ -10,15 +10,15 @@ from typing import IO, TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from ivy_heartbeat.checks import http_json
 from ivy_heartbeat.checks.base import CheckContext, CheckType
-from ivy_heartbeat.checks.reach import ca_file_obstacles, is_local_url
+from ivy_heartbeat.checks.http import json_body
 from ivy_heartbeat.model.config import CheckConfig, Editable, Secret
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.net.errors import FetchError
+from ivy_heartbeat.net.reach import ca_file_obstacles, is_local_url
 
 if TYPE_CHECKING:
     from ivy_heartbeat.net.fetch import Request, Response
@@ -76,7 +76,7 @@ class HttpConfig(CheckConfig):
     body: Secret[Annotated[str | None, BeforeValidator(_body)]] = None
     expect_status: Editable[Annotated[int | str | list[int | str], BeforeValidator(_statuses)]] = "2xx"
     expect_text: Editable[str | None] = None
-    expect_json: Editable[Annotated[str | None, BeforeValidator(http_json.expression)]] = None
+    expect_json: Editable[Annotated[str | None, BeforeValidator(json_body.expression)]] = None
     max_response_ms: Editable[Annotated[int, Field(gt=0)] | None] = None
     min_cert_days: Editable[Annotated[int, Field(ge=0)] | None] = None
     follow_redirects: bool = True
@@ -172,7 +172,7 @@ def _body_findings(
     elif config.expect_json:
         in_full = context.may_repeat("expect_json")
         try:
-            if fault := http_json.fault(config.expect_json, text):
+            if fault := json_body.fault(config.expect_json, text):
                 yield "json", fault if in_full else "the body fails expect_json"
         except IvyError as unusable:
             yield None, str(unusable) if in_full else "expect_json misuses a function. Correct it"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from icalendar.parser import Contentline
 
-from ivy_heartbeat.checks.calendars.model import SourceError, UnreadableEvent
+from ivy_heartbeat.checks.calendar.model import SourceError, UnreadableEvent
 
 MAX_LINES = 1_000_000  # of those that are kept
 MAX_EVENTS = 100_000

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
-from ivy_heartbeat.checks.calendars.model import Query, SourceError
+from ivy_heartbeat.checks.calendar.model import Query, SourceError
 
 MAX_FEED_BYTES = 25_000_000
 _SMALL_BYTES = 128_000

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from ivy_heartbeat.checks.addresses import Addresses
 from ivy_heartbeat.checks.base import CheckContext, CheckType
-from ivy_heartbeat.checks.reach import ca_file_obstacles, is_local_url
+from ivy_heartbeat.model.addresses import Addresses
 from ivy_heartbeat.model.config import CheckConfig, Editable, OneOrMany, Secret, has_reference
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.net.reach import ca_file_obstacles, is_local_url
 
 MAX_SOURCES = 50
 MAX_LOOKAHEAD_HOURS = 366 * 24
@@ -65,7 +65,7 @@ class CalendarConfig(CheckConfig):
 
 
 def evaluate(config: CalendarConfig, context: CheckContext) -> Result:
-    from ivy_heartbeat.checks.calendars.verdict import look_for_conflicts
+    from ivy_heartbeat.checks.calendar.verdict import look_for_conflicts
 
     if not any(config.source) and not config.caldav_url:
         return Result.error(
@@ -90,6 +90,6 @@ def lambda_obstacles(config: JsonObject) -> list[str]:
 CHECK = CheckType(
     CalendarConfig,
     evaluate,
-    imports=("ivy_heartbeat.checks.calendars.verdict",),
+    imports=("ivy_heartbeat.checks.calendar.verdict",),
     lambda_obstacles=lambda_obstacles,
 )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ivy_heartbeat.alerts.mutes import reconsider_waiting_notices
 from ivy_heartbeat.alerts.policy import checklist_notice, delivery_jobs, notice_of_problems
-from ivy_heartbeat.beat import loading, plan
+from ivy_heartbeat.beat.reconcile import loading, plan
 from ivy_heartbeat.beat.runtime import Budget, Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist

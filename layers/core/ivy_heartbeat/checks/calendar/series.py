@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import icalendar
 from recurring_ical_events import EventAdapter, Series
 
-from ivy_heartbeat.checks.calendars.feed import Block
-from ivy_heartbeat.checks.calendars.model import Query, UnreadableEvent
-from ivy_heartbeat.checks.calendars.times import Times, after, zoned
+from ivy_heartbeat.checks.calendar.feed import Block
+from ivy_heartbeat.checks.calendar.model import Query, UnreadableEvent
+from ivy_heartbeat.checks.calendar.times import Times, after, zoned
 from ivy_heartbeat.model.clock import to_datetime, to_millis
 
 MAX_REPEATS = 100_000  # from the first occurrence to the end of the window

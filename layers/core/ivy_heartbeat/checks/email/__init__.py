@@ -5,20 +5,20 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, AliasChoices, Field
 
-from ivy_heartbeat.checks.addresses import Addresses
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.checks.news import is_news
-from ivy_heartbeat.checks.reach import ca_file_obstacles, is_local_url
+from ivy_heartbeat.model.addresses import Addresses
 from ivy_heartbeat.model.clock import HOUR, iso
 from ivy_heartbeat.model.config import CheckConfig, Editable, Secret
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.net.reach import ca_file_obstacles, is_local_url
 from ivy_heartbeat.secrets import Secrets, UnresolvedReference
 
 if TYPE_CHECKING:
-    from ivy_heartbeat.checks.mail.session import Login
-    from ivy_heartbeat.checks.mail.unread import Unread
+    from ivy_heartbeat.checks.email.session import Login
+    from ivy_heartbeat.checks.email.unread import Unread
 
 DEFAULT_MAX_UNREAD = 10
 _MAX_CAUSES = 1000
@@ -52,8 +52,8 @@ class EmailConfig(CheckConfig):
 
 
 def evaluate(config: EmailConfig, context: CheckContext) -> Result:
-    from ivy_heartbeat.checks.mail.session import MailError, open_folder
-    from ivy_heartbeat.checks.mail.unread import find_unread
+    from ivy_heartbeat.checks.email.session import MailError, open_folder
+    from ivy_heartbeat.checks.email.unread import find_unread
 
     since = max(0, context.now - round(config.max_age_hours * HOUR))
     try:
@@ -65,7 +65,7 @@ def evaluate(config: EmailConfig, context: CheckContext) -> Result:
 
 
 def _login(config: EmailConfig, context: CheckContext) -> "Login":
-    from ivy_heartbeat.checks.mail.session import Login, MailError
+    from ivy_heartbeat.checks.email.session import Login, MailError
 
     values = {
         key: getattr(config, key) or _variable(key, context.secrets)
@@ -145,5 +145,5 @@ def lambda_obstacles(config: JsonObject) -> list[str]:
 
 
 CHECK = CheckType(
-    EmailConfig, evaluate, imports=("ivy_heartbeat.checks.mail.unread",), lambda_obstacles=lambda_obstacles
+    EmailConfig, evaluate, imports=("ivy_heartbeat.checks.email.unread",), lambda_obstacles=lambda_obstacles
 )

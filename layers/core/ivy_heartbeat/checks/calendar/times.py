@@ -12,8 +12,8 @@ from zoneinfo import ZoneInfo
 from icalendar import Component, Timezone, vDuration
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
-from ivy_heartbeat.checks.calendars.feed import Block
-from ivy_heartbeat.checks.calendars.model import UnreadableEvent
+from ivy_heartbeat.checks.calendar.feed import Block
+from ivy_heartbeat.checks.calendar.model import UnreadableEvent
 
 _TIME = re.compile(r"\d{4}-?\d\d-?\d\d(T\d\d:?\d\d(?::?\d\d)?(?:Z|[+-]\d\d:?\d\d)?)?", re.ASCII)
 _MAX_OBSERVANCES = 400

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 
-from ivy_heartbeat.checks.calendars.model import Event, Reading
+from ivy_heartbeat.checks.calendar.model import Event, Reading
 
 
 def merge(readings: list[Reading]) -> list[Event]:

@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo
 from ivy_heartbeat.alerts.policy import MAX_CAUSES
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.calendar import CalendarConfig
-from ivy_heartbeat.checks.calendars.caldav import Account
-from ivy_heartbeat.checks.calendars.conflicts import Conflicts, merge
-from ivy_heartbeat.checks.calendars.model import Event, Query, Reading, SourceError, check_count
-from ivy_heartbeat.checks.calendars.sources import read_source
+from ivy_heartbeat.checks.calendar.caldav import Account
+from ivy_heartbeat.checks.calendar.conflicts import Conflicts, merge
+from ivy_heartbeat.checks.calendar.model import Event, Query, Reading, SourceError, check_count
+from ivy_heartbeat.checks.calendar.sources import read_source
 from ivy_heartbeat.checks.news import is_news
 from ivy_heartbeat.model.clock import HOUR, to_datetime
 from ivy_heartbeat.model.errors import TooLarge

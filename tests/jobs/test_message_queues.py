@@ -1,5 +1,5 @@
+from ivy_heartbeat.jobs.message_queues import SqsQueue, ThreadQueue, decode_message
 from ivy_heartbeat.model.message import Message
-from ivy_heartbeat.services.queues import SqsQueue, ThreadQueue, decode_message
 
 
 def received(sqs, url):

@@ -1,0 +1,1 @@
+"""Keeps the stored tasks in line with the checklist."""

@@ -1,1 +1,0 @@
-"""The parts of the `calendar` check type that need its libraries."""

@@ -1,1 +1,0 @@
-"""The parts of the `email` check type that need its libraries."""

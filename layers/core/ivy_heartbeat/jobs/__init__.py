@@ -1,0 +1,1 @@
+"""Runs stored jobs, and carries the messages that announce them."""
