@@ -86,14 +86,14 @@ class World:
         self.path = folder / "checklist.md"
         self.db = db or str(folder / "blackboard.db")
         self.clock = FakeClock()
-        self.queue = ListQueue()
+        self.message_queue = ListQueue()
         aws = aws or AwsClients()
         self.board = Blackboard(open_table(self.db, aws), self.clock)
         runtime = Runtime(
             board=self.board,
             source=FileSource(self.path),
             host=Host(environ=os.environ, folder=folder, aws=aws),
-            queue=self.queue,
+            message_queue=self.message_queue,
             reconcile_wait_seconds=0,
         )
         self.runtime = replace(runtime, checks=WithExtraTypes(runtime.checks))
@@ -117,9 +117,9 @@ class World:
 
     def work(self):
         """Works off the queue, as the workers would."""
-        while self.queue.messages:
-            self.queue.delays.pop(0)
-            handle_message(self.runtime, self.queue.messages.pop(0), Budget())
+        while self.message_queue.messages:
+            self.message_queue.delays.pop(0)
+            handle_message(self.runtime, self.message_queue.messages.pop(0), Budget())
 
     def beat(self, **options):
         report = self.tick(**options)

@@ -11,7 +11,7 @@ from ivy_heartbeat.worker import handle_message
 from tests.servers.http import Reply
 
 BOTH_ENDS = [("alert", "Site"), ("recovered", "Site")]
-LANE = Message("lane", lane="channel:ops")
+QUEUE = Message("jobs", queue="channel:ops")
 
 
 def given_up(world):
@@ -83,7 +83,7 @@ def test_a_message_for_a_finished_job_sends_nothing(scene, hook, ops):
     scene.write({"Site": {}}, ops)
     scene.trouble["Site"] = "down"
     scene.beats()
-    handle_message(scene.world.runtime, LANE, Budget())
+    handle_message(scene.world.runtime, QUEUE, Budget())
 
     assert len(hook.requests) == 1
 
@@ -91,7 +91,7 @@ def test_a_message_for_a_finished_job_sends_nothing(scene, hook, ops):
 def test_a_second_worker_leaves_a_notice_that_is_being_sent_alone(scene, hook, ops):
     def meanwhile(_request):
         hook.routes["/hook"] = Reply()
-        handle_message(scene.world.runtime, LANE, Budget())
+        handle_message(scene.world.runtime, QUEUE, Budget())
         return Reply()
 
     hook.routes["/hook"] = meanwhile
@@ -106,7 +106,7 @@ def test_a_worker_that_is_nearly_out_of_time_starts_no_send(scene, hook, ops):
     scene.write({"Site": {}}, ops)
     scene.trouble["Site"] = "down"
     scene.world.tick()
-    handle_message(scene.world.runtime, LANE, Budget(2))
+    handle_message(scene.world.runtime, QUEUE, Budget(2))
 
     assert (hook.requests, [job.attempts for job in scene.waiting()]) == ([], [0])
 
@@ -120,7 +120,7 @@ def test_a_long_outage_is_tried_less_often_and_the_ticks_between_stay_idle(scene
     assert {job.not_before - scene.world.clock() for job in scene.waiting()} == {LONGEST_WAIT}
     scene.world.clock.advance("14m")
     scene.world.tick()
-    assert scene.world.queue.messages == []
+    assert scene.world.message_queue.messages == []
 
 
 def test_notices_are_given_up_after_a_day_each_with_an_error_event(scene, hook, ops):

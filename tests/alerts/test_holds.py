@@ -20,7 +20,7 @@ def test_an_alert_at_night_arrives_at_eight_and_a_critical_one_at_once(scene, ho
 
     scene.world.clock.set(f"2026-02-04T07:59:30{offset}")
     scene.world.tick()
-    assert scene.world.queue.messages == []
+    assert scene.world.message_queue.messages == []
 
     scene.beat_at(f"2026-02-04T08:00:00{offset}")
     assert hook.told() == [("alert", "Power"), ("alert", "Site")]

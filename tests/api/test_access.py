@@ -39,7 +39,7 @@ def test_every_route_but_ping_is_closed_without_the_token(world, api):
             answer.refusal(401)
             assert answer.headers["WWW-Authenticate"] == "Bearer"
         assert api.send(method, path).status != 401
-    assert not world.queue.messages[1:]  # only the one beat that was asked for with the token
+    assert not world.message_queue.messages[1:]  # only the one beat that was asked for with the token
 
 
 def test_with_no_token_set_nothing_is_served(world):

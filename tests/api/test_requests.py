@@ -1,6 +1,6 @@
 import pytest
 
-from ivy_heartbeat.blackboard.sync import SYNC_LANE
+from ivy_heartbeat.blackboard.sync import SYNC_QUEUE
 from ivy_heartbeat.brain import memories
 from ivy_heartbeat.server.serving import serving
 from tests.api.client import TOKEN, HttpClient
@@ -70,7 +70,7 @@ def test_a_sync_that_cannot_end_in_its_request_is_queued_and_leaves_the_users_no
     world.write({}, sync={"path": "vault"})
     world.beat()
     api.create("/brain/knowledge", {"topic": "../../x: #1", "content": "stays inside"})
-    with world.board.jobs.hold(SYNC_LANE):
+    with world.board.jobs.hold(SYNC_QUEUE):
         api.expect(202, "POST", "/brain/sync")
     assert api.get("/brain/sync/status")["pending"] is True
     world.work()

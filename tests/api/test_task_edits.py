@@ -209,7 +209,7 @@ def test_a_task_that_was_asked_for_runs_once_even_outside_its_hours(world, api):
 
 def test_the_next_tick_honours_a_request_whose_message_was_lost(world, api):
     api.expect(202, "POST", task_path("Task") + "/run")
-    world.queue.messages.clear()
+    world.message_queue.messages.clear()
     assert world.ran() == ["Task"]
 
 
@@ -219,7 +219,7 @@ def test_what_cannot_run_is_not_promised(world, api, monkeypatch):
     assert api.task("Task")["faulty"] is True
     assert "problem in the checklist" in api.send("POST", task_path("Task") + "/run").refusal(409)
 
-    monkeypatch.setattr(world.queue, "send", lambda messages: list(messages))
+    monkeypatch.setattr(world.message_queue, "send", lambda messages: list(messages))
     assert "queue" in api.send("POST", f"{HEARTBEAT}/beat").refusal(503)
 
     world.write({"Task": QUIET}, enabled=False)

@@ -175,9 +175,9 @@ def test_what_cannot_finish_in_time_is_queued_once_and_run_by_a_worker(either_wo
     assert (list(statuses(report)), report.queued) == (["Quick"], {"Slow"})
     world.clock.advance("1m")
     world.tick(budget=Budget(55))
-    assert world.queue.messages == [Message("tasks", tasks=("Slow",))]
+    assert world.message_queue.messages == [Message("tasks", tasks=("Slow",))]
 
-    world.queue.send(list(world.queue.messages))
+    world.message_queue.send(list(world.message_queue.messages))
     world.work()
     assert len(world.events(task="Slow")) == 1 + force
 
@@ -187,7 +187,7 @@ def test_a_scheduled_tick_queues_another_only_for_a_task_that_needs_it(world, in
     world.write({"Task": FINE | {"interval": interval}})
     world.clock.advance("45s")
     world.tick(follow_up=True)
-    assert world.queue.delays == delays
+    assert world.message_queue.delays == delays
 
 
 def test_asking_twice_to_run_now_is_one_run(world):

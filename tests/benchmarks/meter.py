@@ -83,7 +83,9 @@ class MeteredStack:
         aws("s3").create_bucket(Bucket="stack")
         url = aws("sqs").create_queue(QueueName="queue")["QueueUrl"]
         self.source = S3Source("s3://stack/IVY_HEARTBEAT.md", aws)
-        self.world.runtime = replace(self.world.runtime, source=self.source, queue=SqsQueue(aws, url, url))
+        self.world.runtime = replace(
+            self.world.runtime, source=self.source, message_queue=SqsQueue(aws, url, url)
+        )
         self.world.set_host(on_lambda=True)
         self.meter = Meter(aws)
 

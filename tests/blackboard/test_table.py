@@ -11,8 +11,8 @@ from ivy_heartbeat.blackboard.table import (
     BlackboardError,
     Conflict,
     Delete,
-    Entry,
     Index,
+    IndexEntry,
     Item,
     Key,
     Put,
@@ -66,9 +66,12 @@ def test_a_range_is_inclusive_ordered_by_bytes_and_kept_to_its_partition(table):
 def test_an_index_holds_only_the_items_that_ask_for_it_and_follows_their_changes(table):
     late, early = (item(name, indexes={Index.WAKE: Key("w", time)}) for name, time in ("a2", "b1"))
     store(table, late, early, item("c"))
-    assert table.query_index(Index.WAKE, Range("w")) == [Entry("1", early.key), Entry("2", late.key)]
+    assert table.query_index(Index.WAKE, Range("w")) == [
+        IndexEntry("1", early.key),
+        IndexEntry("2", late.key),
+    ]
     commit(table, Put(item("b", "r2"), "r1"))
-    assert table.query_index(Index.WAKE, Range("w")) == [Entry("2", late.key)]
+    assert table.query_index(Index.WAKE, Range("w")) == [IndexEntry("2", late.key)]
     assert table.query_index(Index.LISTING, Range("w")) == []
 
 

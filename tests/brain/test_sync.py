@@ -6,7 +6,7 @@ import yaml
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from ivy_heartbeat.blackboard.sync import SYNC_LANE
+from ivy_heartbeat.blackboard.sync import SYNC_QUEUE
 from ivy_heartbeat.brain import export, sync
 from ivy_heartbeat.brain.knowledge import delete_knowledge
 from ivy_heartbeat.brain.memories import delete_memory
@@ -32,7 +32,7 @@ def vault(world):
 
 
 def request(world, **options):
-    return request_sync(world.board, world.runtime.host, world.queue, **options)
+    return request_sync(world.board, world.runtime.host, world.message_queue, **options)
 
 
 def counts(result):
@@ -181,11 +181,11 @@ def test_a_sync_that_does_not_fit_is_finished_by_a_job_even_if_its_message_is_lo
     for number in range(3):
         remember(world, str(number))
     assert request(world, seconds=0) is None
-    world.queue.messages.clear()
+    world.message_queue.messages.clear()
 
     left = itertools.chain([60], itertools.repeat(0))
-    with world.board.jobs.hold(SYNC_LANE) as lane:
-        sync.work_off(lane, world.board, world.runtime.host, lambda: next(left))
+    with world.board.jobs.hold(SYNC_QUEUE) as queue:
+        sync.process(queue, world.board, world.runtime.host, lambda: next(left))
     status = sync_status(world.board)
     assert (status.pending, status.last, len(snapshot(vault))) == (True, None, 2)
 
@@ -195,7 +195,7 @@ def test_a_sync_that_does_not_fit_is_finished_by_a_job_even_if_its_message_is_lo
 
 
 def test_one_sync_runs_at_a_time(world, vault):
-    with world.board.jobs.hold(SYNC_LANE):
+    with world.board.jobs.hold(SYNC_QUEUE):
         assert request(world) is None
         assert "another sync is under way" in world.cli("sync").stderr
     assert not vault.exists()
@@ -257,7 +257,7 @@ def test_a_path_that_cannot_be_written_is_refused_and_on_record(world, aws, path
 def test_a_job_that_fails_ends_and_does_not_show_what_its_reference_holds(world):
     point_at(world, "${env:VAULT}")
     world.set_host(environ={**os.environ, "VAULT": "./checklist.md/hunter2/"})
-    with world.board.jobs.hold(SYNC_LANE):
+    with world.board.jobs.hold(SYNC_QUEUE):
         request(world)
     world.work()
     status = sync_status(world.board)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ivy_heartbeat.checks.calendar.conflicts import Conflicts
-from ivy_heartbeat.checks.calendar.model import Event
+from ivy_heartbeat.checks.calendar.model import CalendarEvent
 from tests.checks.ics import CLASH, berlin, calendar, event
 
 REVIEW = event("Review", "10:00", "11:00")
@@ -377,7 +377,7 @@ def test_a_window_with_too_many_events_is_refused(look, monkeypatch):
 def test_the_sweep_finds_what_comparing_every_pair_finds(spans):
     fixed = {"uid": "", "occurrence": None, "sequence": 0, "cancelled": False, "busy": True}
     events = [
-        Event(title=str(number), start=start, end=start + length, **fixed)
+        CalendarEvent(title=str(number), start=start, end=start + length, **fixed)
         for number, (start, length) in enumerate(sorted(spans))
     ]
     pairs = [(a, b) for a, b in itertools.combinations(events, 2) if a.start < b.end and b.start < a.end]

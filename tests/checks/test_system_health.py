@@ -60,7 +60,7 @@ def test_waking_from_sleep_is_no_reason_to_alert(world):
     world.runtime = replace(world.runtime, threads=1)  # so that the others are still waiting when it looks
     world.write({"Health": HEALTH, "A": {"type": "fine", "interval": "5m"}, "B": {"type": "bad"}})
     world.tick()
-    world.queue.messages.clear()  # the lid closed before B's notice was sent
+    world.message_queue.messages.clear()  # the lid closed before B's notice was sent
     assert [health_after(world, pause) for pause in ("3d", "5m", "9h")] == ["ok"] * 3
 
 
@@ -82,7 +82,7 @@ def test_a_task_that_no_worker_takes_from_the_queue_is_overdue(world):
     seen = []
     for _ in range(3):
         hand_over_tasks(world.runtime, [world.task("Slow")])
-        world.queue.messages.clear()
+        world.message_queue.messages.clear()
         seen.append(health_after(world, "5m"))
     assert seen == ["ok", "ok", "1 task overdue (Slow)"]
 

@@ -27,7 +27,7 @@ def test_without_a_sign_in_every_page_leads_to_the_sign_in_and_no_action_is_done
         assert stranger.send("GET", path).location.startswith("/login"), path
     for path in paths_for("POST"):
         assert stranger.send("POST", path, {"name": "Disk", "csrf": ""}).status == 401, path
-    assert (world.events(), world.queue.messages) == (before, [])
+    assert (world.events(), world.message_queue.messages) == (before, [])
 
 
 def test_every_action_refuses_a_form_from_another_site_or_another_sign_in(world, visitor):

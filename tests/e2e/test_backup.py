@@ -40,7 +40,7 @@ def test_a_restored_blackboard_holds_everything_and_goes_on_where_the_old_one_st
     assert records(world.folder / "again.jsonl") == records(backup) != []
 
     assert world.tick().results == []
-    assert "channel:hook" in [message.lane for message in world.queue.messages]
+    assert "channel:hook" in [message.queue for message in world.message_queue.messages]
     assert world.task("Down").state.incident
     world.clock.advance("1h")
     assert len(world.tick().results) == 2

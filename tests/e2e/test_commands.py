@@ -125,7 +125,7 @@ def stack(aws):
         "AllowCommands": "false",
     }
     template = {
-        "Resources": {"Queue": {"Type": "AWS::SQS::Queue"}},
+        "Resources": {"MessageQueue": {"Type": "AWS::SQS::MessageQueue"}},
         "Outputs": {key: {"Value": value} for key, value in outputs.items()},
     }
     aws("cloudformation").create_stack(StackName="ivy", TemplateBody=json.dumps(template))

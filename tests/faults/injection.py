@@ -28,7 +28,7 @@ class Killed(BaseException):
 
 
 class Process:
-    """One invocation. It is the `Table`, the `Queue` and the `Budget` of the code that it runs."""
+    """One invocation. It is the `Table`, the `MessageQueue` and the `Budget` of the code that it runs."""
 
     def __init__(self, simulation, seconds):
         self._simulation = simulation

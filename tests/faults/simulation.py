@@ -82,7 +82,7 @@ class Simulation:
     def invoke(self, seconds, function):
         process = Process(self, seconds)
         board = Blackboard(process, self.world.clock)
-        runtime = replace(self.world.runtime, board=board, queue=process, threads=self._threads)
+        runtime = replace(self.world.runtime, board=board, message_queue=process, threads=self._threads)
         self._running.append(process)
         try:
             with contextlib.suppress(IvyError, Killed):

@@ -27,9 +27,9 @@ def test_two_thousand_slow_checks_are_each_evaluated_once_by_the_beat_and_its_wo
     assert len(report.results) > 200
     assert len(report.queued) == 2000 - len(report.results) > 1000
 
-    messages = list(world.queue.messages)
+    messages = list(world.message_queue.messages)
     world.clock.advance("1m")
-    assert (world.tick().results, world.queue.messages) == ([], messages)
+    assert (world.tick().results, world.message_queue.messages) == ([], messages)
 
     doubled = random.Random(1).sample(messages * 2, 2 * len(messages))
     with ThreadPoolExecutor(4) as workers:

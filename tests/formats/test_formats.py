@@ -51,7 +51,7 @@ def test_format_1_still_means_what_it_meant(opened):
         1,
     )
     assert (str(reflection.schedule), reflection.config) == ("every 2m", {"prompt": "What is next?"})
-    assert [job.notice.kind for job in opened.board.jobs.in_lane("channel:ops")] == ["alert", "message"]
+    assert [job.notice.kind for job in opened.board.jobs.in_queue("channel:ops")] == ["alert", "message"]
     assert [item["content"] for item in opened.cli_json("persona", "messages", "Ivy")["items"]] == [
         "How was the long run?",
         "Long run on Sunday",

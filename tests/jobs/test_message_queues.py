@@ -11,10 +11,10 @@ def received(sqs, url):
 
 def test_batches_of_tasks_have_a_queue_of_their_own(aws):
     jobs, checks = (aws("sqs").create_queue(QueueName=name)["QueueUrl"] for name in ("jobs", "checks"))
-    lanes = [Message("lane", lane=f"channel:{number}") for number in range(12)]
+    queues = [Message("jobs", queue=f"channel:{number}") for number in range(12)]
     batches = [Message("tasks", tasks=("𠮷" * 200,) * 100)] * 5
-    assert SqsQueue(aws, jobs, checks).send(lanes + batches) == []
-    assert (received(aws("sqs"), jobs), received(aws("sqs"), checks)) == (lanes, batches)
+    assert SqsQueue(aws, jobs, checks).send(queues + batches) == []
+    assert (received(aws("sqs"), jobs), received(aws("sqs"), checks)) == (queues, batches)
 
 
 def test_what_sqs_refuses_is_given_back(aws):

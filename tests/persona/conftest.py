@@ -52,7 +52,7 @@ class Companion:
 
     @property
     def jobs(self):
-        return self.world.board.jobs.in_lane(f"persona:{self.id}")
+        return self.world.board.jobs.in_queue(f"persona:{self.id}")
 
     @property
     def history(self):

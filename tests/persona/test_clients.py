@@ -52,7 +52,7 @@ def test_retries_are_bounded_and_the_human_is_told_once_that_the_model_fails(ivy
     ivy.model.decide = refusal(status)
     ivy.after("1h")
     tick_for(ivy, 20)
-    assert (len(ivy.model.calls), ivy.jobs, ivy.persona.noes) == (calls, [], 1)
+    assert (len(ivy.model.calls), ivy.jobs, ivy.persona.declined_count) == (calls, [], 1)
     assert [f"answered {status}" in failure for failure in ivy.failures] == [True]
     assert [(post["kind"], post["status"]) for post in ivy.posts] == [("alert", "error")]
 
@@ -70,7 +70,7 @@ def test_an_empty_cut_off_or_broken_reply_gives_an_error_event_one_retry_and_no_
     ivy.after("1h")
     tick_for(ivy, 6)
     assert len(ivy.model.calls) == (2 if step == "decide" else 3)
-    assert (len(ivy.failures), ivy.posts, ivy.history, ivy.persona.noes) == (2, [], [], 1)
+    assert (len(ivy.failures), ivy.posts, ivy.history, ivy.persona.declined_count) == (2, [], [], 1)
 
 
 def test_prose_in_place_of_the_decision_is_asked_for_once_more(ivy):
@@ -118,7 +118,7 @@ class TestOpenAi:
         ivy.model.decide = lambda call: complaint if "max_tokens" in call.body else NO
         ivy.after("1h")
         assert {"max_completion_tokens", "response_format"} <= ivy.model.calls[1].body.keys()
-        assert (ivy.persona.noes, ivy.failures) == (1, [])
+        assert (ivy.persona.declined_count, ivy.failures) == (1, [])
 
     @pytest.mark.parametrize("path", ["/v1/", "/v1/chat/completions"])
     def test_the_base_url_may_be_typed_as_people_copy_it(self, ivy, path):

@@ -24,7 +24,11 @@ TOKYO_NIGHTS = Settings(timezone="Asia/Tokyo", quiet_hours=Hours(22 * 60, 8 * 60
         ({"created_at": NOW}, {}, "too soon (next check in 30m)"),
         ({"last_message_at": NOW - 29 * MINUTE}, {}, "too soon (next check in 1m)"),
         ({"last_message_at": NOW - 30 * MINUTE}, {}, None),
-        ({"last_message_at": NOW - DAY, "last_heartbeat": NOW, "noes": 2}, {}, "too soon (next check in 2h)"),
+        (
+            {"last_message_at": NOW - DAY, "last_heartbeat": NOW, "declined_count": 2},
+            {},
+            "too soon (next check in 2h)",
+        ),
         ({"last_heartbeat": NOW + 400 * DAY}, {}, None),
         ({"unanswered": 3}, {}, "3 messages are unanswered; it waits for the human"),
         ({}, {"check_queued": True}, "a check is already queued"),
@@ -38,9 +42,18 @@ def test_the_gate_gives_its_reason(persona, circumstances, reason):
 
 
 def test_the_wait_doubles_with_each_no_and_each_unanswered_message_up_to_a_day():
-    assert [wait(replace(IVY, noes=noes)) / HOUR for noes in range(8)] == [0.5, 1, 2, 4, 8, 16, 24, 24]
-    assert wait(replace(IVY, noes=1, unanswered=2)) == 4 * HOUR
-    assert wait(replace(IVY, noes=10_000, heartbeat_delay_ms=7 * DAY)) == 7 * DAY
+    assert [wait(replace(IVY, declined_count=declined_count)) / HOUR for declined_count in range(8)] == [
+        0.5,
+        1,
+        2,
+        4,
+        8,
+        16,
+        24,
+        24,
+    ]
+    assert wait(replace(IVY, declined_count=1, unanswered=2)) == 4 * HOUR
+    assert wait(replace(IVY, declined_count=10_000, heartbeat_delay_ms=7 * DAY)) == 7 * DAY
 
 
 def test_a_message_from_the_human_resets_the_wait_but_an_old_one_filled_in_does_not(ivy):
@@ -49,7 +62,7 @@ def test_a_message_from_the_human_resets_the_wait_but_an_old_one_filled_in_does_
     ivy.say("From last week", timestamp=ivy.world.clock() - 7 * DAY)
     assert ivy.persona.unanswered == 1
     ivy.say("Now")
-    assert (ivy.persona.unanswered, ivy.persona.noes) == (0, 0)
+    assert (ivy.persona.unanswered, ivy.persona.declined_count) == (0, 0)
 
 
 def test_a_check_that_waited_into_the_quiet_hours_calls_no_model(ivy):

@@ -31,7 +31,7 @@ YES = '{"should_respond": true, "topic": "Marathon", "message": "How was the run
 def test_a_no_sets_the_last_heartbeat_and_stops(reply):
     outcome = handle_heartbeat_check(reply, IVY, NOW)
     assert (outcome.persona, outcome.job, outcome.error) == (
-        replace(IVY, last_heartbeat=NOW, noes=1),
+        replace(IVY, last_heartbeat=NOW, declined_count=1),
         None,
         "",
     )
@@ -51,7 +51,7 @@ def test_a_yes_sets_the_last_heartbeat_and_queues_the_request_for_a_message(repl
     outcome = handle_heartbeat_check(reply, IVY, NOW)
     request = outcome.job.request
     assert outcome.persona == replace(IVY, last_heartbeat=NOW)
-    assert (outcome.job.next_step, outcome.job.lane) == ("HandlePersonaResponse", "persona:ivy")
+    assert (outcome.job.next_step, outcome.job.queue) == ("HandlePersonaResponse", "persona:ivy")
     assert (request.persona_id, request.topic, request.draft) == ("ivy", "Marathon", "How was the run?")
 
 
@@ -83,7 +83,7 @@ def test_the_draft_may_hold_backticks_and_braces(message):
 )
 def test_an_invalid_reply_counts_as_a_no_and_says_why(reply):
     outcome = handle_heartbeat_check(reply, IVY, NOW)
-    assert (outcome.job, outcome.persona.noes, outcome.persona.last_heartbeat) == (None, 1, NOW)
+    assert (outcome.job, outcome.persona.declined_count, outcome.persona.last_heartbeat) == (None, 1, NOW)
     assert "model's reply" in outcome.error
 
 

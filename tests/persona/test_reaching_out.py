@@ -53,7 +53,9 @@ def test_a_silent_human_gets_one_message_about_the_topic_that_the_check_chose(iv
     )
     assert topics(ivy.world.board).get(italian.id).exposure_current == pytest.approx(0.6, abs=0.001)
 
-    ivy.world.queue.send([Message("lane", lane=lane) for lane in (f"persona:{ivy.id}", "channel:phone")])
+    ivy.world.message_queue.send(
+        [Message("jobs", queue=queue) for queue in (f"persona:{ivy.id}", "channel:phone")]
+    )
     ivy.after("5m")
     assert (len(ivy.model.calls), len(ivy.posts)) == (2, 1)
 
@@ -121,7 +123,7 @@ def test_silence_or_a_near_repeat_is_not_sent_and_counts_as_a_no(ivy, reply):
     ivy.say("How was the long run?", role="persona")
     ivy.model.decide, ivy.model.write = yes("Marathon"), reply
     ivy.after("1h")
-    assert (len(ivy.model.calls), ivy.posts, len(ivy.history), ivy.persona.noes) == (2, [], 1, 1)
+    assert (len(ivy.model.calls), ivy.posts, len(ivy.history), ivy.persona.declined_count) == (2, [], 1, 1)
     assert topics(ivy.world.board).get(marathon.id).exposure_current == 0
     assert "persona_withheld" in {event.type for event in ivy.world.events()}
 
@@ -138,7 +140,7 @@ def test_a_model_that_takes_longer_than_several_ticks_gets_one_check(ivy):
         answer.set()
         working.result()
     assert summaries == {"Ivy: a check is already queued"}
-    assert (len(ivy.model.calls), ivy.persona.noes, ivy.jobs) == (1, 1, [])
+    assert (len(ivy.model.calls), ivy.persona.declined_count, ivy.jobs) == (1, 1, [])
 
 
 INTERRUPTIONS = {
@@ -203,7 +205,7 @@ def test_two_tasks_for_one_persona_make_one_check(ivy):
 
 def test_a_worker_that_is_short_of_time_leaves_the_job_for_the_next_tick(ivy):
     ivy.queue_check()
-    handle_message(ivy.world.runtime, ivy.world.queue.messages.pop(), Budget(10))
+    handle_message(ivy.world.runtime, ivy.world.message_queue.messages.pop(), Budget(10))
     assert (ivy.model.calls, len(ivy.jobs)) == ([], 1)
     ivy.after("1m")
     assert (len(ivy.model.calls), ivy.jobs) == (1, [])
@@ -218,7 +220,8 @@ def test_workers_side_by_side_stop_at_the_daily_limit_with_one_notice(either_ivy
     with ThreadPoolExecutor(8) as pool:
         list(
             pool.map(
-                lambda each: handle_message(ivy.world.runtime, each, Budget()), ivy.world.queue.messages[:]
+                lambda each: handle_message(ivy.world.runtime, each, Budget()),
+                ivy.world.message_queue.messages[:],
             )
         )
 
@@ -228,7 +231,7 @@ def test_workers_side_by_side_stop_at_the_daily_limit_with_one_notice(either_ivy
     assert [(post["kind"], "limit of 3 model calls" in post["message"]) for post in ivy.posts] == [
         ("alert", True)
     ]
-    assert Counter(each.noes for each in ivy.personas.roster.all()) == {1: 3, 0: 5}
+    assert Counter(each.declined_count for each in ivy.personas.roster.all()) == {1: 3, 0: 5}
     ivy.after("1d")
     assert len(ivy.model.calls) == 6
 

@@ -35,4 +35,4 @@ def test_a_yes_on_the_days_last_call_is_written_the_next_day(ivy):
     ivy.after("2h")
     assert (len(ivy.model.calls), ivy.sent) == (1, [])
     ivy.after("1d")
-    assert (len(ivy.model.calls), ivy.sent, ivy.persona.noes) == (2, ["Hello."], 0)
+    assert (len(ivy.model.calls), ivy.sent, ivy.persona.declined_count) == (2, ["Hello."], 0)

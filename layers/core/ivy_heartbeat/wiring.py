@@ -40,7 +40,7 @@ class Local:
     """A runtime outside Lambda, whose jobs are worked off by threads of this process."""
 
     runtime: Runtime
-    queue: ThreadQueue
+    message_queue: ThreadQueue
     db: str
     db_alone: bool  # the user has named a blackboard, and no checklist for it
 
@@ -139,7 +139,7 @@ def open_local(places: Places, *, create: bool = True, clock: Clock = system_clo
 
     queue = ThreadQueue(work)
     board = Blackboard(open_table(db, aws, create=create), clock)
-    runtime = Runtime(board=board, source=source, host=host, queue=queue, threads=LOCAL_THREADS)
+    runtime = Runtime(board=board, source=source, host=host, message_queue=queue, threads=LOCAL_THREADS)
     names_checklist = places.config or places.stack or os.environ.get("IVY_CONFIG")
     return Local(runtime, queue, db, bool(places.db or os.environ.get("IVY_DB")) and not names_checklist)
 
@@ -184,7 +184,7 @@ def lambda_runtime() -> Runtime:
         board=Blackboard(open_table(environ["IVY_DB"], aws), system_clock),
         source=local_source(environ["IVY_CONFIG"], aws),
         host=host,
-        queue=SqsQueue(aws, environ.get("IVY_JOBS_QUEUE", ""), environ.get("IVY_CHECKS_QUEUE", "")),
+        message_queue=SqsQueue(aws, environ.get("IVY_JOBS_QUEUE", ""), environ.get("IVY_CHECKS_QUEUE", "")),
     )
 
 

@@ -1,4 +1,4 @@
-"""Works off one channel's lane. A job is deleted only once its notice is sent, or given up on record."""
+"""Works off one channel's queue. A job is deleted only once its notice is sent, or given up on record."""
 
 import logging
 import time
@@ -9,13 +9,13 @@ from ivy_heartbeat.alerts.holds import notice_in, triage
 from ivy_heartbeat.alerts.mutes import mutes_in_force
 from ivy_heartbeat.alerts.sending import SEND_SECONDS, Sender
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.jobs import HeldLane
+from ivy_heartbeat.blackboard.jobs import HeldQueue
 from ivy_heartbeat.blackboard.table import BlackboardError, Write
 from ivy_heartbeat.model.activity import Event, new_event
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import DAY, MINUTE, format_age
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.job import CHANNEL_LANE, Job
+from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job
 from ivy_heartbeat.model.text import one_line
 
 GIVEN_UP_EVENT = "notice_given_up"
@@ -29,29 +29,29 @@ _COMMIT_ATTEMPTS = 4
 logger = logging.getLogger(__name__)
 
 
-def deliver(lane: HeldLane, board: Blackboard, host: Host, seconds_left: Callable[[], float]) -> None:
-    """Looks at every job, due or not: what made it wait may have changed. `not_before` wakes the lane."""
+def deliver(queue: HeldQueue, board: Blackboard, host: Host, seconds_left: Callable[[], float]) -> None:
+    """Looks at every job, due or not: what made it wait may have changed. `not_before` wakes the queue."""
     settings, mutes = board.checklist.get().settings, mutes_in_force(board)
-    jobs = triage(board.jobs.in_lane(lane.name), settings, mutes, board.clock())
-    sender = Sender(lane.name.removeprefix(CHANNEL_LANE), settings, host)
+    jobs = triage(board.jobs.in_queue(queue.name), settings, mutes, board.clock())
+    sender = Sender(queue.name.removeprefix(CHANNEL_QUEUE), settings, host)
 
     _remove(board, jobs.superfluous)
-    _send_in_order(lane, board, sender, jobs.ready, seconds_left)
+    _send_in_order(queue, board, sender, jobs.ready, seconds_left)
     if moved := [replace(job, not_before=until) for job, until in jobs.held if job.not_before != until]:
         board.jobs.update_each(moved)
         # Whoever has lifted a hold meanwhile found these jobs awake, and so did not wake them.
         if (board.checklist.get().settings, mutes_in_force(board)) != (settings, mutes):
-            board.jobs.wake([lane.name])
+            board.jobs.wake([queue.name])
 
 
 def _send_in_order(
-    lane: HeldLane, board: Blackboard, sender: Sender, ready: list[Job], seconds_left: Callable[[], float]
+    queue: HeldQueue, board: Blackboard, sender: Sender, ready: list[Job], seconds_left: Callable[[], float]
 ) -> None:
     waiting = {job.id: job for job in ready}
     started = time.monotonic()
     for notices in sender.bundles([notice_in(job) for job in ready]):
         seconds = min(SEND_SECONDS, seconds_left() - _SECONDS_TO_RECORD)
-        if seconds < 1 or not lane.keep():
+        if seconds < 1 or not queue.keep():
             return
         failure = sender.send(notices, board.clock(), seconds)
         tried = [waiting.pop(notice.id) for notice in notices]
@@ -112,7 +112,7 @@ def _remove(board: Blackboard, jobs: Sequence[Job], *, given_up_because: str = "
 
 
 def _given_up(job: Job, failure: str, now: int) -> Event:
-    notice, channel = notice_in(job), job.lane.removeprefix(CHANNEL_LANE)
+    notice, channel = notice_in(job), job.queue.removeprefix(CHANNEL_QUEUE)
     age = format_age(_failing_for(job, now))
     return new_event(
         GIVEN_UP_EVENT,

@@ -17,7 +17,7 @@ class Triage:
 
 
 def notice_in(job: Job) -> Notice:
-    assert job.notice, "a channel's lane holds only notices"
+    assert job.notice, "a channel's queue holds only notices"
     return job.notice
 
 

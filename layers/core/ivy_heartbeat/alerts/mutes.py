@@ -5,7 +5,7 @@ from dataclasses import replace
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.mutes import EVERYTHING, Mutes, MutesRecord
 from ivy_heartbeat.model.clock import DAY
-from ivy_heartbeat.model.job import CHANNEL_LANE
+from ivy_heartbeat.model.job import CHANNEL_QUEUE
 
 MAX_MUTE = 366 * DAY
 
@@ -38,5 +38,5 @@ def unmute(board: Blackboard, name: str) -> None:
 
 def reconsider_waiting_notices(board: Blackboard) -> None:
     """Call it after a change to what makes notices wait: a mute, quiet hours or a channel."""
-    lanes = board.waking(board.clock() + 2 * MAX_MUTE).lanes
-    board.jobs.wake(lane for lane in lanes if lane.startswith(CHANNEL_LANE))
+    queues = board.waking(board.clock() + 2 * MAX_MUTE).queues
+    board.jobs.wake(queue for queue in queues if queue.startswith(CHANNEL_QUEUE))

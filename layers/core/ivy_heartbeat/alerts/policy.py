@@ -8,7 +8,7 @@ from itertools import islice
 
 from ivy_heartbeat.model.checklist import Problem
 from ivy_heartbeat.model.clock import DAY, MINUTE
-from ivy_heartbeat.model.job import CHANNEL_LANE, Job, Notice, NoticeKind
+from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job, Notice, NoticeKind
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Incident, Task
@@ -89,7 +89,7 @@ def delivery_jobs(notice: Notice, channels: Iterable[str]) -> list[Job]:
     return [
         Job(
             id=notice.id,
-            lane=CHANNEL_LANE + channel,
+            queue=CHANNEL_QUEUE + channel,
             next_step="DeliverNotice",
             created_at=notice.created_at,
             notice=notice,

@@ -16,7 +16,7 @@ from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secrets import Secrets
 
-SEND_SECONDS = 20.0  # well within a lane's lease
+SEND_SECONDS = 20.0  # well within a queue's lease
 _importing = threading.Lock()  # threads that import at once can be handed a half-loaded package
 
 

@@ -45,7 +45,7 @@ def get_sync_status(runtime: Served) -> SyncStatusView:
     },
 )
 def run_sync(runtime: Served) -> Response[Synced | Done]:
-    result = sync.request_sync(runtime.board, runtime.host, runtime.queue, actor=ACTOR)
+    result = sync.request_sync(runtime.board, runtime.host, runtime.message_queue, actor=ACTOR)
     if result is None:
         return Response(
             202, "application/json", Done(message="the sync is queued. Its status says when it is done")

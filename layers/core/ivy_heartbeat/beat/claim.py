@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ivy_heartbeat.beat.decision import decide
+from ivy_heartbeat.beat.due_status import due_status
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict
 from ivy_heartbeat.model.clock import MINUTE
@@ -49,7 +49,7 @@ def claim(board: Blackboard, tasks: Sequence[Task], tick_at: int, *, force: bool
         now = board.clock()
         # A tick late in its minute keeps that minute's slot, though its tasks start in the next.
         run_at = tick_at if 0 <= now - tick_at < MINUTE else now
-        tasks = [task for task in tasks if decide(task, run_at, force=force).due]
+        tasks = [task for task in tasks if due_status(task, run_at, force=force).due]
         leased = [_leased(task, now) for task in tasks]
         puts = [board.tasks.states.put(state) for state in leased]
         failures = board.table.commit_each([[put] for put in puts])

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from ivy_heartbeat.beat.claim import Claim
 from ivy_heartbeat.beat.runtime import Runtime
-from ivy_heartbeat.beat.sanitize import tidy
+from ivy_heartbeat.beat.sanitize import sanitize
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import SECOND, format_duration
@@ -137,12 +137,12 @@ def evaluate(runtime: Runtime, settings: Settings, claim: Claim, deadline: Deadl
         blackboard=runtime.board,
     )
     try:
-        return tidy(claim.given_up or _run_check(runtime, context), context.secrets)
+        return sanitize(claim.given_up or _run_check(runtime, context), context.secrets)
     except IvyError as error:
         failure = Result.error(str(error))
     except BaseException as error:  # even SystemExit: it would end this thread without an answer
         failure = Result.error(f"{type(error).__name__}: {error}")
-    return tidy(failure, context.secrets)
+    return sanitize(failure, context.secrets)
 
 
 def _run_check(runtime: Runtime, context: CheckContext) -> Result:

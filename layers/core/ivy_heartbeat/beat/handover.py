@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 
-from ivy_heartbeat.beat.decision import decide
+from ivy_heartbeat.beat.due_status import due_status
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import MINUTE
@@ -18,9 +18,9 @@ QUEUE_WAIT = 10 * MINUTE  # before a task that no worker has claimed is sent aga
 logger = logging.getLogger(__name__)
 
 
-def hand_over_jobs(runtime: Runtime, lanes: Iterable[str]) -> None:
-    if unsent := runtime.queue.send([Message("lane", lane=lane) for lane in sorted(lanes)]):
-        logger.warning("could not queue the jobs of %d lanes; the next tick tries again", len(unsent))
+def hand_over_jobs(runtime: Runtime, queues: Iterable[str]) -> None:
+    if unsent := runtime.message_queue.send([Message("jobs", queue=queue) for queue in sorted(queues)]):
+        logger.warning("could not queue the jobs of %d queues; the next tick tries again", len(unsent))
 
 
 def hand_over_tasks(runtime: Runtime, tasks: Sequence[Task]) -> set[str]:
@@ -29,13 +29,13 @@ def hand_over_tasks(runtime: Runtime, tasks: Sequence[Task]) -> set[str]:
     tasks, now = _with_forced_runs_on_record(runtime, tasks), runtime.clock()
     names = [task.name for task in tasks]
     messages = [Message("tasks", tasks=tuple(batch)) for batch in batches(names, TASKS_PER_MESSAGE)]
-    sent = set(names).difference(*(message.tasks for message in runtime.queue.send(messages)))
+    sent = set(names).difference(*(message.tasks for message in runtime.message_queue.send(messages)))
     # After sending, so that a crash repeats a message and loses none. A conflict means a worker was quicker.
     # Only a claim takes this mark off again, so a task that no worker will claim must not get it.
     queued = [
         replace(task.state, queued_until=now + QUEUE_WAIT)
         for task in tasks
-        if task.name in sent and decide(task, now).due
+        if task.name in sent and due_status(task, now).due
     ]
     board.table.commit_each([[board.tasks.states.put(state)] for state in queued])
     return sent

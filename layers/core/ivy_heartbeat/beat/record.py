@@ -23,19 +23,19 @@ _ATTEMPTS = 5
 @dataclass
 class Recorded:
     results: list[Evaluated] = field(default_factory=list)
-    lanes: set[str] = field(default_factory=set)  # that have new jobs
+    queues: set[str] = field(default_factory=set)  # that have new jobs
     failures: list[BlackboardError] = field(default_factory=list)
 
     def add(self, commit: "_Commit") -> None:
         self.results.append(commit.evaluated)
-        self.lanes |= commit.lanes
+        self.queues |= commit.queues
 
 
 class _Commit(NamedTuple):
     evaluated: Evaluated
     state: Put
     others: list[Write]
-    lanes: set[str]
+    queues: set[str]
 
 
 def record(runtime: Runtime, session_id: str, ended: Sequence[Evaluated]) -> Recorded:
@@ -88,7 +88,7 @@ def _commit(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task)
         *map(board.memories.put, result.memories),
         *map(board.jobs.put, jobs),
     ]
-    return _Commit(evaluated, put, others, {job.lane for job in jobs})
+    return _Commit(evaluated, put, others, {job.queue for job in jobs})
 
 
 def state_after(task: Task, evaluated: Evaluated) -> TaskState:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ivy_heartbeat.beat.decision import Decision
+from ivy_heartbeat.beat.due_status import DueStatus
 from ivy_heartbeat.beat.evaluate import Evaluated
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.model.result import Status
@@ -13,7 +13,7 @@ class Report:
     at: int
     dry_run: bool = False
     checklist: LoadedChecklist = field(default_factory=LoadedChecklist)
-    decisions: list[Decision] = field(default_factory=list)  # in checklist order
+    decisions: list[DueStatus] = field(default_factory=list)  # in checklist order
     results: list[Evaluated] = field(default_factory=list)  # in checklist order
     queued: set[str] = field(default_factory=set)  # handed to workers
     skipped: int = 0

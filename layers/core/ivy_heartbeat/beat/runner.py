@@ -43,8 +43,8 @@ class Runner:
         self._evaluators = Evaluators(runtime, settings)
         self._waiting: deque[Task] = deque()
         self._held: dict[str, Claim] = {}
-        self._lanes: set[str] = set()
-        self._lanes_since = 0.0
+        self._queues: set[str] = set()
+        self._queues_since = 0.0
         self._longest_timeout = 0
 
         self.results: list[Evaluated] = []
@@ -76,7 +76,7 @@ class Runner:
                     on_progress(len(tasks) - len(self._waiting) - len(self._evaluators), len(tasks))
                 if self._evaluators:
                     self._record(session, self._evaluators.collect(_POLL_SECONDS))
-                if self._lanes and time.monotonic() - self._lanes_since > GATHER_SECONDS:
+                if self._queues and time.monotonic() - self._queues_since > GATHER_SECONDS:
                     self._hand_over_jobs()
                 session.keep_alive()
 
@@ -116,13 +116,13 @@ class Runner:
             del self._held[evaluated.claim.task.name]
         self._note(recorded.failures)
         self.results += recorded.results
-        if not self._lanes:
-            self._lanes_since = time.monotonic()
-        self._lanes |= recorded.lanes
+        if not self._queues:
+            self._queues_since = time.monotonic()
+        self._queues |= recorded.queues
 
     def _hand_over_jobs(self) -> None:
-        lanes, self._lanes = self._lanes, set()
-        hand_over_jobs(self._runtime, lanes)
+        queues, self._queues = self._queues, set()
+        hand_over_jobs(self._runtime, queues)
 
     def _note(self, failures: Sequence[BlackboardError]) -> None:
         self.failures += map(str, failures)

@@ -13,7 +13,7 @@ from ivy_heartbeat.checks.base import CheckType
 from ivy_heartbeat.checks.registry import Registry
 from ivy_heartbeat.model.clock import Clock
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.message import Queue
+from ivy_heartbeat.model.message import MessageQueue
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +21,7 @@ class Runtime:
     board: Blackboard
     source: Source
     host: Host
-    queue: Queue
+    message_queue: MessageQueue
     checks: Mapping[str, CheckType[Any]] = field(default_factory=Registry)
     threads: int = 128  # checks at once; with their look-ups and scripts, well within Lambda's 1,024
     reconcile_wait_seconds: float = 20  # for another beat that is storing a changed checklist

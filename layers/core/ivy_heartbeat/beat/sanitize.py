@@ -16,7 +16,7 @@ _MAX_DEPTH = 6
 _LIMITS = ((2000, 100), (300, 20), (80, 5))
 
 
-def tidy(result: Result, secrets: Secrets) -> Result:
+def sanitize(result: Result, secrets: Secrets) -> Result:
     # Scrubbed before anything is cut, since half a secret would not be recognised.
     summary = one_line(_clean(result.summary, secrets)) or result.status
     return replace(result, summary=summary, details=_bounded(_plain(result.details, secrets, _MAX_DEPTH)))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ivy_heartbeat.beat import upkeep
-from ivy_heartbeat.beat.decision import RUN_ELSEWHERE, Decision, decide
+from ivy_heartbeat.beat.due_status import RUN_ELSEWHERE, DueStatus, due_status
 from ivy_heartbeat.beat.handover import hand_over_jobs
 from ivy_heartbeat.beat.pings import refresh_tokens
 from ivy_heartbeat.beat.reconcile import loading
@@ -49,7 +49,7 @@ def tick(runtime: Runtime, options: TickOptions | None = None) -> Report:
             return report
         report.checklist, just_stored = reconcile(runtime, options.budget, adopt=options.adopt)
     except UnreadableChecklist as failure:
-        if not _carry_on(runtime, report, failure):
+        if not _may_run_stored_tasks(runtime, report, failure):
             return report
         just_stored = set()
     _beat(runtime, report, options, just_stored)
@@ -60,7 +60,7 @@ def evaluate_batch(runtime: Runtime, names: Sequence[str], budget: Budget) -> Re
     """A worker's share of a beat."""
     report = Report(at=runtime.clock(), checklist=runtime.board.checklist.get())
     tasks = runtime.board.tasks.get_many(names) if report.checklist.settings.enabled else []
-    if due := [task for task in tasks if decide(task, report.at).due]:
+    if due := [task for task in tasks if due_status(task, report.at).due]:
         runner = Runner(runtime, report.checklist.settings, budget, may_hand_over=False)
         runner.run(due, report.at)
         report.results, report.failures, report.late_ms = runner.results, runner.failures, runner.late_ms
@@ -68,14 +68,14 @@ def evaluate_batch(runtime: Runtime, names: Sequence[str], budget: Budget) -> Re
     return report
 
 
-def _carry_on(runtime: Runtime, report: Report, failure: UnreadableChecklist) -> bool:
+def _may_run_stored_tasks(runtime: Runtime, report: Report, failure: UnreadableChecklist) -> bool:
     """Whether to run the tasks last stored. The run has failed all the same, but no check is missed."""
     loaded = runtime.board.checklist.get()
     is_ours = bool(loaded.location) and not loading.is_foreign(runtime, loaded) and not report.dry_run
     if isinstance(failure, MissingChecklist) and isinstance(runtime.source, FileSource):
         report.nothing_to_run = str(failure)
         if is_ours:
-            hand_over_jobs(runtime, runtime.board.waking(report.at).lanes)
+            hand_over_jobs(runtime, runtime.board.waking(report.at).queues)
         return False
     report.failures.append(str(failure))
     if is_ours:
@@ -90,7 +90,7 @@ def _beat(runtime: Runtime, report: Report, options: TickOptions, just_stored: s
         refresh_tokens(board, runtime.host)
     waking = board.waking(now + HALF_MINUTE)
     mark_stale(board, _reached(waking.sessions, now))
-    hand_over_jobs(runtime, _reached(waking.lanes, now))
+    hand_over_jobs(runtime, _reached(waking.queues, now))
 
     tasks = _candidates(runtime, options, [*_reached(waking.tasks, now), *just_stored])
     if runtime.clock() - now >= MINUTE:  # or what others have stored since would seem to lie in the future
@@ -98,7 +98,7 @@ def _beat(runtime: Runtime, report: Report, options: TickOptions, just_stored: s
     upkeep.store_postponed(board, tasks, now)
     due = _select(runtime, report, tasks, options)
     if options.follow_up and _needs_follow_up(due, waking, now):
-        runtime.queue.send([Message("tick")], delay_ms=max(0, now + HALF_MINUTE - runtime.clock()))
+        runtime.message_queue.send([Message("tick")], delay_ms=max(0, now + HALF_MINUTE - runtime.clock()))
     if not due:
         return
 
@@ -134,7 +134,7 @@ def _select(runtime: Runtime, report: Report, tasks: list[Task], options: TickOp
     """Fills in the report's decisions and counts, and gives the tasks that are due."""
     checklist = report.checklist
     sound = [upkeep.settled(task, report.at) for task in tasks if task.state.standing != "faulty"]
-    report.decisions = [decide(task, report.at, force=options.force) for task in sound]
+    report.decisions = [due_status(task, report.at, force=options.force) for task in sound]
     due = [decision.task for decision in report.decisions if decision.due and checklist.settings.enabled]
 
     if options.dry_run or options.list_all or options.force or options.only is not None:
@@ -167,7 +167,7 @@ def _complete(report: Report, runner: Runner) -> None:
     for index, decision in enumerate(report.decisions):
         if decision.due and decision.task.name not in ours:
             note = "the run failed" if runner.failures else RUN_ELSEWHERE
-            report.decisions[index] = Decision(decision.task, False, note)
+            report.decisions[index] = DueStatus(decision.task, False, note)
             report.skipped += 1
 
 

@@ -48,7 +48,7 @@ def store_postponed(board: Blackboard, tasks: Iterable[Task], now: int) -> None:
 def _pull_back_from_the_future(board: Blackboard) -> None:
     waking = board.waking(_END_OF_TIME)
     mark_stale(board, waking.sessions)
-    board.jobs.wake(waking.lanes)
+    board.jobs.wake(waking.queues)
     tasks, now = board.tasks.get_many(list(waking.tasks)), board.clock()
     # All of them: the wrong clock may have queued or postponed a task without running it.
     states = (

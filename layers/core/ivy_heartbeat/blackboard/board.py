@@ -18,7 +18,7 @@ class Waking:
     """What wants attention, each with its wake time, earliest first. A hint: read a record before acting."""
 
     tasks: dict[str, int] = field(default_factory=dict)
-    lanes: dict[str, int] = field(default_factory=dict)
+    queues: dict[str, int] = field(default_factory=dict)
     sessions: dict[str, int] = field(default_factory=dict)
 
 
@@ -48,5 +48,5 @@ class Blackboard:
             elif key.partition == SESSIONS:
                 waking.sessions[key.sort] = int(sort)
             elif key.partition.startswith(JOBS):
-                waking.lanes.setdefault(key.partition.removeprefix(JOBS), int(sort))
+                waking.queues.setdefault(key.partition.removeprefix(JOBS), int(sort))
         return waking

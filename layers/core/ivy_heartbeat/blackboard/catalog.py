@@ -25,7 +25,7 @@ REPOSITORIES: dict[str, type[Repository[Any]]] = {
     "job": jobs.Jobs,
     "knowledge": knowledge.KnowledgeEntries,
     "knowledge-seeding": knowledge.SeedingRecord,
-    "lane": jobs.LaneLeases,
+    "lane": jobs.QueueLeases,
     "memory": memories.Memories,
     "memory-tally": memories.MemoryTallyRecord,
     "message": personas.Messages,

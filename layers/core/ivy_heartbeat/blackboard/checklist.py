@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ivy_heartbeat.blackboard.records import Singleton
 from ivy_heartbeat.model.checklist import Problem, Settings
-from ivy_heartbeat.model.record import Record
+from ivy_heartbeat.model.record import Record, stored_as
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,7 +14,7 @@ class LoadedChecklist(Record):
     # These three are written last: they say that every task is stored as that text defines it.
     digest: str = ""
     etag: str = ""
-    reader: str = ""  # the code and the defaults that it was read with
+    parser_version: str = field(default="", metadata=stored_as("reader"))  # a digest of code and defaults
     reconciling_until: int | None = None
     loaded_at: int | None = None
 

@@ -13,8 +13,8 @@ from ivy_heartbeat.blackboard.table import (
     BlackboardError,
     Conflict,
     Delete,
-    Entry,
     Index,
+    IndexEntry,
     Item,
     Key,
     Put,
@@ -28,7 +28,7 @@ PARALLEL_REQUESTS = 32
 _KEYS_PER_BATCH = 100
 _ATTEMPTS = 8
 # Reasons for a cancelled transaction that say nothing about its conditions. botocore retries none of them.
-_PASSING = {
+_RETRYABLE = {
     "TransactionConflict",
     "TransactionConflictException",
     "ThrottlingError",
@@ -52,9 +52,9 @@ class DynamoDbTable:
     def query(self, span: Range) -> list[Item]:
         return [_item(found) for found in self._query(span, "pk", "sk", ConsistentRead=True)]
 
-    def query_index(self, index: Index, span: Range) -> list[Entry]:
+    def query_index(self, index: Index, span: Range) -> list[IndexEntry]:
         entries = self._query(span, f"{index}_pk", f"{index}_sk", IndexName=index.value)
-        return [Entry(found[f"{index}_sk"]["S"], _key(found)) for found in entries]
+        return [IndexEntry(found[f"{index}_sk"]["S"], _key(found)) for found in entries]
 
     def scan(self) -> Iterator[Item]:
         with self._guarded():
@@ -134,7 +134,7 @@ class DynamoDbTable:
                 codes = {error.response["Error"]["Code"], *(reason.get("Code") for reason in reasons)}
                 if codes & {"ConditionalCheckFailed", "ConditionalCheckFailedException"}:
                     raise Conflict("a record was changed by someone else") from None
-                if not codes & _PASSING or attempt == _ATTEMPTS:
+                if not codes & _RETRYABLE or attempt == _ATTEMPTS:
                     raise
             _back_off(attempt)
         return None

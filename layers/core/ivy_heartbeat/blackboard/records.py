@@ -79,7 +79,9 @@ class Repository(Generic[R]):
         return None
 
     def put(self, record: R) -> Put:
-        data = _adapter(self.model).dump_json(record, exclude={"revision"}, exclude_defaults=True)
+        data = _adapter(self.model).dump_json(
+            record, exclude={"revision"}, exclude_defaults=True, by_alias=True
+        )
         if len(data) > MAX_RECORD_BYTES:
             raise TooLarge(f"a record of {len(data):,} bytes is over the limit of {MAX_RECORD_BYTES:,}")
         item = Item(

@@ -14,8 +14,8 @@ from ivy_heartbeat.blackboard.table import (
     BlackboardError,
     Conflict,
     Delete,
-    Entry,
     Index,
+    IndexEntry,
     Item,
     Key,
     Put,
@@ -79,9 +79,9 @@ class SqliteTable:
     def query(self, span: Range) -> list[Item]:
         return [_item(row) for row in self._select("*", "pk", "sk", span)]
 
-    def query_index(self, index: Index, span: Range) -> list[Entry]:
+    def query_index(self, index: Index, span: Range) -> list[IndexEntry]:
         rows = self._select(f"{index}_sk, pk, sk", f"{index}_pk", f"{index}_sk", span)
-        return [Entry(sort, Key(pk, sk)) for sort, pk, sk in rows]
+        return [IndexEntry(sort, Key(pk, sk)) for sort, pk, sk in rows]
 
     def scan(self) -> Iterator[Item]:
         """One consistent snapshot. Other threads of this process wait until it has been read to its end."""

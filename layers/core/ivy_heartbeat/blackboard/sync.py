@@ -7,7 +7,7 @@ from ivy_heartbeat.blackboard.table import Key, Range
 from ivy_heartbeat.model.brain import SyncResult
 from ivy_heartbeat.model.record import Record
 
-SYNC_LANE = "sync"  # of the outbox; its lease lets one sync run at a time
+SYNC_QUEUE = "sync"  # of the outbox; its lease lets one sync run at a time
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -42,7 +42,7 @@ class Item:
     indexes: Mapping[Index, Key] = field(default_factory=dict)
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     """An item's place in an index."""
 
     sort: str
@@ -96,7 +96,7 @@ class Table(Protocol):
 
     def query(self, span: Range) -> list[Item]: ...
 
-    def query_index(self, index: Index, span: Range) -> list[Entry]: ...
+    def query_index(self, index: Index, span: Range) -> list[IndexEntry]: ...
 
     def scan(self) -> Iterator[Item]: ...
 

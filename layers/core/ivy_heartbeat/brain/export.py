@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Literal
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.jobs import HeldLane
+from ivy_heartbeat.blackboard.jobs import HeldQueue
 from ivy_heartbeat.blackboard.sync import SyncedFile, SyncedFiles
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.brain.knowledge import seeded_entries
@@ -26,12 +26,12 @@ class Export:
     """A file is sync's own only while it holds exactly what the blackboard says was written there."""
 
     def __init__(
-        self, board: Blackboard, vault: Vault, lane: HeldLane, remaining: Callable[[], float]
+        self, board: Blackboard, vault: Vault, queue: HeldQueue, remaining: Callable[[], float]
     ) -> None:
         self._board = board
         self._vault = vault
         self._vault_id = digest(os.fsencode(vault.location))
-        self._lane = lane
+        self._queue = queue
         self._remaining = remaining
         self._files = SyncedFiles(board.table, board.clock)
         self._present: set[str] = set()
@@ -54,7 +54,7 @@ class Export:
         return True
 
     def _may_go_on(self) -> bool:
-        self._lane.commit()  # renews the lease
+        self._queue.commit()  # renews the lease
         return self._remaining() > 0
 
     def _notes(self) -> Iterator[list[Note]]:

@@ -1,4 +1,4 @@
-"""Sync: the one-way export of knowledge and taught memories. One runs at a time, under its lane's lease."""
+"""Sync: the one-way export of knowledge and taught memories. One runs at a time, under its queue's lease."""
 
 import math
 from collections.abc import Callable
@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, replace
 from pydantic.alias_generators import to_camel
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.jobs import HeldLane
-from ivy_heartbeat.blackboard.sync import SYNC_LANE, SyncRecord, SyncState
+from ivy_heartbeat.blackboard.jobs import HeldQueue
+from ivy_heartbeat.blackboard.sync import SYNC_QUEUE, SyncRecord, SyncState
 from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.brain.export import Export
 from ivy_heartbeat.brain.notes import FOLDERS, KNOWLEDGE_FOLDER, MEMORIES_FOLDER
@@ -19,7 +19,7 @@ from ivy_heartbeat.model.config import has_reference
 from ivy_heartbeat.model.errors import IvyError, Refused
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Job
-from ivy_heartbeat.model.message import Message, Queue
+from ivy_heartbeat.model.message import Message, MessageQueue
 from ivy_heartbeat.model.record import JsonObject, new_id
 from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.net.deadline import Deadline
@@ -48,43 +48,48 @@ class SyncStatus:
 def sync_status(board: Blackboard) -> SyncStatus:
     path = board.checklist.get().settings.sync_path
     state = _state(board, path or "")
-    pending = bool(board.jobs.in_lane(SYNC_LANE))
+    pending = bool(board.jobs.in_queue(SYNC_QUEUE))
     return SyncStatus(path=path, last=state.last, pending=pending, failure=state.failure)
 
 
 def request_sync(
-    board: Blackboard, host: Host, queue: Queue, *, seconds: float = REQUEST_SECONDS, actor: str = "api"
+    board: Blackboard,
+    host: Host,
+    message_queue: MessageQueue,
+    *,
+    seconds: float = REQUEST_SECONDS,
+    actor: str = "api",
 ) -> SyncResult | None:
     """None when a job will finish it."""
     path = _required(board.checklist.get().settings.sync_path)
     if not (host.on_lambda and has_reference(path)):  # there, only the worker may resolve one
-        with board.jobs.hold(SYNC_LANE) as lane:
-            if lane and (result := _sync(lane, board, host, path, Deadline(seconds).remaining, actor)):
+        with board.jobs.hold(SYNC_QUEUE) as queue:
+            if queue and (result := _sync(queue, board, host, path, Deadline(seconds).remaining, actor)):
                 return result
     now = board.clock()
-    board.jobs.save(Job(id=new_id(now), lane=SYNC_LANE, next_step="Sync", created_at=now))
-    queue.send([Message("lane", lane=SYNC_LANE)])  # if it is not sent, the next tick finds the job
+    board.jobs.save(Job(id=new_id(now), queue=SYNC_QUEUE, next_step="Sync", created_at=now))
+    message_queue.send([Message("jobs", queue=SYNC_QUEUE)])  # if it is not sent, the next tick finds the job
     return None
 
 
 def sync_now(board: Blackboard, host: Host, path: str | None, *, actor: str) -> SyncResult:
     """However long it takes."""
     path = _required(path)
-    with board.jobs.hold(SYNC_LANE) as lane:
-        result = _sync(lane, board, host, path, lambda: math.inf, actor) if lane else None
+    with board.jobs.hold(SYNC_QUEUE) as queue:
+        result = _sync(queue, board, host, path, lambda: math.inf, actor) if queue else None
     if result is None:
         raise Refused("another sync is under way. Try again in a minute")
     return result
 
 
-def work_off(lane: HeldLane, board: Blackboard, host: Host, remaining: Callable[[], float]) -> None:
+def process(queue: HeldQueue, board: Blackboard, host: Host, remaining: Callable[[], float]) -> None:
     """One sync serves all the jobs that were waiting when it began. Out of time, they wait for a tick."""
-    jobs, path = board.jobs.in_lane(SYNC_LANE), board.checklist.get().settings.sync_path
+    jobs, path = board.jobs.in_queue(SYNC_QUEUE), board.checklist.get().settings.sync_path
     try:
         if (
             jobs
             and path
-            and not _sync(lane, board, host, path, lambda: remaining() - _WORKER_MARGIN_SECONDS, "worker")
+            and not _sync(queue, board, host, path, lambda: remaining() - _WORKER_MARGIN_SECONDS, "worker")
         ):
             return
     except Refused:
@@ -116,7 +121,7 @@ def _state(board: Blackboard, path: str) -> SyncState:
 
 
 def _sync(
-    lane: HeldLane, board: Blackboard, host: Host, path: str, remaining: Callable[[], float], actor: str
+    queue: HeldQueue, board: Blackboard, host: Host, path: str, remaining: Callable[[], float], actor: str
 ) -> SyncResult | None:
     record, state, secrets = SyncRecord(board.table, board.clock), _state(board, path), Secrets(host)
     try:
@@ -124,23 +129,25 @@ def _sync(
         vault = open_vault(resolved, host)
         if resolved != path:
             secrets.protect(vault.location)  # errors name it in this form
-        export = Export(board, vault, lane, remaining)
+        export = Export(board, vault, queue, remaining)
         finished = export.run()
     except BlackboardError:
         raise
     except IvyError as error:
         failure = one_line(secrets.scrub(str(error)), 500)
         event = new_event("sync_failed", failure, board.clock(), actor=actor, status="error")
-        lane.commit(record.put(replace(state, failure=failure, unfinished=None)), board.events.put(event))
+        queue.commit(record.put(replace(state, failure=failure, unfinished=None)), board.events.put(event))
         raise Refused(failure) from None
 
     result = _total(state.unfinished or SyncResult(), export, board.clock())
     if not finished:
-        lane.commit(record.put(replace(state, unfinished=result, failure="")))
+        queue.commit(record.put(replace(state, unfinished=result, failure="")))
         return None
     summary, counts = f"Synced {describe(result)}", result_json(result)
     event = new_event("sync_completed", summary, result.timestamp, actor=actor, **counts)
-    lane.commit(record.put(replace(state, last=result, unfinished=None, failure="")), board.events.put(event))
+    queue.commit(
+        record.put(replace(state, last=result, unfinished=None, failure="")), board.events.put(event)
+    )
     return result
 
 

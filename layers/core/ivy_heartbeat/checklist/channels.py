@@ -6,9 +6,9 @@ from collections.abc import Collection
 from typing import Any, Literal, cast
 
 from ivy_heartbeat.checklist import values
-from ivy_heartbeat.checklist.keys import Keys, as_table, read, report_unknown
+from ivy_heartbeat.checklist.keys import Keys, as_key_map, read, report_unknown
 from ivy_heartbeat.checklist.problems import Fault, Problems, shown_key, suggestion
-from ivy_heartbeat.checklist.tree import Entry, given_twice, plain
+from ivy_heartbeat.checklist.tree import Located, given_twice, plain
 from ivy_heartbeat.model.checklist import Channel
 from ivy_heartbeat.model.task import MAX_CHANNELS
 
@@ -35,7 +35,7 @@ def channel_names(value: Any) -> tuple[str, ...]:
 
 
 class Channels:
-    def __init__(self, entry: Entry | None, builtin: Collection[str], problems: Problems) -> None:
+    def __init__(self, entry: Located | None, builtin: Collection[str], problems: Problems) -> None:
         self.defined: dict[str, Channel] = {}
         self._problems = problems
         self._builtin = builtin
@@ -66,20 +66,20 @@ class Channels:
             f"Give it a webhook, apprise or sns under 'channels' in the settings. {others}"
         )
 
-    def _definitions(self, entry: Entry | None) -> dict[str, Entry]:
+    def _definitions(self, entry: Located | None) -> dict[str, Located]:
         try:
-            table = as_table("channels", entry, "phone: {apprise: ntfy://host/topic}")
+            table = as_key_map("channels", entry, "phone: {apprise: ntfy://host/topic}")
         except Fault as fault:
             self._problems.add("", fault.line, f"{fault}. To choose channels, use 'defaults'", "channel")
             return {}
-        definitions: dict[str, Entry] = {}
+        definitions: dict[str, Located] = {}
         spellings: dict[str, str] = {}
         for typed, definition in table.items():
             name = spellings.setdefault(typed.lower(), typed)
             definitions[name] = definition if name == typed else given_twice(name, table[name], definition)
         return definitions
 
-    def _channel(self, name: str, entry: Entry) -> Channel:
+    def _channel(self, name: str, entry: Located) -> Channel:
         plain(entry.value)
         if not _NAME.fullmatch(name):
             raise Fault(entry.line, "a name is up to 64 letters, digits, spaces and -_.#@+. Rename it")

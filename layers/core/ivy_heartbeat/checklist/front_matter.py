@@ -5,7 +5,7 @@ import re
 from ivy_heartbeat.checklist.keys import Keys, report_unknown
 from ivy_heartbeat.checklist.problems import Fault, Problems
 from ivy_heartbeat.checklist.settings import SETTING_KEYS
-from ivy_heartbeat.checklist.tree import Table, TreeReader
+from ivy_heartbeat.checklist.tree import KeyMap, TreeReader
 
 # What Obsidian, its plugins and site generators keep in a note's front matter.
 _NOTE_KEYS = Keys(
@@ -19,7 +19,7 @@ _FENCE = re.compile(r"^(?:```|~~~)", re.M)
 _KEY = re.compile(r"^ *([\w-]+) *:", re.M)
 
 
-def split_front_matter(text: str, trees: TreeReader, problems: Problems) -> tuple[Table, str]:
+def split_front_matter(text: str, trees: TreeReader, problems: Problems) -> tuple[KeyMap, str]:
     """The settings under their proper keys, and the text with blank lines in their place."""
     fence = _FENCE.search(text)
     limit = fence.start() if fence else len(text)

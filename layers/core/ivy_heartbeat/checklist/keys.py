@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from ivy_heartbeat.checklist.problems import Fault, Problems, shown_key, suggestion
-from ivy_heartbeat.checklist.tree import Entry, Table, given_twice, plain
+from ivy_heartbeat.checklist.tree import KeyMap, Located, given_twice, plain
 from ivy_heartbeat.model.config import REFERENCE
 
 T = TypeVar("T")
@@ -27,10 +27,10 @@ class Keys:
     def __contains__(self, typed: str) -> bool:
         return _bare(typed) in self._by_bare
 
-    def split(self, *tables: Table) -> tuple[Table, Table]:
+    def split(self, *tables: KeyMap) -> tuple[KeyMap, KeyMap]:
         """The known entries under their proper keys, and the others as typed."""
-        known: Table = {}
-        others: Table = {}
+        known: KeyMap = {}
+        others: KeyMap = {}
         for table in tables:
             for typed, entry in table.items():
                 key = self._by_bare.get(_bare(typed))
@@ -41,7 +41,7 @@ class Keys:
         return known, others
 
 
-def read(key: str, entry: Entry, reader: Callable[[Any], T]) -> T:
+def read(key: str, entry: Located, reader: Callable[[Any], T]) -> T:
     """Turns the reader's `ValueError` into a `Fault` that names the key and its line."""
     value = plain(entry.value)
     try:
@@ -53,7 +53,7 @@ def read(key: str, entry: Entry, reader: Callable[[Any], T]) -> T:
 
 
 def read_each(
-    table: Table, readers: Mapping[str, Reader], problems: Problems, within: str = ""
+    table: KeyMap, readers: Mapping[str, Reader], problems: Problems, within: str = ""
 ) -> dict[str, Any]:
     """For settings: a bad value is a problem and is left out, and an empty one is not set."""
     values = {}
@@ -66,7 +66,7 @@ def read_each(
     return values
 
 
-def as_table(key: str, entry: Entry | None, example: str) -> Table:
+def as_key_map(key: str, entry: Located | None, example: str) -> KeyMap:
     if entry is None or entry.value is None:
         return {}
     if isinstance(entry.value, dict):
@@ -76,7 +76,7 @@ def as_table(key: str, entry: Entry | None, example: str) -> Table:
 
 
 def report_unknown(
-    table: Table, known: Collection[str], problems: Problems, name: str = "", within: str = ""
+    table: KeyMap, known: Collection[str], problems: Problems, name: str = "", within: str = ""
 ) -> None:
     for key, entry in table.items():
         if isinstance(entry.value, Fault) and key in ("", "<<"):

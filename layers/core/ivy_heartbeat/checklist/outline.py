@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ivy_heartbeat.checklist.problems import Fault
-from ivy_heartbeat.checklist.tree import Table, Value
+from ivy_heartbeat.checklist.tree import KeyMap, Value
 from ivy_heartbeat.model.text import printable
 
 MAX_TASKS = 10_000
@@ -20,7 +20,7 @@ class Draft(NamedTuple):
 
 @dataclass
 class Outline:
-    settings: Table = field(default_factory=dict)  # under their proper keys
+    settings: KeyMap = field(default_factory=dict)  # under their proper keys
     drafts: list[Draft] = field(default_factory=list)
     why_empty: str = ""  # in case there are no drafts
 

@@ -10,7 +10,7 @@ from ivy_heartbeat.checklist.settings import read_settings
 from ivy_heartbeat.checklist.sources import MAX_CHECKLIST_BYTES, Document, UnreadableChecklist
 from ivy_heartbeat.checklist.spacing import plainly_spaced
 from ivy_heartbeat.checklist.tasks import TaskReader
-from ivy_heartbeat.checklist.tree import Table
+from ivy_heartbeat.checklist.tree import KeyMap
 from ivy_heartbeat.checklist.yaml_form import is_yaml_form, outline_yaml
 from ivy_heartbeat.model.checklist import Checklist, Problem
 from ivy_heartbeat.model.config import CheckConfig
@@ -94,7 +94,7 @@ def _read_tasks(drafts: list[Draft], reader: TaskReader, problems: Problems) -> 
         names.add(draft.name)
 
 
-def _body(draft: Draft, earlier_names: set[str]) -> Table:
+def _body(draft: Draft, earlier_names: set[str]) -> KeyMap:
     name, line, body = draft
     if len(name) > MAX_NAME_LENGTH:
         raise Fault(line, f"the name is over the limit of {MAX_NAME_LENGTH} characters. Shorten it")

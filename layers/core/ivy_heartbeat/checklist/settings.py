@@ -3,9 +3,9 @@
 from typing import Any
 
 from ivy_heartbeat.checklist import times, values
-from ivy_heartbeat.checklist.keys import Keys, Reader, as_table, read_each, report_unknown
+from ivy_heartbeat.checklist.keys import Keys, Reader, as_key_map, read_each, report_unknown
 from ivy_heartbeat.checklist.problems import Fault, Problems
-from ivy_heartbeat.checklist.tree import Entry, Table
+from ivy_heartbeat.checklist.tree import KeyMap, Located
 from ivy_heartbeat.model.checklist import ModelSettings, Settings
 from ivy_heartbeat.model.clock import DAY, SECOND
 from ivy_heartbeat.model.task import MAX_TIMEOUT
@@ -33,7 +33,7 @@ _FIELDS = {"tick": "tick_ms", "timeout_seconds": "timeout_ms"} | dict.fromkeys(t
 SETTING_KEYS = Keys((*_READERS, "defaults", "channels", "model", "sync"))
 
 
-def read_settings(table: Table, timezone: str, problems: Problems) -> Settings:
+def read_settings(table: KeyMap, timezone: str, problems: Problems) -> Settings:
     """All but the channels and the defaults. `table` is under its proper keys."""
     try:
         times.check_one_cadence(table)
@@ -47,9 +47,9 @@ def read_settings(table: Table, timezone: str, problems: Problems) -> Settings:
     )
 
 
-def section(key: str, entry: Entry | None, example: str, problems: Problems) -> Table:
+def section(key: str, entry: Located | None, example: str, problems: Problems) -> KeyMap:
     try:
-        return as_table(key, entry, example)
+        return as_key_map(key, entry, example)
     except Fault as fault:
         problems.add("", fault.line, str(fault))
         return {}
@@ -59,13 +59,13 @@ def _as_fields(typed: dict[str, Any]) -> dict[str, Any]:
     return {_FIELDS.get(key, key): value for key, value in typed.items()}
 
 
-def _known(key: str, table: Table, readers: dict[str, Reader], problems: Problems) -> Table:
+def _known(key: str, table: KeyMap, readers: dict[str, Reader], problems: Problems) -> KeyMap:
     known, others = Keys(readers).split(table)
     report_unknown(others, readers, problems, within=f"{key}: ")
     return {key: entry for key, entry in known.items() if entry.value is not None}
 
 
-def _model(entry: Entry | None, problems: Problems) -> ModelSettings | None:
+def _model(entry: Located | None, problems: Problems) -> ModelSettings | None:
     table = _known("model", section("model", entry, "provider: openai", problems), _MODEL_READERS, problems)
     if entry is None or not table:
         return None
@@ -80,7 +80,7 @@ def _model(entry: Entry | None, problems: Problems) -> ModelSettings | None:
     return None if missing else ModelSettings(**_as_fields(model))
 
 
-def _sync_path(entry: Entry | None, problems: Problems) -> str | None:
+def _sync_path(entry: Located | None, problems: Problems) -> str | None:
     if entry is None:
         return None
     typed = (

@@ -9,7 +9,7 @@ from pydantic import AliasChoices, ValidationError
 
 from ivy_heartbeat.checklist.keys import Keys
 from ivy_heartbeat.checklist.problems import Fault
-from ivy_heartbeat.checklist.tree import Table, plain
+from ivy_heartbeat.checklist.tree import KeyMap, plain
 from ivy_heartbeat.checklist.values import check_references
 from ivy_heartbeat.model.config import CheckConfig, Mark, explain_all
 from ivy_heartbeat.model.record import JsonObject
@@ -26,7 +26,7 @@ def config_keys(model: type[CheckConfig]) -> Keys:
     return Keys(name for name in names if isinstance(name, str))
 
 
-def read_config(model: type[CheckConfig], table: Table, line: int) -> JsonObject:
+def read_config(model: type[CheckConfig], table: KeyMap, line: int) -> JsonObject:
     """The form to store. `table` holds only keys of the model; `line` is the task's."""
     typed = {key: plain(entry.value) for key, entry in table.items()}
     if len(json.dumps(typed)) > MAX_CONFIG_BYTES:

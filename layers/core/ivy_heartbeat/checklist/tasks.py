@@ -6,11 +6,11 @@ from typing import Any, get_args
 
 from ivy_heartbeat.checklist import times, values
 from ivy_heartbeat.checklist.channels import Channels, channel_names
-from ivy_heartbeat.checklist.keys import Keys, Reader, as_table, read, read_each, report_unknown
+from ivy_heartbeat.checklist.keys import Keys, Reader, as_key_map, read, read_each, report_unknown
 from ivy_heartbeat.checklist.problems import Fault, Problems, shown_key, suggestion
 from ivy_heartbeat.checklist.settings import section
 from ivy_heartbeat.checklist.task_config import config_keys, read_config
-from ivy_heartbeat.checklist.tree import Entry, Table, plain
+from ivy_heartbeat.checklist.tree import KeyMap, Located, plain
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.record import JsonObject
@@ -58,13 +58,13 @@ class TaskReader:
         self._problems = problems
         self._enabled = True
         self._defaults: dict[str, Any] = {}
-        self._default_config: Table = {}
+        self._default_config: KeyMap = {}
 
     @property
     def default_channels(self) -> tuple[str, ...]:
         return tuple(self._defaults.get("channels", ("terminal",)))
 
-    def set_defaults(self, settings: Settings, entry: Entry | None) -> None:
+    def set_defaults(self, settings: Settings, entry: Located | None) -> None:
         table, flat = TASK_KEYS.split(section("defaults", entry, "severity: high", self._problems))
         try:
             times.check_one_cadence(table)
@@ -92,7 +92,7 @@ class TaskReader:
         known = dict.fromkeys(name for keys in (TASK_KEYS, *in_use) for name in keys.names)
         report_unknown(unused, known, self._problems, within="defaults: ")
 
-    def read(self, name: str, line: int, typed: Table, position: int) -> TaskDefinition:
+    def read(self, name: str, line: int, typed: KeyMap, position: int) -> TaskDefinition:
         """Raises `Fault` for what stops the task. Lesser problems are reported here."""
         table, flat = TASK_KEYS.split(typed)
         for entry in flat.values():
@@ -108,7 +108,7 @@ class TaskReader:
         fields["enabled"] = self._enabled and fields.get("enabled", True)
         return TaskDefinition(name=name, position=position, schedule=schedule, config=config, **fields)
 
-    def _as_fields(self, typed: dict[str, Any], table: Table, name: str) -> dict[str, Any]:
+    def _as_fields(self, typed: dict[str, Any], table: KeyMap, name: str) -> dict[str, Any]:
         fields = {_FIELDS.get(key, key): value for key, value in typed.items()}
         if "interval_ms" in fields:
             fields["cron"] = None
@@ -116,12 +116,14 @@ class TaskReader:
             fields["channels"] = self._channels.used(fields["channels"], name, table["channels"].line)
         return fields
 
-    def _config(self, check_type: str, flat: Table, entry: Entry | None, name: str, line: int) -> JsonObject:
+    def _config(
+        self, check_type: str, flat: KeyMap, entry: Located | None, name: str, line: int
+    ) -> JsonObject:
         if check_type not in self._models:
             self._models[check_type] = self._config_of(check_type)
         model = self._models[check_type]
         keys = config_keys(model)
-        table, others = keys.split(flat, as_table("config", entry, "url: https://example.org"))
+        table, others = keys.split(flat, as_key_map("config", entry, "url: https://example.org"))
         for key in list(others):
             plain(others[key].value)
             if key in TASK_KEYS:
@@ -131,7 +133,7 @@ class TaskReader:
         self._drop_empty(table, name)
         return read_config(model, keys.split(self._default_config)[0] | table, line)
 
-    def _drop_empty(self, table: Table, name: str) -> None:
+    def _drop_empty(self, table: KeyMap, name: str) -> None:
         """Worth a word, since `expect_text: #1` is empty too."""
         for key in [key for key, entry in table.items() if entry.value is None and key not in _MAY_BE_EMPTY]:
             line = table.pop(key).line
@@ -140,7 +142,7 @@ class TaskReader:
                 self._problems.add(name, line, f"'{key}' has no value and is ignored. {advice}")
 
 
-def _no_type(others: Table, line: int) -> Fault:
+def _no_type(others: KeyMap, line: int) -> Fault:
     for key in list(others)[:20]:
         if (advice := suggestion(key, ["type"], "keys")).endswith("?"):
             return Fault(others[key].line, f"'type' is missing, and {shown_key(key)} is unknown. {advice}")

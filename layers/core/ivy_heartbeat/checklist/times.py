@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from ivy_heartbeat.checklist.problems import Fault, shown
-from ivy_heartbeat.checklist.tree import Table
+from ivy_heartbeat.checklist.tree import KeyMap
 from ivy_heartbeat.checklist.values import span, text, word
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.schedule import MAX_INTERVAL, MIN_INTERVAL, Hours
@@ -35,7 +35,7 @@ _CRON_NAMES = {
 }
 
 
-def check_one_cadence(table: Table) -> None:
+def check_one_cadence(table: KeyMap) -> None:
     given = [
         key for key, entry in table.items() if (key in INTERVALS or key == "cron") and entry.value is not None
     ]

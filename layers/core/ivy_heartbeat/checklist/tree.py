@@ -18,15 +18,15 @@ MAX_ALIAS_BYTES = 64_000  # that one alias stands for
 MAX_ALIASED_BYTES = 5_000_000  # that all of a checklist's aliases stand for
 
 # A fault that spoils only one value takes that value's place, so that it stops only the task it is in.
-Value: TypeAlias = "str | list[Value] | Table | Fault | None"
+Value: TypeAlias = "str | list[Value] | KeyMap | Fault | None"
 
 
-class Entry(NamedTuple):
+class Located(NamedTuple):
     line: int
     value: Value
 
 
-Table: TypeAlias = dict[str, Entry]
+KeyMap: TypeAlias = dict[str, Located]
 
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _HARMLESS_TAGS = frozenset((None, *(f"tag:yaml.org,2002:{kind}" for kind in ("str", "int", "float", "bool"))))
@@ -137,7 +137,7 @@ class TreeReader:
         return items
 
     def _table(self, depth: int) -> Value:
-        table: Table = {}
+        table: KeyMap = {}
         while type(event := self._next()) is not MappingEndEvent:
             line = self._line(event)
             key = self._node(event, depth, "")
@@ -145,9 +145,9 @@ class TreeReader:
                 # Kept under a key of its own, so that the task's name can still be read.
                 self._node(self._next(), depth, "")
                 fault = Fault(line, "a key must be plain text. If this is all one value, put it in quotes")
-                table[""] = Entry(line, key if isinstance(key, Fault) else fault)
+                table[""] = Located(line, key if isinstance(key, Fault) else fault)
                 continue
-            entry = Entry(line, self._node(self._next(), depth, key))
+            entry = Located(line, self._node(self._next(), depth, key))
             table[key] = given_twice(key, table[key], entry) if key in table else entry
         return _merged(table) if "<<" in table else table
 
@@ -169,21 +169,21 @@ class TreeReader:
         return anchored.value
 
 
-def _merged(table: Table) -> Table:
+def _merged(table: KeyMap) -> KeyMap:
     line, sources = table.pop("<<")
     for source in sources if isinstance(sources, list) else [sources]:
         if isinstance(source, dict):
             table |= {key: entry for key, entry in source.items() if key not in table}
         else:
             fault = Fault(line, "'<<' merges keys. Give it the *alias of a mapping")
-            table["<<"] = Entry(line, source if isinstance(source, Fault) else fault)
+            table["<<"] = Located(line, source if isinstance(source, Fault) else fault)
     return table
 
 
-def given_twice(key: str, first: Entry, second: Entry) -> Entry:
+def given_twice(key: str, first: Located, second: Located) -> Located:
     message = f"{shown_key(key)} is given twice, here and earlier. Keep one"
     line = max(first.line, second.line)
-    return Entry(line, Fault(line, message))
+    return Located(line, Fault(line, message))
 
 
 def plain(value: Value) -> Any:

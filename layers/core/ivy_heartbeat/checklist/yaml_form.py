@@ -2,11 +2,11 @@
 
 import re
 
-from ivy_heartbeat.checklist.keys import Keys, as_table, report_unknown
+from ivy_heartbeat.checklist.keys import Keys, as_key_map, report_unknown
 from ivy_heartbeat.checklist.outline import Outline
 from ivy_heartbeat.checklist.problems import Fault, Problems, shown_key
 from ivy_heartbeat.checklist.settings import SETTING_KEYS
-from ivy_heartbeat.checklist.tree import Entry, Table, TreeReader, Value, plain
+from ivy_heartbeat.checklist.tree import KeyMap, Located, TreeReader, Value, plain
 
 _ROOT_KEYS = Keys(["heartbeat"])
 _KEYS = Keys((*SETTING_KEYS.names, "checks"))
@@ -34,7 +34,7 @@ def outline_yaml(text: str, problems: Problems) -> Outline:
     top, beside = _ROOT_KEYS.split(root if isinstance(root, dict) else {})
     if not top:
         raise Fault(1, f"a YAML checklist starts with 'heartbeat:', like `{_EXAMPLE}`")
-    outline.settings, unknown = _KEYS.split(as_table("heartbeat", top["heartbeat"], "checks:"))
+    outline.settings, unknown = _KEYS.split(as_key_map("heartbeat", top["heartbeat"], "checks:"))
     checks = outline.settings.pop("checks", None)
     for key, entry in _without_anchors(beside).items():
         problems.add(
@@ -52,12 +52,12 @@ def outline_yaml(text: str, problems: Problems) -> Outline:
     return outline
 
 
-def _without_anchors(table: Table) -> Table:
+def _without_anchors(table: KeyMap) -> KeyMap:
     """As in Compose files, keys that start with x- are a place for anchors."""
     return {key: entry for key, entry in table.items() if not key.startswith("x-")}
 
 
-def _refuse_misplaced_checks(others: Table) -> None:
+def _refuse_misplaced_checks(others: KeyMap) -> None:
     """Read as an empty checklist, one typo would remove every task."""
     for key, entry in others.items():
         if isinstance(entry.value, list):
@@ -72,7 +72,7 @@ def _add(outline: Outline, check: Value, list_line: int) -> None:
         outline.add("", list_line, check if isinstance(check, Fault) else fault)
         return
     named, body = _NAME.split(check)
-    line, name = named.get("name") or Entry(next(iter(check.values())).line, None)
+    line, name = named.get("name") or Located(next(iter(check.values())).line, None)
     if isinstance(name, str):
         outline.add(name, line, body)
     else:

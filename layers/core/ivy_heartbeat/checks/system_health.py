@@ -105,19 +105,19 @@ def _overdue_tasks(context: CheckContext) -> list[str]:
 
 
 def _stuck_jobs(context: CheckContext) -> list[str]:
-    """The lane of each."""
+    """The queue of each."""
     late_before, cursor = _late_before(context), None
-    lanes: list[str] = []
+    queues: list[str] = []
     for _ in range(_JOB_PAGES):
         page = context.blackboard.jobs.waiting(_JOBS_PER_PAGE, cursor)
         late = [job for job in page.items if _is_late(job, late_before)]
         held = _held_on_purpose(context, page.items) if late else set()
-        lanes += [job.lane for job in late if job.id not in held]
+        queues += [job.queue for job in late if job.id not in held]
         if (cursor := page.cursor) is None:
-            return lanes
-    if not lanes:
+            return queues
+    if not queues:
         raise IvyError(f"more than {_JOB_PAGES * _JOBS_PER_PAGE:,} are waiting")
-    return lanes
+    return queues
 
 
 def _held_on_purpose(context: CheckContext, jobs: list[Job]) -> set[str]:

@@ -50,10 +50,10 @@ def command(
         invocation.show(reply, report_lines(report, verbose=verbose, quiet=quiet))
         _explain(report)
     finally:
-        local.queue.drain()  # notices go out even if the output has nowhere to go
+        local.message_queue.drain()  # notices go out even if the output has nowhere to go
     if report.failures:
         raise click.ClickException(report.failure)
-    if local.queue.failure:
+    if local.message_queue.failure:
         sys.exit(1)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from ivy_heartbeat.beat.decision import Decision
+from ivy_heartbeat.beat.due_status import DueStatus
 from ivy_heartbeat.beat.evaluate import Evaluated
 from ivy_heartbeat.beat.report import Report
 from ivy_heartbeat.cli.common import marked
@@ -66,7 +66,7 @@ def _dry_run_lines(report: Report) -> Iterator[str]:
     yield f"{due} would run, {report.skipped} not due, {report.disabled} disabled"
 
 
-def _dry_run_line(decision: Decision) -> str:
+def _dry_run_line(decision: DueStatus) -> str:
     name = decision.task.name
     if decision.disabled:
         return marked(None, f"{name}: disabled")

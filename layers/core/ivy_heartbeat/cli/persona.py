@@ -15,7 +15,7 @@ from ivy_heartbeat.cli.common import Invocation, ivy_command, warn, with_common_
 from ivy_heartbeat.cli.persona_evaluate import evaluate_command
 from ivy_heartbeat.model.clock import iso
 from ivy_heartbeat.model.errors import InvalidInput, IvyError, NotFound, Refused
-from ivy_heartbeat.model.job import PERSONA_LANE
+from ivy_heartbeat.model.job import PERSONA_QUEUE
 from ivy_heartbeat.model.persona import ChatMessage, Persona
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.text import counted
@@ -92,7 +92,7 @@ def say_command(invocation: Invocation, name: str, words: tuple[str, ...], reply
     if not reply:
         invocation.show(shown, [f"Sent to {persona.name}"])
         return
-    local.queue.drain()
+    local.message_queue.drain()
     answer = list_messages(board, persona.id, 1).items[0]
     if answer.role != "persona":
         raise IvyError(obstacle or f"The message is stored, but {_why_unanswered(board, persona, message)}")
@@ -131,7 +131,7 @@ def _persona(board: Blackboard, name: str | None) -> Persona:
 
 
 def _why_unanswered(board: Blackboard, persona: Persona, message: ChatMessage) -> str:
-    if jobs := board.jobs.in_lane(PERSONA_LANE + persona.id):
+    if jobs := board.jobs.in_queue(PERSONA_QUEUE + persona.id):
         return f"its answer waits for a later tick: {jobs[-1].last_error or 'the persona is busy'}"
     events = board.events.page(
         1, since=message.timestamp, keep=lambda event: event.metadata.get("personaId") == persona.id

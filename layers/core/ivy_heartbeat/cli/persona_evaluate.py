@@ -54,7 +54,7 @@ def _ask(model: ModelSettings, host: Host, prompt: Prompt) -> Completion:
         try:
             return call()
         except ModelError as error:
-            if not error.passing:
+            if not error.retryable:
                 raise
             time.sleep(min(max(seconds, error.retry_after_ms / SECOND), _LONGEST_RETRY_SECONDS))
     return call()

@@ -47,7 +47,7 @@ def command(invocation: Invocation, host: str, port: int, no_tick: bool, adopt: 
             warn("Other machines can reach this address, and HTTP shows them the token. Put HTTPS in front.")
         while True:
             time.sleep(0.5)  # briefly: a signal that reaches another thread is noticed only between sleeps
-    local.queue.drain(_DRAIN_SECONDS)
+    local.message_queue.drain(_DRAIN_SECONDS)
 
 
 def _token() -> tuple[str, str]:

@@ -13,7 +13,7 @@ from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.cli.common import Invocation, ivy_command, marked, problem_lines
 from ivy_heartbeat.cli.mute import describe_mutes
 from ivy_heartbeat.model.clock import MINUTE, format_age, iso
-from ivy_heartbeat.model.job import CHANNEL_LANE, Job
+from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import counted, one_line
@@ -112,7 +112,7 @@ def _notice_line(job: Job, now: int) -> str:
     if job.not_before > now and not job.last_error:
         when = f"held for {format_age(job.not_before - now)} by quiet hours or a mute"
     return one_line(
-        f"{job.lane.removeprefix(CHANNEL_LANE)}: {job.notice.kind} for {job.notice.check}, {when}{why}", 600
+        f"{job.queue.removeprefix(CHANNEL_QUEUE)}: {job.notice.kind} for {job.notice.check}, {when}{why}", 600
     )
 
 
@@ -152,7 +152,7 @@ def _reply(status: HeartbeatStatus, tasks: list[Task], notices: list[Job], db: s
         ],
         "waitingNotices": [
             {
-                "channel": job.lane.removeprefix(CHANNEL_LANE),
+                "channel": job.queue.removeprefix(CHANNEL_QUEUE),
                 "kind": job.notice.kind,
                 "check": job.notice.check,
                 "notBefore": optional_iso(job.not_before or None),

@@ -52,7 +52,7 @@ def running_demo(port: int) -> Iterator[Demo]:
             wiring.Places(config=str(checklist), db=str(folder / "demo.db")), clock=clock
         )
         stack.callback(local.runtime.board.table.close)
-        stack.callback(local.queue.drain, _DRAIN_SECONDS)
+        stack.callback(local.message_queue.drain, _DRAIN_SECONDS)
         _live_through_a_day(local, clock, started_at)
         yield Demo(stack.enter_context(serving(local.runtime, token, port=port, demo=True)), token, folder)
 
@@ -63,7 +63,7 @@ def _live_through_a_day(local: wiring.Local, clock: _Clock, until: int) -> None:
     try:
         for clock.simulated in range(start, until + 1, _STEP):
             tick(local.runtime)
-            local.queue.drain()
+            local.message_queue.drain()
             if clock.simulated == start:
                 add_samples(local.runtime)
             if clock.simulated == start + _BACKUP_AFTER:

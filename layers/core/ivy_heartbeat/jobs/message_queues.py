@@ -13,6 +13,7 @@ from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.errors import safe_text, safe_text_with_stack
 from ivy_heartbeat.model.message import Message
+from ivy_heartbeat.model.record import JsonObject
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +22,10 @@ _PER_REQUEST = {"jobs": 10, "checks": 2}
 
 
 def decode_message(body: str) -> Message:
-    return TypeAdapter(Message).validate_json(body)
+    fields = TypeAdapter(JsonObject).validate_json(body)
+    if "lane" in fields:  # sent by release 0.1, and still in SQS during the upgrade
+        fields |= {"queue": fields["lane"], "kind": "jobs" if fields["lane"] else fields.get("kind")}
+    return TypeAdapter(Message).validate_python(fields)
 
 
 class SqsQueue:

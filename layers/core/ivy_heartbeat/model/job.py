@@ -1,17 +1,17 @@
 """Work that is stored with the result that asked for it, and done afterwards."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from ivy_heartbeat.model.record import Record
+from ivy_heartbeat.model.record import Record, accepts_earlier_names, stored_as
 from ivy_heartbeat.model.result import Status
 from ivy_heartbeat.model.task import Severity
 
 NoticeKind = Literal["alert", "reminder", "recovered", "message"]
 NextStep = Literal["DeliverNotice", "HandleHeartbeatCheck", "HandlePersonaResponse", "Sync"]
 
-CHANNEL_LANE = "channel:"
-PERSONA_LANE = "persona:"
+CHANNEL_QUEUE = "channel:"
+PERSONA_QUEUE = "persona:"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,12 +42,14 @@ class ModelRequest:
     is_answer: bool = False  # the human asked for it; otherwise it is a check-in
 
 
+@accepts_earlier_names
 @dataclass(frozen=True, kw_only=True)
 class Job(Record):
-    """A lane's jobs are done in the order of their ids, by one worker at a time, and then deleted."""
+    """A queue's jobs are done in the order of their ids, by one worker at a time, and then deleted."""
 
     id: str
-    lane: str  # a prefix above, then the channel's name or the persona's id
+    # A prefix above, then the channel's name or the persona's id.
+    queue: str = field(metadata=stored_as("lane"))
     next_step: NextStep
     created_at: int
     not_before: int = 0

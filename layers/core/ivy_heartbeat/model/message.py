@@ -7,11 +7,11 @@ from typing import Literal, Protocol
 
 @dataclass(frozen=True)
 class Message:
-    kind: Literal["tick", "lane", "tasks"]
-    lane: str = ""  # whose jobs to work off
+    kind: Literal["tick", "jobs", "tasks"]
+    queue: str = ""  # whose jobs to work off
     tasks: tuple[str, ...] = ()  # to evaluate, if they are still due
 
 
-class Queue(Protocol):
+class MessageQueue(Protocol):
     def send(self, messages: Sequence[Message], delay_ms: int = 0) -> list[Message]:
         """Gives back those that it could not send."""

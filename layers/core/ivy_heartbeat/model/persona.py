@@ -1,10 +1,10 @@
 """Personas, their conversations, and what they know of their human."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ivy_heartbeat.model.clock import MINUTE
-from ivy_heartbeat.model.record import Record
+from ivy_heartbeat.model.record import Record, accepts_earlier_names, stored_as
 
 Role = Literal["human", "persona"]
 
@@ -32,6 +32,7 @@ class Person(Topic):
     relationship: str = ""
 
 
+@accepts_earlier_names
 @dataclass(frozen=True, kw_only=True)
 class Persona(Record):
     id: str
@@ -49,7 +50,7 @@ class Persona(Record):
     human_turns: int = 0  # lets a check that is under way see that the human has written
     owes_answer: bool = False  # the human wrote last
     # Both since the human last wrote.
-    noes: int = 0
+    declined_count: int = field(default=0, metadata=stored_as("noes"))
     unanswered: int = 0
     model_failure: str = ""  # why the model last gave no usable answer; cleared by its next one
     unusable_replies: int = 0  # jobs in a row that were given up for them

@@ -1,11 +1,14 @@
 """What all stored records have in common."""
 
+import functools
 import itertools
 import random
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, TypeVar
 
 JsonObject = dict[str, Any]
+R = TypeVar("R", bound="Record")
 
 _sequence = itertools.count()
 # Seeded by the system once. Asking it each time would give up Python's lock, to wait behind every check.
@@ -44,3 +47,27 @@ def time_key(at: int) -> str:
 def new_id(now: int) -> str:
     """Sorts by time, and within one millisecond of one process by order of creation."""
     return f"{time_key(now)}-{next(_sequence) % 16**6:06x}{_random.randbytes(4).hex()}"
+
+
+def stored_as(name: str) -> dict[str, str]:
+    """The metadata of a field that keeps an earlier name in stored records."""
+    return {"alias": name}
+
+
+def accepts_earlier_names(cls: type[R]) -> type[R]:
+    """Lets callers also pass and read each `stored_as` field by its stored name.
+
+    Programs written against an earlier release know the public records by those names.
+    """
+    present_names = {each.metadata["alias"]: each.name for each in fields(cls) if "alias" in each.metadata}
+    initialize = cls.__init__
+
+    @functools.wraps(initialize)
+    def with_present_names(self: R, **values: Any) -> None:
+        renamed = {present_names[name]: values.pop(name) for name in present_names if name in values}
+        initialize(self, **values | renamed)
+
+    cls.__init__ = with_present_names  # type: ignore[assignment,method-assign]
+    for earlier, present in present_names.items():
+        setattr(cls, earlier, property(attrgetter(present)))
+    return cls

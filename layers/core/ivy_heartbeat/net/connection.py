@@ -27,7 +27,7 @@ class Flooded(Exception):
     """The server sent more than the reader allowed for."""
 
 
-class Wire(io.RawIOBase):
+class Connection(io.RawIOBase):
     """Has as much of a socket's interface as `http.client` uses."""
 
     def __init__(self, deadline: Deadline) -> None:

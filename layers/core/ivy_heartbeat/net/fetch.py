@@ -21,7 +21,7 @@ import urllib3
 from urllib3.exceptions import DecodeError, HTTPError, ProtocolError, ReadTimeoutError, SSLError
 
 from ivy_heartbeat.net import tls
-from ivy_heartbeat.net.connection import Flooded, Wire
+from ivy_heartbeat.net.connection import Connection, Flooded
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.net.url import Url
@@ -31,7 +31,7 @@ __all__ = ["FetchError", "Request", "Response", "explain", "fetch"]
 MAX_REDIRECTS = 10
 MAX_HEADER_BYTES = 128 * 1024
 _PIECE_BYTES = 32 * 1024
-# What one piece may take on the wire, with the framing of the smallest chunks.
+# What one piece may take on the network, with the framing of the smallest chunks.
 _PIECE_WIRE_BYTES = 16 * _PIECE_BYTES
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _DEFAULT_HEADERS = {
@@ -87,16 +87,19 @@ def fetch(request: Request, deadline: Deadline, sink: Sink | None = None) -> Res
     for _ in range(MAX_REDIRECTS + 1):
         context = tls.client_context(request.verify_tls, request.ca_file) if url.scheme == "https" else None
         headers = _headers(request, url, first)
-        wire = Wire(deadline)
+        connection = Connection(deadline)
         try:
-            with wire.connected(url.host, url.port):
-                if context and (expiry := tls.expires_at(wire.start_tls(context, url.host))) is not None:
+            with connection.connected(url.host, url.port):
+                if (
+                    context
+                    and (expiry := tls.expires_at(connection.start_tls(context, url.host))) is not None
+                ):
                     expiries.append(expiry)
-                with _exchange(wire, request, url, headers) as reply:
+                with _exchange(connection, request, url, headers) as reply:
                     if redirect := _redirect(request, reply, url, first):
                         request, url = redirect
                         continue
-                    truncated = _read_body(wire, reply, request.max_bytes, sink or pieces.append)
+                    truncated = _read_body(connection, reply, request.max_bytes, sink or pieces.append)
         except (
             OSError,
             ValueError,
@@ -135,8 +138,8 @@ def _headers(request: Request, url: Url, first: Url) -> dict[str, bytes]:
 class _Replies:
     """Hands `http.client` the same buffer for each reply on a connection."""
 
-    def __init__(self, wire: Wire) -> None:
-        self._reader = io.BufferedReader(wire)
+    def __init__(self, connection: Connection) -> None:
+        self._reader = io.BufferedReader(connection)
 
     def makefile(self, _mode: str) -> io.BufferedIOBase:
         return self._reader
@@ -144,13 +147,13 @@ class _Replies:
 
 @contextlib.contextmanager
 def _exchange(
-    wire: Wire, request: Request, url: Url, headers: dict[str, bytes]
+    connection: Connection, request: Request, url: Url, headers: dict[str, bytes]
 ) -> Iterator[http.client.HTTPResponse]:
-    connection = http.client.HTTPConnection(url.host, url.port)
-    connection.sock = wire
-    connection.request(request.method, url.target, request.body, headers)
-    wire.allowance = MAX_HEADER_BYTES
-    replies: Any = _Replies(wire)
+    client = http.client.HTTPConnection(url.host, url.port)
+    client.sock = connection
+    client.request(request.method, url.target, request.body, headers)
+    connection.allowance = MAX_HEADER_BYTES
+    replies: Any = _Replies(connection)
     while True:
         # Closed here: left to the garbage collector, it would print a traceback on Python 3.13.
         with http.client.HTTPResponse(replies, method=request.method) as reply:
@@ -177,14 +180,14 @@ def _redirect(
     return None if request.body and not first.trusts(destination) else (request, destination)
 
 
-def _read_body(wire: Wire, reply: http.client.HTTPResponse, max_bytes: int, sink: Sink) -> bool:
+def _read_body(connection: Connection, reply: http.client.HTTPResponse, max_bytes: int, sink: Sink) -> bool:
     """Says whether the body was cut."""
     read: Callable[[int], bytes] = reply.read
     if packing := reply.headers["Content-Encoding"]:
         read = urllib3.HTTPResponse(reply, {"Content-Encoding": packing}, preload_content=False).read
     room = max_bytes
     while True:
-        wire.allowance = _PIECE_WIRE_BYTES
+        connection.allowance = _PIECE_WIRE_BYTES
         piece = read(min(_PIECE_BYTES, room + 1))
         if not piece and reply.length:
             raise ConnectionResetError

@@ -32,9 +32,9 @@ _REFUSES_SCHEMA = re.compile(r"response.format|json.schema|tool", re.I)
 class ModelError(IvyError):
     """The model gave no reply."""
 
-    def __init__(self, message: str, *, passing: bool = False, retry_after_ms: int = 0) -> None:
+    def __init__(self, message: str, *, retryable: bool = False, retry_after_ms: int = 0) -> None:
         super().__init__(message)
-        self.passing = passing  # a later try may succeed
+        self.retryable = retryable  # a later try may succeed
         self.retry_after_ms = retry_after_ms
 
 
@@ -64,9 +64,11 @@ def complete(
     except IvyError as error:
         message = one_line(secrets.scrub(str(error)), 400)
         if isinstance(error, ModelError):
-            raise ModelError(message, passing=error.passing, retry_after_ms=error.retry_after_ms) from None
+            raise ModelError(
+                message, retryable=error.retryable, retry_after_ms=error.retry_after_ms
+            ) from None
         lasting = not isinstance(error, FetchError) or error.cause in ("request", "certificate")
-        raise ModelError(message, passing=not lasting) from None
+        raise ModelError(message, retryable=not lasting) from None
 
 
 def _chat(model: ModelSettings, prompt: Prompt, schema: JsonObject | None, deadline: Deadline) -> Completion:
@@ -92,11 +94,13 @@ def _chat(model: ModelSettings, prompt: Prompt, schema: JsonObject | None, deadl
         response = fetch(request, deadline)
         if response.status == 200:
             return _read(_chat_completion, response.body)
-        if response.status not in (400, 422) or not _give_way(body, response.body.decode(errors="replace")):
+        if response.status not in (400, 422) or not _drop_refused_parameter(
+            body, response.body.decode(errors="replace")
+        ):
             raise _refusal(response.status, _complaint(response), response.headers.get("Retry-After", ""))
 
 
-def _give_way(body: JsonObject, complaint: str) -> bool:
+def _drop_refused_parameter(body: JsonObject, complaint: str) -> bool:
     """Drops the parameter that a server says it does not take, if it is one that we can do without."""
     if "max_tokens" in body and "max_completion_tokens" in complaint:
         body["max_completion_tokens"] = body.pop("max_tokens")
@@ -152,8 +156,8 @@ def _converse(
             ):
                 raise _refusal(status, complaint) from None
         except exceptions.BotoCoreError as error:
-            passing = isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError)
-            raise ModelError(f"cannot ask Bedrock: {error}", passing=passing) from None
+            retryable = isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError)
+            raise ModelError(f"cannot ask Bedrock: {error}", retryable=retryable) from None
 
 
 def _converse_completion(reply: JsonObject) -> Completion:
@@ -184,7 +188,7 @@ def _within(deadline: Deadline, call: Callable[[], JsonObject]) -> JsonObject:
     try:
         outcome = outcomes.get(timeout=deadline.remaining())
     except queue.Empty:
-        raise ModelError(f"Bedrock did not answer within {deadline.seconds:g} s", passing=True) from None
+        raise ModelError(f"Bedrock did not answer within {deadline.seconds:g} s", retryable=True) from None
     if isinstance(outcome, Exception):
         raise outcome
     return outcome
@@ -194,7 +198,9 @@ def _read(reader: Callable[[Any], Completion], reply: object) -> Completion:
     try:
         return reader(reply)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise ModelError("the server's answer is no chat completion. Check base_url", passing=True) from None
+        raise ModelError(
+            "the server's answer is no chat completion. Check base_url", retryable=True
+        ) from None
 
 
 def _count(tokens: object) -> int:
@@ -207,6 +213,6 @@ def _refusal(status: int, complaint: str, retry_after: str = "") -> ModelError:
     advice = f". {_ADVICE[status]}" if status in _ADVICE else ""
     return ModelError(
         f"the model's server answered {status}{said}{advice}",
-        passing=status in (408, 429) or status >= 500,
+        retryable=status in (408, 429) or status >= 500,
         retry_after_ms=int(retry_after) * SECOND if re.fullmatch(r"[0-9]{1,9}", retry_after) else 0,
     )

@@ -45,7 +45,7 @@ def why_silent(persona: Persona, circumstances: Circumstances) -> str | None:
 
 
 def wait(persona: Persona) -> int:
-    doubled = persona.heartbeat_delay_ms << min(persona.noes + persona.unanswered, 32)
+    doubled = persona.heartbeat_delay_ms << min(persona.declined_count + persona.unanswered, 32)
     return max(persona.heartbeat_delay_ms, min(doubled, LONGEST_WAIT))
 
 
@@ -57,7 +57,7 @@ def _wait_left(persona: Persona, now: int) -> int:
 
 
 def after_no(persona: Persona, now: int) -> Persona:
-    return replace(persona, last_heartbeat=now, noes=persona.noes + 1)
+    return replace(persona, last_heartbeat=now, declined_count=persona.declined_count + 1)
 
 
 def after_message(persona: Persona, message: ChatMessage, *, is_check_in: bool = False) -> Persona:
@@ -69,7 +69,7 @@ def after_message(persona: Persona, message: ChatMessage, *, is_check_in: bool =
             last_human_at=message.timestamp,
             human_turns=persona.human_turns + 1,
             owes_answer=True,
-            noes=0,
+            declined_count=0,
             unanswered=0,
         )
     unanswered = persona.unanswered + (is_check_in or not persona.owes_answer)

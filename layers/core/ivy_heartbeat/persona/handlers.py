@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ivy_heartbeat.model.job import PERSONA_LANE, Job, ModelRequest, NextStep
+from ivy_heartbeat.model.job import PERSONA_QUEUE, Job, ModelRequest, NextStep
 from ivy_heartbeat.model.persona import ChatMessage, Persona
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.persona.gate import after_message, after_no
@@ -29,7 +29,7 @@ class ResponseOutcome:
 def model_job(next_step: NextStep, persona: Persona, now: int, **request: Any) -> Job:
     return Job(
         id=new_id(now),
-        lane=PERSONA_LANE + persona.id,
+        queue=PERSONA_QUEUE + persona.id,
         next_step=next_step,
         created_at=now,
         request=ModelRequest(persona_id=persona.id, human_turns=persona.human_turns, **request),

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, ValidationError
 
 from ivy_heartbeat.checklist.problems import Fault, suggestion
 from ivy_heartbeat.checklist.spacing import plainly_spaced
-from ivy_heartbeat.checklist.tree import Entry, TreeReader, Value, given_twice, plain
+from ivy_heartbeat.checklist.tree import Located, TreeReader, Value, given_twice, plain
 from ivy_heartbeat.model.config import explain
 from ivy_heartbeat.model.errors import InvalidInput, TooLarge
 from ivy_heartbeat.persona.inputs import Input, MessageInput, PersonaInput, PersonInput, TopicInput
@@ -81,15 +81,15 @@ def _tidied(value: Value, key: str = "") -> Value:
     if isinstance(value, list):
         named = key in _NAMED_LISTS
         return [
-            {"name": Entry(0, item)} if named and isinstance(item, str) else _tidied(item) for item in value
+            {"name": Located(0, item)} if named and isinstance(item, str) else _tidied(item) for item in value
         ]
     if not isinstance(value, dict):
         return value.lower() if key == "role" and isinstance(value, str) else value
-    table: dict[str, Entry] = {}
+    table: dict[str, Located] = {}
     for typed, (line, inner) in value.items():
         if inner is not None:
             name = typed.strip().lower()
-            entry = Entry(line, _tidied(inner, name))
+            entry = Located(line, _tidied(inner, name))
             table[name] = given_twice(name, table[name], entry) if name in table else entry
     return table
 

@@ -11,7 +11,7 @@ from ivy_heartbeat.blackboard.personas import Messages, People, Topics, Usage
 from ivy_heartbeat.model.checklist import ModelSettings, Settings
 from ivy_heartbeat.model.clock import DAY, to_datetime
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.job import PERSONA_LANE
+from ivy_heartbeat.model.job import PERSONA_QUEUE
 from ivy_heartbeat.model.persona import ChatMessage, Person, Persona, Topic
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.persona.data import ContextData, HeartbeatCheckData, MessageData, TraitData
@@ -108,7 +108,7 @@ def shared_circumstances(board: Blackboard, settings: Settings, task: Task | Non
 
 
 def circumstances_of(board: Blackboard, persona: Persona, shared: Circumstances) -> Circumstances:
-    return replace(shared, check_queued=bool(board.jobs.in_lane(PERSONA_LANE + persona.id)))
+    return replace(shared, check_queued=bool(board.jobs.in_queue(PERSONA_QUEUE + persona.id)))
 
 
 def goes_by(persona: Persona, name: str) -> bool:

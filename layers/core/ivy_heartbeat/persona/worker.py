@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from ivy_heartbeat.alerts.policy import delivery_jobs
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.jobs import LANE_LEASE, HeldLane
+from ivy_heartbeat.blackboard.jobs import QUEUE_LEASE, HeldQueue
 from ivy_heartbeat.blackboard.personas import Messages, People, Personas, Topics
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import Conflict, Write
@@ -41,7 +41,7 @@ _SECONDS_TO_COMMIT = 5
 _FAIR_SECONDS = 30  # a call that could not have this long is left for the next tick
 
 
-class _LaneLost(Exception):
+class _QueueLost(Exception):
     pass
 
 
@@ -53,29 +53,29 @@ class _Change:
     persona: Persona | None = None
     new_jobs: list[Job] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
-    hold_for: int = LANE_LEASE
+    hold_for: int = QUEUE_LEASE
     calls_model: bool = False
 
 
-def work_off(
-    lane: HeldLane, board: Blackboard, host: Host, seconds_left: Callable[[], float]
+def process(
+    queue: HeldQueue, board: Blackboard, host: Host, seconds_left: Callable[[], float]
 ) -> Iterable[str]:
-    """Gives the other lanes that got new jobs."""
-    lanes: set[str] = set()
+    """Gives the other queues that got new jobs."""
+    queues: set[str] = set()
     try:
-        while (jobs := board.jobs.in_lane(lane.name)) and jobs[0].not_before <= board.clock():
-            if not _Attempt(lane, board, host, jobs[0], lanes).run(seconds_left() - _SECONDS_TO_COMMIT):
+        while (jobs := board.jobs.in_queue(queue.name)) and jobs[0].not_before <= board.clock():
+            if not _Attempt(queue, board, host, jobs[0], queues).run(seconds_left() - _SECONDS_TO_COMMIT):
                 break
-    except _LaneLost:
+    except _QueueLost:
         pass
-    return lanes - {lane.name}
+    return queues - {queue.name}
 
 
 class _Attempt:
     """One try at one job. Every commit is decided on fresh records, and holds only if they are unchanged."""
 
-    def __init__(self, lane: HeldLane, board: Blackboard, host: Host, job: Job, lanes: set[str]) -> None:
-        self._lane, self._board, self._host, self._job, self._lanes = lane, board, host, job, lanes
+    def __init__(self, queue: HeldQueue, board: Blackboard, host: Host, job: Job, queues: set[str]) -> None:
+        self._queue, self._board, self._host, self._job, self._queues = queue, board, host, job, queues
         self._personas = Personas(board.table, board.clock)
         self._settings = board.checklist.get().settings
         self._request = job.request or ModelRequest(persona_id="")
@@ -110,7 +110,7 @@ class _Attempt:
             job=replace(job, attempts=job.attempts + 1),
             writes=[counted.write],
             new_jobs=counted.notices,
-            hold_for=round(seconds * SECOND) + LANE_LEASE,
+            hold_for=round(seconds * SECOND) + QUEUE_LEASE,
             calls_model=True,
         )
 
@@ -143,7 +143,7 @@ class _Attempt:
 
     def _after_failure(self, persona: Persona, error: ModelError) -> _Change:
         job = self._job
-        if not error.passing or job.attempts >= MAX_ATTEMPTS:
+        if not error.retryable or job.attempts >= MAX_ATTEMPTS:
             return self._given_up(replace(persona, model_failure=str(error)), str(error))
         delay = min(max(RETRY_DELAYS[job.attempts - 1], error.retry_after_ms), _LONGEST_RETRY_DELAY)
         return _Change(job=replace(job, not_before=self._board.clock() + delay, last_error=str(error)))
@@ -222,7 +222,7 @@ class _Attempt:
 
     def _try_commit(self, decide: Callable[[Persona, Task | None], _Change]) -> _Change:
         jobs, request = self._board.jobs, self._request
-        stored = next((job for job in jobs.in_lane(self._job.lane) if job.id == self._job.id), None)
+        stored = next((job for job in jobs.in_queue(self._job.queue) if job.id == self._job.id), None)
         if stored is None:  # cancelled
             return _Change()
         self._job = stored
@@ -240,7 +240,7 @@ class _Attempt:
                 self._personas.put(change.persona) if change.persona else self._personas.unchanged(persona)
             )
         self._fenced(change.hold_for, *writes, *change.writes)
-        self._lanes.update(job.lane for job in change.new_jobs)
+        self._queues.update(job.queue for job in change.new_jobs)
         return change
 
     def _is_wanted(self, persona: Persona, task: Task | None) -> bool:
@@ -251,12 +251,12 @@ class _Attempt:
 
     def _fenced(self, hold_for: int, *writes: Write) -> None:
         try:
-            self._lane.commit(*writes, hold_for=hold_for)
+            self._queue.commit(*writes, hold_for=hold_for)
         except Conflict:
             try:
-                self._lane.commit()
+                self._queue.commit()
             except Conflict:
-                raise _LaneLost from None
+                raise _QueueLost from None
             raise
 
 

@@ -93,7 +93,7 @@ def restore(board: Blackboard, path: Path, *, replace_all: bool, location: str |
             location=location or loaded.location,
             digest="",
             etag="",
-            reader="",
+            parser_version="",
             reconciling_until=None,
         )
     )

@@ -9,7 +9,7 @@ from ivy_heartbeat.blackboard.personas import Messages, People, Personas, Roster
 from ivy_heartbeat.blackboard.records import Page, retry_on_conflict
 from ivy_heartbeat.blackboard.table import MAX_WRITES_PER_COMMIT
 from ivy_heartbeat.model.errors import Refused
-from ivy_heartbeat.model.job import PERSONA_LANE
+from ivy_heartbeat.model.job import PERSONA_QUEUE
 from ivy_heartbeat.model.persona import Person, Persona, Topic, Trait
 from ivy_heartbeat.model.record import JsonObject, new_id
 from ivy_heartbeat.persona.gaps import topic_data
@@ -97,7 +97,7 @@ class PersonaDirectory(Directory[Persona, PersonaInput]):
             if batch := messages.page(id, MAX_WRITES_PER_COMMIT).items:
                 board.commit(*map(messages.delete, batch))
             else:
-                jobs = board.jobs.in_lane(PERSONA_LANE + id)
+                jobs = board.jobs.in_queue(PERSONA_QUEUE + id)
                 board.commit(self.roster.delete(persona), *map(board.jobs.delete, jobs))
             return bool(batch)
 

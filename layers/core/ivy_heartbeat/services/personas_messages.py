@@ -11,7 +11,7 @@ from ivy_heartbeat.blackboard.records import Page, retry_on_conflict
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.errors import InvalidInput
-from ivy_heartbeat.model.job import PERSONA_LANE
+from ivy_heartbeat.model.job import PERSONA_QUEUE
 from ivy_heartbeat.model.persona import ChatMessage, Persona
 from ivy_heartbeat.model.record import JsonObject, new_id
 from ivy_heartbeat.model.text import one_line
@@ -58,7 +58,7 @@ def add_message(runtime: Runtime, persona_id: str, given: MessageInput) -> tuple
 
     retry_on_conflict(attempt)
     if given.reply and not obstacle:
-        hand_over_jobs(runtime, [PERSONA_LANE + persona_id])
+        hand_over_jobs(runtime, [PERSONA_QUEUE + persona_id])
     return message, obstacle
 
 
@@ -84,7 +84,7 @@ def with_message(persona: Persona, message: ChatMessage, *, is_backdated: bool) 
 
 
 def cancellations(board: Blackboard, persona_id: str, *, answers_too: bool = False) -> Sequence[Write]:
-    jobs = board.jobs.in_lane(PERSONA_LANE + persona_id)
+    jobs = board.jobs.in_queue(PERSONA_QUEUE + persona_id)
     return [
         board.jobs.delete(job) for job in jobs if answers_too or not (job.request and job.request.is_answer)
     ]

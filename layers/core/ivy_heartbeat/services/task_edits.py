@@ -75,13 +75,13 @@ def run_now(runtime: Runtime, name: str, *, actor: str) -> Task:
         return state, [_event(runtime, task, "task_run_requested", "asked to run now", actor)]
 
     task = runtime.board.tasks.update(name, change)
-    runtime.queue.send([Message("tasks", tasks=(name,))])
+    runtime.message_queue.send([Message("tasks", tasks=(name,))])
     return task
 
 
 def beat_now(runtime: Runtime) -> None:
     _refuse_if_switched_off(runtime)
-    if runtime.queue.send([Message("tick")]):
+    if runtime.message_queue.send([Message("tick")]):
         raise IvyError("the queue did not take the beat. Try again, or wait for the next tick")
 
 

@@ -81,7 +81,7 @@ def _attempt(
         return None
     checklist = loading.parse(runtime, reading.document)
     # Cleared first, so that a step cut short is resumed even if the old text comes back.
-    cleared = replace(loaded, digest="", etag="", reader="", failure="", settings=checklist.settings)
+    cleared = replace(loaded, digest="", etag="", parser_version="", failure="", settings=checklist.settings)
     step = _Step(
         runtime, checklist, replace(cleared, location=runtime.source.location, bundled=reading.bundled)
     )
@@ -102,7 +102,7 @@ class _Step:
         self._stored: dict[str, TaskDefinition] = {}
         self.written: set[str] = set()
 
-    def run(self, reading: loading.Reading, budget: Budget) -> LoadedChecklist:
+    def run(self, reading: loading.ChecklistText, budget: Budget) -> LoadedChecklist:
         self._stored = {each.name: each for each in self._board.tasks.definitions.all()}
         self._faulty = plan.faulty_names(self._checklist, self._stored)
         for names in batches(self._changed_names(), _TASKS_PER_COMMIT):
@@ -116,7 +116,7 @@ class _Step:
             plan.summarized(self._held, self._checklist),
             digest=reading.digest,
             etag=reading.etag,
-            reader=reading.reader,
+            parser_version=reading.parser_version,
             reconciling_until=None,
             loaded_at=now,
         )

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 from ivy_heartbeat.checks.calendar.download import MAX_FEED_BYTES, loaded, spool
 from ivy_heartbeat.checks.calendar.events import read_events
 from ivy_heartbeat.checks.calendar.feed import split_calendars
-from ivy_heartbeat.checks.calendar.model import Query, Reading, Skipped, SourceError
+from ivy_heartbeat.checks.calendar.model import CalendarData, Query, Skipped, SourceError
 from ivy_heartbeat.model.clock import DAY, to_datetime
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.net.fetch import Request, fetch
@@ -75,8 +75,8 @@ class Account:
             raise SourceError("size", f"it has more than the limit of {MAX_CALENDARS} calendars")
         return found
 
-    def read(self, calendar: Resource) -> Reading:
-        query, reading = self._query, Reading(calendar.name)
+    def read(self, calendar: Resource) -> CalendarData:
+        query, reading = self._query, CalendarData(calendar.name)
         # A day more on each side, since the server does not know in which zone to read floating times.
         body = _REPORT.format(to_datetime(query.start - DAY), to_datetime(query.end + DAY))
         with self._ask("REPORT", calendar.url, 1, body) as (_, responses):

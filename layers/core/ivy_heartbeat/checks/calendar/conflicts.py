@@ -4,10 +4,10 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 
-from ivy_heartbeat.checks.calendar.model import Event, Reading
+from ivy_heartbeat.checks.calendar.model import CalendarData, CalendarEvent
 
 
-def merge(readings: list[Reading]) -> list[Event]:
+def merge(readings: list[CalendarData]) -> list[CalendarEvent]:
     """Each event once, by start, without the cancelled. Of two copies the later revision counts."""
     copies = [(source, event) for source, reading in enumerate(readings) for event in reading.events]
     copies.sort(key=lambda copy: (-copy[1].sequence, not copy[1].busy))
@@ -21,7 +21,7 @@ def merge(readings: list[Reading]) -> list[Event]:
     return sorted(_without_lookalikes(current), key=lambda event: (event.start, event.end, event.title))
 
 
-def _without_lookalikes(copies: list[tuple[int, Event]]) -> Iterator[Event]:
+def _without_lookalikes(copies: list[tuple[int, CalendarEvent]]) -> Iterator[CalendarEvent]:
     """Events that look alike are copies if they come from different sources, and a clash if from one."""
     in_source: Counter[object] = Counter()
     kept: Counter[object] = Counter()
@@ -34,7 +34,7 @@ def _without_lookalikes(copies: list[tuple[int, Event]]) -> Iterator[Event]:
 
 
 class Conflicts:
-    def __init__(self, events: list[Event]) -> None:
+    def __init__(self, events: list[CalendarEvent]) -> None:
         """`events` are in order of start."""
         self._busy = [event for event in events if event.busy]
         starts = [event.start for event in self._busy]
@@ -42,12 +42,12 @@ class Conflicts:
         self._reach = [bisect_left(starts, event.end) for event in self._busy]
         self.count = sum(reach - index - 1 for index, reach in enumerate(self._reach))
 
-    def pairs(self) -> Iterator[tuple[Event, Event]]:
+    def pairs(self) -> Iterator[tuple[CalendarEvent, CalendarEvent]]:
         for index, reach in enumerate(self._reach):
             for other in range(index + 1, reach):
                 yield self._busy[index], self._busy[other]
 
-    def causes(self) -> dict[str, tuple[Event, Event]]:
+    def causes(self) -> dict[str, tuple[CalendarEvent, CalendarEvent]]:
         """One for each event that clashes, with a pair that it is in.
 
         A new pair needs a new or moved event, so these tell news as well as the pairs would, and are far

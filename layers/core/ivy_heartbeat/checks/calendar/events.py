@@ -6,8 +6,15 @@ from collections.abc import Iterator
 from datetime import date
 
 from ivy_heartbeat.checks.calendar import CalendarConfig
-from ivy_heartbeat.checks.calendar.feed import Block
-from ivy_heartbeat.checks.calendar.model import Event, Query, Reading, Skipped, UnreadableEvent, check_count
+from ivy_heartbeat.checks.calendar.feed import RawComponent
+from ivy_heartbeat.checks.calendar.model import (
+    CalendarData,
+    CalendarEvent,
+    Query,
+    Skipped,
+    UnreadableEvent,
+    check_count,
+)
 from ivy_heartbeat.checks.calendar.series import Expansion, Occurrence, is_cancelled, sequence_of
 from ivy_heartbeat.checks.calendar.times import Times
 from ivy_heartbeat.model.addresses import is_listed
@@ -20,7 +27,7 @@ _DAY_AT_END = re.compile(r":(\d{8})(?:T\d{6}Z?)?$")
 _DATE = re.compile(r"\d{4}-?\d\d-?\d\d")
 
 
-def read_events(calendar: Block, query: Query, reading: Reading) -> None:
+def read_events(calendar: RawComponent, query: Query, reading: CalendarData) -> None:
     """Adds them to `reading`, and with them each event that might be in the window but cannot be read."""
     times = Times(calendar, query.zone)
     # Wide enough for any time zone.
@@ -41,7 +48,7 @@ def read_events(calendar: Block, query: Query, reading: Reading) -> None:
                 reading.skipped.append(Skipped(_title(blocks[0]), reason))
 
 
-def _by_uid(calendar: Block) -> Iterator[tuple[str, list[Block]]]:
+def _by_uid(calendar: RawComponent) -> Iterator[tuple[str, list[RawComponent]]]:
     groups = defaultdict(list)
     for block in calendar.inner("VEVENT"):
         if uid := block.text("UID"):
@@ -51,7 +58,7 @@ def _by_uid(calendar: Block) -> Iterator[tuple[str, list[Block]]]:
     yield from groups.items()
 
 
-def _is_outside(block: Block, first_day: date, last_day: date) -> bool:
+def _is_outside(block: RawComponent, first_day: date, last_day: date) -> bool:
     """By a look at the text, which spares parsing the years of history that most feeds carry."""
     lines = block.lines
     if not block.complete or not _REPEATING.isdisjoint(lines) or len(lines.get("DTSTART", ())) != 1:
@@ -70,7 +77,7 @@ def _day(line: str) -> date | None:
         return None
 
 
-def _events(uid: str, blocks: list[Block], times: Times, query: Query) -> Iterator[Event]:
+def _events(uid: str, blocks: list[RawComponent], times: Times, query: Query) -> Iterator[CalendarEvent]:
     edits = [block for block in blocks if "RECURRENCE-ID" in block.lines]
     masters = _current([block for block in blocks if "RECURRENCE-ID" not in block.lines])
     for index, master in enumerate(masters or [None]):
@@ -80,7 +87,7 @@ def _events(uid: str, blocks: list[Block], times: Times, query: Query) -> Iterat
         for block, original_start, start, end in _occurrences(master, [] if index else edits, times, query):
             if start < query.end and (end > query.start or start == query.start):
                 cancelled = is_cancelled(block) or bool(master and is_cancelled(master))
-                yield Event(
+                yield CalendarEvent(
                     uid=f"{uid} {index}" if index else uid,
                     occurrence=original_start,
                     sequence=sequence_of(block),
@@ -92,14 +99,14 @@ def _events(uid: str, blocks: list[Block], times: Times, query: Query) -> Iterat
                 )
 
 
-def _current(masters: list[Block]) -> list[Block | None]:
+def _current(masters: list[RawComponent]) -> list[RawComponent | None]:
     """The latest revision. Some programs give many events one UID: those are told apart by their start."""
     latest = max(map(sequence_of, masters), default=0)
     return [*{block.text("DTSTART"): block for block in masters if sequence_of(block) == latest}.values()]
 
 
 def _occurrences(
-    master: Block | None, edits: list[Block], times: Times, query: Query
+    master: RawComponent | None, edits: list[RawComponent], times: Times, query: Query
 ) -> Iterator[Occurrence]:
     if master and not edits and _REPEATING.isdisjoint(master.lines):
         start, end = times.span(master)
@@ -108,11 +115,11 @@ def _occurrences(
         yield from Expansion(master, edits, times, query).occurrences()
 
 
-def _title(block: Block) -> str:
+def _title(block: RawComponent) -> str:
     return " ".join(block.text("SUMMARY")[:_MAX_TITLE_LENGTH].split()) or "(no title)"
 
 
-def _takes_time(block: Block, config: CalendarConfig) -> bool:
+def _takes_time(block: RawComponent, config: CalendarConfig) -> bool:
     all_day = (
         _DATE.fullmatch(block.text("DTSTART")) or block.text("X-MICROSOFT-CDO-ALLDAYEVENT").upper() == "TRUE"
     )
@@ -130,7 +137,7 @@ def _takes_time(block: Block, config: CalendarConfig) -> bool:
     )
 
 
-def _is_declined(block: Block, me: list[str]) -> bool:
+def _is_declined(block: RawComponent, me: list[str]) -> bool:
     try:
         return any(
             is_listed(address.lower().removeprefix("mailto:"), me)

@@ -24,12 +24,12 @@ _WEB_PAGE = re.compile(rb"<(?:!doctype html|html|head|body|form|script)\b", re.I
 
 
 @dataclass(slots=True, eq=False)
-class Block:
+class RawComponent:
     """A component, with its content lines unparsed."""
 
     kind: str
     lines: dict[str, list[str]] = field(default_factory=dict)
-    blocks: list["Block"] = field(default_factory=list)
+    blocks: list["RawComponent"] = field(default_factory=list)
     complete: bool = False
 
     def properties(self, name: str) -> Iterator[tuple[dict[str, str], str]]:
@@ -53,13 +53,13 @@ class Block:
                 pass
         return line.partition(":")[2].strip()
 
-    def inner(self, kind: str) -> list["Block"]:
+    def inner(self, kind: str) -> list["RawComponent"]:
         return [block for block in self.blocks if block.kind == kind]
 
 
-def split_calendars(content: bytes) -> list[Block]:
+def split_calendars(content: bytes) -> list[RawComponent]:
     """Each VCALENDAR in it."""
-    root = Block("")
+    root = RawComponent("")
     open_blocks = [root]
     events = 0
     for count, line in enumerate(_KEPT_LINE.finditer(_unfolded(content))):
@@ -82,7 +82,7 @@ def _unfolded(content: bytes) -> bytes:
     return content.replace(b"\n ", b"").replace(b"\n\t", b"")
 
 
-def _begin(open_blocks: list[Block], kind: str) -> None:
+def _begin(open_blocks: list[RawComponent], kind: str) -> None:
     # These never nest, so whatever is still open has lost its END.
     if kind == "VCALENDAR":
         del open_blocks[1:]
@@ -90,20 +90,20 @@ def _begin(open_blocks: list[Block], kind: str) -> None:
         del open_blocks[2:]
     if len(open_blocks) > _MAX_NESTING:
         raise SourceError("format", f"its components nest deeper than the limit of {_MAX_NESTING}")
-    open_blocks[-1].blocks.append(block := Block(kind))
+    open_blocks[-1].blocks.append(block := RawComponent(kind))
     open_blocks.append(block)
 
 
-def _end(open_blocks: list[Block], kind: str) -> None:
+def _end(open_blocks: list[RawComponent], kind: str) -> None:
     if any(block.kind == kind for block in open_blocks):
         while (closed := open_blocks.pop()).kind != kind:
             pass
         closed.complete = kind != "VEVENT" or all(inner.complete for inner in closed.blocks)
     elif kind == "VEVENT":  # it has lost its BEGIN
-        open_blocks[:2][-1].blocks.append(Block(kind))
+        open_blocks[:2][-1].blocks.append(RawComponent(kind))
 
 
-def _whole_calendars(root: Block, content: bytes) -> list[Block]:
+def _whole_calendars(root: RawComponent, content: bytes) -> list[RawComponent]:
     calendars = root.inner("VCALENDAR")
     if not calendars:
         if _WEB_PAGE.search(content[:4000]):

@@ -38,7 +38,7 @@ class Query:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Event:
+class CalendarEvent:
     """One occurrence."""
 
     uid: str
@@ -58,11 +58,11 @@ class Skipped:
 
 
 @dataclass
-class Reading:
+class CalendarData:
     """Of one calendar."""
 
     name: str = ""
-    events: list[Event] = field(default_factory=list)
+    events: list[CalendarEvent] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import icalendar
 from recurring_ical_events import EventAdapter, Series
 
-from ivy_heartbeat.checks.calendar.feed import Block
+from ivy_heartbeat.checks.calendar.feed import RawComponent
 from ivy_heartbeat.checks.calendar.model import Query, UnreadableEvent
 from ivy_heartbeat.checks.calendar.times import Times, after, zoned
 from ivy_heartbeat.model.clock import to_datetime, to_millis
@@ -34,7 +34,7 @@ _RULE_PARTS = {
 
 
 class Occurrence(NamedTuple):
-    block: Block
+    block: RawComponent
     original_start: int | None
     start: int
     end: int
@@ -64,7 +64,9 @@ class _LimitedSeries(Series):
 class Expansion:
     """`edits` are the blocks with a RECURRENCE-ID. An invitation to one occurrence has no `master`."""
 
-    def __init__(self, master: Block | None, edits: list[Block], times: Times, query: Query) -> None:
+    def __init__(
+        self, master: RawComponent | None, edits: list[RawComponent], times: Times, query: Query
+    ) -> None:
         self._blocks = [master, *edits] if master else edits
         self._times = times
         self._query = query
@@ -83,7 +85,7 @@ class Expansion:
             moments = (self._millis(event[name].dt) for name in ("RECURRENCE-ID", "DTSTART", "DTEND"))
             yield Occurrence(self._blocks[event["X-BLOCK"]], *moments)
 
-    def _event(self, index: int, block: Block) -> icalendar.Event:
+    def _event(self, index: int, block: RawComponent) -> icalendar.Event:
         self._query.check_time()
         event = icalendar.Event()
         event["X-BLOCK"], event["SEQUENCE"] = index, sequence_of(block)
@@ -127,7 +129,7 @@ class Expansion:
         last = self._wall(until) if isinstance(until, datetime) else datetime.combine(until, time.max)
         return f"{last:%Y%m%dT%H%M%S}"
 
-    def _listed(self, block: Block, name: str) -> Iterator[object]:
+    def _listed(self, block: RawComponent, name: str) -> Iterator[object]:
         if sum(line.count(",") + 1 for line in block.lines.get(name, ())) > _MAX_LISTED_DATES:
             raise UnreadableEvent(f"its {name} is over the limit of {_MAX_LISTED_DATES:,} dates")
         for parameters, values in block.properties(name):
@@ -157,10 +159,10 @@ class Expansion:
         return to_millis(wall.replace(tzinfo=self._zone))
 
 
-def sequence_of(block: Block) -> int:
+def sequence_of(block: RawComponent) -> int:
     text = block.text("SEQUENCE")
     return int(text) if text.isdecimal() and len(text) < 20 else 0
 
 
-def is_cancelled(block: Block) -> bool:
+def is_cancelled(block: RawComponent) -> bool:
     return block.text("STATUS").upper() in ("CANCELLED", "CANCELED")

@@ -9,7 +9,7 @@ from ivy_heartbeat.checks.calendar import scheme_of
 from ivy_heartbeat.checks.calendar.download import MAX_FEED_BYTES, loaded, spool
 from ivy_heartbeat.checks.calendar.events import read_events
 from ivy_heartbeat.checks.calendar.feed import split_calendars
-from ivy_heartbeat.checks.calendar.model import Query, Reading, SourceError, check_count
+from ivy_heartbeat.checks.calendar.model import CalendarData, Query, SourceError, check_count
 from ivy_heartbeat.model.errors import aws_cause
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.s3 import bucket_and_key
@@ -23,15 +23,15 @@ _ADVICE = {
 }
 
 
-def read_source(source: str, query: Query, host: Host) -> list[Reading]:
+def read_source(source: str, query: Query, host: Host) -> list[CalendarData]:
     if not source:
         raise SourceError("config", "it is blank. Give it a file or a URL")
     opener = {"": _open_file, "s3": _open_object}.get(scheme_of(source), _open_url)
-    readings: dict[str, Reading] = {}
+    readings: dict[str, CalendarData] = {}
     with opener(source, query, host) as file, loaded(file, query) as content:
         for calendar in split_calendars(content):
             name = calendar.text("X-WR-CALNAME") or calendar.text("NAME")
-            read_events(calendar, query, readings.setdefault(name, Reading(name)))
+            read_events(calendar, query, readings.setdefault(name, CalendarData(name)))
             check_count(sum(len(reading.events) for reading in readings.values()))
     return list(readings.values())
 

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from icalendar import Component, Timezone, vDuration
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
-from ivy_heartbeat.checks.calendar.feed import Block
+from ivy_heartbeat.checks.calendar.feed import RawComponent
 from ivy_heartbeat.checks.calendar.model import UnreadableEvent
 
 _TIME = re.compile(r"\d{4}-?\d\d-?\d\d(T\d\d:?\d\d(?::?\d\d)?(?:Z|[+-]\d\d:?\d\d)?)?", re.ASCII)
@@ -25,7 +25,7 @@ _ZONE_RULE_PART = re.compile(
 
 
 class Times:
-    def __init__(self, calendar: Block, user_zone: tzinfo) -> None:
+    def __init__(self, calendar: RawComponent, user_zone: tzinfo) -> None:
         self._definitions = {block.text("TZID"): block for block in calendar.inner("VTIMEZONE")}
         self._zones: dict[str, tzinfo | None] = {}
         self._declared = _well_known(calendar.text("X-WR-TIMEZONE"))
@@ -45,12 +45,12 @@ class Times:
             return moment.astimezone(self._declared) if self._declared else moment
         return moment.replace(tzinfo=self._zone(parameters["TZID"]) if parameters.get("TZID") else floating)
 
-    def first(self, event: Block, name: str, floating: tzinfo) -> date | None:
+    def first(self, event: RawComponent, name: str, floating: tzinfo) -> date | None:
         for parameters, value in event.properties(name):
             return self.parse(value, parameters, floating)
         return None
 
-    def span(self, event: Block) -> tuple[datetime, datetime]:
+    def span(self, event: RawComponent) -> tuple[datetime, datetime]:
         if not event.complete or any(
             len(set(event.lines.get(name, ()))) > 1 for name in ("DTSTART", "DTEND")
         ):
@@ -107,7 +107,7 @@ def _well_known(name: str) -> tzinfo | None:
         return None
 
 
-def _defined(definition: Block | None) -> tzinfo | None:
+def _defined(definition: RawComponent | None) -> tzinfo | None:
     observances = [*definition.inner("STANDARD"), *definition.inner("DAYLIGHT")] if definition else []
     rules = sum("RRULE" in observance.lines for observance in observances)
     if not 0 < len(observances) <= _MAX_OBSERVANCES or rules > _MAX_ZONE_RULES:
@@ -122,7 +122,7 @@ def _defined(definition: Block | None) -> tzinfo | None:
         return None
 
 
-def _observance(block: Block) -> Component:
+def _observance(block: RawComponent) -> Component:
     names = ("DTSTART", "TZOFFSETFROM", "TZOFFSETTO", "RDATE", "RRULE")
     lines = [line for name in names for line in block.lines.get(name, ())]
     rules = [value.upper() for _, value in block.properties("RRULE")]

@@ -11,7 +11,7 @@ from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.calendar import CalendarConfig
 from ivy_heartbeat.checks.calendar.caldav import Account
 from ivy_heartbeat.checks.calendar.conflicts import Conflicts, merge
-from ivy_heartbeat.checks.calendar.model import Event, Query, Reading, SourceError, check_count
+from ivy_heartbeat.checks.calendar.model import CalendarData, CalendarEvent, Query, SourceError, check_count
 from ivy_heartbeat.checks.calendar.sources import read_source
 from ivy_heartbeat.checks.news import is_news
 from ivy_heartbeat.model.clock import HOUR, to_datetime
@@ -27,10 +27,10 @@ _NAMED_IN_SUMMARY = 2
 
 @dataclass
 class _Gathered:
-    readings: list[Reading] = field(default_factory=list)
+    readings: list[CalendarData] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # phrases by cause
 
-    def add(self, label: str, read: Callable[[], Iterable[Reading]]) -> None:
+    def add(self, label: str, read: Callable[[], Iterable[CalendarData]]) -> None:
         try:
             for reading in read():
                 check_count(len(reading.events) + sum(len(other.events) for other in self.readings))
@@ -103,15 +103,15 @@ def _gather(config: CalendarConfig, context: CheckContext) -> _Gathered:
 
 
 def _chosen_feeds(
-    feeds: list[Reading], config: CalendarConfig, context: CheckContext, *, all_read: bool
-) -> Iterable[Reading]:
+    feeds: list[CalendarData], config: CalendarConfig, context: CheckContext, *, all_read: bool
+) -> Iterable[CalendarData]:
     """A feed that has no name, or could not be read, may be the one that is meant."""
     yield from (feed for feed in feeds if not feed.name or _is_chosen(feed.name, config))
     if all_read and all(feed.name for feed in feeds):
         _check_names([feed.name for feed in feeds], config, context)
 
 
-def _read_account(query: Query, context: CheckContext) -> Iterable[Reading]:
+def _read_account(query: Query, context: CheckContext) -> Iterable[CalendarData]:
     account = Account(query, context.host)
     calendars = account.calendars()
     yield from (account.read(each) for each in calendars if _is_chosen(each.name, query.config))
@@ -131,7 +131,10 @@ def _check_names(names: list[str], config: CalendarConfig, context: CheckContext
 
 
 def _conflicts_phrase(
-    count: int, pairs: list[tuple[Event, Event]], config: CalendarConfig, context: CheckContext
+    count: int,
+    pairs: list[tuple[CalendarEvent, CalendarEvent]],
+    config: CalendarConfig,
+    context: CheckContext,
 ) -> str:
     if count < config.conflict_threshold:
         return f"{counted(count, 'conflict')}, below the threshold of {config.conflict_threshold}"
@@ -140,7 +143,7 @@ def _conflicts_phrase(
     return f"{counted(count, 'conflict')}: " + "; ".join(named + more)
 
 
-def _describe(pair: tuple[Event, Event], context: CheckContext) -> str:
+def _describe(pair: tuple[CalendarEvent, CalendarEvent], context: CheckContext) -> str:
     """Like "Review" Tue 3 Feb 10:00–11:00 overlaps "Dentist" 10:30–11:30. A day is not repeated."""
     zone, day, phrases = context.task.definition.schedule.timezone, None, []
     for event in pair:
@@ -158,7 +161,7 @@ def _quoted(title: str, context: CheckContext) -> str:
     return f'"{one_line(context.secrets.scrub(title), 40)}"'
 
 
-def _conflict_details(pair: tuple[Event, Event], context: CheckContext) -> JsonObject:
+def _conflict_details(pair: tuple[CalendarEvent, CalendarEvent], context: CheckContext) -> JsonObject:
     zone = context.task.definition.schedule.timezone
     first, second = (
         {

@@ -14,7 +14,7 @@ from imap_tools.mailbox import BaseMailBox
 
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.net import tls
-from ivy_heartbeat.net.connection import Flooded, Wire
+from ivy_heartbeat.net.connection import Connection, Flooded
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.net.fetch import explain
@@ -48,13 +48,13 @@ class Login:
 class _Client(imaplib.IMAP4):
     """imaplib on a connection of ours."""
 
-    def __init__(self, wire: Wire) -> None:
-        self._wire = wire
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
         super().__init__()
 
     def open(self, host: str = "", port: int = 0, timeout: float | None = None) -> None:
-        self._wire.allowance = MAX_ANSWER_BYTES
-        self._reader = io.BufferedReader(self._wire)
+        self._connection.allowance = MAX_ANSWER_BYTES
+        self._reader = io.BufferedReader(self._connection)
 
     def reopen(self) -> None:
         """After STARTTLS, forgets all that came in the clear."""
@@ -71,11 +71,11 @@ class _Client(imaplib.IMAP4):
         return self._reader.readline()
 
     def send(self, data: Any) -> None:
-        self._wire.allowance = MAX_ANSWER_BYTES
-        self._wire.sendall(data)
+        self._connection.allowance = MAX_ANSWER_BYTES
+        self._connection.sendall(data)
 
     def shutdown(self) -> None:
-        """The wire's owner closes it."""
+        """The connection's owner closes it."""
 
 
 class Folder(BaseMailBox):
@@ -89,10 +89,10 @@ class Folder(BaseMailBox):
 
 @contextlib.contextmanager
 def open_folder(login: Login, name: str, deadline: Deadline) -> Iterator[Folder]:
-    wire = Wire(deadline)
+    connection = Connection(deadline)
     try:
-        with wire.connected(login.host, login.port):
-            folder = Folder(_greet(wire, login))
+        with connection.connected(login.host, login.port):
+            folder = Folder(_greet(connection, login))
             _log_in(folder, login)
             try:
                 folder.folder.set(name, readonly=True)
@@ -101,24 +101,24 @@ def open_folder(login: Login, name: str, deadline: Deadline) -> Iterator[Folder]
             yield folder
             # The answer is in hand, so a server that is slow to say goodbye is not waited for.
             with contextlib.suppress(OSError):
-                wire.sendall(b"bye LOGOUT\r\n")
+                connection.sendall(b"bye LOGOUT\r\n")
     except FetchError as error:
         raise MailError("config", str(error)) from None
     except (OSError, ValueError, Flooded, imaplib.IMAP4.error, ImapToolsError) as error:
         raise _explain(error, login, deadline) from None
 
 
-def _greet(wire: Wire, login: Login) -> _Client:
+def _greet(connection: Connection, login: Login) -> _Client:
     if login.security == "none":
-        return _Client(wire)
+        return _Client(connection)
     context = tls.client_context(True, login.ca_file)
     if login.security == "ssl":
-        wire.start_tls(context, login.host)
-        return _Client(wire)
-    client = _Client(wire)
+        connection.start_tls(context, login.host)
+        return _Client(connection)
+    client = _Client(connection)
     if "STARTTLS" not in client.capabilities or client.xatom("STARTTLS")[0] != "OK":
         raise MailError("tls", f"{login.server} does not offer STARTTLS. Try 'imap_security: ssl'")
-    wire.start_tls(context, login.host)
+    connection.start_tls(context, login.host)
     client.reopen()
     return client
 

@@ -73,5 +73,5 @@ def delete(visit: Visit, id: str) -> Response:
 
 @routes.action("/brain/sync")
 def sync(visit: Visit) -> Response:
-    result = request_sync(visit.board, visit.runtime.host, visit.runtime.queue, actor=ACTOR)
+    result = request_sync(visit.board, visit.runtime.host, visit.runtime.message_queue, actor=ACTOR)
     return visit.go_back("Synced." if result else "The sync goes on in the background.", "sync")

@@ -13,7 +13,7 @@ RUN_ELSEWHERE = "taken by another beat"
 
 
 @dataclass(frozen=True)
-class Decision:
+class DueStatus:
     task: Task
     due: bool
     note: str
@@ -29,19 +29,19 @@ class Decision:
         return f"{'due' if self.due else 'not due'} ({self.note})"
 
 
-def decide(task: Task, now: int, *, force: bool = False) -> Decision:
+def due_status(task: Task, now: int, *, force: bool = False) -> DueStatus:
     state = task.state
     if state.standing != "scheduled":
-        return Decision(task, False, DISABLED)
+        return DueStatus(task, False, DISABLED)
     if is_running(state, now):
-        return Decision(task, False, RUN_ELSEWHERE)
+        return DueStatus(task, False, RUN_ELSEWHERE)
     minutes = None if state.last_run_at is None else max(0, now - state.last_run_at) // MINUTE
     if is_due(task, now):
-        return Decision(task, True, NEVER_RUN if minutes is None else f"{minutes}m since last")
+        return DueStatus(task, True, NEVER_RUN if minutes is None else f"{minutes}m since last")
     if force:
-        return Decision(task, True, "forced")
+        return DueStatus(task, True, "forced")
     if not is_active(task.schedule, now):
-        return Decision(task, False, "outside its active hours")
+        return DueStatus(task, False, "outside its active hours")
     if minutes is None:
-        return Decision(task, False, f"first run at {iso(state.due_at or now)}")
-    return Decision(task, False, f"{minutes}m ago")
+        return DueStatus(task, False, f"first run at {iso(state.due_at or now)}")
+    return DueStatus(task, False, f"{minutes}m ago")
