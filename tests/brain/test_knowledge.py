@@ -3,7 +3,6 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.blackboard.knowledge import KnowledgeEntries
 from ivy_heartbeat.brain.inputs import KnowledgeEdit, KnowledgeQuery, NewKnowledge, NewMemory, checked
 from ivy_heartbeat.brain.knowledge import delete_knowledge, get_knowledge, relevant_knowledge
 from ivy_heartbeat.model.errors import InvalidInput, NotFound, Refused
@@ -111,7 +110,7 @@ def test_filters_combine(either_world):
 
 
 def test_reads_are_bounded_however_much_is_stored(world, monkeypatch):
-    oldest, entries = teach(world, "needle"), KnowledgeEntries(world.board.table, world.clock)
+    oldest, entries = teach(world, "needle"), world.board.knowledge
     reads, costs = count_reads(world, monkeypatch), []
     for more in (100, 2900):
         hay = (replace(oldest, id=new_id(world.clock()), topic="hay") for _ in range(more))

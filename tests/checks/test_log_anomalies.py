@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from ivy_heartbeat.blackboard.error_log import ErrorLog
+from ivy_heartbeat.blackboard.activity import Events
 from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.clock import MINUTE, SECOND
@@ -73,7 +73,7 @@ def test_a_run_that_could_not_look_is_an_error_that_loses_nothing_and_never_coun
     fail(world)
     world.clock.advance("1h")
     with monkeypatch.context() as patch:
-        patch.setattr(ErrorLog, "between", refuse)
+        patch.setattr(Events, "errors_between", refuse)
         assert look(world).status == "error"
     world.clock.advance("1h")
     assert [count(world), count(world)] == [1, 0]

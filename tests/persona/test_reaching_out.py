@@ -6,7 +6,6 @@ from dataclasses import replace
 import pytest
 
 from ivy_heartbeat.beat.runtime import Budget
-from ivy_heartbeat.blackboard.personas import Usage
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.persona import CHECK
 from ivy_heartbeat.model.message import Message
@@ -59,9 +58,7 @@ def test_a_silent_human_gets_one_message_about_the_topic_that_the_check_chose(iv
     ivy.after("5m")
     assert (len(ivy.model.calls), len(ivy.posts)) == (2, 1)
 
-    today = Usage(ivy.world.board.table, ivy.world.clock).on(
-        local_day(ivy.world.board.checklist.get().settings, ivy.world.clock())
-    )
+    today = ivy.world.board.usage.on(local_day(ivy.world.board.checklist.get().settings, ivy.world.clock()))
     assert (today.calls, today.input_tokens, today.output_tokens) == (2, 2 * INPUT_TOKENS, 2 * OUTPUT_TOKENS)
 
 

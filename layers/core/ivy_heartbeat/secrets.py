@@ -11,6 +11,7 @@ from urllib.parse import quote, quote_plus, unquote
 from ivy_heartbeat.model.config import REFERENCE, CheckConfig, Mark
 from ivy_heartbeat.model.errors import IvyError, aws_cause
 from ivy_heartbeat.model.host import Host
+from ivy_heartbeat.model.json_values import map_texts
 from ivy_heartbeat.model.record import JsonObject
 
 MASK = "********"
@@ -38,11 +39,11 @@ class Secrets:
 
     def resolve(self, value: Any) -> Any:
         """The same shape with each reference replaced. What a reference gives is never resolved again."""
-        return _map_text(value, lambda text: REFERENCE.sub(self._look_up, text))
+        return map_texts(value, lambda text: REFERENCE.sub(self._look_up, text))
 
     def protect(self, value: Any) -> None:
         """Has `scrub` remove this text, or each text inside this list or mapping."""
-        _map_text(value, lambda text: self._values.update(_spellings(text)))
+        map_texts(value, lambda text: self._values.update(_spellings(text)))
 
     def protect_config(self, model: type[CheckConfig], config: JsonObject) -> None:
         """Has `scrub` remove what `masked_config` would mask."""
@@ -51,7 +52,7 @@ class Secrets:
             self.protect(text if _is_secret(model, key, text) else _url_credentials(text))
 
         for key, value in config.items():
-            _map_text(value, partial(protect, key))
+            map_texts(value, partial(protect, key))
 
     def scrub(self, value: Any) -> Any:
         longest_first = sorted(self._values, key=len, reverse=True)
@@ -61,7 +62,7 @@ class Secrets:
                 text = text.replace(secret, MASK)
             return _mask_url_credentials(text)
 
-        return _map_text(value, scrub_text)
+        return map_texts(value, scrub_text)
 
     def _look_up(self, reference: re.Match[str]) -> str:
         read = {"env": self._read_variable, "file": self._read_file, "ssm": self._read_parameter}
@@ -129,7 +130,7 @@ def masked_config(model: type[CheckConfig], config: JsonObject) -> JsonObject:
     def shown(key: str, text: str) -> str:
         return _mask(text) if _is_secret(model, key, text) else _mask_url_credentials(text)
 
-    return {key: _map_text(value, partial(shown, key)) for key, value in config.items()}
+    return {key: map_texts(value, partial(shown, key)) for key, value in config.items()}
 
 
 def _is_secret(model: type[CheckConfig], key: str, text: str) -> bool:
@@ -163,13 +164,3 @@ def _spellings(secret: str) -> Iterator[str]:
         if len(part.strip()) >= _MIN_SCRUBBED_LENGTH:
             raw = part.encode(errors="replace")
             yield from (part, part.strip(), unquote(part), quote(raw), quote_plus(raw), repr(part)[1:-1])
-
-
-def _map_text(value: Any, change: Callable[[str], object]) -> Any:
-    if isinstance(value, str):
-        return change(value)
-    if isinstance(value, dict):
-        return {key: _map_text(inner, change) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [_map_text(inner, change) for inner in value]
-    return value

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.mutes import EVERYTHING, Mutes, MutesRecord
+from ivy_heartbeat.blackboard.mutes import EVERYTHING, Mutes
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.job import CHANNEL_QUEUE
 
@@ -12,14 +12,12 @@ MAX_MUTE = 366 * DAY
 
 def mutes_in_force(board: Blackboard) -> dict[str, int]:
     """When each ends, by the name of its task or by `EVERYTHING`."""
-    return MutesRecord(board.table, board.clock).get().in_force(board.clock())
+    return board.mutes.get().in_force(board.clock())
 
 
 def mute(board: Blackboard, name: str, duration_ms: int) -> None:
     now = board.clock()
-    MutesRecord(board.table, board.clock).update(
-        lambda mutes: replace(mutes, until=mutes.in_force(now) | {name: now + duration_ms})
-    )
+    board.mutes.update(lambda mutes: replace(mutes, until=mutes.in_force(now) | {name: now + duration_ms}))
     reconsider_waiting_notices(board)  # it may take the place of a longer mute
 
 
@@ -32,7 +30,7 @@ def unmute(board: Blackboard, name: str) -> None:
             mutes, until={key: at for key, at in in_force.items() if name not in (key, EVERYTHING)}
         )
 
-    MutesRecord(board.table, board.clock).update(without)
+    board.mutes.update(without)
     reconsider_waiting_notices(board)
 
 

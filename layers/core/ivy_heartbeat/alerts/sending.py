@@ -1,10 +1,7 @@
 """Finds a channel by its name, and sends one message on it within a deadline."""
 
-import queue
-import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 
 from ivy_heartbeat.alerts.channels.base import Dispatch, NotDelivered
 from ivy_heartbeat.alerts.wording import Letter
@@ -12,12 +9,12 @@ from ivy_heartbeat.model.checklist import Channel, Settings
 from ivy_heartbeat.model.errors import safe_text
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Notice
+from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secrets import Secrets
 
 SEND_SECONDS = 20.0  # well within a queue's lease
-_importing = threading.Lock()  # threads that import at once can be handed a half-loaded package
 
 
 @dataclass(frozen=True)
@@ -45,12 +42,9 @@ class Sender:
         if self.kind is None:
             return f"the channel '{self.name}' is not set, or has a problem. See `ivy-heartbeat validate`"
         letter, deadline = Letter(notices, now, self.settings.timezone), Deadline(seconds)
-        outcome: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        # On a thread, since neither Apprise nor boto3 can be given one limit for the whole send.
-        threading.Thread(target=lambda: outcome.put(self._attempt(letter, deadline)), daemon=True).start()
-        try:
-            return outcome.get(timeout=seconds)
-        except queue.Empty:
+        try:  # neither Apprise nor boto3 can be given one limit for the whole send
+            return deadline.run(lambda: self._attempt(letter, deadline))
+        except TimeoutError:
             deadline.expire()
             return f"no answer within {seconds:.0f} s"
 
@@ -68,8 +62,7 @@ class Sender:
         try:
             target = secrets.resolve(self._channel.target).strip() if self._channel else ""
             secrets.protect(target)
-            with _importing:
-                channel = import_module(f"{__package__}.channels.{self.kind}")
+            channel = load(f"{__package__}.channels.{self.kind}")
             if not deadline.remaining():  # the caller has given up, and will send it again
                 raise NotDelivered("out of time")
             channel.send(

@@ -1,6 +1,7 @@
 """Reads a proxy event into the one form that the resolver is given."""
 
 import base64
+import math
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -8,6 +9,7 @@ from pydantic_core import from_json
 
 from ivy_heartbeat.api.schemas import PREFIX
 from ivy_heartbeat.model.errors import InvalidInput, NotFound, TooLarge
+from ivy_heartbeat.model.json_values import is_nested_past, walk
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH
 
@@ -49,19 +51,11 @@ def parse_json(text: str) -> Any:
         value = from_json(text, allow_inf_nan=False)
     except ValueError as error:
         raise InvalidInput(f"the body is not valid JSON: {error}") from None
-    level = [value]
-    for _ in range(MAX_NESTING + 1):
-        if any(each in (float("inf"), float("-inf")) for each in level if isinstance(each, float)):
-            raise InvalidInput("the body holds a number that is too large")
-        nests = [
-            each.values() if isinstance(each, dict) else each
-            for each in level
-            if isinstance(each, dict | list)
-        ]
-        if not nests:
-            return value
-        level = [inner for nest in nests for inner in nest]
-    raise InvalidInput(f"the body is nested deeper than the limit of {MAX_NESTING} levels")
+    if is_nested_past(value, MAX_NESTING):
+        raise InvalidInput(f"the body is nested deeper than the limit of {MAX_NESTING} levels")
+    if any(isinstance(each, float) and math.isinf(each) for _, each in walk(value)):
+        raise InvalidInput("the body holds a number that is too large")
+    return value
 
 
 def _body(event: JsonObject) -> str:

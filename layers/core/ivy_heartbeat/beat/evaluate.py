@@ -5,7 +5,6 @@ import queue
 import threading
 import time
 from dataclasses import dataclass, field
-from importlib import import_module
 
 from pydantic import ValidationError
 
@@ -17,6 +16,7 @@ from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import SECOND, format_duration
 from ivy_heartbeat.model.config import Mark, explain_all
 from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secrets import Secrets
@@ -68,7 +68,7 @@ class Evaluators:
             check = self._runtime.checks[type_name]
             check.config.model_rebuild()
             for module in check.imports:
-                import_module(module)
+                load(module)
             self._prepared.add(type_name)
 
     def start(self, claim: Claim) -> None:

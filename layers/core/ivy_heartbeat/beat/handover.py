@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from ivy_heartbeat.beat.due_status import due_status
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.message import Message
-from ivy_heartbeat.model.record import new_token, replace
+from ivy_heartbeat.model.record import new_token
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.schedule.due import rescheduled
 

@@ -1,10 +1,10 @@
 """Lets a ping find its task by the hash of its token, so that the API never has to resolve a secret."""
 
 import hashlib
+from dataclasses import replace
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.task import Pings, Task, TaskState
 from ivy_heartbeat.schedule.due import rescheduled_after_edit
 from ivy_heartbeat.secrets import Secrets, UnresolvedReference

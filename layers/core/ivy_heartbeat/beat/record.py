@@ -1,7 +1,7 @@
 """Commits a result: the task's state, its event, its memories and its jobs, all or nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ivy_heartbeat.alerts.policy import delivery_jobs, judge, notice_of_result
@@ -10,7 +10,7 @@ from ivy_heartbeat.beat.pings import with_token_hash
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict, Put, Write
 from ivy_heartbeat.model.activity import RESULT_EVENT, Event
-from ivy_heartbeat.model.record import new_id, replace
+from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.task import Task, TaskState
 from ivy_heartbeat.model.text import shorten
 from ivy_heartbeat.schedule.due import lies_ahead, rescheduled

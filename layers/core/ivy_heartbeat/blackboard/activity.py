@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from ivy_heartbeat.blackboard.records import Page, Repository, Singleton, wake_key
-from ivy_heartbeat.blackboard.table import Index, Key, Range
+from ivy_heartbeat.blackboard.table import Index, IndexEntry, Key, Range
 from ivy_heartbeat.model.activity import Event, Pulse, Session
 from ivy_heartbeat.model.clock import DAY, SECOND
 from ivy_heartbeat.model.record import time_key
@@ -48,6 +48,16 @@ class Events(Repository[Event]):
             index=None if task else index,
             keep=lambda event: (event.is_error or not errors_only) and keep(event),
         )
+
+    def errors_between(self, start: int, end: int, limit: int, *, but_for: str) -> list[IndexEntry]:
+        """Finds error events without reading them, newest first. Those of the task `but_for` are left out."""
+        span = Range("error", start=time_key(start), end=time_key(end), descending=True, limit=limit)
+        entries = self._table.query_index(Index.SUBSET, span)
+        return [entry for entry in entries if entry.key.partition != f"event#{but_for}"]
+
+    def read(self, entries: Iterable[IndexEntry]) -> list[Event]:
+        """Reads the events that index entries point at."""
+        return self._get_many(entry.key for entry in entries)
 
 
 class Sessions(Repository[Session]):

@@ -1,12 +1,16 @@
-"""The repositories that a beat needs, over one table."""
+"""All repositories, over one table."""
 
 from dataclasses import dataclass, field
 
 from ivy_heartbeat.blackboard.activity import SESSIONS, Events, PulseRecord, Sessions
 from ivy_heartbeat.blackboard.checklist import ChecklistRecord
-from ivy_heartbeat.blackboard.jobs import JOBS, Jobs
-from ivy_heartbeat.blackboard.memories import Memories
+from ivy_heartbeat.blackboard.jobs import JOBS, Jobs, QueueLeases
+from ivy_heartbeat.blackboard.knowledge import KnowledgeEntries, SeedingRecord
+from ivy_heartbeat.blackboard.memories import Memories, MemoryTallyRecord
+from ivy_heartbeat.blackboard.mutes import MutesRecord
+from ivy_heartbeat.blackboard.personas import Messages, People, Personas, Topics, Usage
 from ivy_heartbeat.blackboard.records import WAKE_PARTITION
+from ivy_heartbeat.blackboard.sync import SyncedFiles, SyncRecord
 from ivy_heartbeat.blackboard.table import Index, Range, Table, Write, commit
 from ivy_heartbeat.blackboard.tasks import STATES, Tasks
 from ivy_heartbeat.model.clock import Clock
@@ -23,7 +27,7 @@ class Waking:
 
 
 class Blackboard:
-    """Other repositories are built where they are used, as `Knowledge(board.table, board.clock)`."""
+    """Everything that is stored. Each attribute is the repository of one kind of record."""
 
     def __init__(self, table: Table, clock: Clock) -> None:
         self.table = table
@@ -34,7 +38,19 @@ class Blackboard:
         self.events = Events(table, clock)
         self.sessions = Sessions(table, clock)
         self.jobs = Jobs(table, clock)
+        self.queue_leases = QueueLeases(table, clock)
+        self.mutes = MutesRecord(table, clock)
         self.memories = Memories(table, clock)
+        self.memory_tally = MemoryTallyRecord(table, clock)
+        self.knowledge = KnowledgeEntries(table, clock)
+        self.seeding = SeedingRecord(table, clock)
+        self.sync = SyncRecord(table, clock)
+        self.synced_files = SyncedFiles(table, clock)
+        self.personas = Personas(table, clock)
+        self.messages = Messages(table, clock)
+        self.topics = Topics(table, clock)
+        self.people = People(table, clock)
+        self.usage = Usage(table, clock)
 
     def commit(self, *writes: Write) -> None:
         """All or nothing. Raises `Conflict` if any record has changed since it was read."""

@@ -9,7 +9,7 @@ from typing import Literal
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.jobs import HeldQueue
-from ivy_heartbeat.blackboard.sync import SyncedFile, SyncedFiles
+from ivy_heartbeat.blackboard.sync import SyncedFile
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.brain.knowledge import seeded_entries
 from ivy_heartbeat.brain.notes import FOLDERS, Note, digest, knowledge_note, memory_note
@@ -33,7 +33,7 @@ class Export:
         self._vault_id = digest(os.fsencode(vault.location))
         self._queue = queue
         self._remaining = remaining
-        self._files = SyncedFiles(board.table, board.clock)
+        self._files = board.synced_files
         self._present: set[str] = set()
         self.done: Counter[tuple[str, Outcome]] = Counter()  # by folder
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -18,6 +18,7 @@ from pydantic.alias_generators import to_camel
 from ivy_heartbeat.model.brain import MemoryType
 from ivy_heartbeat.model.config import explain_all
 from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.model.json_values import is_nested_past
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.text import printable
 
@@ -58,11 +59,7 @@ def _lower_case(value: object) -> object:
 
 
 def _context(context: JsonObject) -> JsonObject:
-    level: list[Any] = [context]
-    for _ in range(MAX_CONTEXT_DEPTH):
-        inside = (each.values() if isinstance(each, dict) else each for each in level)
-        level = [value for values in inside for value in values if isinstance(value, dict | list)]
-    if level:
+    if is_nested_past(context, MAX_CONTEXT_DEPTH):
         raise ValueError(f"should be nested at most {MAX_CONTEXT_DEPTH} deep")
     try:
         size = len(json.dumps(context, ensure_ascii=False, allow_nan=False).encode())

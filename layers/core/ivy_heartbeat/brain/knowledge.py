@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.knowledge import KnowledgeEntries, SeedingRecord
+from ivy_heartbeat.blackboard.knowledge import KnowledgeEntries
 from ivy_heartbeat.blackboard.records import MAX_EXAMINED, Page, retry_on_conflict
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.brain.inputs import ID, KnowledgeEdit, KnowledgeQuery, NewKnowledge
@@ -32,7 +32,7 @@ _FILLER = frozenset(
 
 def seeded_entries(board: Blackboard) -> KnowledgeEntries:
     """The repository. The first use of it on a blackboard stores the PRIMARY entries."""
-    entries, seeding = KnowledgeEntries(board.table, board.clock), SeedingRecord(board.table, board.clock)
+    entries, seeding = board.knowledge, board.seeding
 
     def seed() -> None:
         if (seeded := seeding.get()).at is not None:
@@ -122,7 +122,7 @@ def relevant_knowledge(board: Blackboard, text: str, limit: int = 5) -> list[Kno
     It writes nothing, and leaves out the PRIMARY entries: they are about the assistant, not the world.
     """
     wanted = set(_words(text)[:_MAX_WORDS])
-    entries = KnowledgeEntries(board.table, board.clock).page(MAX_EXAMINED).items if wanted else []
+    entries = board.knowledge.page(MAX_EXAMINED).items if wanted else []
     shared = [
         (entry, wanted.intersection(_words(f"{entry.topic} {entry.content}")))
         for entry in entries

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.memories import MemoryTallyRecord
 from ivy_heartbeat.blackboard.records import Page, retry_on_conflict
 from ivy_heartbeat.blackboard.table import Conflict, Write
 from ivy_heartbeat.brain.inputs import ID, MemoryQuery, NewMemory
@@ -44,12 +43,12 @@ def list_memories(board: Blackboard, query: MemoryQuery) -> Page[Memory]:
 
 
 def taught_count(board: Blackboard) -> int:
-    return MemoryTallyRecord(board.table, board.clock).get().taught
+    return board.memory_tally.get().taught
 
 
 def add_memory(board: Blackboard, new: NewMemory, *, actor: str = "api") -> Memory:
     """At the cap it takes the place of the least important, unless it is that itself."""
-    tallies, now = MemoryTallyRecord(board.table, board.clock), board.clock()
+    tallies, now = board.memory_tally, board.clock()
     memory = Memory(id=new_id(now), created_at=now, updated_at=now, **dict(new))
 
     def attempt() -> None:
@@ -74,7 +73,7 @@ def add_memory(board: Blackboard, new: NewMemory, *, actor: str = "api") -> Memo
 
 
 def delete_memory(board: Blackboard, memory_id: str, *, actor: str = "api") -> Memory:
-    tallies = MemoryTallyRecord(board.table, board.clock)
+    tallies = board.memory_tally
 
     def attempt() -> Memory:
         memory = board.memories.get(memory_id) if ID.fullmatch(memory_id) else None
@@ -92,7 +91,7 @@ def delete_memory(board: Blackboard, memory_id: str, *, actor: str = "api") -> M
 
 def prune(board: Blackboard) -> int:
     """Deletes routine memories that have run out and taught ones beyond the cap, and says how many."""
-    tallies = MemoryTallyRecord(board.table, board.clock)
+    tallies = board.memory_tally
 
     def prune_one() -> bool:
         tally = tallies.get()

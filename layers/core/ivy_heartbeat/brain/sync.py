@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.jobs import HeldQueue
-from ivy_heartbeat.blackboard.sync import SYNC_QUEUE, SyncRecord, SyncState
+from ivy_heartbeat.blackboard.sync import SYNC_QUEUE, SyncState
 from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.brain.export import Export
 from ivy_heartbeat.brain.notes import FOLDERS, KNOWLEDGE_FOLDER, MEMORIES_FOLDER
@@ -116,14 +116,14 @@ def _required(path: str | None) -> str:
 
 
 def _state(board: Blackboard, path: str) -> SyncState:
-    state = SyncRecord(board.table, board.clock).get()
+    state = board.sync.get()
     return state if state.path == path else SyncState(path=path, revision=state.revision)
 
 
 def _sync(
     queue: HeldQueue, board: Blackboard, host: Host, path: str, remaining: Callable[[], float], actor: str
 ) -> SyncResult | None:
-    record, state, secrets = SyncRecord(board.table, board.clock), _state(board, path), Secrets(host)
+    record, state, secrets = board.sync, _state(board, path), Secrets(host)
     try:
         resolved = secrets.resolve(path)
         vault = open_vault(resolved, host)

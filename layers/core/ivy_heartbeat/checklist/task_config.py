@@ -1,9 +1,7 @@
 """Checks a task's config against its check type's model."""
 
 import json
-from collections.abc import Iterator
 from functools import cache
-from typing import Any
 
 from pydantic import AliasChoices, ValidationError
 
@@ -12,6 +10,7 @@ from ivy_heartbeat.checklist.problems import Fault
 from ivy_heartbeat.checklist.tree import KeyMap, plain
 from ivy_heartbeat.checklist.values import check_references
 from ivy_heartbeat.model.config import CheckConfig, Mark, explain_all
+from ivy_heartbeat.model.json_values import texts
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.task import MAX_CONFIG_BYTES
 from ivy_heartbeat.secrets import MASK
@@ -36,7 +35,7 @@ def read_config(model: type[CheckConfig], table: KeyMap, line: int) -> JsonObjec
     free_text = model.keys_marked(Mark.UNRESOLVED) | model.keys_marked(Mark.EDITABLE)
     for key, value in typed.items():
         try:
-            for text in _texts(value):
+            for text in texts(value):
                 check_references(text, has_own_placeholders=key in free_text)
         except ValueError as error:
             raise Fault(table[key].line, f"{key}: {error}") from None
@@ -52,16 +51,8 @@ def _without_secrets(message: str, model: type[CheckConfig], typed: JsonObject) 
     """A check type's own validator may have quoted a value."""
     secret_keys = model.keys_marked(Mark.SECRET)
     for key, value in typed.items():
-        for text in _texts(value):
+        for text in texts(value):
             if (key in secret_keys and model.is_secret(key, text)) or text.partition("://")[2]:
                 message = message.replace(repr(text), MASK)
                 message = message.replace(text, MASK) if len(text) > len(MASK) else message
     return message
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif value:
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _texts(inner)

@@ -10,7 +10,6 @@ from typing import Annotated
 from pydantic import Field
 
 from ivy_heartbeat.blackboard.activity import RETENTION
-from ivy_heartbeat.blackboard.error_log import ErrorLog
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.model.activity import Event
 from ivy_heartbeat.model.config import CheckConfig, Editable
@@ -29,9 +28,9 @@ class LogAnomaliesConfig(CheckConfig):
 
 def evaluate(config: LogAnomaliesConfig, context: CheckContext) -> Result:
     board, now = context.blackboard, context.now
-    log = ErrorLog(board.table, board.clock)
+    log = board.events
     start, counted_before = _bookmark(context)
-    errors = log.between(start, now + CLOCK_TOLERANCE, MAX_COUNTED, but_for=context.task.name)
+    errors = log.errors_between(start, now + CLOCK_TOLERANCE, MAX_COUNTED, but_for=context.task.name)
     count = max(0, len(errors) - counted_before)
 
     next_start = max(start, now - CLOCK_TOLERANCE)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from ivy_heartbeat.blackboard.personas import Personas
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.model.config import CheckConfig, Editable, OneOrMany
 from ivy_heartbeat.model.persona import Persona
@@ -33,7 +32,7 @@ def evaluate(config: PersonaConfig, context: CheckContext) -> Result:
         return Result.error(NO_MODEL).because("no model")
     context.secrets.resolve([model.base_url, model.api_key])  # a missing key shows now, not at the first call
 
-    stored = Personas(board.table, board.clock).all()
+    stored = board.personas.all()
     personas = [each for each in stored if not config.personas or _listed(each, config)]
     speaking: list[Persona] = []
     silent: list[dict[str, str]] = []

@@ -1,10 +1,10 @@
 """The check types by name. A type's module is imported when a task first needs it."""
 
 from collections.abc import Iterator, Mapping
-from importlib import import_module
 from typing import Any
 
 from ivy_heartbeat.checks.base import CheckType
+from ivy_heartbeat.model.lazy import load
 
 # Each is a module of this package with a `CHECK`.
 NAMES = (
@@ -25,7 +25,7 @@ class Registry(Mapping[str, CheckType[Any]]):
     def __getitem__(self, name: str) -> CheckType[Any]:
         if name not in NAMES:
             raise KeyError(name)
-        check: CheckType[Any] = import_module(f"{__package__}.{name}").CHECK
+        check: CheckType[Any] = load(f"{__package__}.{name}:CHECK")
         return check
 
     def __iter__(self) -> Iterator[str]:

@@ -7,11 +7,11 @@ import os
 import resource
 import signal
 import sys
-from importlib import import_module
 
 import click
 
 from ivy_heartbeat.cli.common import with_common_options
+from ivy_heartbeat.model.lazy import load
 
 # Each is the `command` of the module of that name, imported only when it is asked for.
 COMMANDS = (
@@ -51,7 +51,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"{__package__}.{cmd_name.replace('-', '_')}").command
+        command: click.Command = load(f"{__package__}.{cmd_name.replace('-', '_')}:command")
         return command
 
 

@@ -9,7 +9,6 @@ import click
 from ivy_heartbeat.beat.reconcile.store import reconcile
 from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.personas import Usage
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.cli.common import Invocation, ivy_command, warn, with_common_options
 from ivy_heartbeat.cli.persona_evaluate import evaluate_command
@@ -40,7 +39,7 @@ def list_command(invocation: Invocation) -> None:
         items.append(directory.json(persona) | {"allowed": allowed, "reason": reason})
     lines = ["{id}  {name}: {reason}".format(**item) for item in items] or [_NONE_YET]
     if setup.model:
-        today = Usage(board.table, board.clock).on(local_day(setup.settings, board.clock()))
+        today = board.usage.on(local_day(setup.settings, board.clock()))
         tokens = f"{today.input_tokens:,} tokens in, {today.output_tokens:,} out"
         lines.append(f"\nToday: {today.calls} of {setup.model.daily_call_limit} model calls, {tokens}")
     invocation.show_list(items, lines)

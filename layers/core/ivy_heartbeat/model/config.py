@@ -20,6 +20,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from ivy_heartbeat.model.clock import format_duration, parse_duration
+from ivy_heartbeat.model.json_values import texts
 from ivy_heartbeat.model.record import JsonObject
 
 REFERENCE = re.compile(r"\$\{(env|file|ssm):([^{}]+)\}")
@@ -49,11 +50,8 @@ Duration = Annotated[
 
 
 def has_reference(value: object) -> bool:
-    if isinstance(value, dict):
-        return has_reference([*value, *value.values()])
-    if isinstance(value, list | tuple):
-        return any(map(has_reference, value))
-    return isinstance(value, str) and REFERENCE.search(value) is not None
+    """True if any text or key in the value holds a ${...} reference."""
+    return any(map(REFERENCE.search, texts(value, keys=True)))
 
 
 class CheckConfig(BaseModel):

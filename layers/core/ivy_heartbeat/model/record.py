@@ -5,7 +5,7 @@ import itertools
 import random
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 JsonObject = dict[str, Any]
 R = TypeVar("R", bound="Record")
@@ -21,17 +21,6 @@ class Record:
 
     # Names the stored copy that this one was read from. None: not stored yet.
     revision: str | None = field(default=None, compare=False, repr=False)
-
-
-if TYPE_CHECKING:
-    from dataclasses import replace as replace
-else:
-
-    def replace(record, /, **changes):
-        """`dataclasses.replace` at a tenth of the cost, for the dozen copies that each result takes."""
-        copy = object.__new__(type(record))
-        copy.__dict__.update(record.__dict__, **changes)
-        return copy
 
 
 def new_token() -> str:

@@ -8,9 +8,7 @@ import io
 import re
 import socket
 import ssl
-import threading
 from collections.abc import Iterator
-from queue import Empty, SimpleQueue
 from typing import Any
 
 from ivy_heartbeat.net.deadline import Deadline
@@ -92,23 +90,9 @@ class Connection(io.RawIOBase):
             return [
                 (socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_STREAM, 0, "", (host, port))
             ]
-        answers: SimpleQueue[list[_Address] | Exception] = SimpleQueue()
-
-        def ask() -> None:
-            try:
-                answers.put([*socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)])
-            except (OSError, UnicodeError) as error:
-                answers.put(error)
-
-        # The system's resolver takes no timeout and cannot be interrupted, so it is left behind if need be.
-        threading.Thread(target=ask, daemon=True).start()
-        with self._deadline.stopping(lambda: answers.put(TimeoutError())):
-            try:
-                answer = answers.get(timeout=self._seconds_left())
-            except Empty:
-                raise TimeoutError from None
-        if isinstance(answer, Exception):
-            raise answer
+        answer: list[_Address] = [
+            *self._deadline.run(lambda: socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        ]
         # IPv4 last: the last address's failure is the one reported, and many machines have no IPv6 route.
         ipv4 = [address for address in answer if address[0] == socket.AF_INET]
         return answer if not ipv4 or answer[-1] in ipv4 else [*answer, ipv4[0]]

@@ -4,6 +4,11 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from ivy_heartbeat.model.threads import in_background
+
+T = TypeVar("T")
 
 
 class Deadline:
@@ -35,6 +40,17 @@ class Deadline:
         finally:
             with self._lock:
                 self._stoppers.remove(stop)
+
+    def run(self, function: Callable[[], T]) -> T:
+        """Calls a function that takes no time limit of its own, and raises `TimeoutError` at the deadline.
+
+        A call that is late cannot be stopped. It is left behind on its thread, and its outcome is dropped.
+        """
+        future, ended = in_background(function), threading.Event()
+        future.add_done_callback(lambda _: ended.set())
+        with self.stopping(ended.set):
+            ended.wait(self.remaining())
+        return future.result(timeout=0)
 
     def expire(self) -> None:
         with self._lock:

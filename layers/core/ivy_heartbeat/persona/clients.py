@@ -1,9 +1,7 @@
 """One call to a model: any OpenAI-compatible server, or Bedrock's Converse. The caller does the retrying."""
 
 import json
-import queue
 import re
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -147,7 +145,7 @@ def _converse(
 
     while True:
         try:
-            return _read(_converse_completion, _within(deadline, lambda: client.converse(**arguments)))
+            return _read(_converse_completion, deadline.run(lambda: client.converse(**arguments)))
         except exceptions.ClientError as error:
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)
             complaint = error.response.get("Error", {}).get("Message") or ""
@@ -158,6 +156,10 @@ def _converse(
         except exceptions.BotoCoreError as error:
             retryable = isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError)
             raise ModelError(f"cannot ask Bedrock: {error}", retryable=retryable) from None
+        except TimeoutError:  # botocore's own timeouts are per read, so the deadline is ours
+            raise ModelError(
+                f"Bedrock did not answer within {deadline.seconds:g} s", retryable=True
+            ) from None
 
 
 def _converse_completion(reply: JsonObject) -> Completion:
@@ -172,26 +174,6 @@ def _converse_completion(reply: JsonObject) -> Completion:
     text = "".join(calls or (block.get("text", "") for block in blocks))
     unfinished = "" if stop in (None, "end_turn", "tool_use", "stop_sequence") else str(stop)
     return Completion(text, unfinished, _count(usage.get("inputTokens")), _count(usage.get("outputTokens")))
-
-
-def _within(deadline: Deadline, call: Callable[[], JsonObject]) -> JsonObject:
-    """botocore's timeouts are per read and per client, so a late call is left behind on its thread."""
-    outcomes: queue.SimpleQueue[JsonObject | Exception] = queue.SimpleQueue()
-
-    def run() -> None:
-        try:
-            outcomes.put(call())
-        except Exception as error:
-            outcomes.put(error)
-
-    threading.Thread(target=run, daemon=True, name="bedrock").start()
-    try:
-        outcome = outcomes.get(timeout=deadline.remaining())
-    except queue.Empty:
-        raise ModelError(f"Bedrock did not answer within {deadline.seconds:g} s", retryable=True) from None
-    if isinstance(outcome, Exception):
-        raise outcome
-    return outcome
 
 
 def _read(reader: Callable[[Any], Completion], reply: object) -> Completion:

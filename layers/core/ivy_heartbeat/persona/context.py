@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.knowledge import KnowledgeEntries
 from ivy_heartbeat.brain.heart import open_incidents
 from ivy_heartbeat.brain.knowledge import relevant_knowledge
 from ivy_heartbeat.brain.primary import PRIMARY_TEXTS
@@ -25,7 +24,7 @@ def data_in_context(board: Blackboard, situation: Situation) -> HeartbeatCheckDa
         *(message["content"] for message in reversed(data["recent_history"])),
     ]
     entries = relevant_knowledge(board, " ".join(subjects))
-    manners = KnowledgeEntries(board.table, board.clock).get(_MANNERS)
+    manners = board.knowledge.get(_MANNERS)
     if manners and manners.content != PRIMARY_TEXTS[_MANNERS]:
         entries.insert(0, manners)
     data["context"]["incidents"] = incidents

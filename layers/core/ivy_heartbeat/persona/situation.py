@@ -7,7 +7,6 @@ from datetime import date
 from ivy_heartbeat.alerts.mutes import mutes_in_force
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.mutes import EVERYTHING
-from ivy_heartbeat.blackboard.personas import Messages, People, Topics, Usage
 from ivy_heartbeat.model.checklist import ModelSettings, Settings
 from ivy_heartbeat.model.clock import DAY, to_datetime
 from ivy_heartbeat.model.host import Host
@@ -68,13 +67,12 @@ class Situation:
 
 
 def read_situation(board: Blackboard, persona: Persona, settings: Settings) -> Situation:
-    table, clock = board.table, board.clock
     return Situation(
         persona=persona,
-        messages=Messages(table, clock).page(persona.id, _RECENT).items,
-        topics=Topics(table, clock).all(),
-        people=People(table, clock).all(),
-        now=clock(),
+        messages=board.messages.page(persona.id, _RECENT).items,
+        topics=board.topics.all(),
+        people=board.people.all(),
+        now=board.clock(),
         timezone=settings.timezone,
     )
 
@@ -92,7 +90,7 @@ def local_day(settings: Settings, now: int) -> date:
 
 def calls_left(board: Blackboard, settings: Settings) -> int:
     limit = (settings.model or ModelSettings(provider="bedrock")).daily_call_limit
-    return max(0, limit - Usage(board.table, board.clock).on(local_day(settings, board.clock())).calls)
+    return max(0, limit - board.usage.on(local_day(settings, board.clock())).calls)
 
 
 def shared_circumstances(board: Blackboard, settings: Settings, task: Task | None) -> Circumstances:

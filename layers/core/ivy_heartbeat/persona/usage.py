@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from ivy_heartbeat.alerts.policy import delivery_jobs
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.personas import Usage
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.model.activity import new_event
@@ -28,7 +27,7 @@ def count_call(
     board: Blackboard, settings: Settings, model: ModelSettings, task: Task | None
 ) -> CountedCall | None:
     """None when today's calls are used up."""
-    days, now, limit = Usage(board.table, board.clock), board.clock(), model.daily_call_limit
+    days, now, limit = board.usage, board.clock(), model.daily_call_limit
     today = days.on(local_day(settings, now))
     if today.calls >= limit:
         return None
@@ -53,7 +52,7 @@ def record_tokens(
     board: Blackboard, settings: Settings, persona: Persona, step: NextStep, reply: Completion
 ) -> None:
     """Apart from the job's own commit, since the tokens are spent even if the job was cancelled meanwhile."""
-    days, now = Usage(board.table, board.clock), board.clock()
+    days, now = board.usage, board.clock()
     event = new_event(
         "model_called",
         f"{persona.name}: {step} used {reply.input_tokens} + {reply.output_tokens} tokens",

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from ivy_heartbeat.alerts.policy import delivery_jobs
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.jobs import QUEUE_LEASE, HeldQueue
-from ivy_heartbeat.blackboard.personas import Messages, People, Personas, Topics
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import Conflict, Write
 from ivy_heartbeat.model.activity import new_event
@@ -76,7 +75,7 @@ class _Attempt:
 
     def __init__(self, queue: HeldQueue, board: Blackboard, host: Host, job: Job, queues: set[str]) -> None:
         self._queue, self._board, self._host, self._job, self._queues = queue, board, host, job, queues
-        self._personas = Personas(board.table, board.clock)
+        self._personas = board.personas
         self._settings = board.checklist.get().settings
         self._request = job.request or ModelRequest(persona_id="")
         self._is_check = job.next_step == "HandleHeartbeatCheck"
@@ -173,15 +172,13 @@ class _Attempt:
         persona, message = _working(outcome.persona), outcome.message
         about = f" about {message.topic}" if message.topic else ""
         writes: list[Write] = [
-            Messages(board.table, board.clock).put(message),
+            board.messages.put(message),
             self._event("persona_message", f"{persona.name} wrote{about}", messageId=message.id),
         ]
         if subject := named([*situation.topics, *situation.people], message.topic or ""):
-            raised, table, clock = talked_about(subject, situation.now), board.table, board.clock
+            raised = talked_about(subject, situation.now)
             writes.append(
-                People(table, clock).put(raised)
-                if isinstance(raised, Person)
-                else Topics(table, clock).put(raised)
+                board.people.put(raised) if isinstance(raised, Person) else board.topics.put(raised)
             )
         elif own := named(persona.topics, message.topic or ""):
             topics = (talked_about(each, situation.now) if each is own else each for each in persona.topics)

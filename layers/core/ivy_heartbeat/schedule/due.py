@@ -1,7 +1,8 @@
 """Whether a task is due, and when it will be."""
 
+from dataclasses import replace
+
 from ivy_heartbeat.model.clock import MINUTE, SECOND, start_of_minute
-from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.task import MAX_TIMEOUT, Task, TaskState
 from ivy_heartbeat.schedule.hours import is_active, next_active
 from ivy_heartbeat.schedule.slots import next_cron_slot, next_slot

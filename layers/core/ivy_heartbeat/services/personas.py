@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any, Generic, TypeVar
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.personas import Messages, People, Personas, Roster, Topics
+from ivy_heartbeat.blackboard.personas import Roster
 from ivy_heartbeat.blackboard.records import Page, retry_on_conflict
 from ivy_heartbeat.blackboard.table import MAX_WRITES_PER_COMMIT
 from ivy_heartbeat.model.errors import Refused
@@ -90,7 +90,7 @@ class PersonaDirectory(Directory[Persona, PersonaInput]):
 
     def delete(self, id: str) -> None:
         """The persona goes last, so that a deletion that was cut short can be done again."""
-        board, messages = self.board, Messages(self.board.table, self.board.clock)
+        board, messages = self.board, self.board.messages
 
         def delete_some() -> bool:
             persona = self.get(id)
@@ -118,15 +118,15 @@ class PersonaDirectory(Directory[Persona, PersonaInput]):
 
 
 def personas(board: Blackboard) -> PersonaDirectory:
-    return PersonaDirectory(board, Personas(board.table, board.clock))
+    return PersonaDirectory(board, board.personas)
 
 
 def topics(board: Blackboard) -> InterestDirectory[Topic]:
-    return InterestDirectory(board, Topics(board.table, board.clock))
+    return InterestDirectory(board, board.topics)
 
 
 def people(board: Blackboard) -> InterestDirectory[Person]:
-    return InterestDirectory(board, People(board.table, board.clock))
+    return InterestDirectory(board, board.people)
 
 
 def _new_topic(model: type[T], given: TopicInput, now: int) -> T:

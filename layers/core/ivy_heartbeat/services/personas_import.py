@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.personas import Messages
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.errors import Refused
@@ -96,7 +95,7 @@ def _history(persona_id: str, entry: PersonaEntry, now: int) -> list[ChatMessage
 
 
 def _store_messages(board: Blackboard, batch: Sequence[ChatMessage]) -> int:
-    messages, roster = Messages(board.table, board.clock), personas(board).roster
+    messages, roster = board.messages, personas(board).roster
     persona = roster.get(batch[0].persona_id)
     stored = board.table.get_many([messages.key(message) for message in batch])
     new = [message for message in batch if messages.key(message) not in stored]

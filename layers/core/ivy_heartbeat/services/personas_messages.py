@@ -6,7 +6,6 @@ from dataclasses import replace
 from ivy_heartbeat.beat.handover import hand_over_jobs
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.personas import Messages, Personas
 from ivy_heartbeat.blackboard.records import Page, retry_on_conflict
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.model.clock import MINUTE
@@ -28,8 +27,8 @@ def list_messages(
     board: Blackboard, persona_id: str, limit: int, cursor: str | None = None, *, since: int = 0
 ) -> Page[ChatMessage]:
     """Newest first."""
-    Personas(board.table, board.clock).get(persona_id)
-    return Messages(board.table, board.clock).page(persona_id, limit, cursor, since=since)
+    board.personas.get(persona_id)
+    return board.messages.page(persona_id, limit, cursor, since=since)
 
 
 def add_message(runtime: Runtime, persona_id: str, given: MessageInput) -> tuple[ChatMessage, str]:
@@ -38,12 +37,12 @@ def add_message(runtime: Runtime, persona_id: str, given: MessageInput) -> tuple
     message = new_message(persona_id, given, now)
     setup = stored_setup(runtime) if given.reply else None
     obstacle = _why_no_answer(board, setup) if setup else ""
-    personas = Personas(board.table, board.clock)
+    personas = board.personas
 
     def attempt() -> None:
         before = personas.get(persona_id)
         persona = with_message(before, message, is_backdated=given.timestamp is not None)
-        writes: list[Write] = [Messages(board.table, board.clock).put(message), personas.put(persona)]
+        writes: list[Write] = [board.messages.put(message), personas.put(persona)]
         answer = setup and not obstacle
         if persona.human_turns != before.human_turns or answer:
             # One answer serves all that the human has said, so a new one takes a waiting one's place.

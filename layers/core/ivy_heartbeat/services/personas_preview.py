@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from ivy_heartbeat.beat.reconcile.store import preview as checklist_as_saved
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.personas import Personas
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.model.checklist import ModelSettings, Settings
 from ivy_heartbeat.model.errors import Refused
@@ -82,7 +81,7 @@ def gate_verdict(board: Blackboard, setup: Setup, persona: Persona) -> tuple[boo
 
 
 def preview(board: Blackboard, setup: Setup, persona_id: str) -> JsonObject:
-    persona = Personas(board.table, board.clock).get(persona_id)
+    persona = board.personas.get(persona_id)
     allowed, reason = gate_verdict(board, setup, persona)
     data = data_in_context(board, read_situation(board, persona, setup.settings))
     reply = {"allowed": allowed, "reason": reason, "data": data, "prompt": build_heartbeat_check_prompt(data)}

@@ -1,13 +1,13 @@
 """What a checklist means for the tasks that are stored."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from ivy_heartbeat.beat.pings import with_token_hash
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.model.checklist import Checklist, Problem
 from ivy_heartbeat.model.config import Mark
-from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
 from ivy_heartbeat.schedule.due import rescheduled_after_edit
 

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ivy_heartbeat.alerts.mutes import reconsider_waiting_notices
 from ivy_heartbeat.alerts.policy import checklist_notice, delivery_jobs, notice_of_problems
@@ -17,7 +18,6 @@ from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.checklist import Checklist
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.job import Notice
-from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
 from ivy_heartbeat.schedule.due import lies_ahead
 

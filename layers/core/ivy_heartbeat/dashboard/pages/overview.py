@@ -7,7 +7,6 @@ from werkzeug.wrappers import Response
 from ivy_heartbeat.alerts.mutes import mutes_in_force, unmute
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.mutes import EVERYTHING
-from ivy_heartbeat.blackboard.personas import Messages, Personas
 from ivy_heartbeat.blackboard.tasks import Rank, rank_of
 from ivy_heartbeat.dashboard.routes import Routes
 from ivy_heartbeat.dashboard.visit import Visit
@@ -61,9 +60,9 @@ def unmute_all(visit: Visit) -> Response:
 
 
 def _newest_messages(board: Blackboard) -> list[tuple[Persona, ChatMessage]]:
-    personas = Personas(board.table, board.clock).all()
+    personas = board.personas.all()
     lately_active = sorted(personas, key=lambda persona: -(persona.last_message_at or 0))[:SHOWN]
-    messages = Messages(board.table, board.clock)
+    messages = board.messages
     found = [
         (persona, message)
         for persona in lately_active

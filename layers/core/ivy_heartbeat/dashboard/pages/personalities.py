@@ -2,7 +2,6 @@
 
 from werkzeug.wrappers import Response
 
-from ivy_heartbeat.blackboard.personas import Usage
 from ivy_heartbeat.dashboard.pages.brain import brain_section
 from ivy_heartbeat.dashboard.paging import numbered
 from ivy_heartbeat.dashboard.proxy import Form
@@ -56,7 +55,7 @@ def editor(visit: Visit, id: str) -> Response:
         messages=list_messages(board, id, MESSAGES_PER_PAGE, visit.cursor("before")),
         preview=preview(board, setup, id),
         model=setup.model,
-        usage=Usage(board.table, board.clock).on(local_day(setup.settings, visit.now)),
+        usage=board.usage.on(local_day(setup.settings, visit.now)),
         brain=brain_section(visit),
     )
 

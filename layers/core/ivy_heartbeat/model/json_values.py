@@ -1,0 +1,42 @@
+"""Walks JSON values: text, numbers, lists and objects."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+
+def map_texts(value: Any, change: Callable[[str], object]) -> Any:
+    """Gives the same shape with `change` applied to each text. Keys stay as they are."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {key: map_texts(inner, change) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_texts(inner, change) for inner in value]
+    return value
+
+
+def walk(value: Any, *, keys: bool = False) -> Iterator[tuple[int, Any]]:
+    """Gives the value and everything inside it, each with the number of lists and objects around it.
+
+    It does not recurse, so it is safe on input of any depth.
+    """
+    level, depth = [value], 0
+    while level:
+        inside: list[Any] = []
+        for each in level:
+            yield depth, each
+            if isinstance(each, dict):
+                inside += [*each, *each.values()] if keys else each.values()
+            elif isinstance(each, list | tuple):
+                inside += each
+        level, depth = inside, depth + 1
+
+
+def texts(value: Any, *, keys: bool = False) -> Iterator[str]:
+    """Gives each text in the value, and with `keys` also the keys of its objects."""
+    return (each for _, each in walk(value, keys=keys) if isinstance(each, str))
+
+
+def is_nested_past(value: Any, limit: int) -> bool:
+    """True if lists and objects are nested more than `limit` deep."""
+    return any(depth >= limit and isinstance(each, dict | list | tuple) for depth, each in walk(value))
