@@ -11,9 +11,9 @@ from ivy_heartbeat.brain.inputs import NewKnowledge
 from ivy_heartbeat.brain.knowledge import teach
 from ivy_heartbeat.dashboard.app import ADDRESSES
 from ivy_heartbeat.dashboard.rendering import digest
+from ivy_heartbeat.persona.conversation import add_message
+from ivy_heartbeat.persona.directory import people, personas, topics
 from ivy_heartbeat.persona.inputs import MessageInput, PersonaInput, PersonInput, TopicInput
-from ivy_heartbeat.services.personas import people, personas, topics
-from ivy_heartbeat.services.personas_messages import add_message
 from tests.dashboard.browsing import sign_in
 from tests.dashboard.visitor import TASKS
 
@@ -60,7 +60,13 @@ def full_site(world, site):
     people(world.board).create(PersonInput(id="mara", relationship=WHO, **about))
     teach(world.board, NewKnowledge(topic=FACT, content=FACT, source=FACT))
     for role in ("human", "persona"):
-        add_message(world.runtime, "ivy", MessageInput(role=role, content=MESSAGE))
+        add_message(
+            world.runtime.board,
+            world.runtime.host,
+            world.runtime.message_queue,
+            "ivy",
+            MessageInput(role=role, content=MESSAGE),
+        )
     return site
 
 

@@ -3,9 +3,9 @@
 import pytest
 
 from ivy_heartbeat.beat.upkeep import note_tick
+from ivy_heartbeat.persona.conversation import add_message
+from ivy_heartbeat.persona.directory import personas
 from ivy_heartbeat.persona.inputs import MessageInput, PersonaInput
-from ivy_heartbeat.services.personas import personas
-from ivy_heartbeat.services.personas_messages import add_message
 from ivy_heartbeat.services.task_edits import edit_task
 from tests.dashboard.visitor import TASKS
 from tests.servers.http import unused_url
@@ -113,7 +113,13 @@ def test_it_shows_what_personas_said_last_and_not_what_the_human_did(world, visi
     personas(world.board).create(PersonaInput(id="ivy", name="Ivy"))
     for role, content in [("persona", "How was the run?"), ("persona", "Still there?"), ("human", "Wet.")]:
         world.clock.advance("1m")
-        add_message(world.runtime, "ivy", MessageInput(role=role, content=content))
+        add_message(
+            world.runtime.board,
+            world.runtime.host,
+            world.runtime.message_queue,
+            "ivy",
+            MessageInput(role=role, content=content),
+        )
     assert "Ivy 1m ago Still there? Ivy 2m ago How was the run? As of" in visitor.get("/").text
 
 

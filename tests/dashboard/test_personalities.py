@@ -6,9 +6,9 @@ import pytest
 
 from ivy_heartbeat.brain.inputs import NewKnowledge
 from ivy_heartbeat.brain.knowledge import delete_knowledge, teach
+from ivy_heartbeat.persona.conversation import list_messages
+from ivy_heartbeat.persona.directory import people, personas, topics
 from ivy_heartbeat.persona.inputs import PersonaInput
-from ivy_heartbeat.services.personas import people, personas, topics
-from ivy_heartbeat.services.personas_messages import list_messages
 
 EDITOR = "/personalities/edit/ivy"
 HUMAN = "/personalities/human"

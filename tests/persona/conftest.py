@@ -1,8 +1,8 @@
 import pytest
 
+from ivy_heartbeat.persona.conversation import add_message, list_messages
+from ivy_heartbeat.persona.directory import people, personas, topics
 from ivy_heartbeat.persona.inputs import MessageInput, PersonaInput, PersonInput, TopicInput
-from ivy_heartbeat.services.personas import people, personas, topics
-from ivy_heartbeat.services.personas_messages import add_message, list_messages
 from tests.servers.http import HttpServer, Reply
 from tests.servers.model import ModelServer
 
@@ -33,7 +33,13 @@ class Companion:
         return people(self.world.board).create(PersonInput(name=name, **fields))
 
     def say(self, content, role="human", **more):
-        return add_message(self.world.runtime, self.id, MessageInput(role=role, content=content, **more))
+        return add_message(
+            self.world.runtime.board,
+            self.world.runtime.host,
+            self.world.runtime.message_queue,
+            self.id,
+            MessageInput(role=role, content=content, **more),
+        )
 
     def after(self, duration):
         """Beats when that time has passed, and gives the persona task's result if it ran."""

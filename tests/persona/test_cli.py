@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from ivy_heartbeat.persona.directory import people, personas, topics
 from ivy_heartbeat.persona.evaluation import cases
-from ivy_heartbeat.services.personas import people, personas, topics
 from tests.servers.model import NO, refusal, yes
 
 EXAMPLE = Path(__file__).parents[2] / "examples/personas.yaml"

@@ -11,8 +11,9 @@ from ivy_heartbeat.model.clock import DAY, HOUR
 from ivy_heartbeat.model.job import ModelRequest
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.persona import build_heartbeat_check_prompt
+from ivy_heartbeat.persona.preview import preview
 from ivy_heartbeat.persona.prompts import BYTES_PER_TOKEN, build_response_prompt
-from ivy_heartbeat.services.personas_preview import preview, saved_setup
+from ivy_heartbeat.services.personas import saved_situation
 
 
 def topic(name, current=0.0, desired=0.5, **more):
@@ -30,7 +31,7 @@ def data(topics=(), people=(), history=(), **more):
 
 
 def previewed(ivy):
-    return preview(ivy.world.board, saved_setup(ivy.world.runtime), ivy.id)
+    return preview(ivy.world.board, saved_situation(ivy.world.runtime), ivy.id)
 
 
 def test_the_prompt_has_each_part_in_its_place():

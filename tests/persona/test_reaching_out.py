@@ -10,10 +10,10 @@ from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.persona import CHECK
 from ivy_heartbeat.model.message import Message
 from ivy_heartbeat.net.deadline import Deadline
+from ivy_heartbeat.persona.directory import people, topics
 from ivy_heartbeat.persona.inputs import PersonaChange
 from ivy_heartbeat.persona.situation import local_day
 from ivy_heartbeat.secrets import Secrets
-from ivy_heartbeat.services.personas import people, topics
 from ivy_heartbeat.worker import handle_message
 from tests.servers.model import INPUT_TOKENS, NO, OUTPUT_TOKENS, yes
 from tests.support import wait_until

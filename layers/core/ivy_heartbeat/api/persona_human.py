@@ -12,8 +12,8 @@ from ivy_heartbeat.api.schemas import (
     new_router,
     paged,
 )
+from ivy_heartbeat.persona.directory import people, topics
 from ivy_heartbeat.persona.inputs import PersonChange, PersonInput, TopicChange, TopicInput
-from ivy_heartbeat.services.personas import people, topics
 
 router = new_router()
 

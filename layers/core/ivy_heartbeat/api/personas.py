@@ -21,10 +21,11 @@ from ivy_heartbeat.api.schemas import (
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.model.persona import Persona, Role
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.persona import conversation
+from ivy_heartbeat.persona.directory import personas
 from ivy_heartbeat.persona.inputs import MessageInput, PersonaChange, PersonaInput
-from ivy_heartbeat.services import personas_messages as conversation
-from ivy_heartbeat.services.personas import personas
-from ivy_heartbeat.services.personas_preview import preview, stored_setup
+from ivy_heartbeat.persona.preview import preview
+from ivy_heartbeat.persona.situation import current_situation
 
 router = new_router()
 
@@ -108,7 +109,9 @@ def list_personas(runtime: Served, limit: Limit = PAGE_SIZE, cursor: Cursor = ""
         directory.page, lambda each: PersonaView(**directory.json(each)), limit, cursor
     )
     return PersonaList(
-        personas=shown, next_cursor=next_cursor, warning=stored_setup(runtime).warning() or None
+        personas=shown,
+        next_cursor=next_cursor,
+        warning=current_situation(runtime.board, runtime.host).warning() or None,
     )
 
 
@@ -148,15 +151,17 @@ def list_messages(
 
 @router.post("/personas/<id>/messages", summary="Add a message to a conversation", status_code=201)
 def add_message(runtime: Served, id: str, body: MessageBody) -> OneMessage:
-    message, obstacle = conversation.add_message(runtime, id, body)
+    message, obstacle = conversation.add_message(runtime.board, runtime.host, runtime.message_queue, id, body)
     return OneMessage(message=MessageView.model_validate(message), warning=obstacle or None)
 
 
 @router.get("/personas/<id>/heartbeat/preview", summary="Show the gate's verdict and the prompt")
 def preview_heartbeat(runtime: Served, id: str) -> Preview:
-    return Preview(**preview(runtime.board, stored_setup(runtime), id))
+    return Preview(**preview(runtime.board, current_situation(runtime.board, runtime.host), id))
 
 
 def _one(runtime: Runtime, persona: Persona) -> OnePersona:
     view = PersonaView(**personas(runtime.board).json(persona))
-    return OnePersona(persona=view, warning=stored_setup(runtime).warning(persona) or None)
+    return OnePersona(
+        persona=view, warning=current_situation(runtime.board, runtime.host).warning(persona) or None
+    )

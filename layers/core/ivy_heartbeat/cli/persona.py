@@ -18,12 +18,13 @@ from ivy_heartbeat.model.job import PERSONA_QUEUE
 from ivy_heartbeat.model.persona import ChatMessage, Persona
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.text import counted
+from ivy_heartbeat.persona.conversation import add_message, list_messages, message_json
+from ivy_heartbeat.persona.directory import personas
+from ivy_heartbeat.persona.importing import import_file
 from ivy_heartbeat.persona.inputs import MessageInput
+from ivy_heartbeat.persona.preview import gate_verdict, preview, with_warning
 from ivy_heartbeat.persona.situation import goes_by, local_day
-from ivy_heartbeat.services.personas import personas
-from ivy_heartbeat.services.personas_import import import_file
-from ivy_heartbeat.services.personas_messages import add_message, list_messages, message_json
-from ivy_heartbeat.services.personas_preview import gate_verdict, preview, saved_setup, with_warning
+from ivy_heartbeat.services.personas import saved_situation
 
 _NONE_YET = "No personas. Add some with `ivy-heartbeat persona import FILE`"
 
@@ -32,7 +33,7 @@ _NONE_YET = "No personas. Add some with `ivy-heartbeat persona import FILE`"
 def list_command(invocation: Invocation) -> None:
     """List the personas, whether each may speak now, and today's use of the model."""
     runtime = invocation.open(create=False).runtime
-    board, setup, directory = runtime.board, saved_setup(runtime), personas(runtime.board)
+    board, setup, directory = runtime.board, saved_situation(runtime), personas(runtime.board)
     items = []
     for persona in reversed(directory.roster.all()):
         allowed, reason = gate_verdict(board, setup, persona)
@@ -57,7 +58,7 @@ def import_command(invocation: Invocation, file: Path) -> None:
         "1 person" if imported.people == 1 else f"{imported.people} people",
         *[counted(imported.messages, "message")] * bool(imported.messages),
     ]
-    reply = with_warning({"ok": True, **asdict(imported)}, saved_setup(runtime).warning())
+    reply = with_warning({"ok": True, **asdict(imported)}, saved_situation(runtime).warning())
     _show(invocation, reply, [f"Imported {', '.join(parts)}"])
 
 
@@ -67,7 +68,7 @@ def preview_command(invocation: Invocation, name: str | None) -> None:
     """Show whether a persona may speak, and the prompt it would get. Calls no model."""
     runtime = invocation.open(create=False).runtime
     persona = _persona(runtime.board, name)
-    reply = preview(runtime.board, saved_setup(runtime), persona.id)
+    reply = preview(runtime.board, saved_situation(runtime), persona.id)
     lines = [f"{persona.name}: {reply['reason']}"]
     lines += [f"\n--- {role} ---\n{text}" for role, text in reply["prompt"].items()]
     _show(invocation, {"ok": True, **reply}, lines)
@@ -86,7 +87,7 @@ def say_command(invocation: Invocation, name: str, words: tuple[str, ...], reply
     if reply:  # the worker takes the model from the blackboard
         with contextlib.suppress(UnreadableChecklist, Refused):
             reconcile(runtime, Budget())
-    message, obstacle = add_message(runtime, persona.id, given)
+    message, obstacle = add_message(runtime.board, runtime.host, runtime.message_queue, persona.id, given)
     shown = {"ok": True, "message": message_json(message)}
     if not reply:
         invocation.show(shown, [f"Sent to {persona.name}"])

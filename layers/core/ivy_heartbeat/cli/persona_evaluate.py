@@ -16,7 +16,7 @@ from ivy_heartbeat.persona.data import Prompt
 from ivy_heartbeat.persona.evaluation import Judged, cases, judge, score
 from ivy_heartbeat.persona.replies import DECISION_SCHEMA
 from ivy_heartbeat.persona.situation import NO_MODEL
-from ivy_heartbeat.services.personas_preview import saved_setup
+from ivy_heartbeat.services.personas import saved_situation
 
 _RETRY_SECONDS = (2, 20)
 _LONGEST_RETRY_SECONDS = 60
@@ -29,7 +29,7 @@ def evaluate_command(invocation: Invocation) -> None:
     It makes one call for each bundled situation, outside the daily limit, and stores and sends nothing.
     """
     runtime = invocation.open(create=False).runtime
-    model = saved_setup(runtime).model
+    model = saved_situation(runtime).model
     if model is None:
         raise InvalidInput(NO_MODEL)
     judged = []

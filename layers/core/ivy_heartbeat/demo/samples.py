@@ -3,9 +3,9 @@
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.brain.inputs import NewKnowledge
 from ivy_heartbeat.brain.knowledge import teach
+from ivy_heartbeat.persona.conversation import add_message
+from ivy_heartbeat.persona.directory import people, personas, topics
 from ivy_heartbeat.persona.inputs import MessageInput, PersonaInput, PersonInput, TopicInput
-from ivy_heartbeat.services.personas import people, personas, topics
-from ivy_heartbeat.services.personas_messages import add_message
 
 _PERSONAS = (
     {
@@ -61,4 +61,10 @@ def add_samples(runtime: Runtime) -> None:
             actor="demo",
         )
     for content in _MESSAGES:
-        add_message(runtime, "ivy", MessageInput(role="human", content=content))
+        add_message(
+            runtime.board,
+            runtime.host,
+            runtime.message_queue,
+            "ivy",
+            MessageInput(role="human", content=content),
+        )

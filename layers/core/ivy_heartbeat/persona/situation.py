@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import Final
 
 from ivy_heartbeat.alerts.mutes import mutes_in_force
 from ivy_heartbeat.blackboard.board import Blackboard
@@ -18,7 +19,7 @@ from ivy_heartbeat.persona.gaps import topic_data, widest_gaps
 from ivy_heartbeat.persona.gate import Circumstances
 from ivy_heartbeat.persona.prompts import HISTORY
 
-CHECK_TYPE = "persona"
+CHECK_TYPE: Final = "persona"
 NO_MODEL = (
     "no model is set. In the checklist's front matter, add `model:` with provider, base_url and name; "
     "or on AWS set the stack parameter BedrockModel"
@@ -119,3 +120,43 @@ def serves(task: Task, persona: Persona) -> bool:
         return False
     names = task.config.get("personas")
     return not names or any(goes_by(persona, name) for name in names)
+
+
+TASK_BLOCK = "## Personas\n```yaml\ntype: persona\ninterval: 5m\nchannels: [terminal]\n```"
+
+
+@dataclass(frozen=True)
+class Setup:
+    settings: Settings
+    tasks: list[Task]  # of the type `persona`, in checklist order
+    model: ModelSettings | None
+
+    def task_for(self, persona: Persona) -> Task | None:
+        return next((task for task in self.tasks if self.settings.enabled and serves(task, persona)), None)
+
+    def warning(self, persona: Persona | None = None) -> str:
+        """What keeps this persona, or every persona, from ever reaching out. Empty when nothing does."""
+        warnings = [self._task_warning(persona), "" if self.model else NO_MODEL.replace("no", "No", 1)]
+        return "\n\n".join(filter(None, warnings))
+
+    def _task_warning(self, persona: Persona | None) -> str:
+        if not self.tasks:
+            return f"The checklist has no persona task, so no persona reaches out. Add this:\n\n{TASK_BLOCK}"
+        if not self.settings.enabled:
+            return "The checklist is switched off by `enabled: false`, so no persona reaches out"
+        if not any(task.enabled and task.state.standing != "faulty" for task in self.tasks):
+            return f"The persona task {self.tasks[0].name!r} is disabled or faulty, so no persona reaches out"
+        if persona and not self.task_for(persona):
+            return f"No enabled persona task lists {persona.name}. Add the name to a task's `personas`"
+        return ""
+
+
+def current_situation(board: Blackboard, host: Host) -> Setup:
+    """By the checklist as the last tick read it."""
+    return situation_under(board, host, board.checklist.get().settings, board.tasks.of_type(CHECK_TYPE))
+
+
+def situation_under(board: Blackboard, host: Host, settings: Settings, tasks: Iterable[Task]) -> Setup:
+    own = [task for task in tasks if task.definition.type == CHECK_TYPE]
+    own.sort(key=lambda task: task.definition.position)
+    return Setup(settings, own, model_in_effect(settings, host))

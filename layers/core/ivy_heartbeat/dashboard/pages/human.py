@@ -7,9 +7,9 @@ from werkzeug.wrappers import Response
 from ivy_heartbeat.dashboard.paging import numbered
 from ivy_heartbeat.dashboard.routes import Routes
 from ivy_heartbeat.dashboard.visit import Visit
+from ivy_heartbeat.persona.directory import InterestDirectory, people, topics
 from ivy_heartbeat.persona.gaps import gap, topic_data
 from ivy_heartbeat.persona.inputs import PersonChange, PersonInput, TopicChange, TopicInput
-from ivy_heartbeat.services.personas import InterestDirectory, people, topics
 
 PER_PAGE = 12
 PAGE = "/personalities/human"

@@ -10,11 +10,11 @@ from ivy_heartbeat.dashboard.visit import Visit
 from ivy_heartbeat.model.clock import format_duration
 from ivy_heartbeat.model.persona import DEFAULT_DELAY, Persona
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.persona.conversation import add_message, list_messages
+from ivy_heartbeat.persona.directory import personas
 from ivy_heartbeat.persona.inputs import MessageInput, PersonaChange, PersonaInput
-from ivy_heartbeat.persona.situation import local_day
-from ivy_heartbeat.services.personas import personas
-from ivy_heartbeat.services.personas_messages import add_message, list_messages
-from ivy_heartbeat.services.personas_preview import gate_verdict, preview, stored_setup
+from ivy_heartbeat.persona.preview import gate_verdict, preview
+from ivy_heartbeat.persona.situation import current_situation, local_day
 
 PERSONAS_PER_PAGE = 12
 MESSAGES_PER_PAGE = 15
@@ -26,7 +26,7 @@ routes = Routes()
 
 @routes.page("/personalities")
 def persona_list(visit: Visit) -> Response:
-    board, setup = visit.board, stored_setup(visit.runtime)
+    board, setup = visit.board, current_situation(visit.runtime.board, visit.runtime.host)
     by_name = sorted(personas(board).roster.all(), key=lambda persona: persona.name.casefold())
     page = numbered(by_name, visit.page_number(), PERSONAS_PER_PAGE)
     return visit.page(
@@ -45,7 +45,7 @@ def new_persona(visit: Visit) -> Response:
 
 @routes.page("/personalities/edit/<id>")
 def editor(visit: Visit, id: str) -> Response:
-    board, setup = visit.board, stored_setup(visit.runtime)
+    board, setup = visit.board, current_situation(visit.runtime.board, visit.runtime.host)
     persona = personas(board).get(id)
     return visit.page(
         "persona.html",
@@ -81,7 +81,9 @@ def pause(visit: Visit, id: str) -> Response:
 @routes.action("/personalities/reply/<id>")
 def reply(visit: Visit, id: str) -> Response:
     given = {"role": "human", "content": visit.field("content"), "reply": "reply" in visit.form}
-    _, obstacle = add_message(visit.runtime, id, MessageInput.read(given))
+    _, obstacle = add_message(
+        visit.runtime.board, visit.runtime.host, visit.runtime.message_queue, id, MessageInput.read(given)
+    )
     sent = "Sent. The answer will appear in the conversation." if given["reply"] else "Sent."
     return visit.go_back(obstacle or sent, "conversation", before="")
 

@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ivy_heartbeat.beat.handover import hand_over_jobs
-from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.records import Page, retry_on_conflict
 from ivy_heartbeat.blackboard.table import Write
+from ivy_heartbeat.jobs.announce import announce_jobs
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import PERSONA_QUEUE
+from ivy_heartbeat.model.message import MessageQueue
 from ivy_heartbeat.model.persona import ChatMessage, Persona
 from ivy_heartbeat.model.record import JsonObject, new_id
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.persona.gate import after_message
 from ivy_heartbeat.persona.handlers import model_job
 from ivy_heartbeat.persona.inputs import MessageInput
-from ivy_heartbeat.persona.situation import NO_MODEL, calls_left
-from ivy_heartbeat.services.personas_preview import Setup, stored_setup
+from ivy_heartbeat.persona.situation import NO_MODEL, Setup, calls_left, current_situation
 
 CLOCK_SKEW = 5 * MINUTE  # that a sender's clock may be ahead of ours
 
@@ -31,11 +31,13 @@ def list_messages(
     return board.messages.page(persona_id, limit, cursor, since=since)
 
 
-def add_message(runtime: Runtime, persona_id: str, given: MessageInput) -> tuple[ChatMessage, str]:
+def add_message(
+    board: Blackboard, host: Host, message_queue: MessageQueue, persona_id: str, given: MessageInput
+) -> tuple[ChatMessage, str]:
     """The stored message and, if an answer was asked for and cannot come, why not."""
-    board, now = runtime.board, runtime.clock()
+    now = board.clock()
     message = new_message(persona_id, given, now)
-    setup = stored_setup(runtime) if given.reply else None
+    setup = current_situation(board, host) if given.reply else None
     obstacle = _why_no_answer(board, setup) if setup else ""
     personas = board.personas
 
@@ -57,7 +59,7 @@ def add_message(runtime: Runtime, persona_id: str, given: MessageInput) -> tuple
 
     retry_on_conflict(attempt)
     if given.reply and not obstacle:
-        hand_over_jobs(runtime, [PERSONA_QUEUE + persona_id])
+        announce_jobs(message_queue, [PERSONA_QUEUE + persona_id])
     return message, obstacle
 
 

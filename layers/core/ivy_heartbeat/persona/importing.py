@@ -13,9 +13,9 @@ from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.errors import Refused
 from ivy_heartbeat.model.persona import ChatMessage
 from ivy_heartbeat.model.record import time_key
+from ivy_heartbeat.persona.conversation import new_message, with_message
+from ivy_heartbeat.persona.directory import Directory, Given, R, people, personas, topics
 from ivy_heartbeat.persona.import_file import PersonaEntry, read_file
-from ivy_heartbeat.services.personas import Directory, Given, R, people, personas, topics
-from ivy_heartbeat.services.personas_messages import new_message, with_message
 
 _BATCH = 90  # writes in one commit
 

@@ -1,0 +1,151 @@
+"""Personas, and the human's topics and people: what the API, the command line and the dashboard share."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any, Generic, TypeVar
+
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.personas import Roster
+from ivy_heartbeat.blackboard.records import Page, retry_on_conflict
+from ivy_heartbeat.blackboard.table import MAX_WRITES_PER_COMMIT
+from ivy_heartbeat.model.errors import Refused
+from ivy_heartbeat.model.job import PERSONA_QUEUE
+from ivy_heartbeat.model.persona import Person, Persona, Topic, Trait
+from ivy_heartbeat.model.record import JsonObject, new_id
+from ivy_heartbeat.persona.gaps import topic_data
+from ivy_heartbeat.persona.inputs import PersonaInput, TopicInput
+
+R = TypeVar("R", bound=Persona | Topic)
+T = TypeVar("T", bound=Topic)
+Given = TypeVar("Given", bound=PersonaInput | TopicInput)
+
+
+class Directory(Generic[R, Given]):
+    """Lists, creates, changes and deletes one kind of record. A change touches only the fields it gives."""
+
+    def __init__(self, board: Blackboard, roster: Roster[R]) -> None:
+        self.board = board
+        self.roster = roster
+
+    def page(self, limit: int, cursor: str | None = None) -> Page[R]:
+        return self.roster.page(limit, cursor)
+
+    def get(self, id: str) -> R:
+        return self.roster.get(id)
+
+    def create(self, given: Given) -> R:
+        if given.id and self.roster.find(given.id):
+            raise Refused(f"there is already a {self.roster.noun} with the id {given.id!r}. Change that one")
+        self.require_room(self.roster.count() + 1)
+        return self.roster.save(self.new(given))
+
+    def update(self, id: str, change: Given) -> R:
+        return retry_on_conflict(lambda: self.roster.save(self.changed(self.get(id), change)))
+
+    def delete(self, id: str) -> None:
+        retry_on_conflict(lambda: self.board.commit(self.roster.delete(self.get(id))))
+
+    def require_room(self, count: int) -> None:
+        if count > self.roster.most:
+            raise Refused(
+                f"the limit of {self.roster.most:,} {self.roster.noun} records is reached. Delete some"
+            )
+
+    def new(self, given: Given) -> R:
+        raise NotImplementedError
+
+    def changed(self, record: R, change: Given) -> R:
+        raise NotImplementedError
+
+    def json(self, record: R) -> JsonObject:
+        raise NotImplementedError
+
+
+class InterestDirectory(Directory[T, TopicInput]):
+    """Topics, or people."""
+
+    def new(self, given: TopicInput) -> T:
+        return _new_topic(self.roster.model, given, self.board.clock())
+
+    def changed(self, record: T, change: TopicInput) -> T:
+        return _changed_topic(record, change, self.board.clock())
+
+    def json(self, record: T) -> JsonObject:
+        """With the exposure as it has faded by now."""
+        return dict(topic_data(record, self.board.clock()))
+
+
+class PersonaDirectory(Directory[Persona, PersonaInput]):
+    def new(self, given: PersonaInput) -> Persona:
+        now = self.board.clock()
+        return self.changed(Persona(id=given.id or new_id(now), name=given.name, created_at=now), given)
+
+    def changed(self, record: Persona, change: PersonaInput) -> Persona:
+        fields = change.given()
+        if "traits" in fields:
+            fields["traits"] = tuple(Trait(**trait.model_dump()) for trait in change.traits)
+        if "topics" in fields:
+            fields["topics"] = _own_topics(record.topics, change.topics, self.board.clock())
+        return replace(record, **fields)
+
+    def delete(self, id: str) -> None:
+        """The persona goes last, so that a deletion that was cut short can be done again."""
+        board, messages = self.board, self.board.messages
+
+        def delete_some() -> bool:
+            persona = self.get(id)
+            if batch := messages.page(id, MAX_WRITES_PER_COMMIT).items:
+                board.commit(*map(messages.delete, batch))
+            else:
+                jobs = board.jobs.in_queue(PERSONA_QUEUE + id)
+                board.commit(self.roster.delete(persona), *map(board.jobs.delete, jobs))
+            return bool(batch)
+
+        while retry_on_conflict(delete_some):
+            pass
+
+    def json(self, record: Persona) -> JsonObject:
+        return {
+            "id": record.id,
+            "name": record.name,
+            "description": record.description,
+            "traits": [asdict(trait) for trait in record.traits],
+            "topics": [topic_data(topic, self.board.clock()) for topic in record.topics],
+            "paused": record.paused,
+            "heartbeat_delay_ms": record.heartbeat_delay_ms,
+            "last_heartbeat": record.last_heartbeat,
+        }
+
+
+def personas(board: Blackboard) -> PersonaDirectory:
+    return PersonaDirectory(board, board.personas)
+
+
+def topics(board: Blackboard) -> InterestDirectory[Topic]:
+    return InterestDirectory(board, board.topics)
+
+
+def people(board: Blackboard) -> InterestDirectory[Person]:
+    return InterestDirectory(board, board.people)
+
+
+def _new_topic(model: type[T], given: TopicInput, now: int) -> T:
+    return model(id=given.id or new_id(now), exposure_at=now, **given.given())
+
+
+def _changed_topic(topic: T, change: TopicInput, now: int) -> T:
+    fields: dict[str, Any] = change.given()
+    return replace(topic, **fields, exposure_at=now if "exposure_current" in fields else topic.exposure_at)
+
+
+def _own_topics(known: Sequence[Topic], given: Sequence[TopicInput], now: int) -> tuple[Topic, ...]:
+    """The list is replaced, but a topic that stays in it keeps its id and its exposure."""
+    unclaimed, result = list(known), []
+    for each in given:
+        same = next(
+            (old for old in unclaimed if each.id == old.id or (not each.id and each.name == old.name)), None
+        )
+        if same:
+            unclaimed.remove(same)
+        result.append(_changed_topic(same, each, now) if same else _new_topic(Topic, each, now))
+    return tuple(result)
