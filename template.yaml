@@ -44,6 +44,11 @@ Parameters:
     MinValue: 2
     MaxValue: 1000
     Description: How many batches of up to 100 checks may run at once outside the beat.
+  LogLevel:
+    Type: String
+    Default: info
+    AllowedValues: [info, debug]
+    Description: With debug, all functions log each step.
   LogRetentionDays:
     Type: Number
     Default: 30
@@ -69,6 +74,7 @@ Globals:
       LogGroup: !Ref LogGroup
     Environment:
       Variables:
+        IVY_LOG: !Ref LogLevel
         IVY_DB: !Sub dynamodb://${Table}
         IVY_CONFIG: !Sub s3://${Bucket}/IVY_HEARTBEAT.md
         IVY_JOBS_QUEUE: !Ref JobsQueue

@@ -31,7 +31,7 @@ def test_logs_hold_our_own_lines_but_no_event_no_library_s_line_and_no_foreign_e
     log = harness.logs("BeatFunction")
     ours, failure = [json.loads(line) for line in log.splitlines() if line.startswith("{")]
     assert (ours["message"], failure["message"]) == ("ours", "unexpected KeyError")
-    assert "app.py" in failure["stack"][-1]
+    assert "app.py" in "".join(failure["stack"])
     assert "hunter2" not in log
 
 

@@ -3,7 +3,6 @@
 import functools
 import logging
 import math
-import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +12,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from ivy_heartbeat.beat.report import Report
 from ivy_heartbeat.beat.runtime import Budget
+from ivy_heartbeat.logs import PACKAGE, log_through
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.errors import IvyError, safe_text
 from ivy_heartbeat.model.record import JsonObject
@@ -34,15 +34,14 @@ def lambda_handler(handle: Handler) -> Handler:
             return handle(event, context)
         except Exception as error:
             failure = IvyError(log_failure(error))
-        raise failure  # out here, so that Lambda does not print the original with it
+        raise failure  # outside `except`, or Lambda would print the original error, unscrubbed
 
     return handler
 
 
 def log_failure(error: Exception) -> str:
-    """Gives what may be said of it."""
-    stack = {} if isinstance(error, IvyError) else {"stack": traceback.format_tb(error.__traceback__)}
-    logger.error("%s", safe_text(error), extra=stack)
+    """Logs an error, and gives a text for it that holds no secret."""
+    logger.error("%s", safe_text(error), exc_info=error)
     return safe_text(error)
 
 
@@ -51,7 +50,7 @@ def budget_for(context: LambdaContext, at_most_seconds: float = math.inf) -> Bud
 
 
 def log_report(report: Report) -> None:
-    """An idle tick says nothing, since each line and each metric has its price."""
+    """Logs a beat's counts and sends them as metrics. An idle tick sends nothing, since both cost money."""
     if not report.results and not report.queued:
         return
     checked, alerts, errors = len(report.results), report.count("alert"), report.count("error")
@@ -65,8 +64,7 @@ def log_report(report: Report) -> None:
 
 @functools.cache
 def _package_logger() -> Logger:
-    # Libraries stay silent: their logs and warnings can hold URLs with secrets in them.
-    logging.getLogger().handlers = [logging.NullHandler()]
-    logging.captureWarnings(True)
     # Powertools formats the standard logger of this name, and so those of all our modules.
-    return Logger(service="ivy_heartbeat", level="INFO")
+    json_logger = Logger(service=PACKAGE)
+    log_through(json_logger.registered_handler, logging.INFO)
+    return json_logger

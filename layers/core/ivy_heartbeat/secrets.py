@@ -1,9 +1,10 @@
 """Resolves ${...} references, and keeps secret values out of whatever is shown or stored."""
 
+import json
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
@@ -11,12 +12,13 @@ from urllib.parse import quote, quote_plus, unquote
 from ivy_heartbeat.model.config import REFERENCE, CheckConfig, Mark
 from ivy_heartbeat.model.errors import IvyError, aws_cause
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.json_values import map_texts
+from ivy_heartbeat.model.json_values import map_texts, texts
 from ivy_heartbeat.model.record import JsonObject
 
 MASK = "********"
 MAX_SECRET_BYTES = 64_000
 _PARAMETER_SECONDS = 20  # for which a value from SSM is used again
+_KNOWN_BYTES = 16_000_000  # roughly, for each of the two generations of secrets that logs are scrubbed of
 _ROLE_CREDENTIALS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 # Scrubbing a shorter value would blot out ordinary words and figures, and so give the value away.
 _MIN_SCRUBBED_LENGTH = 4
@@ -42,8 +44,11 @@ class Secrets:
         return map_texts(value, lambda text: REFERENCE.sub(self._look_up, text))
 
     def protect(self, value: Any) -> None:
-        """Has `scrub` remove this text, or each text inside this list or mapping."""
-        map_texts(value, lambda text: self._values.update(_spellings(text)))
+        """Has `scrub` remove this text, or each text inside this list or mapping. Logs lose it too."""
+        for text in texts(value):
+            spellings = set(_spellings(text))
+            self._values |= spellings
+            _known.add(spellings)
 
     def protect_config(self, model: type[CheckConfig], config: JsonObject) -> None:
         """Has `scrub` remove what `masked_config` would mask."""
@@ -55,14 +60,7 @@ class Secrets:
             map_texts(value, partial(protect, key))
 
     def scrub(self, value: Any) -> Any:
-        longest_first = sorted(self._values, key=len, reverse=True)
-
-        def scrub_text(text: str) -> str:
-            for secret in longest_first:
-                text = text.replace(secret, MASK)
-            return _mask_url_credentials(text)
-
-        return map_texts(value, scrub_text)
+        return map_texts(value, partial(_without, self._values))
 
     def _look_up(self, reference: re.Match[str]) -> str:
         read = {"env": self._read_variable, "file": self._read_file, "ssm": self._read_parameter}
@@ -124,6 +122,71 @@ class _Parameters:
 _parameters = lru_cache(maxsize=1)(_Parameters)
 
 
+class _Index:
+    """A set of secrets, indexed by their first characters so that a search does not try each in turn."""
+
+    def __init__(self) -> None:
+        self.size = 0  # roughly, in bytes
+        self._secrets: set[str] = set()
+        self._lengths: dict[str, frozenset[int]] = {}
+
+    def add(self, secrets: Iterable[str]) -> None:
+        for secret in secrets:
+            if secret not in self._secrets:
+                start = secret[:_MIN_SCRUBBED_LENGTH]
+                self._secrets.add(secret)
+                self._lengths[start] = self._lengths.get(start, frozenset()) | {len(secret)}
+                self.size += len(secret) + 200
+
+    def found_in(self, text: str) -> set[str]:
+        return {
+            candidate
+            for at in range(len(text))
+            for length in self._lengths.get(text[at : at + _MIN_SCRUBBED_LENGTH], ())
+            if (candidate := text[at : at + length]) in self._secrets
+        }
+
+
+class _KnownSecrets:
+    """The secrets that this process has used, in bounded memory.
+
+    When the newer generation is full, the older one is forgotten. A secret is added again each time that it
+    is used, so only those that have long been out of use are lost.
+    """
+
+    def __init__(self) -> None:
+        self._permanent, self._older, self._newer = _Index(), _Index(), _Index()
+        self._lock = threading.Lock()
+
+    def add(self, secrets: Iterable[str], *, permanent: bool = False) -> None:
+        with self._lock:
+            if self._newer.size > _KNOWN_BYTES:
+                self._older, self._newer = self._newer, _Index()
+            (self._permanent if permanent else self._newer).add(secrets)
+
+    def found_in(self, text: str) -> set[str]:
+        return self._newer.found_in(text) | self._older.found_in(text) | self._permanent.found_in(text)
+
+
+_known = _KnownSecrets()
+
+
+def keep_out_of_logs(secret: str, *, permanent: bool = False) -> None:
+    """Has logs scrubbed of a secret that no `Secrets` has seen. One that is read only once is `permanent`."""
+    _known.add(_spellings(secret), permanent=permanent)
+
+
+def scrub_for_log(text: str) -> str:
+    """Removes every secret that this process knows, and the credentials in any URL."""
+    return _without(_known.found_in(text), text)
+
+
+def _without(secrets: Iterable[str], text: str) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, MASK)
+    return _mask_url_credentials(text)
+
+
 def masked_config(model: type[CheckConfig], config: JsonObject) -> JsonObject:
     """A task's config as it may be shown: references as typed, secrets typed in plain masked."""
 
@@ -164,3 +227,4 @@ def _spellings(secret: str) -> Iterator[str]:
         if len(part.strip()) >= _MIN_SCRUBBED_LENGTH:
             raw = part.encode(errors="replace")
             yield from (part, part.strip(), unquote(part), quote(raw), quote_plus(raw), repr(part)[1:-1])
+            yield from (json.dumps(part)[1:-1], repr(raw)[2:-1])

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -9,13 +10,17 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from ivy_heartbeat.logs import PACKAGE
 from ivy_heartbeat.model.checklist import Problem
 from ivy_heartbeat.model.clock import Clock, system_clock
-from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.errors import IvyError, safe_text
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.secrets import scrub_for_log
 
 if TYPE_CHECKING:
     from ivy_heartbeat.wiring import Local
+
+logger = logging.getLogger(__name__)
 
 CommandT = TypeVar("CommandT", bound=click.Command)
 
@@ -65,12 +70,22 @@ def with_common_options(command: CommandT) -> CommandT:
         option(["--config"], metavar="PATH|s3://…", help="The checklist (or IVY_CONFIG)."),
         option(["--db"], metavar="PATH|dynamodb://TABLE", help="The blackboard (or IVY_DB)."),
         option(["--stack"], metavar="NAME", help="Use the table and checklist of a deployed stack."),
+        option(
+            ["--debug"], is_flag=True, callback=_start_debugging, help="Log each step (or IVY_LOG=debug)."
+        ),
     ]
     return command
 
 
+def _start_debugging(context: click.Context, option: click.Parameter, asked: bool) -> None:
+    if asked:
+        package_logger = logging.getLogger(PACKAGE)
+        context.find_root().call_on_close(functools.partial(package_logger.setLevel, package_logger.level))
+        package_logger.setLevel(logging.DEBUG)
+
+
 def ivy_command(name: str, *examples: str) -> Callable[[Callable[..., None]], click.Command]:
-    """A command that is passed the `Invocation`, takes the common options and shows an `IvyError` plainly."""
+    """Makes a command that is passed the `Invocation`, takes the common options and fails with a message."""
 
     def decorate(function: Callable[..., None]) -> click.Command:
         @functools.wraps(function)
@@ -78,14 +93,30 @@ def ivy_command(name: str, *examples: str) -> Callable[[Callable[..., None]], cl
             invocation = click.get_current_context().find_root().ensure_object(Invocation)
             try:
                 function(invocation, **arguments)
-            except IvyError as error:
-                invocation.show({"ok": False, "error": str(error)}, [])
-                raise click.ClickException(str(error)) from None
+            except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+                raise
+            except Exception as error:
+                message = _explain(error, name)
+                invocation.show({"ok": False, "error": message}, [])
+                raise click.ClickException(message) from None
 
         epilog = "\b\nExamples:\n" + "\n".join(f"  ivy-heartbeat {example}" for example in examples)
         return with_common_options(click.command(name, epilog=epilog)(run))
 
     return decorate
+
+
+def _explain(error: Exception, command: str) -> str:
+    """Gives the message for a command that failed. If the cause is a bug, it also logs the stack."""
+    if isinstance(error, IvyError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "ivy-heartbeat has run out of memory"
+    if isinstance(error, OSError) and error.strerror:  # the machine's trouble, such as a full disk
+        logger.debug("%s failed", command, exc_info=error)
+        return scrub_for_log(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
+    logger.error("%s failed", command, exc_info=error)
+    return f"{safe_text(error)}. This is a bug in ivy-heartbeat. Please report it with the stack above"
 
 
 def warn(text: str) -> None:

@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import logging
 import os
 import resource
 import signal
@@ -11,6 +10,7 @@ import sys
 import click
 
 from ivy_heartbeat.cli.common import with_common_options
+from ivy_heartbeat.logs import log_to_standard_error
 from ivy_heartbeat.model.lazy import load
 
 # Each is the `command` of the module of that name, imported only when it is asked for.
@@ -69,20 +69,12 @@ def main() -> None:
     for stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
             signal.signal(stop, signal.default_int_handler)
-    _log_to_standard_error()
+    log_to_standard_error()
     _allow_more_open_files()
     # Start-up makes many objects and little garbage, and at exit nothing needs collecting.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     cli(prog_name="ivy-heartbeat", color=False if os.environ.get("NO_COLOR") else None)
-
-
-def _log_to_standard_error() -> None:
-    # Libraries stay silent: their warnings can hold URLs with secrets in them.
-    logging.getLogger().addHandler(logging.NullHandler())
-    handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("ivy-heartbeat: %(message)s"))
-    logging.getLogger("ivy_heartbeat").addHandler(handler)
 
 
 def _allow_more_open_files() -> None:

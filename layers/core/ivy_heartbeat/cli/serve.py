@@ -9,6 +9,7 @@ from ivy_heartbeat import wiring
 from ivy_heartbeat.cli.common import Invocation, ivy_command, warn
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.host import is_loopback
+from ivy_heartbeat.secrets import keep_out_of_logs
 from ivy_heartbeat.services.access import token_in_file
 
 TOKEN_FILE = "ivy-heartbeat.token"
@@ -57,4 +58,5 @@ def _token() -> tuple[str, str]:
     token, place = (given, "IVY_API_TOKEN") if given else (token_in_file(path), str(path))
     if not (token.isascii() and token.isprintable()):
         raise InvalidInput(f"the token in {place} cannot go in a header. Use one line of plain ASCII")
+    keep_out_of_logs(token, permanent=True)
     return token, place

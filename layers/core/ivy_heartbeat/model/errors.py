@@ -1,5 +1,6 @@
 """Errors whose message is written for the user, and is shown without a traceback."""
 
+import errno
 import traceback
 
 
@@ -23,8 +24,41 @@ class TooLarge(IvyError):
     pass
 
 
+class OutOfResources(IvyError):
+    """This process has no file descriptors, memory or threads left. It says nothing about what is checked."""
+
+
+_SHORTAGES = {
+    errno.EMFILE: "file descriptors. Raise the limit on open files (ulimit -n)",
+    errno.ENFILE: "file descriptors. Raise the system's limit on open files",
+    errno.ENOMEM: "memory",
+    errno.ENOBUFS: "memory",
+    errno.EAGAIN: "processes. Raise the limit on processes (ulimit -u)",
+}
+
+
+def raise_if_out_of_resources(error: BaseException) -> None:
+    """Raises `OutOfResources` if that is what this error means, or an error that a library wrapped in it.
+
+    Call it before blaming a site, a script or a file for an error.
+    """
+    seen: list[BaseException] = []
+    cause: BaseException | None = error
+    while cause is not None and cause not in seen:
+        if isinstance(cause, OutOfResources):
+            raise cause
+        number = errno.ENOMEM if isinstance(cause, MemoryError) else None
+        # Only these classes: the DNS and TLS subclasses of OSError number their errors differently.
+        if isinstance(cause, OSError) and type(cause) in (OSError, BlockingIOError):
+            number = cause.errno
+        if number in _SHORTAGES:
+            raise OutOfResources(f"ivy-heartbeat has run out of {_SHORTAGES[number]}") from None
+        seen.append(cause)
+        cause = cause.__cause__ or cause.__context__
+
+
 def safe_text(error: BaseException) -> str:
-    """What may be said of any error. The text of one that is not ours may hold a secret."""
+    """Describes an error for a reply or an event. Of a bug it gives only the kind: its text may hold a secret."""
     return str(error) if isinstance(error, IvyError) else f"unexpected {type(error).__name__}"
 
 

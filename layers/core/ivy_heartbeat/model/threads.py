@@ -12,7 +12,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.errors import OutOfResources
 
 T = TypeVar("T")
 
@@ -22,13 +22,11 @@ _Call = tuple[Callable[[], Any], Future[Any]]
 _idle: list[queue.SimpleQueue[_Call]] = []  # the inbox of each thread that has nothing to do
 os.register_at_fork(after_in_child=_idle.clear)
 
-
-class NoThread(IvyError):
-    """The system refused to start another thread."""
+NoThread = OutOfResources
 
 
 def in_background(function: Callable[[], T]) -> Future[T]:
-    """Starts the function at once. Raises `NoThread`, without calling it, if no thread can be had."""
+    """Starts the function at once. Raises `OutOfResources`, without calling it, if no thread can be had."""
     try:
         inbox = _idle.pop()
     except IndexError:
@@ -36,7 +34,7 @@ def in_background(function: Callable[[], T]) -> Future[T]:
         try:
             threading.Thread(target=_serve, args=[inbox], daemon=True, name="background").start()
         except (RuntimeError, MemoryError):
-            raise NoThread("cannot start a thread. Raise the limit on memory or on processes") from None
+            raise OutOfResources("cannot start a thread. Raise the limit on memory or on processes") from None
     future: Future[T] = Future()
     inbox.put((function, future))
     return future

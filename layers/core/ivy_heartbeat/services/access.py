@@ -12,6 +12,7 @@ from pathlib import Path
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.errors import IvyError, aws_cause
+from ivy_heartbeat.secrets import keep_out_of_logs
 
 # Gives the token in force, or "" when none is set. Raises `IvyError` when it cannot be read.
 TokenSource = Callable[[], str]
@@ -55,6 +56,7 @@ class StackToken:
     def __init__(self, runtime: Runtime, given: str, secret_id: str) -> None:
         self._runtime = runtime
         self._token = given.strip()
+        keep_out_of_logs(self._token, permanent=True)
         self._secret_id = "" if self._token else secret_id
         self._read_at: int | None = None
 
@@ -62,6 +64,7 @@ class StackToken:
         now = self._runtime.clock()
         if self._secret_id and (self._read_at is None or abs(now - self._read_at) >= _KEPT_FOR):
             self._token, self._read_at = self._read(), now
+            keep_out_of_logs(self._token, permanent=True)
         return self._token
 
     def _read(self) -> str:

@@ -1,0 +1,109 @@
+import json
+import logging
+import os
+import subprocess
+import sys
+
+import pytest
+from pydantic import TypeAdapter, ValidationError
+
+from ivy_heartbeat.logs import ScrubbingFilter
+from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.host import Host
+from ivy_heartbeat.secrets import Secrets, keep_out_of_logs
+
+SECRET = "pässword-7f3a9c"
+
+# The real command line, with a command that logs and then meets a bug.
+BUGGY = """
+import logging, os, threading, warnings
+from ivy_heartbeat.cli import heart, main
+from ivy_heartbeat.cli.common import ivy_command
+
+@ivy_command("heart")
+def command(invocation):
+    logging.getLogger("ivy_heartbeat.beat").debug("a step")
+    logging.getLogger("urllib3").error("a library")
+    warnings.warn("a library")
+    thread = threading.Thread(target=lambda: int(os.environ["IVY_API_TOKEN"]))
+    thread.start()
+    thread.join()
+    raise KeyError(os.environ["IVY_API_TOKEN"] + "\\nivy-heartbeat: forged")
+
+heart.command = command
+main.main()
+"""
+
+
+def filtered(message, *arguments, error=None, **extra):
+    exc_info = error and (type(error), error, error.__traceback__)
+    record = logging.makeLogRecord({"msg": message, "args": arguments, "exc_info": exc_info, **extra})
+    ScrubbingFilter().filter(record)
+    return record
+
+
+@pytest.fixture
+def secrets(tmp_path):
+    secrets = Secrets(Host(environ={"PASS": SECRET}, folder=tmp_path, aws=None))
+    secrets.resolve("${env:PASS}")
+    return secrets
+
+
+@pytest.mark.parametrize(
+    ("arguments", "level", "steps"),
+    [
+        (["heart"], "", 0),
+        (["--debug", "heart"], "", 1),
+        (["heart", "--debug"], "", 1),
+        (["heart"], "DEBUG", 1),
+    ],
+)
+def test_a_bug_in_a_command_gives_a_message_and_a_scrubbed_stack(arguments, level, steps):
+    environ = os.environ | {"IVY_API_TOKEN": "token-7f3a9c", "IVY_LOG": level}
+    command = [sys.executable, "-c", BUGGY, *arguments, "--json"]
+    ended = subprocess.run(command, env=environ, capture_output=True, text=True, check=False)
+    assert ended.returncode == 1
+    assert json.loads(ended.stdout)["error"].startswith("unexpected KeyError. This is a bug")
+    assert ended.stderr.count("    Traceback") == 2
+    assert ended.stderr.count("DEBUG beat: a step") == steps
+    for absent in ("7f3a9c", "a library", "\nivy-heartbeat: forged"):
+        assert absent not in ended.stderr + ended.stdout
+
+
+@pytest.mark.parametrize(
+    "echo", [SECRET, SECRET.encode(), json.dumps(SECRET), SECRET.replace("-", "\x1b[0m-")]
+)
+def test_a_resolved_secret_is_scrubbed_from_every_part_of_a_record(secrets, echo):
+    error = RuntimeError(echo)
+    error.__cause__ = ValueError(echo)
+    record = filtered(f"{echo} and %s", echo, error=error, detail=[str(echo)])
+    assert "7f3a9c" not in repr(vars(record))
+    assert record.getMessage().count("********") == 3
+    assert "ValueError" in record.stack[0]
+
+
+def test_a_value_that_pydantic_cut_short_is_not_logged():
+    with pytest.raises(ValidationError) as caught:
+        TypeAdapter(int).validate_python("7f3a9c" * 30)
+    assert "7f3a9c" not in repr(vars(filtered("failed", error=caught.value)))
+
+
+def test_an_error_for_the_user_has_no_stack():
+    record = filtered("cannot read %s", "https://ada:hunter2@example.org", error=IvyError("it is gone"))
+    assert record.getMessage() == "cannot read https://ada:********@example.org: it is gone"
+    assert not hasattr(record, "stack") and record.exc_info is None
+
+
+@pytest.mark.parametrize("line_break", ["\n", "\r\n", "\u2028"])
+def test_a_message_stays_on_one_line(line_break):
+    assert filtered("said %s", f"one{line_break}\x1b[2Jtwo").getMessage() == "said one\\ntwo"
+
+
+def test_secrets_long_out_of_use_are_forgotten_but_not_the_api_token(secrets):
+    keep_out_of_logs("the-api-token", permanent=True)
+    secrets.protect("replaced-long-ago")
+    for number in range(700):
+        keep_out_of_logs(f"{number:x<60000}")
+        secrets.resolve("${env:PASS}")
+    logged = filtered(f"the-api-token {SECRET} replaced-long-ago").getMessage()
+    assert logged == "******** ******** replaced-long-ago"
