@@ -25,8 +25,11 @@ class Claim:
         return state.lease == self.task.state.lease
 
     @property
-    def given_up(self) -> Result | None:
-        """The result of a task that keeps taking its beat down with it."""
+    def error_instead_of_running(self) -> Result | None:
+        """The result of a task whose record was damaged, or whose runs keep ending their beat."""
+        if self.task.damaged:
+            summary = "its stored record was damaged and has been rebuilt. It runs again in a minute"
+            return replace(Result.error(summary).because("damaged"), check_again_at=self.run_at + MINUTE)
         if self.task.state.lost_leases < MAX_LOST_LEASES:
             return None
         summary = (

@@ -88,6 +88,8 @@ def _commit(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task)
         *map(board.memories.put, result.memories),
         *map(board.jobs.put, jobs),
     ]
+    if evaluated.check_state:
+        others.append(board.check_states.put(evaluated.check_state))
     return _Commit(evaluated, put, others, {job.queue for job in jobs})
 
 
@@ -99,6 +101,7 @@ def state_after(task: Task, evaluated: Evaluated) -> TaskState:
     start_afresh = state.first_run_at is None or lies_ahead(state.first_run_at, claim.run_at)
     return replace(
         state,
+        damaged=False,
         lease=None,
         lost_leases=0,
         first_run_at=claim.run_at if start_afresh else state.first_run_at,

@@ -1,5 +1,8 @@
 """All repositories, over one table."""
 
+from collections.abc import Iterable
+from ivy_heartbeat.blackboard.check_states import CheckStates
+from ivy_heartbeat.blackboard.table import commit_separately
 from dataclasses import dataclass, field
 
 from ivy_heartbeat.blackboard.activity import SESSIONS, Events, PulseRecord, Sessions
@@ -35,6 +38,7 @@ class Blackboard:
         self.checklist = ChecklistRecord(table, clock)
         self.pulse = PulseRecord(table, clock)
         self.tasks = Tasks(table, clock)
+        self.check_states = CheckStates(table, clock)
         self.events = Events(table, clock)
         self.sessions = Sessions(table, clock)
         self.jobs = Jobs(table, clock)
@@ -53,10 +57,15 @@ class Blackboard:
         self.usage = Usage(table, clock)
 
     def commit(self, *writes: Write) -> None:
-        """All or nothing. Raises `Conflict` if any record has changed since it was read."""
+        """Commits all the writes or none. Raises `Conflict` if any record has changed since it was read."""
         commit(self.table, *writes)
 
+    def commit_separately(self, writes: Iterable[Write]) -> None:
+        """Commits each write by itself. A conflict leaves that one out, and any other failure is raised."""
+        commit_separately(self.table, writes)
+
     def waking(self, until: int) -> Waking:
+        """Finds the tasks, job queues and sessions that need attention by `until`, in one index query."""
         waking = Waking()
         for sort, key in self.table.query_index(Index.WAKE, Range(WAKE_PARTITION, end=time_key(until))):
             if key.partition == STATES:

@@ -4,6 +4,7 @@ from typing import Any
 
 from ivy_heartbeat.blackboard import (
     activity,
+    check_states,
     checklist,
     jobs,
     knowledge,
@@ -20,6 +21,7 @@ from ivy_heartbeat.model.record import Record
 
 # By the partition's name up to its first #, and a singleton by its own name.
 REPOSITORIES: dict[str, type[Repository[Any]]] = {
+    "check-state": check_states.CheckStates,
     "checklist": checklist.ChecklistRecord,
     "event": activity.Events,
     "job": jobs.Jobs,

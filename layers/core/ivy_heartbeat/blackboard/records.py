@@ -1,5 +1,8 @@
 """The base of every repository: typed records in, table items out."""
 
+import logging
+from ivy_heartbeat.blackboard.table import DamagedRecord
+from ivy_heartbeat.model.record import JsonObject
 import functools
 import random
 import time
@@ -36,6 +39,8 @@ WAKE_PARTITION = "wake"
 SINGLETONS = "singleton"
 _CONFLICT_ATTEMPTS = 20
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Page(Generic[T]):
@@ -58,6 +63,11 @@ def retry_on_conflict(attempt: Callable[[], T]) -> T:
 
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
+
+
+@functools.lru_cache(maxsize=1000)
+def _warn_once(key: Key, revision: str, consequence: str) -> None:
+    logger.warning("the stored record %r is damaged, and is %s", "/".join(key), consequence)
 
 
 class Repository(Generic[R]):
@@ -104,7 +114,15 @@ class Repository(Generic[R]):
         commit(self._table, write)
         return replace(record, revision=write.item.revision)
 
+    def stand_in(self, item: Item) -> JsonObject | None:
+        """Gives values for the required fields of a damaged record, or None to leave such a record out.
+
+        A kind of record that must not go missing unnoticed defines this, and its users look at `damaged`.
+        """
+        return None
+
     def decode(self, item: Item) -> R:
+        """Reads a record from an item. Raises `DamagedRecord` unless all of it is sound."""
         if item.format > FORMAT_VERSION:
             raise BlackboardError(
                 f"the blackboard holds format {item.format} and this version reads up to {FORMAT_VERSION}. "
@@ -113,10 +131,30 @@ class Repository(Generic[R]):
         try:
             record: R = _adapter(self.model).validate_json(item.data)
         except ValidationError:
-            raise BlackboardError(
-                f"the record {'/'.join(item.key)} is damaged. Restore a good backup"
-            ) from None
+            raise DamagedRecord(f"the record {'/'.join(item.key)} is damaged") from None
         object.__setattr__(record, "revision", item.revision)  # spares a copy of each record read
+        return record
+
+    def recover(self, item: Item) -> R | None:
+        """Reads a record, or what can be saved of a damaged one, so that it does not stop the others."""
+        try:
+            return self.decode(item)
+        except DamagedRecord:
+            stand_in = self.stand_in(item)
+        _warn_once(item.key, item.revision, "left out" if stand_in is None else "read as far as it is sound")
+        if stand_in is None:
+            return None
+        adapter, marks = _adapter(self.model), {"damaged": True, "revision": item.revision}
+        try:
+            fields = _adapter(JsonObject).validate_json(item.data)
+        except ValidationError:
+            fields = {}
+        try:
+            adapter.validate_python(stand_in | fields)
+        except ValidationError as failure:
+            unsound = {error["loc"][0] for error in failure.errors()}
+            fields = {name: value for name, value in fields.items() if name not in unsound}
+        record: R = adapter.validate_python(stand_in | fields | marks)
         return record
 
     def _get(self, key: Key) -> R | None:
@@ -126,7 +164,7 @@ class Repository(Generic[R]):
         """Those that exist, in the order asked for."""
         wanted = list(keys)
         found = self._table.get_many(wanted)
-        return [self.decode(found[key]) for key in wanted if key in found]
+        return [record for key in wanted if key in found and (record := self.recover(found[key]))]
 
     def _all(self, span: Range, index: Index | None = None) -> list[R]:
         return [record for _, record in self._read(span, index) if record]
@@ -169,7 +207,7 @@ class Repository(Generic[R]):
             rows = [(entry.sort, items.get(entry.key)) for entry in entries]
         now = self._clock()
         return [
-            (sort, self.decode(item) if item and (item.expires_at is None or item.expires_at > now) else None)
+            (sort, self.recover(item) if item and (item.expires_at is None or item.expires_at > now) else None)
             for sort, item in rows
         ]
 
@@ -186,11 +224,14 @@ class Singleton(Repository[R]):
     def key(self, record: R) -> Key:
         return self.place
 
+    def stand_in(self, item: Item) -> JsonObject:
+        return {}
+
     def get(self) -> R:
         return self._get(self.place) or self.model()
 
     def update(self, change: Callable[[R], R]) -> R:
-        return retry_on_conflict(lambda: self.save(change(self.get())))
+        return retry_on_conflict(lambda: self.save(replace(change(self.get()), damaged=False)))
 
 
 def _resume(span: Range, cursor: str | None, limit: int) -> Range:

@@ -1,18 +1,26 @@
 """The operations that a backend must offer. DynamoDB and SQLite pass the same tests of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
 from ivy_heartbeat.model.errors import IvyError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_WRITES_PER_COMMIT = 100
 
 
 class BlackboardError(IvyError):
     """The store failed. A commit that ends this way may or may not have been applied."""
+
+
+class StoreUnavailable(BlackboardError):
+    """The store is full, read-only or has stayed locked. Trying again at once will not help."""
+
+
+class DamagedRecord(BlackboardError):
+    """A stored record cannot be decoded."""
 
 
 class Conflict(BlackboardError):
@@ -112,3 +120,13 @@ class Table(Protocol):
 def commit(table: Table, *writes: Write) -> None:
     if writes and (failure := table.commit_each([writes])[0]):
         raise failure
+
+
+def commit_separately(table: Table, writes: Iterable[Write]) -> None:
+    """Commits each write by itself, and leaves out those whose record has changed since it was read.
+
+    Any other failure is raised, after all the writes have been tried.
+    """
+    for failure in table.commit_each([[write] for write in writes]):
+        if failure and not isinstance(failure, Conflict):
+            raise failure

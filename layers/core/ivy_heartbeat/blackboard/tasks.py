@@ -1,5 +1,7 @@
 """Task definitions and task state, each found by the task's exact name."""
 
+from ivy_heartbeat.blackboard.table import Item
+from ivy_heartbeat.model.record import JsonObject
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
@@ -50,6 +52,9 @@ class Definitions(Repository[TaskDefinition]):
             {Index.SUBSET: Key(f"type#{record.type}", record.name)} if record.type in _FOUND_BY_TYPE else {}
         )
 
+    def stand_in(self, item: Item) -> JsonObject:
+        return {"name": item.key.sort, "type": "unknown"}
+
     def all(self) -> list[TaskDefinition]:
         return self._all(Range(DEFINITIONS))
 
@@ -74,6 +79,9 @@ class States(Repository[TaskState]):
     def expires_at(self, record: TaskState) -> int | None:
         return None if record.removed_at is None else record.removed_at + REMOVED_STATE_RETENTION
 
+    def stand_in(self, item: Item) -> JsonObject:
+        return {"name": item.key.sort, "first_seen_at": self._clock()}
+
     def all(self) -> list[TaskState]:
         return self._all(Range(STATES))
 
@@ -97,11 +105,12 @@ class Tasks:
         """Those that exist, in the order asked for."""
         pairs = [(Key(DEFINITIONS, name), Key(STATES, name)) for name in names]
         items = self._table.get_many([key for pair in pairs for key in pair])
-        return [
-            Task(self.definitions.decode(items[definition]), self.states.decode(items[state]))
+        found = [
+            (self.definitions.recover(items[definition]), self.states.recover(items[state]))
             for definition, state in pairs
             if definition in items and state in items
         ]
+        return [Task(definition, state) for definition, state in found if definition and state]
 
     def all(self) -> list[Task]:
         """In checklist order."""

@@ -1,13 +1,17 @@
 """What a check type is, and what it is given."""
 
+import copy
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.check_states import CheckState
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.config import CheckConfig
+from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
+from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.net.deadline import Deadline
@@ -15,30 +19,65 @@ from ivy_heartbeat.secrets import Secrets
 
 ConfigT = TypeVar("ConfigT", bound=CheckConfig)
 
+DEFAULT_STATE_BYTES = 16_000
+MAX_STATE_BYTES = 340_000  # a stored record has at most 350,000
 
-@dataclass(frozen=True, kw_only=True)
+
+class DamagedState(IvyError):
+    """The stored check state cannot be decoded."""
+
+
+@dataclass(kw_only=True)
 class CheckContext:
+    """Everything that one run of a check may use."""
+
     task: Task
-    now: int
+    now: int  # milliseconds since 1970
     deadline: Deadline
     host: Host
     secrets: Secrets
     settings: Settings
     blackboard: Blackboard  # for the check types that look at ivy-heartbeat itself
+    # Read on first use, so that a check without state costs no read.
+    stored_state: CheckState | None = field(default=None, init=False, repr=False)
+    _state: JsonObject | None = field(default=None, init=False, repr=False)
+
+    @property
+    def state(self) -> JsonObject:
+        """What this task's check last gave to `Result.keeping`. It is empty at first.
+
+        Changing it stores nothing: pass the new state to `keeping`.
+        """
+        if self._state is None:
+            self.stored_state = self.blackboard.check_states.of(self.task)
+            if self.stored_state.damaged:
+                raise DamagedState("what the check had kept was damaged on the blackboard. It starts afresh")
+            self._state = copy.deepcopy(self.stored_state.values)
+        return self._state
 
     def may_repeat(self, key: str) -> bool:
-        """Not text that came through the API: whether it was scrubbed would confirm a guess at a secret."""
+        """True if this key's value may be quoted in a result.
+
+        A value set through the API may not: seeing it masked would confirm a guessed secret.
+        """
         return key not in self.task.state.overrides.config
 
 
 @dataclass(frozen=True)
 class CheckType(Generic[ConfigT]):
-    """An evaluator may raise `IvyError` to give an `error` result with that message as its summary."""
+    """A kind of task: the keys that it takes, and the function that runs it.
+
+    `evaluate` may raise `IvyError` to give an `error` result with that message as its summary.
+    """
 
     config: type[ConfigT]
     evaluate: Callable[[ConfigT, CheckContext], Result]
-    # Slow imports that `evaluate` makes. The runner loads them first, since threads that import at once can
-    # be handed a half-loaded package.
+    # Slow modules that `evaluate` needs. They are loaded before any task's time limit starts.
     imports: tuple[str, ...] = ()
-    # Given the stored config, what would keep the task from working on Lambda. `push` warns of it.
+    # Given the stored config, says what would keep the task from working on Lambda. `push` warns of it.
     lambda_obstacles: Callable[[dict[str, object]], list[str]] = lambda config: []
+    # The most that `Result.keeping` may be given, as JSON. It cannot be raised past `MAX_STATE_BYTES`.
+    state_bytes: int = DEFAULT_STATE_BYTES
+    # True if each result says when to run next, in `check_again_at`. The schedule is then the check's to
+    # interpret, and the task also runs as soon as it is added or edited.
+    sets_own_time: bool = False

@@ -21,6 +21,8 @@ class Record:
 
     # Names the stored copy that this one was read from. None: not stored yet.
     revision: str | None = field(default=None, compare=False, repr=False)
+    # The stored copy could not be decoded, so some fields are stand-ins. It is stored until it is cleared.
+    damaged: bool = field(default=False, repr=False)
 
 
 def new_token() -> str:

@@ -24,9 +24,12 @@ class Result:
     jobs: tuple["Job", ...] = ()
     # For a check that sets its own time, in place of the schedule's next slot.
     check_again_at: int | None = None
+    # Replaces the check's state. None leaves it as it is.
+    state: JsonObject | None = None
 
     @classmethod
     def ok(cls, summary: str, /, **details: Any) -> "Result":
+        """It looked, and all is well."""
         return cls("ok", summary, details)
 
     @classmethod
@@ -40,4 +43,9 @@ class Result:
         return cls("error", summary, details)
 
     def because(self, *causes: str) -> "Result":
+        """Names what is wrong. An open incident is told again when it gets a cause that it has not had."""
         return replace(self, causes=causes)
+
+    def keeping(self, state: JsonObject) -> "Result":
+        """Has the next run find this in `context.state`. It is stored in the result's own commit."""
+        return replace(self, state=state)

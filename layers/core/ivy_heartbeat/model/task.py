@@ -110,6 +110,10 @@ class Task:
         return self.definition.name
 
     @property
+    def damaged(self) -> bool:
+        return self.definition.damaged or self.state.damaged
+
+    @property
     def enabled(self) -> bool:
         override = self.state.overrides.enabled
         return self.definition.enabled if override is None else override

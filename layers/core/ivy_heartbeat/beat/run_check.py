@@ -1,0 +1,144 @@
+"""Runs one task's check, and turns whatever it does into a result that is safe to store and show."""
+
+import json
+import logging
+from dataclasses import dataclass, replace
+from typing import get_args
+
+from pydantic import ValidationError
+
+from ivy_heartbeat.beat.claim import Claim
+from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.beat.sanitize import sanitize
+from ivy_heartbeat.blackboard.check_states import RENEW_AFTER, CheckState
+from ivy_heartbeat.checks.base import MAX_STATE_BYTES, CheckContext
+from ivy_heartbeat.model.brain import Memory
+from ivy_heartbeat.model.checklist import Settings
+from ivy_heartbeat.model.config import Mark, explain_all
+from ivy_heartbeat.model.errors import IvyError, OutOfResources
+from ivy_heartbeat.model.job import Job
+from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.result import Result, Status
+from ivy_heartbeat.model.schedule import MAX_INTERVAL
+from ivy_heartbeat.net.deadline import Deadline
+from ivy_heartbeat.secrets import Secrets
+
+MAX_ATTACHED = 70  # memories and jobs of one result; with its notices they must fit one transaction
+_FURTHEST = 25 * MAX_INTERVAL  # from now; a time given in seconds by mistake is further than this
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class CheckOutput:
+    result: Result
+    check_state: CheckState | None = None  # to commit with the result
+    out_of_resources: bool = False  # the result is about this process, not about what was checked
+
+
+def run_check(runtime: Runtime, settings: Settings, claim: Claim, deadline: Deadline) -> CheckOutput:
+    """Never raises: any failure becomes an `error` result."""
+    context = CheckContext(
+        task=claim.task,
+        now=runtime.clock(),
+        deadline=deadline,
+        host=runtime.host,
+        secrets=Secrets(runtime.host),
+        settings=settings,
+        blackboard=runtime.board,
+    )
+    out_of_resources = False
+    try:
+        result = claim.error_instead_of_running or _evaluate(runtime, context)
+        return CheckOutput(sanitize(result, context.secrets), _state_to_store(context, result.state))
+    except (OutOfResources, MemoryError) as error:
+        summary, out_of_resources = str(error) or "this process ran out of memory", True
+    except IvyError as error:
+        summary = str(error)
+    except BaseException as error:  # also SystemExit, which would end the thread without an answer
+        logger.exception("the check of %r failed", claim.task.name)
+        summary = _describe(error)
+    result = sanitize(Result.error(summary), context.secrets)
+    return CheckOutput(result, _state_to_store(context, None), out_of_resources)
+
+
+def _evaluate(runtime: Runtime, context: CheckContext) -> Result:
+    check, secrets = runtime.checks[context.task.definition.type], context.secrets
+    # What the API can edit is never resolved, or a PUT could read any secret.
+    as_typed = check.config.keys_marked(Mark.EDITABLE) | check.config.keys_marked(Mark.UNRESOLVED)
+    values = {
+        key: value if key in as_typed else secrets.resolve(value)
+        for key, value in context.task.config.items()
+    }
+    secrets.protect_config(check.config, values)
+    try:
+        config = check.config.model_validate(values)
+    except ValidationError as error:
+        return Result.error(explain_all(error)).because("config")
+    result = check.evaluate(config, context)
+    if flaw := _flaw(result, context.now):
+        raise IvyError(f"the check type {context.task.definition.type!r} returned {flaw}")
+    if result.state is None:
+        return result
+    return result.keeping(_plain_state(result.state, min(check.state_bytes, MAX_STATE_BYTES)))
+
+
+def _flaw(result: object, now: int) -> str:
+    """Says what is wrong with the value that a check returned, or nothing if it is a sound result."""
+    if not isinstance(result, Result):
+        return f"{type(result).__name__} instead of a Result"
+    again = result.check_again_at
+    rules = {
+        "status is not ok, alert or error": result.status in get_args(Status),
+        "summary is not text": isinstance(result.summary, str),
+        "details are not a dict": isinstance(result.details, dict),
+        "causes are not all text": _all_are(result.causes, str),
+        "memories are not all Memory": _all_are(result.memories, Memory),
+        "jobs are not all Job": _all_are(result.jobs, Job),
+        "state is not a dict": isinstance(result.state, dict | None),
+        "check_again_at is no time in milliseconds": again is None
+        or (isinstance(again, int) and abs(again - now) <= _FURTHEST),
+    }
+    broken = next((rule for rule, holds in rules.items() if not holds), "")
+    if not broken and len(result.memories) + len(result.jobs) > MAX_ATTACHED:
+        broken = f"memories and jobs are over the limit of {MAX_ATTACHED}"
+    return broken and f"a Result whose {broken}"
+
+
+def _all_are(values: object, kind: type) -> bool:
+    return isinstance(values, tuple | list) and all(isinstance(each, kind) for each in values)
+
+
+def _plain_state(state: JsonObject, max_bytes: int) -> JsonObject:
+    """Gives the state as it will read back from the blackboard."""
+    try:
+        encoded = json.dumps(state, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise IvyError(f"the state that the check wants to keep is not plain JSON: {error}") from None
+    if len(encoded) > max_bytes:
+        raise IvyError(f"the check wants to keep {len(encoded):,} bytes, over the limit of {max_bytes:,}")
+    plain: JsonObject = json.loads(encoded)
+    return plain
+
+
+def _state_to_store(context: CheckContext, values: JsonObject | None) -> CheckState | None:
+    """Gives the check state to write, or None if the stored one can stay as it is."""
+    stored = context.stored_state
+    if stored is None:
+        if values is None:
+            return None
+        stored = context.blackboard.check_states.of(context.task)
+    if values is None:
+        values = {} if stored.damaged else stored.values
+    expiring = bool(values) and context.now - stored.written_at > RENEW_AFTER
+    if values == stored.values and not expiring and not stored.damaged:
+        return None
+    type_name = context.task.definition.type
+    return replace(stored, type=type_name, values=values, written_at=context.now, damaged=False)
+
+
+def _describe(error: BaseException) -> str:
+    try:
+        return f"{type(error).__name__}: {error}"
+    except Exception:  # a plug-in's exception can fail even to print
+        return type(error).__name__
