@@ -8,6 +8,7 @@ import pytest
 
 from ivy_heartbeat.blackboard.sqlite import SqliteTable
 from ivy_heartbeat.blackboard.table import (
+    FORMAT_VERSION,
     BlackboardError,
     Conflict,
     Delete,
@@ -122,7 +123,7 @@ def test_of_many_writers_that_read_the_same_revision_one_wins(table):
 
 def test_a_record_of_a_newer_format_is_refused_and_left_alone(either_world):
     board = either_world.board
-    newer = replace(board.pulse.put(board.pulse.get()).item, format=2)
+    newer = replace(board.pulse.put(board.pulse.get()).item, format=FORMAT_VERSION + 1)
     store(board.table, newer)
     with pytest.raises(BlackboardError, match="Upgrade ivy-heartbeat"):
         board.pulse.update(lambda pulse: pulse)

@@ -1,8 +1,7 @@
 """Runs checks side by side, and stops waiting for each at its deadline."""
 
-import logging
-from ivy_heartbeat.model.text import one_line
 import contextlib
+import logging
 import math
 import queue
 import time
@@ -19,6 +18,7 @@ from ivy_heartbeat.model.clock import SECOND, format_duration
 from ivy_heartbeat.model.errors import OutOfResources
 from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.model.threads import in_background
 from ivy_heartbeat.net.deadline import Deadline
 

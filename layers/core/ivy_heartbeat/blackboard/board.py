@@ -1,11 +1,10 @@
 """All repositories, over one table."""
 
 from collections.abc import Iterable
-from ivy_heartbeat.blackboard.check_states import CheckStates
-from ivy_heartbeat.blackboard.table import commit_separately
 from dataclasses import dataclass, field
 
 from ivy_heartbeat.blackboard.activity import SESSIONS, Events, PulseRecord, Sessions
+from ivy_heartbeat.blackboard.check_states import CheckStates
 from ivy_heartbeat.blackboard.checklist import ChecklistRecord
 from ivy_heartbeat.blackboard.jobs import JOBS, Jobs, QueueLeases
 from ivy_heartbeat.blackboard.knowledge import KnowledgeEntries, SeedingRecord
@@ -14,7 +13,7 @@ from ivy_heartbeat.blackboard.mutes import MutesRecord
 from ivy_heartbeat.blackboard.personas import Messages, People, Personas, Topics, Usage
 from ivy_heartbeat.blackboard.records import WAKE_PARTITION
 from ivy_heartbeat.blackboard.sync import SyncedFiles, SyncRecord
-from ivy_heartbeat.blackboard.table import Index, Range, Table, Write, commit
+from ivy_heartbeat.blackboard.table import Index, Range, Table, Write, commit, commit_separately
 from ivy_heartbeat.blackboard.tasks import STATES, Tasks
 from ivy_heartbeat.model.clock import Clock
 from ivy_heartbeat.model.record import time_key

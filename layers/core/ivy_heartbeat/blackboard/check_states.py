@@ -38,7 +38,7 @@ class CheckStates(Repository[CheckState]):
         return {"name": item.key.sort}
 
     def of(self, task: Task) -> CheckState:
-        """Reads the task's check state. What a task of another type, or a forgotten one, left is not given."""
+        """Reads the task's check state. What an earlier, different task of that name left is ignored."""
         empty = CheckState(name=task.name, type=task.definition.type)
         stored = self._get(self.key(empty))
         if stored is None:

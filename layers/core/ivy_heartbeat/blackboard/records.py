@@ -1,9 +1,7 @@
 """The base of every repository: typed records in, table items out."""
 
-import logging
-from ivy_heartbeat.blackboard.table import DamagedRecord
-from ivy_heartbeat.model.record import JsonObject
 import functools
+import logging
 import random
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -16,6 +14,7 @@ from ivy_heartbeat.blackboard.table import (
     FORMAT_VERSION,
     BlackboardError,
     Conflict,
+    DamagedRecord,
     Delete,
     Index,
     Item,
@@ -28,7 +27,7 @@ from ivy_heartbeat.blackboard.table import (
 )
 from ivy_heartbeat.model.clock import Clock
 from ivy_heartbeat.model.errors import TooLarge
-from ivy_heartbeat.model.record import Record, new_token, time_key
+from ivy_heartbeat.model.record import JsonObject, Record, new_token, time_key
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
@@ -207,7 +206,10 @@ class Repository(Generic[R]):
             rows = [(entry.sort, items.get(entry.key)) for entry in entries]
         now = self._clock()
         return [
-            (sort, self.recover(item) if item and (item.expires_at is None or item.expires_at > now) else None)
+            (
+                sort,
+                self.recover(item) if item and (item.expires_at is None or item.expires_at > now) else None,
+            )
             for sort, item in rows
         ]
 

@@ -1,16 +1,15 @@
 """Task definitions and task state, each found by the task's exact name."""
 
-from ivy_heartbeat.blackboard.table import Item
-from ivy_heartbeat.model.record import JsonObject
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from ivy_heartbeat.blackboard.records import Repository, retry_on_conflict, wake_key
-from ivy_heartbeat.blackboard.table import Index, Key, Range, Table, Write, commit
+from ivy_heartbeat.blackboard.table import Index, Item, Key, Range, Table, Write, commit
 from ivy_heartbeat.model.clock import DAY, Clock
 from ivy_heartbeat.model.errors import NotFound
+from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Task, TaskDefinition, TaskState
 
 DEFINITIONS = "task"

@@ -58,7 +58,7 @@ def raise_if_out_of_resources(error: BaseException) -> None:
 
 
 def safe_text(error: BaseException) -> str:
-    """Describes an error for a reply or an event. Of a bug it gives only the kind: its text may hold a secret."""
+    """Describes an error for a reply or an event. A bug gives only its class: its text may hold a secret."""
     return str(error) if isinstance(error, IvyError) else f"unexpected {type(error).__name__}"
 
 
