@@ -7,7 +7,7 @@ import pytest
 
 from ivy_heartbeat.alerts.policy import delivery_jobs
 from ivy_heartbeat.alerts.sending import Sender
-from ivy_heartbeat.alerts.wording import Letter
+from ivy_heartbeat.alerts.wording import OutgoingMessage
 from ivy_heartbeat.model.checklist import Channel, Settings
 from ivy_heartbeat.model.job import Notice
 from tests.servers.http import HttpServer, Reply, unused_url
@@ -91,7 +91,9 @@ def test_forty_checks_that_fail_in_one_beat_are_one_message(topic, scene, hook, 
 @pytest.mark.parametrize("max_bytes", [160, 1000, 3800])
 def test_a_message_too_long_for_its_channel_leads_with_the_gravest_and_counts_the_rest(max_bytes):
     notices = [replace(ALERT, check=f"サイト {number}") for number in range(5000)]
-    body = Letter([*notices, replace(ALERT, check="Power", severity="critical")], 0, "UTC").body(max_bytes)
+    body = OutgoingMessage([*notices, replace(ALERT, check="Power", severity="critical")], 0, "UTC").body(
+        max_bytes
+    )
 
     *shown, rest = body.splitlines()
     assert len(body.encode()) <= max_bytes
@@ -100,7 +102,9 @@ def test_a_message_too_long_for_its_channel_leads_with_the_gravest_and_counts_th
 
 
 def test_a_notice_that_comes_late_says_when_it_was_written():
-    assert Letter([ALERT], 3_600_000, "Asia/Tokyo").body(100) == "Alert: Site [Thu 01 Jan 09:00] – down"
+    assert (
+        OutgoingMessage([ALERT], 3_600_000, "Asia/Tokyo").body(100) == "Alert: Site [Thu 01 Jan 09:00] – down"
+    )
 
 
 def test_markup_and_line_breaks_stay_text_in_mail(world, smtp):

@@ -43,7 +43,7 @@ def _process(runtime: Runtime, queue: str, budget: Budget) -> None:
 def _work(runtime: Runtime, queue: HeldQueue, budget: Budget) -> Iterable[str]:
     # Imported here, since most ticks have no job.
     if queue.name.startswith(PERSONA_QUEUE):
-        from ivy_heartbeat.persona.worker import process
+        from ivy_heartbeat.persona.jobs import process
 
         return process(queue, runtime.board, runtime.host, budget.remaining)
     if queue.name == SYNC_QUEUE:

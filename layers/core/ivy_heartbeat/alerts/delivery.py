@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ivy_heartbeat.alerts.holds import notice_in, triage
 from ivy_heartbeat.alerts.mutes import mutes_in_force
+from ivy_heartbeat.alerts.routing import notice_in, route
 from ivy_heartbeat.alerts.sending import SEND_SECONDS, Sender
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.jobs import HeldQueue
@@ -32,10 +32,10 @@ logger = logging.getLogger(__name__)
 def deliver(queue: HeldQueue, board: Blackboard, host: Host, seconds_left: Callable[[], float]) -> None:
     """Looks at every job, due or not: what made it wait may have changed. `not_before` wakes the queue."""
     settings, mutes = board.checklist.get().settings, mutes_in_force(board)
-    jobs = triage(board.jobs.in_queue(queue.name), settings, mutes, board.clock())
+    jobs = route(board.jobs.in_queue(queue.name), settings, mutes, board.clock())
     sender = Sender(queue.name.removeprefix(CHANNEL_QUEUE), settings, host)
 
-    _remove(board, jobs.superfluous)
+    _remove(board, jobs.dropped)
     _send_in_order(queue, board, sender, jobs.ready, seconds_left)
     if moved := [replace(job, not_before=until) for job, until in jobs.held if job.not_before != until]:
         board.jobs.update_each(moved)

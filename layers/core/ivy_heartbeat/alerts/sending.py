@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ivy_heartbeat.alerts.channels.base import Dispatch, NotDelivered
-from ivy_heartbeat.alerts.wording import Letter
+from ivy_heartbeat.alerts.channels.base import NotDelivered, SendRequest
+from ivy_heartbeat.alerts.wording import OutgoingMessage
 from ivy_heartbeat.model.checklist import Channel, Settings
 from ivy_heartbeat.model.errors import safe_text
 from ivy_heartbeat.model.host import Host
@@ -41,9 +41,9 @@ class Sender:
         """Gives the reason if they were not delivered, with no secret in it."""
         if self.kind is None:
             return f"the channel '{self.name}' is not set, or has a problem. See `ivy-heartbeat validate`"
-        letter, deadline = Letter(notices, now, self.settings.timezone), Deadline(seconds)
+        message, deadline = OutgoingMessage(notices, now, self.settings.timezone), Deadline(seconds)
         try:  # neither Apprise nor boto3 can be given one limit for the whole send
-            return deadline.run(lambda: self._attempt(letter, deadline))
+            return deadline.run(lambda: self._attempt(message, deadline))
         except TimeoutError:
             deadline.expire()
             return f"no answer within {seconds:.0f} s"
@@ -57,7 +57,7 @@ class Sender:
             return Channel(kind="sns", target=self.host.alert_topic)
         return None
 
-    def _attempt(self, letter: Letter, deadline: Deadline) -> str | None:
+    def _attempt(self, message: OutgoingMessage, deadline: Deadline) -> str | None:
         secrets = Secrets(self.host)
         try:
             target = secrets.resolve(self._channel.target).strip() if self._channel else ""
@@ -66,7 +66,9 @@ class Sender:
             if not deadline.remaining():  # the caller has given up, and will send it again
                 raise NotDelivered("out of time")
             channel.send(
-                Dispatch(letter=letter, target=target, host=self.host, secrets=secrets, deadline=deadline)
+                SendRequest(
+                    message=message, target=target, host=self.host, secrets=secrets, deadline=deadline
+                )
             )
         except Exception as error:
             return one_line(secrets.scrub(safe_text(error)))

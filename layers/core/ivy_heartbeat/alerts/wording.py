@@ -17,7 +17,7 @@ _LABELS = {"alert": "Alert", "reminder": "Still failing", "recovered": "Recovere
 
 
 @dataclass(frozen=True)
-class Letter:
+class OutgoingMessage:
     """One message: any number of notices about tasks, or a single one of the kind `message`."""
 
     notices: Sequence[Notice]
@@ -50,7 +50,7 @@ class Letter:
     def body(self, max_bytes: int) -> str:
         if self.notices[0].kind == "message":
             return _cut(printable(self.notices[0].message), max_bytes)
-        lines = [self._line(notice) for notice in _gravest_first(self.notices)]
+        lines = [self._line(notice) for notice in _most_severe_first(self.notices)]
         whole = "\n".join(lines)
         if len(lines) == 1 or len(whole.encode()) <= max_bytes:
             return _cut(whole, max_bytes)
@@ -67,11 +67,11 @@ class Letter:
 
 def _heading(notice: Notice) -> str:
     label = "Error" if (notice.kind, notice.status) == ("alert", "error") else _LABELS[notice.kind]
-    grave = notice.kind != "recovered" and notice.severity in ("high", "critical")
-    return f"{label}{f' ({notice.severity})' if grave else ''}: {notice.check}"
+    severe = notice.kind != "recovered" and notice.severity in ("high", "critical")
+    return f"{label}{f' ({notice.severity})' if severe else ''}: {notice.check}"
 
 
-def _gravest_first(notices: Sequence[Notice]) -> list[Notice]:
+def _most_severe_first(notices: Sequence[Notice]) -> list[Notice]:
     """Tasks still in trouble lead, by severity, since the end may be cut. A task's notices stay in order."""
     latest = {notice.check: notice for notice in notices}
 

@@ -7,8 +7,8 @@ from ivy_heartbeat.model.config import CheckConfig, Editable, OneOrMany
 from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import counted
+from ivy_heartbeat.persona.decide import model_job
 from ivy_heartbeat.persona.gate import why_silent
-from ivy_heartbeat.persona.handlers import model_job
 from ivy_heartbeat.persona.situation import (
     NO_MODEL,
     circumstances_of,

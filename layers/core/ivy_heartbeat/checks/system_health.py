@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ivy_heartbeat.alerts.holds import triage
 from ivy_heartbeat.alerts.mutes import mutes_in_force
+from ivy_heartbeat.alerts.routing import route
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.config import CheckConfig, Editable, Percent
@@ -122,7 +122,7 @@ def _stuck_jobs(context: CheckContext) -> list[str]:
 
 def _held_on_purpose(context: CheckContext, jobs: list[Job]) -> set[str]:
     notices, mutes = [job for job in jobs if job.notice], mutes_in_force(context.blackboard)
-    return {job.id for job, _ in triage(notices, context.settings, mutes, context.now).held}
+    return {job.id for job, _ in route(notices, context.settings, mutes, context.now).held}
 
 
 def _is_late(job: Job, late_before: int) -> bool:

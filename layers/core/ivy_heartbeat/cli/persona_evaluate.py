@@ -6,16 +6,16 @@ from functools import partial
 import click
 
 from ivy_heartbeat.cli.common import Invocation, ivy_command, marked
+from ivy_heartbeat.llm.clients import Completion, ModelError, complete
 from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.persona.clients import Completion, ModelError, complete
 from ivy_heartbeat.persona.data import Prompt
 from ivy_heartbeat.persona.evaluation import Judged, cases, judge, score
-from ivy_heartbeat.persona.replies import DECISION_SCHEMA
 from ivy_heartbeat.persona.situation import NO_MODEL
+from ivy_heartbeat.persona.write import DECISION_SCHEMA
 from ivy_heartbeat.services.personas import saved_situation
 
 _RETRY_SECONDS = (2, 20)

@@ -3,7 +3,7 @@
 from ivy_heartbeat.model.job import Job, ModelRequest
 from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.persona.data import HeartbeatCheckData, Prompt
-from ivy_heartbeat.persona.handlers import HeartbeatOutcome, handle_heartbeat_check
+from ivy_heartbeat.persona.decide import HeartbeatOutcome, handle_heartbeat_check
 from ivy_heartbeat.persona.prompts import build_heartbeat_check_prompt
 
 __all__ = [

@@ -15,8 +15,8 @@ from ivy_heartbeat.model.message import MessageQueue
 from ivy_heartbeat.model.persona import ChatMessage, Persona
 from ivy_heartbeat.model.record import JsonObject, new_id
 from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.persona.decide import model_job
 from ivy_heartbeat.persona.gate import after_message
-from ivy_heartbeat.persona.handlers import model_job
 from ivy_heartbeat.persona.inputs import MessageInput
 from ivy_heartbeat.persona.situation import NO_MODEL, Setup, calls_left, current_situation
 

@@ -8,17 +8,17 @@ from typing import TypeVar
 
 import yaml
 
+from ivy_heartbeat.llm.clients import Completion
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import DAY, parse_duration, to_millis
 from ivy_heartbeat.model.persona import ChatMessage, Person, Persona, Topic, Trait
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.schedule import Hours
-from ivy_heartbeat.persona.clients import Completion
 from ivy_heartbeat.persona.data import Prompt
 from ivy_heartbeat.persona.gate import Circumstances, after_message, why_silent
 from ivy_heartbeat.persona.prompts import build_heartbeat_check_prompt
-from ivy_heartbeat.persona.replies import InvalidReply, read_decision
 from ivy_heartbeat.persona.situation import Situation
+from ivy_heartbeat.persona.write import InvalidReply, read_decision
 
 T = TypeVar("T", bound=Topic)
 

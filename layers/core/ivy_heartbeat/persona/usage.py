@@ -6,6 +6,7 @@ from ivy_heartbeat.alerts.policy import delivery_jobs
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import Write
+from ivy_heartbeat.llm.clients import Completion
 from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.checklist import ModelSettings, Settings
 from ivy_heartbeat.model.job import Job, NextStep, Notice
@@ -13,7 +14,6 @@ from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import counted
-from ivy_heartbeat.persona.clients import Completion
 from ivy_heartbeat.persona.situation import local_day
 
 

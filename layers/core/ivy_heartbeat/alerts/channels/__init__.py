@@ -1,1 +1,1 @@
-"""The ways by which a notice reaches someone. Each module has a `send(dispatch)`."""
+"""The ways by which a notice reaches someone. Each module has a `send(request)`."""

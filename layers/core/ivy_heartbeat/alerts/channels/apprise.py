@@ -7,7 +7,7 @@ import threading
 
 from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
 
-from ivy_heartbeat.alerts.channels.base import Dispatch, NotDelivered
+from ivy_heartbeat.alerts.channels.base import NotDelivered, SendRequest
 from ivy_heartbeat.model.text import shorten
 
 _MAX_BYTES = 3800  # ntfy turns more than 4,096 into an attachment
@@ -17,7 +17,7 @@ _MENTION = re.compile(r"(?<!\w)@(?=[\w&!])|@(?=everyone|here)|!(?=\w)", re.I)
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
-class _Complaints(logging.Handler):
+class _FirstWarning(logging.Handler):
     """Apprise says why it failed only in its log, which may hold secrets and so must go nowhere else."""
 
     def __init__(self) -> None:
@@ -28,42 +28,42 @@ class _Complaints(logging.Handler):
         cause = sys.exception()  # Apprise logs while it handles the error, and leaves that out
         while cause and cause.__context__:
             cause = cause.__context__
-        complaint = f"{record.getMessage()} ({cause})" if cause else record.getMessage()
-        vars(self.of_this_thread).setdefault("first", complaint.rstrip("."))
+        warning = f"{record.getMessage()} ({cause})" if cause else record.getMessage()
+        vars(self.of_this_thread).setdefault("first", warning.rstrip("."))
 
     def take(self) -> str:
         return str(vars(self.of_this_thread).pop("first", "it gave no reason"))
 
 
-_complaints = _Complaints()
-logging.getLogger("apprise").addHandler(_complaints)
+_first_warning = _FirstWarning()
+logging.getLogger("apprise").addHandler(_first_warning)
 logging.getLogger("apprise").propagate = False
 
 
-def send(dispatch: Dispatch) -> None:
+def send(request: SendRequest) -> None:
     # Any part of such a URL can be a token, even the one in the place of a host.
-    dispatch.secrets.protect(re.split(r"[:/@?&=#,]", dispatch.target.partition("://")[2]))
+    request.secrets.protect(re.split(r"[:/@?&=#,]", request.target.partition("://")[2]))
     # With a timeout of its own, Apprise would send on a thread that the process waits for when it exits.
     asset = AppriseAsset(
         app_id="ivy-heartbeat", app_desc="ivy-heartbeat", async_mode=False, service_timeout=0
     )
-    service = Apprise.instantiate(dispatch.target, asset=asset)
+    service = Apprise.instantiate(request.target, asset=asset)
     if service is None:
-        raise NotDelivered(f"Apprise cannot use this URL: {_complaints.take()}")
+        raise NotDelivered(f"Apprise cannot use this URL: {_first_warning.take()}")
 
-    letter = dispatch.letter
-    if dispatch.target.lower().startswith("mailto"):
-        title, body = letter.title, letter.body(_MAX_MAIL_BYTES)
+    message = request.message
+    if request.target.lower().startswith("mailto"):
+        title, body = message.title, message.body(_MAX_MAIL_BYTES)
     else:
-        title = _without_mentions(letter.title)
+        title = _without_mentions(message.title)
         # A service without titles gets the title at the top of the body.
         room = min(_MAX_BYTES, max(service.body_maxlen - len(title) - 10, service.body_maxlen // 2))
-        body = shorten(_without_mentions(letter.body(room)), room)
+        body = shorten(_without_mentions(message.body(room)), room)
     sent = Apprise(service, asset=asset).notify(
-        body, title, notify_type=NotifyType(letter.tone), body_format=NotifyFormat.TEXT
+        body, title, notify_type=NotifyType(message.tone), body_format=NotifyFormat.TEXT
     )
     if not sent:
-        raise NotDelivered(f"Apprise could not send: {_complaints.take()}")
+        raise NotDelivered(f"Apprise could not send: {_first_warning.take()}")
 
 
 def _without_mentions(text: str) -> str:

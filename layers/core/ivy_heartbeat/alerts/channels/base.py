@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ivy_heartbeat.alerts.wording import Letter
+from ivy_heartbeat.alerts.wording import OutgoingMessage
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.net.deadline import Deadline
@@ -14,8 +14,8 @@ class NotDelivered(IvyError):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Dispatch:
-    letter: Letter
+class SendRequest:
+    message: OutgoingMessage
     target: str  # with its references resolved
     host: Host
     secrets: Secrets

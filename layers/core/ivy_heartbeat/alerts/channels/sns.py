@@ -2,16 +2,16 @@
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from ivy_heartbeat.alerts.channels.base import Dispatch, NotDelivered
+from ivy_heartbeat.alerts.channels.base import NotDelivered, SendRequest
 
 _MAX_BYTES = 20_000
 
 
-def send(dispatch: Dispatch) -> None:
-    letter = dispatch.letter
+def send(request: SendRequest) -> None:
+    message = request.message
     try:
-        dispatch.host.aws("sns").publish(
-            TopicArn=dispatch.target, Subject=letter.title, Message=letter.body(_MAX_BYTES)
+        request.host.aws("sns").publish(
+            TopicArn=request.target, Subject=message.title, Message=message.body(_MAX_BYTES)
         )
     except ClientError as error:
         refusal = error.response["Error"]

@@ -3,7 +3,7 @@
 import logging
 import sys
 
-from ivy_heartbeat.alerts.channels.base import Dispatch, NotDelivered
+from ivy_heartbeat.alerts.channels.base import NotDelivered, SendRequest
 from ivy_heartbeat.model.text import one_line
 
 _MAX_BYTES = 16_000
@@ -11,12 +11,12 @@ _MAX_BYTES = 16_000
 logger = logging.getLogger(__name__)
 
 
-def send(dispatch: Dispatch) -> None:
-    letter = dispatch.letter
-    line = letter.body(_MAX_BYTES)
-    if letter.notices[0].kind == "message":
-        line = one_line(f"{letter.title}: {line}", _MAX_BYTES)
-    if dispatch.host.on_lambda:
+def send(request: SendRequest) -> None:
+    message = request.message
+    line = message.body(_MAX_BYTES)
+    if message.notices[0].kind == "message":
+        line = one_line(f"{message.title}: {line}", _MAX_BYTES)
+    if request.host.on_lambda:
         logger.warning("%s", line)
         return
     try:

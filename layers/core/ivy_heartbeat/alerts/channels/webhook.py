@@ -2,24 +2,24 @@
 
 import json
 
-from ivy_heartbeat.alerts.channels.base import Dispatch, NotDelivered
+from ivy_heartbeat.alerts.channels.base import NotDelivered, SendRequest
 from ivy_heartbeat.model.clock import iso
 from ivy_heartbeat.model.job import Notice
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.net.fetch import Request, fetch
 
 
-def send(dispatch: Dispatch) -> None:
-    [notice] = dispatch.letter.notices
-    request = Request(
-        dispatch.target,
+def send(request: SendRequest) -> None:
+    [notice] = request.message.notices
+    post = Request(
+        request.target,
         method="POST",
         headers={"Content-Type": "application/json", "Idempotency-Key": notice.id},
         body=json.dumps(_payload(notice)).encode(),
         follow_redirects=False,  # a login page's 200 is no delivery
         max_bytes=0,
     )
-    status = fetch(request, dispatch.deadline).status
+    status = fetch(post, request.deadline).status
     if not 200 <= status < 300:
         remedy = ", a redirect. Give the address that it leads to" if 300 <= status < 400 else ""
         raise NotDelivered(f"the webhook answered {status}{remedy}")

@@ -8,6 +8,7 @@ from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.jobs import QUEUE_LEASE, HeldQueue
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import Conflict, Write
+from ivy_heartbeat.llm.clients import Completion, ModelError, complete
 from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.clock import HOUR, MINUTE, SECOND
@@ -16,13 +17,11 @@ from ivy_heartbeat.model.job import Job, ModelRequest, Notice
 from ivy_heartbeat.model.persona import ChatMessage, Person, Persona
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.task import Task
-from ivy_heartbeat.persona.clients import Completion, ModelError, complete
 from ivy_heartbeat.persona.context import data_in_context
+from ivy_heartbeat.persona.decide import after_failure, handle_heartbeat_check, handle_persona_response
 from ivy_heartbeat.persona.gaps import gap, named, talked_about
 from ivy_heartbeat.persona.gate import why_silent
-from ivy_heartbeat.persona.handlers import after_failure, handle_heartbeat_check, handle_persona_response
 from ivy_heartbeat.persona.prompts import build_heartbeat_check_prompt, build_response_prompt
-from ivy_heartbeat.persona.replies import DECISION_SCHEMA
 from ivy_heartbeat.persona.situation import (
     NO_MODEL,
     model_in_effect,
@@ -31,6 +30,7 @@ from ivy_heartbeat.persona.situation import (
     shared_circumstances,
 )
 from ivy_heartbeat.persona.usage import count_call, record_tokens
+from ivy_heartbeat.persona.write import DECISION_SCHEMA
 
 MAX_ATTEMPTS = 3
 MAX_INVALID_ATTEMPTS = 2

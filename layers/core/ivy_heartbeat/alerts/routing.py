@@ -10,10 +10,10 @@ from ivy_heartbeat.schedule.hours import quiet_until
 
 
 @dataclass
-class Triage:
+class Routing:
     ready: list[Job] = field(default_factory=list)
     held: list[tuple[Job, int]] = field(default_factory=list)  # each with the time at which its hold ends
-    superfluous: list[Job] = field(default_factory=list)
+    dropped: list[Job] = field(default_factory=list)
 
 
 def notice_in(job: Job) -> Notice:
@@ -21,7 +21,7 @@ def notice_in(job: Job) -> Notice:
     return job.notice
 
 
-def triage(jobs: Sequence[Job], settings: Settings, mutes: Mapping[str, int], now: int) -> Triage:
+def route(jobs: Sequence[Job], settings: Settings, mutes: Mapping[str, int], now: int) -> Routing:
     """Keeps the jobs' order, which must be oldest first."""
     notices = [notice_in(job) for job in jobs]
     morning = quiet_until(settings.quiet_hours, settings.timezone, now) or 0
@@ -30,15 +30,15 @@ def triage(jobs: Sequence[Job], settings: Settings, mutes: Mapping[str, int], no
     # A critical notice takes its task's other notices along, so that they stay in order.
     critical = {notice.check for notice in notices if notice.severity == "critical"}
 
-    sorted_out = Triage()
+    routing = Routing()
     for job, notice in zip(jobs, notices, strict=True):
         check = notice.check
         urgent = notice.asked_for or check in critical
         until = max(mutes.get(check, 0), mutes.get(EVERYTHING, 0), 0 if urgent else morning)
         if notice.kind == "reminder" and (check in with_news or notice.id != newest[check]):
-            sorted_out.superfluous.append(job)
+            routing.dropped.append(job)
         elif until > now:
-            sorted_out.held.append((job, until))
+            routing.held.append((job, until))
         else:
-            sorted_out.ready.append(job)
-    return sorted_out
+            routing.ready.append(job)
+    return routing

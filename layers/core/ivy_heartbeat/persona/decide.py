@@ -8,7 +8,7 @@ from ivy_heartbeat.model.job import PERSONA_QUEUE, Job, ModelRequest, NextStep
 from ivy_heartbeat.model.persona import ChatMessage, Persona
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.persona.gate import after_message, after_no
-from ivy_heartbeat.persona.replies import InvalidReply, is_near_repeat, read_decision, read_message
+from ivy_heartbeat.persona.write import InvalidReply, is_near_repeat, read_decision, read_message
 
 
 @dataclass(frozen=True)

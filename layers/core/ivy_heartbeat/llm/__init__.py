@@ -1,0 +1,1 @@
+"""Calls a language model, reads its replies and counts its calls, for whichever part needs one."""
