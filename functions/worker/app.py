@@ -15,7 +15,7 @@ from ivy_heartbeat.worker import handle_message
 @lambda_handler
 def handler(event: JsonObject, context: LambdaContext) -> JsonObject:
     runtime, records = wiring.lambda_runtime(), event["Records"]
-    # Equal messages point at the same work. The others run side by side, so that none waits for a slow one.
+    # Identical messages are handled once. Different ones run in parallel, so none waits for a slow one.
     bodies = {record["body"] for record in records}
     with ThreadPoolExecutor(max(1, len(bodies))) as pool:
         done = {body: pool.submit(_work, runtime, body, context) for body in bodies}

@@ -1,5 +1,5 @@
-import itertools
 import os
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ivy_heartbeat.blackboard.sync import SYNC_QUEUE
-from ivy_heartbeat.brain import export, sync
+from ivy_heartbeat.brain import export
 from ivy_heartbeat.brain.knowledge import delete_knowledge
 from ivy_heartbeat.brain.memories import delete_memory
 from ivy_heartbeat.brain.notes import knowledge_note
@@ -15,6 +15,8 @@ from ivy_heartbeat.brain.sync import request_sync, sync_status
 from ivy_heartbeat.brain.vaults import FolderVault
 from ivy_heartbeat.model.brain import Knowledge
 from ivy_heartbeat.model.errors import Refused
+from ivy_heartbeat.model.message import Message
+from ivy_heartbeat.worker import handle_message
 from tests.brain.teaching import edit, remember, teach
 
 TASKS = {"think": {"type": "reflective_task"}}
@@ -183,9 +185,8 @@ def test_a_sync_that_does_not_fit_is_finished_by_a_job_even_if_its_message_is_lo
     assert request(world, seconds=0) is None
     world.message_queue.messages.clear()
 
-    left = itertools.chain([60], itertools.repeat(0))
-    with world.board.jobs.hold(SYNC_QUEUE) as queue:
-        sync.process(queue, world.board, world.runtime.host, lambda: next(left))
+    until_a_file_is_written = SimpleNamespace(remaining=lambda: 0 if snapshot(vault) else 60)
+    handle_message(world.runtime, Message("jobs", queue=SYNC_QUEUE), until_a_file_is_written)
     status = sync_status(world.board)
     assert (status.pending, status.last, len(snapshot(vault))) == (True, None, 2)
 

@@ -2,11 +2,14 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.model.checklist import Settings
+from ivy_heartbeat.model.checklist import ModelSettings, Settings
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE
+from ivy_heartbeat.model.llm import ModelUsage
 from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.model.schedule import Hours
-from ivy_heartbeat.persona.gate import Circumstances, wait, why_silent
+from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
+from ivy_heartbeat.persona.gate import wait, why_silent
+from ivy_heartbeat.persona.situation import Situation
 from tests.servers.model import yes
 from tests.support import at
 
@@ -20,7 +23,7 @@ TOKYO_NIGHTS = Settings(timezone="Asia/Tokyo", quiet_hours=Hours(22 * 60, 8 * 60
     [
         ({}, {}, None),
         ({"paused": True}, {}, "paused"),
-        ({}, {"has_task": False}, "no enabled persona task"),
+        ({}, {"tasks": []}, "no enabled persona task"),
         ({"created_at": NOW}, {}, "too soon (next check in 30m)"),
         ({"last_message_at": NOW - 29 * MINUTE}, {}, "too soon (next check in 1m)"),
         ({"last_message_at": NOW - 30 * MINUTE}, {}, None),
@@ -33,12 +36,18 @@ TOKYO_NIGHTS = Settings(timezone="Asia/Tokyo", quiet_hours=Hours(22 * 60, 8 * 60
         ({"unanswered": 3}, {}, "3 messages are unanswered; it waits for the human"),
         ({}, {"check_queued": True}, "a check is already queued"),
         ({}, {"settings": TOKYO_NIGHTS}, "quiet hours (until 08:00)"),
-        ({}, {"calls_left": False}, "the daily call limit is reached"),
+        (
+            {},
+            {"model": ModelSettings(provider="openai"), "usage": ModelUsage(day="", calls=50)},
+            "the daily call limit is reached",
+        ),
     ],
 )
 def test_the_gate_gives_its_reason(persona, circumstances, reason):
-    circumstances = Circumstances(**{"now": NOW, "settings": Settings()} | circumstances)
-    assert why_silent(replace(IVY, **persona), circumstances) == reason
+    task = Task(TaskDefinition(name="Personas", type="persona"), TaskState(name="Personas", first_seen_at=0))
+    facts = {"now": NOW, "settings": Settings(), "tasks": [task]} | circumstances
+    queued = facts.pop("check_queued", False)
+    assert why_silent(replace(IVY, **persona), Situation(**facts), check_queued=queued) == reason
 
 
 def test_the_wait_doubles_with_each_no_and_each_unanswered_message_up_to_a_day():

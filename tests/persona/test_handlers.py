@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ivy_heartbeat.llm.replies import InvalidReply
 from ivy_heartbeat.model.persona import Topic
 from ivy_heartbeat.persona import Persona, handle_heartbeat_check
 from ivy_heartbeat.persona.gaps import named
-from ivy_heartbeat.persona.write import InvalidReply, is_near_repeat, read_message
+from ivy_heartbeat.persona.write import is_near_repeat, read_message
 
 IVY = Persona(id="ivy", name="Ivy")
 NOW = 1_770_000_000_000

@@ -12,7 +12,7 @@ from ivy_heartbeat.model.message import Message
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.persona.directory import people, topics
 from ivy_heartbeat.persona.inputs import PersonaChange
-from ivy_heartbeat.persona.situation import local_day
+from ivy_heartbeat.persona.situation import current_situation
 from ivy_heartbeat.secrets import Secrets
 from ivy_heartbeat.worker import handle_message
 from tests.servers.model import INPUT_TOKENS, NO, OUTPUT_TOKENS, yes
@@ -58,7 +58,7 @@ def test_a_silent_human_gets_one_message_about_the_topic_that_the_check_chose(iv
     ivy.after("5m")
     assert (len(ivy.model.calls), len(ivy.posts)) == (2, 1)
 
-    today = ivy.world.board.usage.on(local_day(ivy.world.board.checklist.get().settings, ivy.world.clock()))
+    today = current_situation(ivy.world.board, ivy.world.runtime.host).usage
     assert (today.calls, today.input_tokens, today.output_tokens) == (2, 2 * INPUT_TOKENS, 2 * OUTPUT_TOKENS)
 
 

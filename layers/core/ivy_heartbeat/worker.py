@@ -1,22 +1,26 @@
 """Does what a queued message asks for."""
 
-from collections.abc import Iterable
-
-from ivy_heartbeat.beat.handover import hand_over_jobs
 from ivy_heartbeat.beat.report import Report
 from ivy_heartbeat.beat.runtime import Budget, Runtime
 from ivy_heartbeat.beat.tick import TickOptions, evaluate_batch, tick
-from ivy_heartbeat.blackboard.jobs import HeldQueue
 from ivy_heartbeat.blackboard.sync import SYNC_QUEUE
 from ivy_heartbeat.model.errors import IvyError
-from ivy_heartbeat.model.job import PERSONA_QUEUE
+from ivy_heartbeat.model.job import CHANNEL_QUEUE, PERSONA_QUEUE
+from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.message import Message
+
+# Where each type of queue is defined, by the start of its name. Loaded on use, since most ticks have no job.
+_QUEUE_TYPES = {
+    CHANNEL_QUEUE: "ivy_heartbeat.alerts.delivery:QUEUE_TYPE",
+    PERSONA_QUEUE: "ivy_heartbeat.persona.jobs:QUEUE_TYPE",
+    SYNC_QUEUE: "ivy_heartbeat.brain.sync:QUEUE_TYPE",
+}
 
 
 def handle_message(runtime: Runtime, message: Message, budget: Budget) -> Report | None:
-    """Gives the report, if the message had tasks evaluated."""
+    """Does the work. Gives the report if that work was to evaluate tasks."""
     if message.kind == "jobs":
-        _process(runtime, message.queue, budget)
+        _run_jobs(runtime, message.queue, budget)
         return None
     if message.kind == "tick":
         report = tick(runtime, TickOptions(budget=budget))
@@ -27,31 +31,11 @@ def handle_message(runtime: Runtime, message: Message, budget: Budget) -> Report
     return report
 
 
-def _process(runtime: Runtime, queue: str, budget: Budget) -> None:
-    jobs = runtime.board.jobs
-    seen: set[str] = set()
-    # A message for a job that comes while the queue is held is turned away, so look again after letting go.
-    while ready := {job.id for job in jobs.in_queue(queue) if job.not_before <= runtime.clock()} - seen:
-        seen |= ready
-        with jobs.hold(queue) as held:
-            if held is None or budget.remaining() <= 0:
-                return
-            queues_with_new_jobs = _work(runtime, held, budget)
-        hand_over_jobs(runtime, queues_with_new_jobs)
+def _run_jobs(runtime: Runtime, queue: str, budget: Budget) -> None:
+    from ivy_heartbeat.jobs.queue_type import QueueType
+    from ivy_heartbeat.jobs.runner import run_queue
 
-
-def _work(runtime: Runtime, queue: HeldQueue, budget: Budget) -> Iterable[str]:
-    # Imported here, since most ticks have no job.
-    if queue.name.startswith(PERSONA_QUEUE):
-        from ivy_heartbeat.persona.jobs import process
-
-        return process(queue, runtime.board, runtime.host, budget.remaining)
-    if queue.name == SYNC_QUEUE:
-        from ivy_heartbeat.brain import sync
-
-        sync.process(queue, runtime.board, runtime.host, budget.remaining)
-        return ()
-    from ivy_heartbeat.alerts.delivery import deliver
-
-    deliver(queue, runtime.board, runtime.host, budget.remaining)
-    return ()
+    prefix, colon, _ = queue.partition(":")
+    place = _QUEUE_TYPES.get(prefix + colon)
+    queue_type = load(place) if place else QueueType(handlers={})  # with no handler, each job is given up
+    run_queue(queue, queue_type, runtime.board, runtime.host, runtime.message_queue, budget.remaining)

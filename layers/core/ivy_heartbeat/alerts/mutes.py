@@ -11,18 +11,18 @@ MAX_MUTE = 366 * DAY
 
 
 def mutes_in_force(board: Blackboard) -> dict[str, int]:
-    """When each ends, by the name of its task or by `EVERYTHING`."""
+    """The end time of each mute, by the name of its task or by `EVERYTHING`."""
     return board.mutes.get().in_force(board.clock())
 
 
 def mute(board: Blackboard, name: str, duration_ms: int) -> None:
     now = board.clock()
     board.mutes.update(lambda mutes: replace(mutes, until=mutes.in_force(now) | {name: now + duration_ms}))
-    reconsider_waiting_notices(board)  # it may take the place of a longer mute
+    reconsider_waiting_notices(board)  # this mute may have replaced a longer one
 
 
 def unmute(board: Blackboard, name: str) -> None:
-    """`EVERYTHING` ends every mute."""
+    """Ends the mute of one task or, given `EVERYTHING`, all mutes."""
 
     def without(mutes: Mutes) -> Mutes:
         in_force = mutes.in_force(board.clock())
@@ -35,6 +35,6 @@ def unmute(board: Blackboard, name: str) -> None:
 
 
 def reconsider_waiting_notices(board: Blackboard) -> None:
-    """Call it after a change to what makes notices wait: a mute, quiet hours or a channel."""
+    """Makes waiting notices due. Call it after a change to a mute, to quiet hours or to a channel."""
     queues = board.waking(board.clock() + 2 * MAX_MUTE).queues
     board.jobs.wake(queue for queue in queues if queue.startswith(CHANNEL_QUEUE))

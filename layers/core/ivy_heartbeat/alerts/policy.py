@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from ivy_heartbeat.alerts.reminders import is_reminder_due
 from ivy_heartbeat.model.checklist import Problem
-from ivy_heartbeat.model.clock import DAY, MINUTE
+from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job, Notice, NoticeKind
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result
@@ -26,6 +27,7 @@ class Verdict:
 
 
 def judge(task: Task, result: Result, now: int) -> Verdict:
+    """The task's count of failures and its incident after this result, and the notice to send, if any."""
     incident = task.state.incident
     if result.status == "ok":
         return Verdict(0, None, "recovered" if incident else None)
@@ -42,9 +44,7 @@ def judge(task: Task, result: Result, now: int) -> Verdict:
     if is_news:
         return Verdict(failures, replace(incident, told_at=now), "alert")
 
-    every = task.definition.remind_every_ms
-    # By the minute, as slots are, so that a tick a few seconds early does not put a reminder off.
-    if every and abs(now // MINUTE - incident.told_at // MINUTE) * MINUTE >= every:
+    if is_reminder_due(task, incident.told_at, now):
         return Verdict(failures, replace(incident, told_at=now), "reminder")
     return Verdict(failures, incident)
 
@@ -104,8 +104,8 @@ def _digests(result: Result) -> list[str]:
 
 
 def _remembered(known: dict[str, int], present: dict[str, int], result: Result, now: int) -> dict[str, int]:
-    """Past causes are kept for a while, so that swinging between two of them is not news each time."""
-    # A check that could not look does not know what has gone.
+    """The causes to remember. Past ones stay for a day, so that a swing between two is told once."""
+    # An `error` result could not look, so it is no evidence that an earlier cause has gone.
     oldest = now - FORGET_CAUSE_AFTER if result.status == "alert" else 0
     past = (
         (cause, seen_at) for cause, seen_at in known.items() if cause not in present and seen_at >= oldest
@@ -114,5 +114,5 @@ def _remembered(known: dict[str, int], present: dict[str, int], result: Result, 
 
 
 def _identity(problem: Problem) -> tuple[str, str]:
-    """A problem that has only moved down the file is the same problem."""
+    """Identifies a problem without its line numbers, so that one which has only moved is not new."""
     return problem.name, re.sub(r"\d+", "", problem.message)

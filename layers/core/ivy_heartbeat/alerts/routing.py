@@ -13,7 +13,7 @@ from ivy_heartbeat.schedule.hours import quiet_until
 class Routing:
     ready: list[Job] = field(default_factory=list)
     held: list[tuple[Job, int]] = field(default_factory=list)  # each with the time at which its hold ends
-    dropped: list[Job] = field(default_factory=list)
+    dropped: list[Job] = field(default_factory=list)  # reminders that another notice makes needless
 
 
 def notice_in(job: Job) -> Notice:
@@ -22,20 +22,20 @@ def notice_in(job: Job) -> Notice:
 
 
 def route(jobs: Sequence[Job], settings: Settings, mutes: Mapping[str, int], now: int) -> Routing:
-    """Keeps the jobs' order, which must be oldest first."""
+    """Sorts jobs, given oldest first, into ready, held and dropped. Each list keeps their order."""
     notices = [notice_in(job) for job in jobs]
-    morning = quiet_until(settings.quiet_hours, settings.timezone, now) or 0
+    quiet_ends = quiet_until(settings.quiet_hours, settings.timezone, now) or 0
     newest = {notice.check: notice.id for notice in notices}
-    with_news = {notice.check for notice in notices if notice.kind in ("alert", "recovered")}
-    # A critical notice takes its task's other notices along, so that they stay in order.
+    with_alert_or_recovery = {notice.check for notice in notices if notice.kind in ("alert", "recovered")}
+    # When a critical notice skips quiet hours, its task's other notices do too, so that they stay in order.
     critical = {notice.check for notice in notices if notice.severity == "critical"}
 
     routing = Routing()
     for job, notice in zip(jobs, notices, strict=True):
         check = notice.check
         urgent = notice.asked_for or check in critical
-        until = max(mutes.get(check, 0), mutes.get(EVERYTHING, 0), 0 if urgent else morning)
-        if notice.kind == "reminder" and (check in with_news or notice.id != newest[check]):
+        until = max(mutes.get(check, 0), mutes.get(EVERYTHING, 0), 0 if urgent else quiet_ends)
+        if notice.kind == "reminder" and (check in with_alert_or_recovery or notice.id != newest[check]):
             routing.dropped.append(job)
         elif until > now:
             routing.held.append((job, until))

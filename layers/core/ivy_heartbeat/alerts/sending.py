@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ivy_heartbeat.alerts.channels.base import NotDelivered, SendRequest
 from ivy_heartbeat.alerts.wording import OutgoingMessage
 from ivy_heartbeat.model.checklist import Channel, Settings
-from ivy_heartbeat.model.errors import safe_text
+from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Notice
 from ivy_heartbeat.model.lazy import load
@@ -25,28 +25,33 @@ class Sender:
 
     @property
     def kind(self) -> str | None:
-        """The name of its module in `channels`, or None if the channel is not set."""
+        """The name of the channel's module in `channels`, or None if the channel is not set."""
         if self._channel:
             return self._channel.kind
         return "terminal" if self.name.lower() == "terminal" else None
 
     def bundles(self, notices: Sequence[Notice]) -> Iterator[list[Notice]]:
-        """What goes into each message. A persona's words are never folded into a list of alerts."""
+        """Groups notices into messages. What a persona wrote is always a message of its own."""
         together = self.kind not in ("terminal", "webhook")
         if together and (about_tasks := [notice for notice in notices if notice.kind != "message"]):
             yield about_tasks
         yield from ([notice] for notice in notices if not together or notice.kind == "message")
 
     def send(self, notices: Sequence[Notice], now: int, seconds: float = SEND_SECONDS) -> str | None:
-        """Gives the reason if they were not delivered, with no secret in it."""
+        """Sends the notices as one message. Gives None, or why it failed, with no secret in it.
+
+        A bug in the channel's code is raised, so that it is not taken for an outage of the channel.
+        """
         if self.kind is None:
             return f"the channel '{self.name}' is not set, or has a problem. See `ivy-heartbeat validate`"
         message, deadline = OutgoingMessage(notices, now, self.settings.timezone), Deadline(seconds)
         try:  # neither Apprise nor boto3 can be given one limit for the whole send
-            return deadline.run(lambda: self._attempt(message, deadline))
+            return deadline.run(lambda: self._send_now(message, deadline))
         except TimeoutError:
             deadline.expire()
             return f"no answer within {seconds:.0f} s"
+        except IvyError as error:  # such as no thread to send on
+            return str(error)
 
     @property
     def _channel(self) -> Channel | None:
@@ -57,19 +62,19 @@ class Sender:
             return Channel(kind="sns", target=self.host.alert_topic)
         return None
 
-    def _attempt(self, message: OutgoingMessage, deadline: Deadline) -> str | None:
+    def _send_now(self, message: OutgoingMessage, deadline: Deadline) -> str | None:
         secrets = Secrets(self.host)
         try:
             target = secrets.resolve(self._channel.target).strip() if self._channel else ""
             secrets.protect(target)
             channel = load(f"{__package__}.channels.{self.kind}")
-            if not deadline.remaining():  # the caller has given up, and will send it again
+            if not deadline.remaining():  # the caller has stopped waiting, and will send it again
                 raise NotDelivered("out of time")
             channel.send(
                 SendRequest(
                     message=message, target=target, host=self.host, secrets=secrets, deadline=deadline
                 )
             )
-        except Exception as error:
-            return one_line(secrets.scrub(safe_text(error)))
+        except IvyError as error:
+            return one_line(secrets.scrub(str(error)))
         return None

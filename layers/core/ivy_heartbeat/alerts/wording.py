@@ -11,7 +11,7 @@ from ivy_heartbeat.model.task import Severity
 from ivy_heartbeat.model.text import counted, one_line, printable
 
 _LATE = 5 * MINUTE  # a notice older than this says when it was written
-_SHORTEST_LINE = 80  # bytes; with less room for each, the last lines are left out
+_SHORTEST_LINE = 80  # bytes; if lines would have to be cut shorter, the last ones are left out
 _TITLE_BYTES = 99  # what SNS takes as a subject
 _LABELS = {"alert": "Alert", "reminder": "Still failing", "recovered": "Recovered"}
 
@@ -72,7 +72,7 @@ def _heading(notice: Notice) -> str:
 
 
 def _most_severe_first(notices: Sequence[Notice]) -> list[Notice]:
-    """Tasks still in trouble lead, by severity, since the end may be cut. A task's notices stay in order."""
+    """Failing tasks come first, by severity, since the end may be cut. Each task's stay in order."""
     latest = {notice.check: notice for notice in notices}
 
     def rank(notice: Notice) -> tuple[bool, int]:

@@ -8,9 +8,10 @@ from ivy_heartbeat.blackboard.check_states import CheckStates
 from ivy_heartbeat.blackboard.checklist import ChecklistRecord
 from ivy_heartbeat.blackboard.jobs import JOBS, Jobs, QueueLeases
 from ivy_heartbeat.blackboard.knowledge import KnowledgeEntries, SeedingRecord
+from ivy_heartbeat.blackboard.llm import ServerSupportRecord, Usage
 from ivy_heartbeat.blackboard.memories import Memories, MemoryTallyRecord
 from ivy_heartbeat.blackboard.mutes import MutesRecord
-from ivy_heartbeat.blackboard.personas import Messages, People, Personas, Topics, Usage
+from ivy_heartbeat.blackboard.personas import Messages, People, Personas, Topics
 from ivy_heartbeat.blackboard.records import WAKE_PARTITION
 from ivy_heartbeat.blackboard.sync import SyncedFiles, SyncRecord
 from ivy_heartbeat.blackboard.table import Index, Range, Table, Write, commit, commit_separately
@@ -54,6 +55,7 @@ class Blackboard:
         self.topics = Topics(table, clock)
         self.people = People(table, clock)
         self.usage = Usage(table, clock)
+        self.server_support = ServerSupportRecord(table, clock)
 
     def commit(self, *writes: Write) -> None:
         """Commits all the writes or none. Raises `Conflict` if any record has changed since it was read."""

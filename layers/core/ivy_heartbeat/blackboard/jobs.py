@@ -1,4 +1,4 @@
-"""The outbox: jobs in queues, and the lease that gives a queue to one worker."""
+"""Jobs in their queues, and the lease that gives a queue to one worker at a time."""
 
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -31,6 +31,7 @@ class QueueLeases(Repository[QueueLease]):
         return record.until + DAY
 
     def take(self, queue: str) -> QueueLease | None:
+        """Takes the lease, or gives None if another worker has it."""
         free = QueueLease(queue=queue, until=0)
         lease, now = self._get(self.key(free)) or free, self._clock()
         if now < lease.until <= now + _LONGEST_QUEUE_LEASE:
@@ -59,16 +60,19 @@ class HeldQueue:
         self._lease = replace(lease, revision=renewal.item.revision)
 
     def keep(self) -> bool:
-        """Whether the queue is still this worker's. If so, it stays so for at least half a lease."""
-        if self._lease.until - self._clock() < QUEUE_LEASE // 2:
-            try:
-                self.commit()
-            except Conflict:
-                return False
+        """Renews the lease if less than half of it is left. False if another worker has taken it."""
+        return self._lease.until - self._clock() >= QUEUE_LEASE // 2 or self.renew()
+
+    def renew(self) -> bool:
+        """False if another worker has taken the lease."""
+        try:
+            self.commit()
+        except Conflict:
+            return False
         return True
 
     def release(self) -> None:
-        with contextlib.suppress(BlackboardError):  # then it runs out
+        with contextlib.suppress(BlackboardError):  # if this fails, the lease expires by itself
             commit(self._table, self._leases.delete(self._lease))
 
 
@@ -82,33 +86,33 @@ class Jobs(Repository[Job]):
         return {Index.WAKE: wake_key(record.not_before), Index.LISTING: Key("job", record.id + record.queue)}
 
     def in_queue(self, queue: str) -> list[Job]:
-        """Oldest first, and never stale."""
+        """The queue's jobs, oldest first, by a strongly consistent read."""
         return self._all(Range(JOBS + queue))
 
     def waiting(self, limit: int, cursor: str | None = None) -> Page[Job]:
-        """Of all queues, oldest first."""
+        """The jobs of all queues, oldest first."""
         return self._page(Range("job"), limit, cursor, index=Index.LISTING)
 
     def update_each(self, jobs: Iterable[Job]) -> None:
-        """One that has been changed or finished since it was read is left alone."""
+        """Stores each job, unless it has been changed or deleted since it was read."""
         for failure in self._table.commit_each([[self.put(job)] for job in jobs]):
             if failure and not isinstance(failure, Conflict):
                 raise failure
 
     def get_again(self, jobs: Iterable[Job]) -> list[Job]:
-        """Those that are still stored."""
+        """Reads these jobs afresh, leaving out those that have been deleted."""
         return self._get_many(map(self.key, jobs))
 
     def wake(self, queues: Iterable[str]) -> None:
-        """Makes their jobs due, so that the next tick decides afresh whether they must wait."""
+        """Makes the jobs of these queues due, so that the next tick decides again whether they wait."""
         now = self._clock()
-        minute = start_of_minute(now)  # a tick that is under way counts from its own start
-        asleep = [job for queue in queues for job in self.in_queue(queue) if job.not_before > now]
-        self.update_each([replace(job, not_before=minute) for job in asleep])
+        minute = start_of_minute(now)  # so that a tick which began earlier in this minute finds them too
+        waiting = [job for queue in queues for job in self.in_queue(queue) if job.not_before > now]
+        self.update_each([replace(job, not_before=minute) for job in waiting])
 
     @contextlib.contextmanager
     def hold(self, queue: str) -> Iterator[HeldQueue | None]:
-        """None when another worker has the queue."""
+        """Takes the queue's lease for the `with` block. Gives None if another worker has it."""
         lease = QueueLeases(self._table, self._clock).take(queue)
         if lease is None:
             yield None

@@ -1,20 +1,17 @@
-"""Personas, their messages, the human's topics and people, and each day's use of the model."""
+"""Personas, their messages, and the human's topics and people."""
 
 from collections.abc import Iterable
-from datetime import date
 from typing import TypeVar
 
 from ivy_heartbeat.blackboard.records import Page, Repository
 from ivy_heartbeat.blackboard.table import Key, Range
-from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.errors import NotFound
-from ivy_heartbeat.model.persona import ChatMessage, ModelUsage, Person, Persona, Topic
+from ivy_heartbeat.model.persona import ChatMessage, Person, Persona, Topic
 from ivy_heartbeat.model.record import time_key
 
 R = TypeVar("R", bound=Persona | Topic)
 
 MAX_ID_LENGTH = 64
-USAGE_RETENTION = 90 * DAY
 
 
 class Roster(Repository[R]):
@@ -79,17 +76,3 @@ class Messages(Repository[ChatMessage]):
         return self._page(
             Range(f"message#{persona_id}", start=time_key(since), descending=True), limit, cursor
         )
-
-
-class Usage(Repository[ModelUsage]):
-    model = ModelUsage
-
-    def key(self, record: ModelUsage) -> Key:
-        return Key("model-usage", record.day)
-
-    def expires_at(self, record: ModelUsage) -> int:
-        return self._clock() + USAGE_RETENTION
-
-    def on(self, day: date) -> ModelUsage:
-        unused = ModelUsage(day=day.isoformat())
-        return self._get(self.key(unused)) or unused

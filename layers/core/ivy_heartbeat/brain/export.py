@@ -23,7 +23,7 @@ Outcome = Literal["written", "removed", "unchanged", "left alone"]
 
 
 class Export:
-    """A file is sync's own only while it holds exactly what the blackboard says was written there."""
+    """Writes and removes a vault's files. It leaves alone any file that differs from what sync wrote."""
 
     def __init__(
         self, board: Blackboard, vault: Vault, queue: HeldQueue, remaining: Callable[[], float]
@@ -38,7 +38,7 @@ class Export:
         self.done: Counter[tuple[str, Outcome]] = Counter()  # by folder
 
     def run(self) -> bool:
-        """Whether it finished in time. If not, another pass goes on from what this one has done."""
+        """Exports, and says whether it finished in time. If not, the next pass continues the work."""
         known = self._files.in_vault(self._vault_id)
         self._present = {name for folder in FOLDERS for name in self._vault.names(folder)}
         with ThreadPoolExecutor(_THREADS, "sync") as pool:
@@ -85,7 +85,7 @@ class Export:
                 intents.append((note, replace(file, digests=digests, settled=False), there))
             else:
                 self._count(note.name, "left alone")
-        # On record before it is written, so that a crash cannot leave a file that sync takes for a person's.
+        # Record each file before writing it. Otherwise a crash could leave one that looks edited by hand.
         puts = [self._files.put(file) for _, file, _ in intents]
         self._commit(puts)
         due = [note for note, file, there in intents if there != file.digests[-1]]

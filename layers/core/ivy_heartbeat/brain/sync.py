@@ -13,27 +13,31 @@ from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.brain.export import Export
 from ivy_heartbeat.brain.notes import FOLDERS, KNOWLEDGE_FOLDER, MEMORIES_FOLDER
 from ivy_heartbeat.brain.vaults import open_vault
+from ivy_heartbeat.jobs.announce import announce_jobs
+from ivy_heartbeat.jobs.attempt import Attempt
+from ivy_heartbeat.jobs.outcomes import Done, GiveUp, Outcome, Postpone
+from ivy_heartbeat.jobs.queue_type import Plan, QueueType
 from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.brain import SyncResult
 from ivy_heartbeat.model.config import has_reference
 from ivy_heartbeat.model.errors import IvyError, Refused
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Job
-from ivy_heartbeat.model.message import Message, MessageQueue
+from ivy_heartbeat.model.message import MessageQueue
 from ivy_heartbeat.model.record import JsonObject, new_id
 from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secrets import Secrets
 
-REQUEST_SECONDS = 15  # API Gateway waits 29, and the batch under way still has to end
+REQUEST_SECONDS = 15  # API Gateway waits 29 s, and the batch that has begun needs time to end
 _WORKER_MARGIN_SECONDS = 15
 
 
 @dataclass(frozen=True, kw_only=True)
 class SyncStatus:
-    path: str | None  # as typed
+    path: str | None  # as typed in the checklist
     last: SyncResult | None
-    pending: bool  # a job is to do or finish one
+    pending: bool  # a sync job is waiting
     failure: str  # of the latest attempt
 
     @property
@@ -60,41 +64,26 @@ def request_sync(
     seconds: float = REQUEST_SECONDS,
     actor: str = "api",
 ) -> SyncResult | None:
-    """None when a job will finish it."""
+    """Syncs for up to `seconds`. If that does not finish it, queues a job for the rest and gives None."""
     path = _required(board.checklist.get().settings.sync_path)
-    if not (host.on_lambda and has_reference(path)):  # there, only the worker may resolve one
+    if not (host.on_lambda and has_reference(path)):  # on AWS, only the worker may read secrets
         with board.jobs.hold(SYNC_QUEUE) as queue:
             if queue and (result := _sync(queue, board, host, path, Deadline(seconds).remaining, actor)):
                 return result
     now = board.clock()
     board.jobs.save(Job(id=new_id(now), queue=SYNC_QUEUE, next_step="Sync", created_at=now))
-    message_queue.send([Message("jobs", queue=SYNC_QUEUE)])  # if it is not sent, the next tick finds the job
+    announce_jobs(message_queue, [SYNC_QUEUE])
     return None
 
 
 def sync_now(board: Blackboard, host: Host, path: str | None, *, actor: str) -> SyncResult:
-    """However long it takes."""
+    """Syncs to the end, however long that takes."""
     path = _required(path)
     with board.jobs.hold(SYNC_QUEUE) as queue:
         result = _sync(queue, board, host, path, lambda: math.inf, actor) if queue else None
     if result is None:
         raise Refused("another sync is under way. Try again in a minute")
     return result
-
-
-def process(queue: HeldQueue, board: Blackboard, host: Host, remaining: Callable[[], float]) -> None:
-    """One sync serves all the jobs that were waiting when it began. Out of time, they wait for a tick."""
-    jobs, path = board.jobs.in_queue(SYNC_QUEUE), board.checklist.get().settings.sync_path
-    try:
-        if (
-            jobs
-            and path
-            and not _sync(queue, board, host, path, lambda: remaining() - _WORKER_MARGIN_SECONDS, "worker")
-        ):
-            return
-    except Refused:
-        pass  # on record, as an error event and in the status; trying again would not mend the path
-    board.table.commit_each([[board.jobs.delete(job)] for job in jobs])
 
 
 def result_json(result: SyncResult) -> JsonObject:
@@ -123,12 +112,13 @@ def _state(board: Blackboard, path: str) -> SyncState:
 def _sync(
     queue: HeldQueue, board: Blackboard, host: Host, path: str, remaining: Callable[[], float], actor: str
 ) -> SyncResult | None:
+    """One pass. Gives None if time ran out. On a failure, records it and raises `Refused`."""
     record, state, secrets = board.sync, _state(board, path), Secrets(host)
     try:
         resolved = secrets.resolve(path)
         vault = open_vault(resolved, host)
         if resolved != path:
-            secrets.protect(vault.location)  # errors name it in this form
+            secrets.protect(vault.location)  # error messages show the path in this form
         export = Export(board, vault, queue, remaining)
         finished = export.run()
     except BlackboardError:
@@ -158,6 +148,25 @@ def _total(before: SyncResult, export: Export, now: int) -> SyncResult:
         knowledge_removed=before.knowledge_removed + done[KNOWLEDGE_FOLDER, "removed"],
         memories_written=before.memories_written + done[MEMORIES_FOLDER, "written"],
         memories_removed=before.memories_removed + done[MEMORIES_FOLDER, "removed"],
-        left_alone=sum(done[folder, "left alone"] for folder in FOLDERS),  # each pass meets them again
+        left_alone=sum(done[folder, "left alone"] for folder in FOLDERS),  # every pass counts all of them
         timestamp=now,
     )
+
+
+def _sync_job(attempt: Attempt) -> Outcome:
+    """One sync serves all the jobs that were waiting when it began."""
+    context, path = attempt.context, attempt.context.settings.sync_path
+    if not path:
+        return Done()
+
+    def remaining() -> float:
+        return context.seconds_left() - _WORKER_MARGIN_SECONDS
+
+    try:
+        result = _sync(context.queue, context.board, context.host, path, remaining, "worker")
+    except Refused as error:  # another try would not mend the path
+        return GiveUp(str(error), writes=())  # the failure is on record already
+    return Done() if result else Postpone()
+
+
+QUEUE_TYPE = QueueType(handlers={"Sync": _sync_job}, plan=lambda context, jobs: Plan([jobs] if jobs else []))

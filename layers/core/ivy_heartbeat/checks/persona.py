@@ -3,21 +3,17 @@
 from dataclasses import replace
 
 from ivy_heartbeat.checks.base import CheckContext, CheckType
+from ivy_heartbeat.llm.choice import NO_MODEL
 from ivy_heartbeat.model.config import CheckConfig, Editable, OneOrMany
+from ivy_heartbeat.model.job import PERSONA_QUEUE
 from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.persona.decide import model_job
 from ivy_heartbeat.persona.gate import why_silent
-from ivy_heartbeat.persona.situation import (
-    NO_MODEL,
-    circumstances_of,
-    goes_by,
-    model_in_effect,
-    shared_circumstances,
-)
+from ivy_heartbeat.persona.situation import goes_by, situation_under
 
-MAX_QUEUED = 50  # a result and its jobs are one commit
+MAX_QUEUED = 50  # a result and its jobs must fit in one commit
 _NAMED_IN_SUMMARY = 3
 
 
@@ -27,7 +23,8 @@ class PersonaConfig(CheckConfig):
 
 def evaluate(config: PersonaConfig, context: CheckContext) -> Result:
     board, settings = context.blackboard, context.settings
-    model = model_in_effect(settings, context.host)
+    situation = situation_under(board, context.host, settings, [context.task])
+    model = situation.model
     if model is None:
         return Result.error(NO_MODEL).because("no model")
     context.secrets.resolve([model.base_url, model.api_key])  # a missing key shows now, not at the first call
@@ -36,16 +33,16 @@ def evaluate(config: PersonaConfig, context: CheckContext) -> Result:
     personas = [each for each in stored if not config.personas or _listed(each, config)]
     speaking: list[Persona] = []
     silent: list[dict[str, str]] = []
-    shared = shared_circumstances(board, settings, context.task)
     for persona in sorted(personas, key=lambda persona: persona.last_heartbeat or 0):
-        reason = why_silent(persona, circumstances_of(board, persona, shared))
+        check_queued = bool(board.jobs.in_queue(PERSONA_QUEUE + persona.id))
+        reason = why_silent(persona, situation, check_queued=check_queued)
         if reason is None and len(speaking) < MAX_QUEUED:
             speaking.append(persona)
         else:
             silent.append({"persona": persona.name, "reason": reason or "waits for the next beat"})
 
     jobs = [model_job("HandleHeartbeatCheck", each, context.now, task=context.task.name) for each in speaking]
-    result = _trouble(config, personas) or Result.ok(_summary(speaking, silent))
+    result = _error(config, personas) or Result.ok(_summary(speaking, silent))
     details = {"queued": [persona.name for persona in speaking], "notQueued": silent}
     return replace(result, details=details, jobs=tuple(jobs))
 
@@ -54,7 +51,12 @@ def _listed(persona: Persona, config: PersonaConfig) -> bool:
     return any(goes_by(persona, name) for name in config.personas)
 
 
-def _trouble(config: PersonaConfig, personas: list[Persona]) -> Result | None:
+def _error(config: PersonaConfig, personas: list[Persona]) -> Result | None:
+    """The `error` result, if something keeps a persona from working."""
+    for persona in personas:
+        if persona.damaged:
+            advice = "Import it again, or check its fields and save it"
+            return Result.error(f"the record of {persona.name} is damaged. {advice}").because("damaged")
     for name in config.personas:
         if not any(goes_by(persona, name) for persona in personas):
             advice = "Import it, or take it out of `personas`"

@@ -1,5 +1,6 @@
 """`ivy-heartbeat notify-test`."""
 
+import logging
 import sys
 
 import click
@@ -8,9 +9,12 @@ from ivy_heartbeat.alerts.sending import Sender
 from ivy_heartbeat.beat.reconcile.loading import parse
 from ivy_heartbeat.cli.common import Invocation, ivy_command, marked, problem_lines, warn
 from ivy_heartbeat.model.checklist import Checklist
+from ivy_heartbeat.model.errors import safe_text
 from ivy_heartbeat.model.job import Notice
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.text import one_line
+
+logger = logging.getLogger(__name__)
 
 
 @ivy_command("notify-test", "notify-test", "notify-test phone", "notify-test email --stack ivy-heartbeat")
@@ -27,8 +31,7 @@ def command(invocation: Invocation, channel: str | None) -> None:
 
     failures: dict[str, str | None] = {}
     for name in [one_line(channel, 64)] if channel else _all_channels(checklist):
-        now = runtime.clock()
-        failures[name] = Sender(name, checklist.settings, runtime.host).send([_test_notice(name, now)], now)
+        failures[name] = _send_test(Sender(name, checklist.settings, runtime.host), runtime.clock())
 
     ok = not any(failures.values()) and bool(channel or not faults)
     items = [{"channel": name, "sent": not failure, "error": failure} for name, failure in failures.items()]
@@ -38,6 +41,15 @@ def command(invocation: Invocation, channel: str | None) -> None:
     )
     if not ok:
         sys.exit(1)
+
+
+def _send_test(sender: Sender, now: int) -> str | None:
+    """Gives None, or why it failed. A bug in one channel does not keep the others from being tested."""
+    try:
+        return sender.send([_test_notice(sender.name, now)], now)
+    except Exception as error:
+        logger.exception("the channel '%s' failed", sender.name)
+        return safe_text(error)
 
 
 def _all_channels(checklist: Checklist) -> list[str]:

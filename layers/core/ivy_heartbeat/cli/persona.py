@@ -23,7 +23,7 @@ from ivy_heartbeat.persona.directory import personas
 from ivy_heartbeat.persona.importing import import_file
 from ivy_heartbeat.persona.inputs import MessageInput
 from ivy_heartbeat.persona.preview import gate_verdict, preview, with_warning
-from ivy_heartbeat.persona.situation import goes_by, local_day
+from ivy_heartbeat.persona.situation import goes_by
 from ivy_heartbeat.services.personas import saved_situation
 
 _NONE_YET = "No personas. Add some with `ivy-heartbeat persona import FILE`"
@@ -33,16 +33,15 @@ _NONE_YET = "No personas. Add some with `ivy-heartbeat persona import FILE`"
 def list_command(invocation: Invocation) -> None:
     """List the personas, whether each may speak now, and today's use of the model."""
     runtime = invocation.open(create=False).runtime
-    board, setup, directory = runtime.board, saved_situation(runtime), personas(runtime.board)
+    board, situation, directory = runtime.board, saved_situation(runtime), personas(runtime.board)
     items = []
     for persona in reversed(directory.roster.all()):
-        allowed, reason = gate_verdict(board, setup, persona)
+        allowed, reason = gate_verdict(board, situation, persona)
         items.append(directory.json(persona) | {"allowed": allowed, "reason": reason})
     lines = ["{id}  {name}: {reason}".format(**item) for item in items] or [_NONE_YET]
-    if setup.model:
-        today = board.usage.on(local_day(setup.settings, board.clock()))
+    if situation.model and (today := situation.usage):
         tokens = f"{today.input_tokens:,} tokens in, {today.output_tokens:,} out"
-        lines.append(f"\nToday: {today.calls} of {setup.model.daily_call_limit} model calls, {tokens}")
+        lines.append(f"\nToday: {today.calls} of {situation.model.daily_call_limit} model calls, {tokens}")
     invocation.show_list(items, lines)
 
 
@@ -116,7 +115,7 @@ def messages_command(invocation: Invocation, name: str | None, limit: int) -> No
 
 
 def _persona(board: Blackboard, name: str | None) -> Persona:
-    """By id or name. Without either, the only one."""
+    """Finds a persona by id or name. If none is given and there is only one, gives that."""
     stored = personas(board).roster.all()
     found = [each for each in stored if each.id == name] or [
         each for each in stored if name is None or goes_by(each, name)

@@ -1,21 +1,22 @@
 """`ivy-heartbeat persona evaluate`."""
 
 import time
-from functools import partial
+from collections.abc import Callable
 
 import click
 
 from ivy_heartbeat.cli.common import Invocation, ivy_command, marked
+from ivy_heartbeat.llm.choice import NO_MODEL
 from ivy_heartbeat.llm.clients import Completion, ModelError, complete
+from ivy_heartbeat.llm.prompt import Prompt
 from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.host import Host
+from ivy_heartbeat.model.llm import ServerSupport
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.persona.data import Prompt
+from ivy_heartbeat.persona.decide import DECISION
 from ivy_heartbeat.persona.evaluation import Judged, cases, judge, score
-from ivy_heartbeat.persona.situation import NO_MODEL
-from ivy_heartbeat.persona.write import DECISION_SCHEMA
 from ivy_heartbeat.services.personas import saved_situation
 
 _RETRY_SECONDS = (2, 20)
@@ -33,7 +34,7 @@ def evaluate_command(invocation: Invocation) -> None:
     if model is None:
         raise InvalidInput(NO_MODEL)
     judged = []
-    for each in judge(cases(), partial(_ask, model, runtime.host)):
+    for each in judge(cases(), _asker(model, runtime.host)):
         judged.append(each)
         click.echo(_line(each), err=invocation.json)
 
@@ -48,16 +49,27 @@ def evaluate_command(invocation: Invocation) -> None:
     invocation.show(reply | {"items": [_json(each) for each in judged]}, lines)
 
 
-def _ask(model: ModelSettings, host: Host, prompt: Prompt) -> Completion:
-    call = partial(complete, model, host, prompt, DECISION_SCHEMA, model.timeout_ms / SECOND)
-    for seconds in _RETRY_SECONDS:
-        try:
-            return call()
-        except ModelError as error:
-            if not error.retryable:
-                raise
-            time.sleep(min(max(seconds, error.retry_after_ms / SECOND), _LONGEST_RETRY_SECONDS))
-    return call()
+def _asker(model: ModelSettings, host: Host) -> Callable[[Prompt], Completion]:
+    """A function that asks the model, with retries. What the server accepts is kept in memory only."""
+    support = ServerSupport()
+
+    def call(prompt: Prompt) -> Completion:
+        nonlocal support
+        reply = complete(model, host, prompt, DECISION, model.timeout_ms / SECOND, support)
+        support = reply.support
+        return reply
+
+    def ask(prompt: Prompt) -> Completion:
+        for seconds in _RETRY_SECONDS:
+            try:
+                return call(prompt)
+            except ModelError as error:
+                if not error.retryable:
+                    raise
+                time.sleep(min(max(seconds, error.retry_after_ms / SECOND), _LONGEST_RETRY_SECONDS))
+        return call(prompt)
+
+    return ask
 
 
 def _line(judged: Judged) -> str:

@@ -1,4 +1,4 @@
-"""The queue in AWS, and its stand-in on a laptop."""
+"""Carries messages to workers: through SQS on AWS, and to threads on a laptop."""
 
 import json
 import logging
@@ -17,7 +17,8 @@ from ivy_heartbeat.model.record import JsonObject
 
 logger = logging.getLogger(__name__)
 
-# SQS takes ten messages a request, within a total size that two full batches of long names stay under.
+# SQS takes ten messages in a request, but limits their total size. A message can list 100 long task names,
+# so only two of those fit for certain.
 _PER_REQUEST = {"jobs": 10, "checks": 2}
 
 
@@ -29,7 +30,7 @@ def decode_message(body: str) -> Message:
 
 
 class SqsQueue:
-    """Batches of tasks have a queue of their own, so that slow checks cannot hold up notices."""
+    """Sends to SQS. Tasks have a queue of their own, so that slow checks cannot hold up notices."""
 
     def __init__(self, aws: Callable[[str], Any], jobs_url: str, checks_url: str) -> None:
         self._aws = aws
@@ -63,13 +64,13 @@ class SqsQueue:
 
 
 class ThreadQueue:
-    """Works on each message at once, on a thread of its own. Nothing local asks for a delay."""
+    """Handles each message at once, on a thread of its own. It ignores delays, which only AWS uses."""
 
     def __init__(self, handle: Callable[[Message], object]) -> None:
         self._handle = handle
         self._working = 0
         self._changed = threading.Condition()
-        self.failure = ""  # the latest
+        self.failure = ""  # the latest error from handling a message
 
     def send(self, messages: Sequence[Message], delay_ms: int = 0) -> list[Message]:
         for message in messages:

@@ -3,37 +3,41 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
 from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
+from ivy_heartbeat.model.llm import ServerSupport
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.fetch import FetchError, Request, Response, fetch
-from ivy_heartbeat.persona.data import Prompt
 from ivy_heartbeat.secrets import Secrets
 
 MAX_OUTPUT_TOKENS = 2000  # leaves room for a model that thinks first
-_SCHEMA_NAME = "heartbeat_decision"
 _ADVICE = {
     401: "Check the model's api_key",
     403: "Check that these credentials may use this model. On Bedrock, call it once as an administrator",
     404: "Check the model's name and base_url",
 }
+BAD_REQUEST = (400, 422)
 _REFUSES_SCHEMA = re.compile(r"response.format|json.schema|tool", re.I)
 
 
 class ModelError(IvyError):
     """The model gave no reply."""
 
-    def __init__(self, message: str, *, retryable: bool = False, retry_after_ms: int = 0) -> None:
+    def __init__(
+        self, message: str, *, retryable: bool = False, retry_after_ms: int = 0, status: int | None = None
+    ) -> None:
         super().__init__(message)
         self.retryable = retryable  # a later try may succeed
         self.retry_after_ms = retry_after_ms
+        self.status = status  # the HTTP status, if the server answered
 
 
 @dataclass(frozen=True)
@@ -42,68 +46,83 @@ class Completion:
     unfinished: str = ""  # why the text is not the whole reply
     input_tokens: int = 0
     output_tokens: int = 0
+    support: ServerSupport = field(default_factory=ServerSupport)  # pass it to the next call
 
 
 def complete(
-    model: ModelSettings, host: Host, prompt: Prompt, schema: JsonObject | None, seconds: float
+    model: ModelSettings,
+    host: Host,
+    prompt: Prompt,
+    schema: ReplySchema | None,
+    seconds: float,
+    support: ServerSupport,
 ) -> Completion:
-    """Raises `ModelError`, whose message holds no secret."""
+    """Asks the model. Raises `ModelError`, whose message holds no secret.
+
+    While `support` does not say whether the server takes an optional parameter, a refusal that names the
+    parameter makes us ask again without it. Once that is known, a refusal is only a refusal.
+    """
     secrets = Secrets(host)
     try:
-        # A model's name is no secret even when a reference gives it, so it is resolved apart.
+        # The name is resolved by a second `Secrets`, so that it is not masked in error messages.
         model = replace(model, name=Secrets(host).resolve(model.name))
         model = replace(
             model, base_url=secrets.resolve(model.base_url), api_key=secrets.resolve(model.api_key)
         )
         secrets.protect(model.api_key)
         if model.provider == "bedrock":
-            return _converse(host.aws("bedrock-runtime"), model.name, prompt, schema, Deadline(seconds))
-        return _chat(model, prompt, schema, Deadline(seconds))
+            return _converse(
+                host.aws("bedrock-runtime"), model.name, prompt, schema, Deadline(seconds), support
+            )
+        return _chat(model, prompt, schema, Deadline(seconds), support)
     except IvyError as error:
         message = one_line(secrets.scrub(str(error)), 400)
         if isinstance(error, ModelError):
             raise ModelError(
-                message, retryable=error.retryable, retry_after_ms=error.retry_after_ms
+                message, retryable=error.retryable, retry_after_ms=error.retry_after_ms, status=error.status
             ) from None
-        lasting = not isinstance(error, FetchError) or error.cause in ("request", "certificate")
-        raise ModelError(message, retryable=not lasting) from None
+        permanent = not isinstance(error, FetchError) or error.cause in ("request", "certificate")
+        raise ModelError(message, retryable=not permanent) from None
 
 
-def _chat(model: ModelSettings, prompt: Prompt, schema: JsonObject | None, deadline: Deadline) -> Completion:
+def _chat(
+    model: ModelSettings,
+    prompt: Prompt,
+    schema: ReplySchema | None,
+    deadline: Deadline,
+    support: ServerSupport,
+) -> Completion:
     url, mark, query = model.base_url.partition("?")
     url = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions" + mark + query
     headers = {"Content-Type": "application/json"}
     if model.api_key:
         headers["Authorization"] = f"Bearer {model.api_key}"
-    body: JsonObject = {
-        "model": model.name,
-        "messages": [
-            {"role": "system", "content": prompt["system"]},
-            {"role": "user", "content": prompt["user"]},
-        ],
-        "max_tokens": MAX_OUTPUT_TOKENS,
-    }
-    if schema:
-        bound = {"name": _SCHEMA_NAME, "strict": True, "schema": schema}
-        body["response_format"] = {"type": "json_schema", "json_schema": bound}
+    messages = [{"role": "system", "content": prompt["system"]}, {"role": "user", "content": prompt["user"]}]
 
     while True:
+        limit = "max_completion_tokens" if support.takes_max_tokens is False else "max_tokens"
+        body: JsonObject = {"model": model.name, "messages": messages, limit: MAX_OUTPUT_TOKENS}
+        if schema and support.takes_schema is not False:
+            bound = {"name": schema.name, "strict": True, "schema": schema.json_schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": bound}
         request = Request(url, "POST", headers, json.dumps(body).encode(), follow_redirects=False)
         response = fetch(request, deadline)
         if response.status == 200:
-            return _read(_chat_completion, response.body)
-        if response.status not in (400, 422) or not _drop_refused_parameter(
-            body, response.body.decode(errors="replace")
-        ):
-            raise _refusal(response.status, _complaint(response), response.headers.get("Retry-After", ""))
+            support = replace(_confirmed(support, schema), takes_max_tokens=limit == "max_tokens")
+            return replace(_read(_chat_completion, response.body), support=support)
+
+        text = response.body.decode(errors="replace") if response.status in BAD_REQUEST else ""
+        if support.takes_max_tokens is None and "max_completion_tokens" in text:
+            support = replace(support, takes_max_tokens=False)
+        elif schema and support.takes_schema is None and _REFUSES_SCHEMA.search(text):
+            support = replace(support, takes_schema=False)
+        else:
+            raise _refusal(response.status, _error_text(response), response.headers.get("Retry-After", ""))
 
 
-def _drop_refused_parameter(body: JsonObject, complaint: str) -> bool:
-    """Drops the parameter that a server says it does not take, if it is one that we can do without."""
-    if "max_tokens" in body and "max_completion_tokens" in complaint:
-        body["max_completion_tokens"] = body.pop("max_tokens")
-        return True
-    return bool(_REFUSES_SCHEMA.search(complaint) and body.pop("response_format", None))
+def _confirmed(support: ServerSupport, schema: ReplySchema | None) -> ServerSupport:
+    """What is known once a call has succeeded."""
+    return replace(support, takes_schema=True) if schema and support.takes_schema is None else support
 
 
 def _chat_completion(body: bytes) -> Completion:
@@ -117,7 +136,7 @@ def _chat_completion(body: bytes) -> Completion:
     )
 
 
-def _complaint(response: Response) -> str:
+def _error_text(response: Response) -> str:
     try:
         error = json.loads(response.body)["error"]
         return str(error["message"] if isinstance(error, dict) else error)
@@ -126,7 +145,12 @@ def _complaint(response: Response) -> str:
 
 
 def _converse(
-    client: Any, name: str, prompt: Prompt, schema: JsonObject | None, deadline: Deadline
+    client: Any,
+    name: str,
+    prompt: Prompt,
+    schema: ReplySchema | None,
+    deadline: Deadline,
+    support: ServerSupport,
 ) -> Completion:
     from botocore import exceptions
 
@@ -136,23 +160,30 @@ def _converse(
         "messages": [{"role": "user", "content": [{"text": prompt["user"]}]}],
         "inferenceConfig": {"maxTokens": MAX_OUTPUT_TOKENS},
     }
-    if schema:  # more of Bedrock's models can be made to call a tool than can be given an output schema
-        tool = {"name": _SCHEMA_NAME, "description": "Give your decision.", "inputSchema": {"json": schema}}
+    if schema and support.takes_schema is not False:
+        # The schema is sent as a tool that the model must call: more models take that than an output schema.
+        tool = {
+            "name": schema.name,
+            "description": schema.description,
+            "inputSchema": {"json": schema.json_schema},
+        }
         arguments["toolConfig"] = {
             "tools": [{"toolSpec": tool}],
-            "toolChoice": {"tool": {"name": _SCHEMA_NAME}},
+            "toolChoice": {"tool": {"name": schema.name}},
         }
 
     while True:
         try:
-            return _read(_converse_completion, deadline.run(lambda: client.converse(**arguments)))
+            reply = deadline.run(lambda: client.converse(**arguments))
+            return replace(_read(_converse_completion, reply), support=_confirmed(support, schema))
         except exceptions.ClientError as error:
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)
-            complaint = error.response.get("Error", {}).get("Message") or ""
-            if not (
-                status == 400 and _REFUSES_SCHEMA.search(complaint) and arguments.pop("toolConfig", None)
-            ):
-                raise _refusal(status, complaint) from None
+            error_text = error.response.get("Error", {}).get("Message") or ""
+            may_be_the_schema = schema and support.takes_schema is None and status == 400
+            if not (may_be_the_schema and _REFUSES_SCHEMA.search(error_text)):
+                raise _refusal(status, error_text) from None
+            support = replace(support, takes_schema=False)
+            del arguments["toolConfig"]
         except exceptions.BotoCoreError as error:
             retryable = isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError)
             raise ModelError(f"cannot ask Bedrock: {error}", retryable=retryable) from None
@@ -189,12 +220,13 @@ def _count(tokens: object) -> int:
     return tokens if isinstance(tokens, int) and 0 <= tokens < 10**9 else 0
 
 
-def _refusal(status: int, complaint: str, retry_after: str = "") -> ModelError:
-    # A server that refuses a key often repeats part of it, which scrubbing would not recognise.
-    said = f" ({complaint.rstrip('.')})" if complaint and status != 401 else ""
+def _refusal(status: int, error_text: str, retry_after: str = "") -> ModelError:
+    # Leave out the text of a 401: it often quotes part of the key, which scrubbing would not recognise.
+    said = f" ({error_text.rstrip('.')})" if error_text and status != 401 else ""
     advice = f". {_ADVICE[status]}" if status in _ADVICE else ""
     return ModelError(
         f"the model's server answered {status}{said}{advice}",
+        status=status,
         retryable=status in (408, 429) or status >= 500,
         retry_after_ms=int(retry_after) * SECOND if re.fullmatch(r"[0-9]{1,9}", retry_after) else 0,
     )

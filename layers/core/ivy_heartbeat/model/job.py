@@ -1,6 +1,6 @@
 """Work that is stored with the result that asked for it, and done afterwards."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ivy_heartbeat.model.record import Record, accepts_earlier_names, stored_as
@@ -16,6 +16,8 @@ PERSONA_QUEUE = "persona:"
 
 @dataclass(frozen=True, kw_only=True)
 class Notice:
+    """One thing to tell the user: an alert, a reminder, a recovery or a persona's message."""
+
     id: str
     kind: NoticeKind
     check: str
@@ -32,11 +34,11 @@ class Notice:
 
 @dataclass(frozen=True, kw_only=True)
 class ModelRequest:
-    """What to ask about. The prompt is built when the model is called, so that it is never out of date."""
+    """What a persona's job is about. The prompt is built only at the call, so that it is up to date."""
 
     persona_id: str
     task: str = ""  # the `persona` task whose channels get the message
-    human_turns: int = 0  # the persona's, when this was queued
+    human_turns: int = 0  # how many messages the human had written when this was queued
     topic: str | None = None
     draft: str | None = None
     is_answer: bool = False  # the human asked for it; otherwise it is a check-in
@@ -48,13 +50,19 @@ class Job(Record):
     """A queue's jobs are done in the order of their ids, by one worker at a time, and then deleted."""
 
     id: str
-    # A prefix above, then the channel's name or the persona's id.
+    # "sync", or one of the prefixes above and then the channel's name or the persona's id.
     queue: str = field(metadata=stored_as("lane"))
-    next_step: NextStep
+    next_step: str  # the kind of job: a `NextStep`, unless another version stored it
     created_at: int
     not_before: int = 0
     attempts: int = 0
     failing_since: int | None = None
     last_error: str = ""
+    crashed: bool = False  # its handler has raised an exception, so later jobs do not wait for it
     notice: Notice | None = None
     request: ModelRequest | None = None
+
+    def after_failure(self, error: str, now: int, *, is_counted: bool = False) -> "Job":
+        """The job after a failed try. `is_counted` says that `attempts` includes that try already."""
+        since = now if self.failing_since is None else min(self.failing_since, now)
+        return replace(self, attempts=self.attempts + (not is_counted), failing_since=since, last_error=error)

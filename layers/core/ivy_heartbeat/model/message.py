@@ -8,10 +8,10 @@ from typing import Literal, Protocol
 @dataclass(frozen=True)
 class Message:
     kind: Literal["tick", "jobs", "tasks"]
-    queue: str = ""  # whose jobs to work off
+    queue: str = ""  # the queue whose jobs are to be run
     tasks: tuple[str, ...] = ()  # to evaluate, if they are still due
 
 
 class MessageQueue(Protocol):
     def send(self, messages: Sequence[Message], delay_ms: int = 0) -> list[Message]:
-        """Gives back those that it could not send."""
+        """Sends the messages, and returns those that could not be sent."""

@@ -49,11 +49,11 @@ class Persona(Record):
     last_human_at: int | None = None
     human_turns: int = 0  # lets a check that is under way see that the human has written
     owes_answer: bool = False  # the human wrote last
-    # Both since the human last wrote.
+    # How often the model said no, and how many messages got no answer, since the human last wrote.
     declined_count: int = field(default=0, metadata=stored_as("noes"))
     unanswered: int = 0
     model_failure: str = ""  # why the model last gave no usable answer; cleared by its next one
-    unusable_replies: int = 0  # jobs in a row that were given up for them
+    unusable_replies: int = 0  # how many jobs in a row were given up for invalid replies
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,12 +64,3 @@ class ChatMessage(Record):
     content: str
     timestamp: int
     topic: str | None = None  # of a check-in
-
-
-@dataclass(frozen=True, kw_only=True)
-class ModelUsage(Record):
-    day: str  # in the checklist's time zone
-    calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    told: bool = False  # that the limit was reached

@@ -7,6 +7,7 @@ from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.records import Page, retry_on_conflict
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.jobs.announce import announce_jobs
+from ivy_heartbeat.llm.choice import NO_MODEL
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.host import Host
@@ -18,15 +19,15 @@ from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.persona.decide import model_job
 from ivy_heartbeat.persona.gate import after_message
 from ivy_heartbeat.persona.inputs import MessageInput
-from ivy_heartbeat.persona.situation import NO_MODEL, Setup, calls_left, current_situation
+from ivy_heartbeat.persona.situation import Situation, current_situation
 
-CLOCK_SKEW = 5 * MINUTE  # that a sender's clock may be ahead of ours
+CLOCK_SKEW = 5 * MINUTE  # how far a sender's clock may be ahead of ours
 
 
 def list_messages(
     board: Blackboard, persona_id: str, limit: int, cursor: str | None = None, *, since: int = 0
 ) -> Page[ChatMessage]:
-    """Newest first."""
+    """A page of the conversation, newest first."""
     board.personas.get(persona_id)
     return board.messages.page(persona_id, limit, cursor, since=since)
 
@@ -34,23 +35,23 @@ def list_messages(
 def add_message(
     board: Blackboard, host: Host, message_queue: MessageQueue, persona_id: str, given: MessageInput
 ) -> tuple[ChatMessage, str]:
-    """The stored message and, if an answer was asked for and cannot come, why not."""
+    """Stores a message. Gives it and, if an answer was asked for but cannot come, the reason."""
     now = board.clock()
     message = new_message(persona_id, given, now)
-    setup = current_situation(board, host) if given.reply else None
-    obstacle = _why_no_answer(board, setup) if setup else ""
+    situation = current_situation(board, host) if given.reply else None
+    obstacle = _why_no_answer(situation) if situation else ""
     personas = board.personas
 
     def attempt() -> None:
         before = personas.get(persona_id)
         persona = with_message(before, message, is_backdated=given.timestamp is not None)
         writes: list[Write] = [board.messages.put(message), personas.put(persona)]
-        answer = setup and not obstacle
+        answer = situation and not obstacle
         if persona.human_turns != before.human_turns or answer:
-            # One answer serves all that the human has said, so a new one takes a waiting one's place.
+            # A message from the human cancels a check-in. A new request for an answer replaces the last.
             writes += cancellations(board, persona_id, answers_too=bool(answer))
-        if setup and answer:
-            task = setup.task_for(persona)
+        if situation and answer:
+            task = situation.task_for(persona)
             job = model_job(
                 "HandlePersonaResponse", persona, now, task=task.name if task else "", is_answer=True
             )
@@ -76,7 +77,7 @@ def new_message(persona_id: str, given: MessageInput, now: int) -> ChatMessage:
 
 
 def with_message(persona: Persona, message: ChatMessage, *, is_backdated: bool) -> Persona:
-    """A message from before the newest one only fills in the history."""
+    """The persona after this message. One that is older than the newest does not restart its wait."""
     if not is_backdated or message.timestamp >= (persona.last_message_at or 0):
         return after_message(persona, message)
     if message.role == "human":
@@ -101,9 +102,9 @@ def message_json(message: ChatMessage) -> JsonObject:
     }
 
 
-def _why_no_answer(board: Blackboard, setup: Setup) -> str:
-    if setup.model is None:
+def _why_no_answer(situation: Situation) -> str:
+    if situation.model is None:
         return f"The message is stored, but gets no answer: {NO_MODEL}"
-    if not calls_left(board, setup.settings):
+    if not situation.has_calls_left:
         return "The message is stored, but gets no answer: daily_call_limit is reached for today"
     return ""

@@ -53,8 +53,3 @@ class HeartbeatCheckData(TypedDict):
     recent_history: list[MessageData]  # oldest first
     inactive_days: int
     context: NotRequired[ContextData]
-
-
-class Prompt(TypedDict):
-    system: str
-    user: str

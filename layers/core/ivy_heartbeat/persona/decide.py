@@ -1,14 +1,33 @@
-"""What each of the model's two replies means. Pure: each handler returns what to commit."""
+"""A persona's first step: reads the model's decision on whether to reach out. Pure."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ivy_heartbeat.llm.prompt import ReplySchema
+from ivy_heartbeat.llm.replies import InvalidReply, json_objects, without_thinking
 from ivy_heartbeat.model.job import PERSONA_QUEUE, Job, ModelRequest, NextStep
-from ivy_heartbeat.model.persona import ChatMessage, Persona
-from ivy_heartbeat.model.record import new_id
-from ivy_heartbeat.persona.gate import after_message, after_no
-from ivy_heartbeat.persona.write import InvalidReply, is_near_repeat, read_decision, read_message
+from ivy_heartbeat.model.persona import Persona
+from ivy_heartbeat.model.record import JsonObject, new_id
+from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.persona.gate import after_no
+from ivy_heartbeat.persona.write import MAX_MESSAGE_LENGTH
+
+# Every key is required, as the strict mode of OpenAI's API demands.
+DECISION_SCHEMA: JsonObject = {
+    "type": "object",
+    "properties": {
+        "should_respond": {"type": "boolean"},
+        "topic": {"type": "string"},
+        "message": {"type": "string"},
+    },
+    "required": ["should_respond", "topic", "message"],
+    "additionalProperties": False,
+}
+DECISION = ReplySchema("heartbeat_decision", "Give your decision.", DECISION_SCHEMA)
+
+_ANSWERS = {"true": True, "yes": True, "false": False, "no": False}
+_NOTHING = frozenset({"", "null", "none", "n/a"})
 
 
 @dataclass(frozen=True)
@@ -16,14 +35,6 @@ class HeartbeatOutcome:
     persona: Persona
     job: Job | None = None  # the request for the message, when the model said yes
     error: str = ""  # why the reply was invalid
-
-
-@dataclass(frozen=True)
-class ResponseOutcome:
-    persona: Persona
-    message: ChatMessage | None = None
-    withheld: str = ""  # why a valid reply is not sent
-    error: str = ""
 
 
 def model_job(next_step: NextStep, persona: Persona, now: int, **request: Any) -> Job:
@@ -39,7 +50,10 @@ def model_job(next_step: NextStep, persona: Persona, now: int, **request: Any) -
 def handle_heartbeat_check(
     reply: str | Mapping[str, Any], persona: Persona, now: int, *, task: str = ""
 ) -> HeartbeatOutcome:
-    """`reply` is the model's text, or the object in it. One that is invalid counts as a "no"."""
+    """Gives the persona after the model's decision and, after a yes, the job that writes the message.
+
+    `reply` is the model's text, or the JSON object from it. An invalid reply counts as a "no".
+    """
     try:
         decision = read_decision(reply)
     except InvalidReply as error:
@@ -52,30 +66,38 @@ def handle_heartbeat_check(
     return HeartbeatOutcome(replace(persona, last_heartbeat=now), job)
 
 
-def handle_persona_response(
-    reply: str, persona: Persona, request: ModelRequest, recent: Sequence[ChatMessage], now: int
-) -> ResponseOutcome:
-    unsent = after_failure(persona, request, now)
-    try:
-        text = read_message(reply)
-    except InvalidReply as error:
-        return ResponseOutcome(unsent, error=str(error))
-    if text is None:
-        return ResponseOutcome(unsent, withheld="the model chose to say nothing")
-    said = (message.content for message in recent if message.role == "persona")
-    if not request.is_answer and is_near_repeat(text, said):
-        return ResponseOutcome(unsent, withheld="it nearly repeats a recent message")
-    message = ChatMessage(
-        id=new_id(now),
-        persona_id=persona.id,
-        role="persona",
-        content=text,
-        timestamp=now,
-        topic=request.topic,
-    )
-    return ResponseOutcome(after_message(persona, message, is_check_in=not request.is_answer), message)
+@dataclass(frozen=True)
+class Decision:
+    should_respond: bool
+    topic: str | None = None
+    message: str | None = None
 
 
-def after_failure(persona: Persona, request: ModelRequest, now: int) -> Persona:
-    """A check-in that comes to nothing is a "no". An answer is no heartbeat, and leaves the wait alone."""
-    return persona if request.is_answer else after_no(persona, now)
+def read_decision(reply: str | Mapping[str, Any]) -> Decision:
+    if not isinstance(reply, str):
+        return _decision(reply)
+    decisions = [
+        _decision(found) for found in json_objects(without_thinking(reply)) if "should_respond" in found
+    ]
+    if not decisions:
+        raise InvalidReply("the model's reply holds no JSON object with should_respond")
+    if len({decision.should_respond for decision in decisions}) > 1:
+        raise InvalidReply("the model's reply says both yes and no")
+    return decisions[-1]
+
+
+def _decision(found: Mapping[str, Any]) -> Decision:
+    answer = _ANSWERS.get(str(found.get("should_respond")).strip().lower())
+    if answer is None:
+        raise InvalidReply("should_respond in the model's reply is neither true nor false")
+    if not answer:
+        return Decision(False)
+    return Decision(True, _text(found, "topic", 200), _text(found, "message", MAX_MESSAGE_LENGTH))
+
+
+def _text(found: Mapping[str, Any], key: str, limit: int) -> str | None:
+    value = found.get(key)
+    if not isinstance(value, str | None):
+        raise InvalidReply(f"{key} in the model's reply is not text")
+    text = one_line(value or "", limit)
+    return None if text.lower() in _NOTHING else text

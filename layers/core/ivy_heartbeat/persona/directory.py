@@ -62,7 +62,7 @@ class Directory(Generic[R, Given]):
 
 
 class InterestDirectory(Directory[T, TopicInput]):
-    """Topics, or people."""
+    """The human's topics, or the people in their life."""
 
     def new(self, given: TopicInput) -> T:
         return _new_topic(self.roster.model, given, self.board.clock())
@@ -71,7 +71,7 @@ class InterestDirectory(Directory[T, TopicInput]):
         return _changed_topic(record, change, self.board.clock())
 
     def json(self, record: T) -> JsonObject:
-        """With the exposure as it has faded by now."""
+        """The record as JSON, with its exposure as it has faded by now."""
         return dict(topic_data(record, self.board.clock()))
 
 
@@ -86,10 +86,10 @@ class PersonaDirectory(Directory[Persona, PersonaInput]):
             fields["traits"] = tuple(Trait(**trait.model_dump()) for trait in change.traits)
         if "topics" in fields:
             fields["topics"] = _own_topics(record.topics, change.topics, self.board.clock())
-        return replace(record, **fields)
+        return replace(record, **fields, damaged=False)
 
     def delete(self, id: str) -> None:
-        """The persona goes last, so that a deletion that was cut short can be done again."""
+        """Deletes its messages first and the persona last, so that an interrupted delete can be redone."""
         board, messages = self.board, self.board.messages
 
         def delete_some() -> bool:
@@ -139,7 +139,7 @@ def _changed_topic(topic: T, change: TopicInput, now: int) -> T:
 
 
 def _own_topics(known: Sequence[Topic], given: Sequence[TopicInput], now: int) -> tuple[Topic, ...]:
-    """The list is replaced, but a topic that stays in it keeps its id and its exposure."""
+    """A persona's new list of topics. One that was in the old list keeps its id and its exposure."""
     unclaimed, result = list(known), []
     for each in given:
         same = next(

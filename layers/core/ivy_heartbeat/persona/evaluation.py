@@ -9,20 +9,24 @@ from typing import TypeVar
 import yaml
 
 from ivy_heartbeat.llm.clients import Completion
+from ivy_heartbeat.llm.prompt import Prompt
+from ivy_heartbeat.llm.replies import InvalidReply
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import DAY, parse_duration, to_millis
 from ivy_heartbeat.model.persona import ChatMessage, Person, Persona, Topic, Trait
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.schedule import Hours
-from ivy_heartbeat.persona.data import Prompt
-from ivy_heartbeat.persona.gate import Circumstances, after_message, why_silent
+from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
+from ivy_heartbeat.persona.context import prompt_data
+from ivy_heartbeat.persona.decide import read_decision
+from ivy_heartbeat.persona.gate import after_message, why_silent
 from ivy_heartbeat.persona.prompts import build_heartbeat_check_prompt
-from ivy_heartbeat.persona.situation import Situation
-from ivy_heartbeat.persona.write import InvalidReply, read_decision
+from ivy_heartbeat.persona.situation import CHECK_TYPE, Situation
 
 T = TypeVar("T", bound=Topic)
 
 _SETTINGS = Settings(quiet_hours=Hours(22 * 60, 8 * 60))
+_TASK = Task(TaskDefinition(name="Personas", type=CHECK_TYPE), TaskState(name="Personas", first_seen_at=0))
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ def cases() -> list[Case]:
 
 
 def judge(chosen: Sequence[Case], ask: Callable[[Prompt], Completion]) -> Iterator[Judged]:
-    """One call each. The gate does not change the prompt, so that one reply serves both scores."""
+    """Asks the model once for each case. That reply is scored both with and without the gate."""
     for case in chosen:
         reply = ask(case.prompt)
         try:
@@ -97,14 +101,11 @@ def _case(entry: JsonObject) -> Case:
             for name, description, gap in entry.get(key, ())
         ]
 
-    situation = Situation(
-        persona=persona,
-        messages=messages[::-1],
-        topics=interests(Topic, "topics"),
-        people=interests(Person, "people"),
-        now=now,
-        timezone=_SETTINGS.timezone,
+    situation = Situation(now=now, settings=_SETTINGS, tasks=[_TASK])
+    data = prompt_data(
+        situation, persona, messages[::-1], interests(Topic, "topics"), interests(Person, "people")
     )
-    data = situation.data(entry.get("incidents", ()), entry.get("knowledge", ()))
-    gate = why_silent(persona, Circumstances(now=now, settings=_SETTINGS))
+    data["context"]["incidents"] = entry.get("incidents", [])
+    data["context"]["knowledge"] = entry.get("knowledge", [])
+    gate = why_silent(persona, situation)
     return Case(entry["name"], entry["label"] == "speak", build_heartbeat_check_prompt(data), gate)

@@ -48,7 +48,7 @@ def widest_gaps(topics: Iterable[TopicData]) -> list[TopicData]:
 
 
 def named(topics: Iterable[T], words: str) -> T | None:
-    """The one that a model means. It may say "the marathon" for "Marathon", or "Mia" for "Mia Roth"."""
+    """Finds the topic that a model means: "the marathon" for "Marathon", or "Mia" for "Mia Roth"."""
     said = _spaced(words)
     names = [(_spaced(topic.name), topic) for topic in topics]
     if exact := [topic for _, topic in names if topic.name.casefold() == words.casefold()]:

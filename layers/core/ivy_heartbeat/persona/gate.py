@@ -1,10 +1,11 @@
 """The plain rules that decide, before any model is asked, whether a persona may speak. Pure."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from ivy_heartbeat.model.checklist import Settings
+from ivy_heartbeat.blackboard.mutes import EVERYTHING
 from ivy_heartbeat.model.clock import DAY, MINUTE, format_duration, to_datetime
 from ivy_heartbeat.model.persona import ChatMessage, Persona
+from ivy_heartbeat.persona.situation import Situation
 from ivy_heartbeat.schedule.hours import quiet_until
 
 MAX_UNANSWERED = 3
@@ -12,39 +13,33 @@ LONGEST_WAIT = DAY
 NO_TASK = "no enabled persona task"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Circumstances:
-    now: int
-    settings: Settings
-    has_task: bool = True
-    muted: bool = False
-    check_queued: bool = False
-    calls_left: bool = True
-
-
-def why_silent(persona: Persona, circumstances: Circumstances) -> str | None:
-    """None when the model may be asked."""
-    now, settings = circumstances.now, circumstances.settings
+def why_silent(persona: Persona, situation: Situation, *, check_queued: bool = False) -> str | None:
+    """The reason why the persona must stay silent now, or None if the model may be asked."""
+    now, settings, task = situation.now, situation.settings, situation.task_for(persona)
+    if persona.damaged:  # it may have lost its `paused` or its count of unanswered messages
+        return "its record is damaged"
     if persona.paused:
         return "paused"
-    if not circumstances.has_task:
+    if task is None:
         return NO_TASK
-    if circumstances.muted:  # or its messages would be held back, and then come all at once
+    # While muted, its messages would be held back and then arrive all at once.
+    if EVERYTHING in situation.muted or task.name in situation.muted:
         return "muted"
     if persona.unanswered >= MAX_UNANSWERED:
         return f"{persona.unanswered} messages are unanswered; it waits for the human"
     if (left := _wait_left(persona, now)) > 0:
         return f"too soon (next check in {format_duration(-(-left // MINUTE) * MINUTE)})"
-    if circumstances.check_queued:
+    if check_queued:
         return "a check is already queued"
     if until := quiet_until(settings.quiet_hours, settings.timezone, now):
         return f"quiet hours (until {to_datetime(until, settings.timezone):%H:%M})"
-    if not circumstances.calls_left:
+    if not situation.has_calls_left:
         return "the daily call limit is reached"
     return None
 
 
 def wait(persona: Persona) -> int:
+    """The time between checks. It doubles with each "no" and each unanswered message, up to a day."""
     doubled = persona.heartbeat_delay_ms << min(persona.declined_count + persona.unanswered, 32)
     return max(persona.heartbeat_delay_ms, min(doubled, LONGEST_WAIT))
 
@@ -61,7 +56,10 @@ def after_no(persona: Persona, now: int) -> Persona:
 
 
 def after_message(persona: Persona, message: ChatMessage, *, is_check_in: bool = False) -> Persona:
-    """For the newest message. A persona's first after the human's is an answer, and awaits none."""
+    """The persona after a new message.
+
+    Its first message after one from the human is an answer, so that one does not count as unanswered.
+    """
     if message.role == "human":
         return replace(
             persona,

@@ -29,7 +29,7 @@ class Imported:
 
 
 def import_file(board: Blackboard, path: Path) -> Imported:
-    """Nothing is stored unless the whole file is sound. Nothing is ever deleted."""
+    """Imports the file. Nothing is stored unless all of it is valid, and nothing is ever deleted."""
     content = read_file(path)
     persona_ids = _ids(personas(board), content.personas)
     topic_ids = _ids(topics(board), content.human.topics)
@@ -48,7 +48,7 @@ def import_file(board: Blackboard, path: Path) -> Imported:
 
 
 def _ids(directory: Directory[R, Given], entries: Sequence[Given]) -> list[str]:
-    """Of the stored record that each entry stands for, or a new one."""
+    """For each entry, the id of the stored record that it matches, or else a new id."""
     stored = directory.roster.all()
     by_name: dict[str, list[str]] = {}
     for record in stored:
@@ -81,7 +81,10 @@ def _store(directory: Directory[R, Given], ids: Sequence[str], entries: Sequence
 
 
 def _history(persona_id: str, entry: PersonaEntry, now: int) -> list[ChatMessage]:
-    """Oldest first, with ids that are the same at each import and keep the file's order within a moment."""
+    """The entry's messages, oldest first.
+
+    Their ids are the same at each import, so that none is stored twice. Equal times keep the file's order.
+    """
     earlier: Counter[int] = Counter()
     history = []
     for given in entry.messages:

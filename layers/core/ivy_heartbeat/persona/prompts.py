@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
+from ivy_heartbeat.llm.prompt import Prompt
 from ivy_heartbeat.model.clock import format_age
 from ivy_heartbeat.model.job import ModelRequest
 from ivy_heartbeat.model.text import counted, one_line, quoted
-from ivy_heartbeat.persona.data import HeartbeatCheckData, MessageData, PersonaData, Prompt, TopicData
+from ivy_heartbeat.persona.data import HeartbeatCheckData, MessageData, PersonaData, TopicData
 from ivy_heartbeat.persona.gaps import gap, widest_gaps
 
 HISTORY = 10
@@ -107,7 +108,7 @@ def _situation(data: HeartbeatCheckData) -> list[str]:
     if local_time := context.get("local_time"):
         facts.append(f"Their local time is {one_line(local_time, 60)}.")
     roles = [message["role"] for message in history[-2:]]
-    # The persona's answer to the human ends a conversation, and awaits nothing.
+    # A persona's answer to the human does not count as an unanswered message.
     if roles[-1:] == ["persona"] and context.get("unanswered", "human" not in roles):
         last = _quoted(history[-1]["content"], _NOTE_TOKENS)
         facts.append(f"They have not answered your last message: {last}")

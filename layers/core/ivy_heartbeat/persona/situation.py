@@ -1,137 +1,38 @@
-"""Gathers what the gate and the prompts look at."""
+"""The situation of the personas: everything, apart from a persona itself, that decides if it may speak."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from datetime import date
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Final
 
 from ivy_heartbeat.alerts.mutes import mutes_in_force
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.mutes import EVERYTHING
+from ivy_heartbeat.llm.budget import CallBudget
+from ivy_heartbeat.llm.choice import NO_MODEL, model_in_effect
 from ivy_heartbeat.model.checklist import ModelSettings, Settings
-from ivy_heartbeat.model.clock import DAY, to_datetime
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.job import PERSONA_QUEUE
-from ivy_heartbeat.model.persona import ChatMessage, Person, Persona, Topic
+from ivy_heartbeat.model.llm import ModelUsage
+from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.model.task import Task
-from ivy_heartbeat.persona.data import ContextData, HeartbeatCheckData, MessageData, TraitData
-from ivy_heartbeat.persona.gaps import topic_data, widest_gaps
-from ivy_heartbeat.persona.gate import Circumstances
-from ivy_heartbeat.persona.prompts import HISTORY
 
 CHECK_TYPE: Final = "persona"
-NO_MODEL = (
-    "no model is set. In the checklist's front matter, add `model:` with provider, base_url and name; "
-    "or on AWS set the stack parameter BedrockModel"
-)
-_RECENT = 50  # messages among which a repeat is looked for
+TASK_BLOCK = "## Personas\n```yaml\ntype: persona\ninterval: 5m\nchannels: [terminal]\n```"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Situation:
-    persona: Persona
-    messages: Sequence[ChatMessage]  # newest first
-    topics: Sequence[Topic]
-    people: Sequence[Person]
     now: int
-    timezone: str
-
-    def data(self, incidents: Iterable[str] = (), knowledge: Iterable[str] = ()) -> HeartbeatCheckData:
-        persona, now = self.persona, self.now
-        silent_since = persona.created_at if persona.last_human_at is None else persona.last_human_at
-        return {
-            "persona": {
-                "name": persona.name,
-                "description": persona.description,
-                "traits": [
-                    TraitData(name=each.name, description=each.description) for each in persona.traits
-                ],
-                "topics": [topic_data(topic, now) for topic in persona.topics],
-            },
-            "human": {
-                "topics": widest_gaps(topic_data(topic, now) for topic in self.topics),
-                "people": widest_gaps(topic_data(person, now) for person in self.people),
-            },
-            "recent_history": [
-                MessageData(role=message.role, content=message.content, timestamp=message.timestamp)
-                for message in reversed(self.messages[:HISTORY])
-            ],
-            "inactive_days": max(0, now - silent_since) // DAY,
-            "context": ContextData(
-                now=now,
-                local_time=f"{to_datetime(now, self.timezone):%A %d %B %Y, %H:%M}",
-                unanswered=persona.unanswered,
-                incidents=list(incidents),
-                knowledge=list(knowledge),
-            ),
-        }
-
-
-def read_situation(board: Blackboard, persona: Persona, settings: Settings) -> Situation:
-    return Situation(
-        persona=persona,
-        messages=board.messages.page(persona.id, _RECENT).items,
-        topics=board.topics.all(),
-        people=board.people.all(),
-        now=board.clock(),
-        timezone=settings.timezone,
-    )
-
-
-def model_in_effect(settings: Settings, host: Host) -> ModelSettings | None:
-    model = settings.model or ModelSettings(provider="bedrock")
-    if model.name:
-        return model
-    return replace(model, name=host.bedrock_model) if host.bedrock_model else None
-
-
-def local_day(settings: Settings, now: int) -> date:
-    return to_datetime(now, settings.timezone).date()
-
-
-def calls_left(board: Blackboard, settings: Settings) -> int:
-    limit = (settings.model or ModelSettings(provider="bedrock")).daily_call_limit
-    return max(0, limit - board.usage.on(local_day(settings, board.clock())).calls)
-
-
-def shared_circumstances(board: Blackboard, settings: Settings, task: Task | None) -> Circumstances:
-    """What holds for every persona that `task` speaks for. It leaves out whether a check is queued."""
-    mutes = mutes_in_force(board)
-    return Circumstances(
-        now=board.clock(),
-        settings=settings,
-        has_task=task is not None,
-        muted=EVERYTHING in mutes or (task is not None and task.name in mutes),
-        calls_left=calls_left(board, settings) > 0,
-    )
-
-
-def circumstances_of(board: Blackboard, persona: Persona, shared: Circumstances) -> Circumstances:
-    return replace(shared, check_queued=bool(board.jobs.in_queue(PERSONA_QUEUE + persona.id)))
-
-
-def goes_by(persona: Persona, name: str) -> bool:
-    return name == persona.id or name.strip().casefold() == persona.name.casefold()
-
-
-def serves(task: Task, persona: Persona) -> bool:
-    """Whether this is an enabled `persona` task that speaks for the persona."""
-    if task.definition.type != CHECK_TYPE or not task.enabled or task.state.standing == "faulty":
-        return False
-    names = task.config.get("personas")
-    return not names or any(goes_by(persona, name) for name in names)
-
-
-TASK_BLOCK = "## Personas\n```yaml\ntype: persona\ninterval: 5m\nchannels: [terminal]\n```"
-
-
-@dataclass(frozen=True)
-class Setup:
     settings: Settings
-    tasks: list[Task]  # of the type `persona`, in checklist order
-    model: ModelSettings | None
+    tasks: Sequence[Task]  # of the type `persona`, in checklist order
+    model: ModelSettings | None = None
+    muted: Collection[str] = ()  # names of tasks, or `EVERYTHING`
+    usage: ModelUsage | None = None  # today's, if there is a model
+
+    @property
+    def has_calls_left(self) -> bool:
+        return not (self.model and self.usage) or self.usage.calls < self.model.daily_call_limit
 
     def task_for(self, persona: Persona) -> Task | None:
+        """The first enabled task that speaks for this persona."""
         return next((task for task in self.tasks if self.settings.enabled and serves(task, persona)), None)
 
     def warning(self, persona: Persona | None = None) -> str:
@@ -151,12 +52,38 @@ class Setup:
         return ""
 
 
-def current_situation(board: Blackboard, host: Host) -> Setup:
-    """By the checklist as the last tick read it."""
+def current_situation(board: Blackboard, host: Host) -> Situation:
+    """The situation by the checklist as the last tick read it."""
     return situation_under(board, host, board.checklist.get().settings, board.tasks.of_type(CHECK_TYPE))
 
 
-def situation_under(board: Blackboard, host: Host, settings: Settings, tasks: Iterable[Task]) -> Setup:
+def situation_under(board: Blackboard, host: Host, settings: Settings, tasks: Iterable[Task]) -> Situation:
+    """The situation with these settings and tasks. Mutes and today's calls are read from the blackboard."""
     own = [task for task in tasks if task.definition.type == CHECK_TYPE]
-    own.sort(key=lambda task: task.definition.position)
-    return Setup(settings, own, model_in_effect(settings, host))
+    model = model_in_effect(settings, host)
+    return Situation(
+        now=board.clock(),
+        settings=settings,
+        tasks=sorted(own, key=lambda task: task.definition.position),
+        model=model,
+        muted=mutes_in_force(board),
+        usage=call_budget(board, settings, model).today() if model else None,
+    )
+
+
+def call_budget(board: Blackboard, settings: Settings, model: ModelSettings) -> CallBudget:
+    """The daily calls that all personas share."""
+    return CallBudget(board, settings.timezone, model.daily_call_limit)
+
+
+def goes_by(persona: Persona, name: str) -> bool:
+    """Whether `name` is the persona's id or, in any letter case, its name."""
+    return name == persona.id or name.strip().casefold() == persona.name.casefold()
+
+
+def serves(task: Task, persona: Persona) -> bool:
+    """Whether this is an enabled `persona` task that speaks for the persona."""
+    if task.definition.type != CHECK_TYPE or not task.enabled or task.state.standing == "faulty":
+        return False
+    names = task.config.get("personas")
+    return not names or any(goes_by(persona, name) for name in names)

@@ -1,34 +1,19 @@
-"""Reads what a model wrote, and trusts none of it. Pure."""
+"""A persona's second step: turns the model's reply into a message, or withholds it. Pure."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from ivy_heartbeat.model.errors import IvyError
-from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.text import one_line, printable
+from ivy_heartbeat.llm.replies import InvalidReply, without_thinking
+from ivy_heartbeat.model.job import ModelRequest
+from ivy_heartbeat.model.persona import ChatMessage, Persona
+from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.text import printable
+from ivy_heartbeat.persona.gate import after_message, after_no
 
-# Every key is required, as the strict mode of OpenAI's API demands.
-DECISION_SCHEMA: JsonObject = {
-    "type": "object",
-    "properties": {
-        "should_respond": {"type": "boolean"},
-        "topic": {"type": "string"},
-        "message": {"type": "string"},
-    },
-    "required": ["should_respond", "topic", "message"],
-    "additionalProperties": False,
-}
-MAX_REPLY_LENGTH = 20_000
 MAX_MESSAGE_LENGTH = 4000
 
-_ANSWERS = {"true": True, "yes": True, "false": False, "no": False}
-_NOTHING = frozenset({"", "null", "none", "n/a"})
-_THINKING_STARTS = re.compile(r"<(?:think|thinking|reasoning)>", re.I)
-_THINKING_ENDS = re.compile(r"</(?:think|thinking|reasoning)>", re.I)
-# What models that were trained for other assistants write in place of a message: alone, or at either end.
+# Some models write one of these words to mean that they have nothing to say.
 _SILENCE_ALONE = re.compile(r"heartbeat ?ok|no ?(?:reply|response|message)|silent|silence|null")
 _SILENCE_TOKEN = re.compile(r"^[\W_]*(?:HEARTBEAT\\?_OK|NO\\?_REPLY)|(?:HEARTBEAT\\?_OK|NO\\?_REPLY)[\W_]*$")
 _FENCED = re.compile(r"```(?:text|plaintext)?\n(.*)\n```", re.S)
@@ -36,31 +21,46 @@ _QUOTED = re.compile(r'["\u201c]([^"\u201c\u201d]*)["\u201d]')
 _SIMILAR, _CONTAINED, _SHORTEST_CONTAINED = 0.75, 0.9, 20
 
 
-class InvalidReply(IvyError):
-    pass
-
-
 @dataclass(frozen=True)
-class Decision:
-    should_respond: bool
-    topic: str | None = None
-    message: str | None = None
+class ResponseOutcome:
+    persona: Persona
+    message: ChatMessage | None = None
+    withheld: str = ""  # why a valid reply is not sent
+    error: str = ""
 
 
-def read_decision(reply: str | Mapping[str, Any]) -> Decision:
-    if not isinstance(reply, str):
-        return _decision(reply)
-    decisions = [_decision(found) for found in _objects(_spoken(reply)) if "should_respond" in found]
-    if not decisions:
-        raise InvalidReply("the model's reply holds no JSON object with should_respond")
-    if len({decision.should_respond for decision in decisions}) > 1:
-        raise InvalidReply("the model's reply says both yes and no")
-    return decisions[-1]
+def handle_persona_response(
+    reply: str, persona: Persona, request: ModelRequest, recent: Sequence[ChatMessage], now: int
+) -> ResponseOutcome:
+    unsent = after_failure(persona, request, now)
+    try:
+        text = read_message(reply)
+    except InvalidReply as error:
+        return ResponseOutcome(unsent, error=str(error))
+    if text is None:
+        return ResponseOutcome(unsent, withheld="the model chose to say nothing")
+    said = (message.content for message in recent if message.role == "persona")
+    if not request.is_answer and is_near_repeat(text, said):
+        return ResponseOutcome(unsent, withheld="it nearly repeats a recent message")
+    message = ChatMessage(
+        id=new_id(now),
+        persona_id=persona.id,
+        role="persona",
+        content=text,
+        timestamp=now,
+        topic=request.topic,
+    )
+    return ResponseOutcome(after_message(persona, message, is_check_in=not request.is_answer), message)
+
+
+def after_failure(persona: Persona, request: ModelRequest, now: int) -> Persona:
+    """The persona after a job that sent nothing. That lengthens its wait, unless it was an answer."""
+    return persona if request.is_answer else after_no(persona, now)
 
 
 def read_message(reply: str) -> str | None:
-    """None when the model has chosen to say nothing."""
-    text = printable(_spoken(reply)).strip()
+    """The message in a reply, or None if the model chose to say nothing. Raises `InvalidReply`."""
+    text = printable(without_thinking(reply)).strip()
     for wrapping in (_FENCED, _QUOTED):
         text = found[1].strip() if (found := wrapping.fullmatch(text)) else text
     if not text:
@@ -73,7 +73,10 @@ def read_message(reply: str) -> str | None:
 
 
 def is_near_repeat(text: str, earlier: Iterable[str]) -> bool:
-    """By shared runs of three characters, which works in any language and in any order of sentences."""
+    """Whether the text nearly repeats an earlier one.
+
+    It compares runs of three characters, which works in any language and for any order of sentences.
+    """
     new = _trigrams(text)
     for old in map(_trigrams, earlier):
         shared, shorter = len(new & old), min(len(new), len(old))
@@ -82,48 +85,6 @@ def is_near_repeat(text: str, earlier: Iterable[str]) -> bool:
         if shorter >= _SHORTEST_CONTAINED and shared >= _CONTAINED * shorter:
             return True
     return False
-
-
-def _spoken(reply: str) -> str:
-    """Without the model's thinking, whose opening tag some servers keep in the prompt."""
-    text = _THINKING_ENDS.split(reply)[-1].strip()
-    if _THINKING_STARTS.search(text):
-        raise InvalidReply("the model's reply ends while it is still thinking")
-    if not text:
-        raise InvalidReply("the model's reply is empty")
-    if len(text) > MAX_REPLY_LENGTH:
-        raise InvalidReply(f"the model's reply is over the limit of {MAX_REPLY_LENGTH:,} characters")
-    return text
-
-
-def _objects(text: str) -> Iterator[JsonObject]:
-    decoder, end = json.JSONDecoder(strict=False), 0
-    for start in re.finditer(r'\{\s*"', text):
-        if start.start() >= end:
-            try:
-                found, end = decoder.raw_decode(text, start.start())
-            except RecursionError:
-                return
-            except ValueError:
-                continue
-            yield found
-
-
-def _decision(found: Mapping[str, Any]) -> Decision:
-    answer = _ANSWERS.get(str(found.get("should_respond")).strip().lower())
-    if answer is None:
-        raise InvalidReply("should_respond in the model's reply is neither true nor false")
-    if not answer:
-        return Decision(False)
-    return Decision(True, _text(found, "topic", 200), _text(found, "message", MAX_MESSAGE_LENGTH))
-
-
-def _text(found: Mapping[str, Any], key: str, limit: int) -> str | None:
-    value = found.get(key)
-    if not isinstance(value, str | None):
-        raise InvalidReply(f"{key} in the model's reply is not text")
-    text = one_line(value or "", limit)
-    return None if text.lower() in _NOTHING else text
 
 
 def _words(text: str) -> str:

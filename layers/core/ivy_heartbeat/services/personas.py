@@ -4,10 +4,10 @@ from ivy_heartbeat.beat.reconcile.store import preview
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.model.errors import Refused
-from ivy_heartbeat.persona.situation import Setup, current_situation, situation_under
+from ivy_heartbeat.persona.situation import Situation, current_situation, situation_under
 
 
-def saved_situation(runtime: Runtime) -> Setup:
+def saved_situation(runtime: Runtime) -> Situation:
     """The personas' situation by the checklist as it is saved now, with edits that no tick has read yet."""
     try:
         loaded, tasks = preview(runtime)

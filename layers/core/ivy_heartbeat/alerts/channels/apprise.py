@@ -12,20 +12,23 @@ from ivy_heartbeat.model.text import shorten
 
 _MAX_BYTES = 3800  # ntfy turns more than 4,096 into an attachment
 _MAX_MAIL_BYTES = 20_000
-# After the sign of @everyone, <@123> or <!channel>, but not inside a mail address.
+# The @ or ! of a mention such as @everyone, <@123> or <!channel>, but not the @ of a mail address.
 _MENTION = re.compile(r"(?<!\w)@(?=[\w&!])|@(?=everyone|here)|!(?=\w)", re.I)
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
 class _FirstWarning(logging.Handler):
-    """Apprise says why it failed only in its log, which may hold secrets and so must go nowhere else."""
+    """Keeps the first warning that Apprise logs on each thread.
+
+    Apprise says why it failed only in its log. That log may hold secrets, so it goes nowhere else.
+    """
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
         self.of_this_thread = threading.local()
 
     def emit(self, record: logging.LogRecord) -> None:
-        cause = sys.exception()  # Apprise logs while it handles the error, and leaves that out
+        cause = sys.exception()  # Apprise logs while it handles an exception, but does not name it
         while cause and cause.__context__:
             cause = cause.__context__
         warning = f"{record.getMessage()} ({cause})" if cause else record.getMessage()

@@ -1,4 +1,4 @@
-"""Standard error locally, and the log on Lambda."""
+"""Writes a notice to standard error or, on Lambda, to the log."""
 
 import logging
 import sys

@@ -16,7 +16,7 @@ def send(request: SendRequest) -> None:
         method="POST",
         headers={"Content-Type": "application/json", "Idempotency-Key": notice.id},
         body=json.dumps(_payload(notice)).encode(),
-        follow_redirects=False,  # a login page's 200 is no delivery
+        follow_redirects=False,  # a redirect to a login page would answer 200 and deliver nothing
         max_bytes=0,
     )
     status = fetch(post, request.deadline).status

@@ -14,7 +14,7 @@ from ivy_heartbeat.persona.conversation import add_message, list_messages
 from ivy_heartbeat.persona.directory import personas
 from ivy_heartbeat.persona.inputs import MessageInput, PersonaChange, PersonaInput
 from ivy_heartbeat.persona.preview import gate_verdict, preview
-from ivy_heartbeat.persona.situation import current_situation, local_day
+from ivy_heartbeat.persona.situation import current_situation
 
 PERSONAS_PER_PAGE = 12
 MESSAGES_PER_PAGE = 15
@@ -55,7 +55,7 @@ def editor(visit: Visit, id: str) -> Response:
         messages=list_messages(board, id, MESSAGES_PER_PAGE, visit.cursor("before")),
         preview=preview(board, setup, id),
         model=setup.model,
-        usage=board.usage.on(local_day(setup.settings, visit.now)),
+        usage=setup.usage,
         brain=brain_section(visit),
     )
 

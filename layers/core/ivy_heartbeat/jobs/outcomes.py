@@ -1,0 +1,48 @@
+"""What a handler can answer after one try at a job. The runner stores it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ivy_heartbeat.blackboard.table import Write
+from ivy_heartbeat.model.job import Job
+
+
+@dataclass(frozen=True)
+class Done:
+    """The job is deleted, in one commit with these writes and new jobs."""
+
+    writes: Sequence[Write] = ()
+    new_jobs: Sequence[Job] = ()
+
+
+@dataclass(frozen=True)
+class Retry:
+    """The try failed, and the jobs behind this one wait for it. After its last try it is given up."""
+
+    error: str
+    at_least_ms: int = 0  # a wait that the other side asked for; it is used if it is longer than the back-off
+    at_once: bool = False  # try again now, with no back-off
+    writes: Sequence[Write] = ()
+
+
+@dataclass(frozen=True)
+class GiveUp:
+    """Another try would not help. The job is deleted."""
+
+    error: str
+    writes: Sequence[Write] | None = None  # the record of the failure; by default, the queue type's
+
+
+@dataclass(frozen=True)
+class Postpone:
+    """The job cannot go on now, through no fault of its own, so this does not count as a try."""
+
+    until: int | None = None  # by default, the next tick
+    reason: str = ""
+
+
+Outcome = Done | Retry | GiveUp | Postpone
+
+# An outcome that changes other records is returned as a function that reads them. If one of them changes
+# before the commit, the runner calls the function again, and the handler's work is not repeated.
+HandlerResult = Outcome | Callable[[], Outcome]

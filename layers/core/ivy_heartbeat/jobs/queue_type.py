@@ -1,0 +1,71 @@
+"""What the runner must know about one type of queue. `alerts/delivery.py` is an example to follow."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Literal
+
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.table import Write
+from ivy_heartbeat.jobs.attempt import Attempt, JobContext
+from ivy_heartbeat.jobs.outcomes import HandlerResult
+from ivy_heartbeat.jobs.retries import RetryPolicy
+from ivy_heartbeat.model.activity import new_event
+from ivy_heartbeat.model.job import Job
+from ivy_heartbeat.model.text import one_line
+
+FAILED_EVENT = "job_failed"
+GIVEN_UP_EVENT = "job_given_up"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to do with a queue's jobs now. A job that is in none of the lists is left as it is."""
+
+    batches: Sequence[list[Job]] = ()  # in order; each goes to its handler in one call
+    held: Sequence[tuple[Job, int]] = ()  # each with the time until which it waits
+    dropped: Sequence[Job] = ()
+
+
+def one_by_one(context: JobContext, jobs: list[Job]) -> Plan:
+    """Oldest first. A job that waits for its next try keeps the later ones waiting, unless it crashed."""
+    now = context.board.clock()
+    reached = takewhile(lambda job: job.not_before <= now or job.crashed, jobs)
+    return Plan([[job] for job in reached if job.not_before <= now])
+
+
+def error_event(board: Blackboard, job: Job, error: str, type: str = GIVEN_UP_EVENT) -> list[Write]:
+    verb = "gave up" if type == GIVEN_UP_EVENT else "could not do"
+    summary = one_line(f"{verb} a job in the queue '{job.queue}': {error}", 700)
+    task = job.notice.check if job.notice else None
+    details = {"message": job.notice.message} if job.notice else {}
+    event = new_event(
+        type,
+        summary,
+        board.clock(),
+        actor="ivy-heartbeat",
+        task=task,
+        status="error",
+        jobId=job.id,
+        **details,
+    )
+    return [board.events.put(event)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class QueueType:
+    handlers: Mapping[str, Callable[[Attempt], HandlerResult]]  # by the kind of job, which is its `next_step`
+    needs: Literal["notice", "request"] | None = None  # the field that each of its jobs must have
+    plan: Callable[[JobContext, list[Job]], Plan] = one_by_one  # sees the whole queue, and changes nothing
+    retries: RetryPolicy = field(default_factory=RetryPolicy)
+    # The writes that put on record that a job was given up, and why.
+    record_given_up: Callable[[Blackboard, Job, str], Sequence[Write]] = error_event
+
+    def why_unusable(self, job: Job) -> str | None:
+        if job.damaged:
+            return "its record is damaged"
+        if job.next_step not in self.handlers:
+            return f"this version has no handler for {job.next_step[:60]!r} in such a queue"
+        if self.needs and getattr(job, self.needs) is None:
+            return f"it holds no {self.needs}"
+        return None

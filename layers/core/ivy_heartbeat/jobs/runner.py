@@ -1,0 +1,153 @@
+"""The job runner: takes a queue's lease, gives each job to its handler, and stores the outcome.
+
+Whatever goes wrong with one job becomes that job's error, and the others go on. Only a failure of the
+blackboard itself is raised, since nothing could be recorded then. The jobs stay stored for a later tick.
+"""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.table import BlackboardError
+from ivy_heartbeat.jobs.announce import announce_jobs
+from ivy_heartbeat.jobs.attempt import Attempt, Cancelled, JobContext, LeaseLost
+from ivy_heartbeat.jobs.outcomes import Done, GiveUp, Postpone, Retry
+from ivy_heartbeat.jobs.queue_type import FAILED_EVENT, Plan, QueueType, error_event
+from ivy_heartbeat.jobs.storing import store
+from ivy_heartbeat.model.errors import IvyError, safe_text
+from ivy_heartbeat.model.host import Host
+from ivy_heartbeat.model.job import Job
+from ivy_heartbeat.model.message import MessageQueue
+
+_LAST_TRIES_SECONDS = 20  # after this long, jobs behind a failed one get their last try at a later tick
+
+logger = logging.getLogger(__name__)
+
+
+def run_queue(
+    name: str,
+    queue_type: QueueType,
+    board: Blackboard,
+    host: Host,
+    message_queue: MessageQueue,
+    seconds_left: Callable[[], float],
+) -> None:
+    """Does the jobs of one queue that are due, unless another worker is at it."""
+    seen: set[str] = set()
+    # Look again after releasing the lease: a worker that came for a newer job meanwhile was turned away.
+    while due := {job.id for job in board.jobs.in_queue(name) if job.not_before <= board.clock()} - seen:
+        seen |= due
+        with board.jobs.hold(name) as queue:
+            if queue is None or seconds_left() <= 0:
+                logger.debug("%s: left for later: %s", name, "no time" if queue else "another worker has it")
+                return
+            context = JobContext(board, host, board.checklist.get().settings, queue, seconds_left)
+            try:
+                _run_jobs(context, queue_type, _usable_jobs(context, queue_type))
+            except LeaseLost:
+                logger.debug("%s: another worker has taken over", name)
+        announce_jobs(message_queue, context.queues_with_new_jobs - {name})
+
+
+def _usable_jobs(context: JobContext, queue_type: QueueType) -> list[Job]:
+    """Reads the queue, and gives up each job that no handler could do."""
+    usable = []
+    for job in context.board.jobs.in_queue(context.queue.name):
+        if reason := queue_type.why_unusable(job):
+            store(
+                Attempt(context, [job]), queue_type, GiveUp(reason, error_event(context.board, job, reason))
+            )
+        else:
+            usable.append(job)
+    return usable
+
+
+def _run_jobs(context: JobContext, queue_type: QueueType, jobs: list[Job]) -> None:
+    try:
+        plan = queue_type.plan(context, jobs)
+    except Exception as error:
+        if _is_outage(error):
+            raise
+        if len(jobs) == 1:
+            _record_crash(Attempt(context, jobs), queue_type, error)
+        else:  # find the job that causes it
+            for job in jobs:
+                _run_jobs(context, queue_type, [job])
+        return
+    counts = len(plan.batches), len(plan.held), len(plan.dropped)
+    logger.debug("%s: %d batches to run, %d jobs held, %d dropped", context.queue.name, *counts)
+    if plan.dropped:
+        store(Attempt(context, list(plan.dropped)), queue_type, Done())
+    _run_batches(context, queue_type, plan.batches)
+    _hold(context, queue_type, jobs, plan)
+
+
+def _run_batches(context: JobContext, queue_type: QueueType, batches: Sequence[list[Job]]) -> None:
+    """Runs them in order, and stops at the first that has to wait."""
+    waiting, started = list(reversed(batches)), time.monotonic()
+    while waiting and context.queue.keep():
+        attempt = Attempt(context, waiting.pop())
+        job = attempt.job
+        logger.debug("%s: %s %s, try %d", job.queue, job.next_step, job.id, job.attempts + 1)
+        try:
+            outcome, kept = store(attempt, queue_type, queue_type.handlers[job.next_step](attempt))
+        except Cancelled:
+            continue
+        except Exception as error:
+            if _is_outage(error):
+                raise
+            if len(attempt.jobs) == 1 or attempt.is_counted:
+                _record_crash(attempt, queue_type, error)
+            else:  # find the job that causes it
+                waiting += [[each] for each in reversed(attempt.jobs)]
+            continue
+
+        if isinstance(outcome, Postpone):
+            return
+        if isinstance(outcome, Retry):
+            if kept and outcome.at_once:
+                waiting.append(kept)
+            elif kept:
+                if queue_type.retries.counts_for_all:
+                    _share_failure(context, kept[0], [each for batch in waiting for each in batch])
+                return
+            elif time.monotonic() - started > _LAST_TRIES_SECONDS:
+                return
+
+
+def _share_failure(context: JobContext, failed: Job, behind: list[Job]) -> None:
+    now = context.board.clock()
+    context.board.jobs.update_each(
+        replace(job.after_failure(failed.last_error, now), not_before=failed.not_before) for job in behind
+    )
+
+
+def _hold(context: JobContext, queue_type: QueueType, jobs: list[Job], plan: Plan) -> None:
+    if moved := [replace(job, not_before=until) for job, until in plan.held if job.not_before != until]:
+        context.board.jobs.update_each(moved)
+        # Check the holds again: one that was lifted while we worked did not reschedule these jobs.
+        afresh = replace(context, settings=context.board.checklist.get().settings)
+        if queue_type.plan(afresh, jobs).held != plan.held:
+            context.board.jobs.wake([context.queue.name])
+
+
+def _is_outage(error: Exception) -> bool:
+    """Whether the error keeps this worker from storing anything, and so is not the job's."""
+    return isinstance(error, LeaseLost | BlackboardError)
+
+
+def _record_crash(attempt: Attempt, queue_type: QueueType, error: Exception) -> None:
+    """Counts an exception as a failed try. The first one of a job also leaves an error event."""
+    job, text = attempt.job, safe_text(error)
+    stack = None if isinstance(error, IvyError) else error
+    logger.error("%s: %s %s failed: %s", job.queue, job.next_step, job.id, text, exc_info=stack)
+    event = [] if job.crashed else error_event(attempt.context.board, job, text, FAILED_EVENT)
+    attempt.jobs = [replace(each, crashed=True) for each in attempt.jobs]
+    try:
+        store(attempt, queue_type, Retry(text, writes=event))
+    except Exception as second:  # the queue type's own code fails on this job too, so do without it
+        if _is_outage(second):
+            raise
+        store(attempt, queue_type, GiveUp(text, error_event(attempt.context.board, job, text)))

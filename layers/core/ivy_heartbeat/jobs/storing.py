@@ -1,0 +1,110 @@
+"""Stores the outcome of a try: deletes the job or sets its next try, together with the handler's writes."""
+
+import logging
+from dataclasses import replace
+
+from ivy_heartbeat.blackboard.records import retry_on_conflict
+from ivy_heartbeat.blackboard.table import BlackboardError, Conflict, Write
+from ivy_heartbeat.jobs.attempt import Attempt, Cancelled
+from ivy_heartbeat.jobs.outcomes import Done, GiveUp, HandlerResult, Outcome, Postpone, Retry
+from ivy_heartbeat.jobs.queue_type import QueueType
+from ivy_heartbeat.model.batches import batches
+from ivy_heartbeat.model.clock import HOUR
+from ivy_heartbeat.model.job import Job
+
+_JOBS_PER_COMMIT = 40  # each may come with an event, and a commit takes 100 writes
+_TRIES_TO_STORE = 4
+_LONGEST_REQUESTED_WAIT = HOUR
+
+logger = logging.getLogger(__name__)
+
+
+def store(attempt: Attempt, queue_type: QueueType, result: HandlerResult) -> tuple[Outcome, list[Job]]:
+    """Gives the outcome and the jobs that remain. A handler's writes are committed with the last jobs."""
+    *earlier, last = batches(attempt.jobs, _JOBS_PER_COMMIT)
+    kept: list[Job] = []
+    for jobs in earlier:
+        part = replace(attempt, jobs=list(jobs))
+        kept += _persistently(part, queue_type, _without_writes(result() if callable(result) else result))[1]
+    outcome, rest = _persistently(replace(attempt, jobs=list(last)), queue_type, result)
+    return outcome, kept + rest
+
+
+def _without_writes(outcome: Outcome) -> Outcome:
+    if isinstance(outcome, Postpone) or outcome.writes is None:
+        return outcome
+    return Done() if isinstance(outcome, Done) else replace(outcome, writes=())
+
+
+def _persistently(
+    attempt: Attempt, queue_type: QueueType, result: HandlerResult
+) -> tuple[Outcome, list[Job]]:
+    """Tries several times, because work whose outcome is not stored is done again."""
+    is_stale = False
+
+    def commit() -> tuple[Outcome, list[Job]]:
+        nonlocal is_stale
+        if is_stale:
+            attempt.reload()
+        is_stale = True
+        outcome = result() if callable(result) else result
+        return outcome, _commit(attempt, queue_type, outcome)
+
+    failures = 0
+    while True:
+        try:
+            return retry_on_conflict(commit)
+        except Cancelled:  # or the commit was applied, and only the reply to it was lost
+            return Done(), []
+        except BlackboardError as error:
+            failures += 1
+            if failures == _TRIES_TO_STORE or isinstance(error, Conflict):
+                raise
+
+
+def _commit(attempt: Attempt, queue_type: QueueType, outcome: Outcome) -> list[Job]:
+    context, board = attempt.context, attempt.context.board
+    kept, given_up = _what_remains(attempt, queue_type, outcome)
+    writes: list[Write] = [] if isinstance(outcome, Postpone) else list(outcome.writes or ())
+    new_jobs = outcome.new_jobs if isinstance(outcome, Done) else ()
+    # A bare outcome is stored even if the lease has run out: a notice that was sent must not be sent again.
+    needs_lease = bool(writes or new_jobs or attempt.is_counted)
+
+    if isinstance(outcome, Retry) or (isinstance(outcome, GiveUp) and outcome.writes is None):
+        writes += [each for job in given_up for each in queue_type.record_given_up(board, job, outcome.error)]
+    puts = [board.jobs.put(job) for job in kept]
+    ended = attempt.jobs if isinstance(outcome, Done) else given_up
+    writes += [*puts, *map(board.jobs.delete, ended)]
+    if needs_lease:
+        context.commit(writes, new_jobs)
+    else:
+        board.commit(*writes)
+
+    name = context.queue.name
+    logger.debug(
+        "%s: %s for %d jobs from %s", name, type(outcome).__name__, len(attempt.jobs), attempt.job.id
+    )
+    if isinstance(outcome, Retry | GiveUp):
+        if kept:
+            logger.warning("%s: %s. It will be tried again", name, outcome.error)
+        for job in given_up:
+            logger.error("%s: gave up job %s: %s", name, job.id, outcome.error)
+    return [replace(job, revision=put.item.revision) for job, put in zip(kept, puts, strict=True)]
+
+
+def _what_remains(attempt: Attempt, queue_type: QueueType, outcome: Outcome) -> tuple[list[Job], list[Job]]:
+    """The jobs that are to be stored with a new time, and those that are given up."""
+    jobs, policy, now = attempt.jobs, queue_type.retries, attempt.context.board.clock()
+    match outcome:
+        case GiveUp():
+            return [], jobs
+        case Postpone(until=int(until)):
+            return [replace(job, not_before=until, last_error=outcome.reason) for job in jobs], []
+        case Retry():
+            failed = [job.after_failure(outcome.error, now, is_counted=attempt.is_counted) for job in jobs]
+            kept = [job for job in failed if not policy.is_used_up(job, now)]
+            if kept and not outcome.at_once:
+                wait = max(policy.back_off(kept[0], now), min(outcome.at_least_ms, _LONGEST_REQUESTED_WAIT))
+                kept = [replace(job, not_before=now + wait) for job in kept]
+            return kept, [job for job in failed if policy.is_used_up(job, now)]
+    return [], []

@@ -1,0 +1,51 @@
+"""Counts each day's model calls against a limit, and adds up their tokens."""
+
+from dataclasses import dataclass, replace
+
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.records import retry_on_conflict
+from ivy_heartbeat.blackboard.table import Write
+from ivy_heartbeat.model.clock import to_datetime
+from ivy_heartbeat.model.llm import ModelUsage
+
+
+@dataclass(frozen=True)
+class CountedCall:
+    write: Write  # commit it before the call; it conflicts if another worker has counted one meanwhile
+    reaches_limit: bool  # true once a day, for the call after which the user should be told
+
+
+@dataclass(frozen=True)
+class CallBudget:
+    """The calls that one account may make in a local day."""
+
+    board: Blackboard
+    timezone: str
+    limit: int
+    account: str = ""
+
+    def today(self) -> ModelUsage:
+        return self.board.usage.on(to_datetime(self.board.clock(), self.timezone).date(), self.account)
+
+    def count_call(self) -> CountedCall | None:
+        """Prepares the write that counts one more call. None if today's calls are used up."""
+        today = self.today()
+        if today.calls >= self.limit:
+            return None
+        reaches_limit = today.calls + 1 == self.limit and not today.told
+        counted = replace(today, calls=today.calls + 1, told=today.told or reaches_limit)
+        return CountedCall(self.board.usage.put(counted), reaches_limit)
+
+    def add_tokens(self, input_tokens: int, output_tokens: int, *also: Write) -> None:
+        """Adds to today's tokens, in one commit with the writes in `also`."""
+
+        def commit() -> None:
+            today = self.today()
+            total = replace(
+                today,
+                input_tokens=today.input_tokens + input_tokens,
+                output_tokens=today.output_tokens + output_tokens,
+            )
+            self.board.commit(self.board.usage.put(total), *also)
+
+        retry_on_conflict(commit)

@@ -1,0 +1,204 @@
+"""What all of a persona's jobs share: count the call, ask the model, and deal with a failure."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ivy_heartbeat.alerts.policy import delivery_jobs
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.records import retry_on_conflict
+from ivy_heartbeat.blackboard.table import BlackboardError, Write
+from ivy_heartbeat.jobs.attempt import Attempt
+from ivy_heartbeat.jobs.outcomes import Done, GiveUp, HandlerResult, Outcome, Postpone, Retry
+from ivy_heartbeat.jobs.retries import RetryPolicy
+from ivy_heartbeat.llm.ask import ask_model
+from ivy_heartbeat.llm.budget import CallBudget
+from ivy_heartbeat.llm.choice import NO_MODEL, model_in_effect
+from ivy_heartbeat.llm.clients import Completion, ModelError
+from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
+from ivy_heartbeat.llm.replies import InvalidReply
+from ivy_heartbeat.model.activity import new_event
+from ivy_heartbeat.model.checklist import ModelSettings
+from ivy_heartbeat.model.clock import HOUR, SECOND
+from ivy_heartbeat.model.job import Job, ModelRequest, Notice
+from ivy_heartbeat.model.persona import Persona
+from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.task import Task
+from ivy_heartbeat.model.text import counted
+from ivy_heartbeat.persona.situation import Situation, call_budget, serves, situation_under
+from ivy_heartbeat.persona.write import after_failure
+
+RETRIES = RetryPolicy(tries=3)
+MAX_INVALID_REPLIES = 2
+LIMIT_REACHED = "the daily call limit is reached"
+_SECONDS_TO_COMMIT = 5
+_FEWEST_SECONDS = 30  # if the worker has less time than this, the call is left for the next tick
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Speaker:
+    """The persona that a job is for, freshly read, with the job's request and task."""
+
+    attempt: Attempt
+    request: ModelRequest
+    persona: Persona
+    task: Task | None  # None if it is gone, or no longer speaks for this persona
+
+    @property
+    def board(self) -> Blackboard:
+        return self.attempt.context.board
+
+    def situation(self) -> Situation:
+        context = self.attempt.context
+        return situation_under(self.board, context.host, context.settings, [self.task] if self.task else [])
+
+
+def call_model(
+    attempt: Attempt,
+    prompt: Callable[[Speaker], Prompt],
+    on_reply: Callable[[Speaker, str], Outcome],
+    *,
+    schema: ReplySchema | None = None,
+    is_needed: Callable[[Speaker], bool] = lambda speaker: True,
+    waits_for_budget: bool = False,
+) -> HandlerResult:
+    """Makes one model call for the job. `on_reply` may raise `InvalidReply`, and may be called again."""
+    context = attempt.context
+    model = model_in_effect(context.settings, context.host)
+    if model is None:
+        return _if_still_wanted(attempt, lambda speaker: _give_up(speaker, NO_MODEL))
+    seconds = min(model.timeout_ms / SECOND, context.seconds_left() - _SECONDS_TO_COMMIT)
+    if seconds < min(model.timeout_ms / SECOND, _FEWEST_SECONDS):
+        return Postpone()
+    budget = call_budget(context.board, context.settings, model)
+
+    def begin() -> Speaker | HandlerResult:
+        """Counts the try and the call first, so that a worker that keeps dying cannot run up a bill."""
+        speaker = _read_speaker(attempt)
+        if speaker is None or not is_needed(speaker):
+            return Done()
+        if RETRIES.is_used_up(attempt.job, context.board.clock()):
+            return GiveUp(f"no reply in {RETRIES.tries} tries")
+        call = budget.count_call()
+        if call is None and speaker.request.is_answer:
+            return _if_still_wanted(attempt, lambda speaker: _give_up(speaker, LIMIT_REACHED))
+        if call is None:
+            return Postpone(context.board.clock() + HOUR, LIMIT_REACHED) if waits_for_budget else Done()
+        notices = _limit_notices(speaker, model) if call.reaches_limit else []
+        attempt.count(seconds, [call.write, context.board.personas.unchanged(speaker.persona)], notices)
+        return speaker
+
+    begun = retry_on_conflict(begin)
+    if not isinstance(begun, Speaker):
+        return begun
+    try:
+        reply = ask_model(context.board, context.host, model, prompt(begun), schema, seconds)
+    except ModelError as error:
+        failed = Retry(str(error), error.retry_after_ms) if error.retryable else GiveUp(str(error))
+        return _if_still_wanted(attempt, lambda speaker: failed)
+    _record_tokens(begun, budget, reply)
+    return _if_still_wanted(attempt, lambda speaker: _read_reply(speaker, reply, on_reply))
+
+
+def record_given_up(board: Blackboard, job: Job, error: str) -> list[Write]:
+    """Notes the failure on the persona, which makes the persona task report `error`."""
+    assert job.request
+    persona = board.personas.find(job.request.persona_id)
+    return _failure(board, replace(persona, model_failure=error), job.request, error) if persona else []
+
+
+def persona_event(board: Blackboard, persona: Persona, type: str, summary: str, **metadata: object) -> Write:
+    event = new_event(
+        type, summary, board.clock(), actor="persona", task=None, personaId=persona.id, **metadata
+    )
+    return board.events.put(event)
+
+
+def _read_speaker(attempt: Attempt) -> Speaker | None:
+    """None if the job is no longer wanted.
+
+    An answer is wanted while its persona exists. A check-in is not once the human has written, the persona
+    is paused, or its task is off.
+    """
+    board, request = attempt.context.board, attempt.job.request
+    assert request
+    persona = board.personas.find(request.persona_id)
+    if persona is None:
+        return None
+    tasks = board.tasks.get_many([request.task]) if request.task else []
+    task = next((task for task in tasks if serves(task, persona)), None)
+    is_on = task is not None and attempt.context.settings.enabled and not (persona.paused or persona.damaged)
+    if request.is_answer or (is_on and persona.human_turns == request.human_turns):
+        return Speaker(attempt, request, persona, task)
+    logger.debug("%s: job %s is no longer wanted", attempt.job.queue, attempt.job.id)
+    return None
+
+
+def _if_still_wanted(attempt: Attempt, outcome: Callable[[Speaker], Outcome]) -> HandlerResult:
+    """Decides the outcome on fresh records, since the persona may have changed during the call."""
+    return lambda: outcome(speaker) if (speaker := _read_speaker(attempt)) else Done()
+
+
+def _read_reply(speaker: Speaker, reply: Completion, on_reply: Callable[[Speaker, str], Outcome]) -> Outcome:
+    try:
+        if reply.unfinished:
+            raise InvalidReply(f"the model's reply was cut off ({reply.unfinished[:40]})")
+        return on_reply(speaker, reply.text)
+    except InvalidReply as error:
+        problem, persona = str(error), speaker.persona
+    if speaker.attempt.job.attempts < MAX_INVALID_REPLIES:
+        return Retry(problem, at_once=True, writes=[_error_event(speaker.board, persona, problem)])
+    # Any model gives a bad reply now and then, so only the second such job in a row is the task's `error`.
+    failure = problem if persona.unusable_replies else persona.model_failure
+    persona = replace(persona, model_failure=failure, unusable_replies=persona.unusable_replies + 1)
+    return _give_up(replace(speaker, persona=persona), problem)
+
+
+def _give_up(speaker: Speaker, error: str) -> GiveUp:
+    """Gives up with an error event, but does not mark the model as failing."""
+    return GiveUp(error, _failure(speaker.board, speaker.persona, speaker.request, error))
+
+
+def _failure(board: Blackboard, persona: Persona, request: ModelRequest, error: str) -> list[Write]:
+    put = board.personas.put(after_failure(persona, request, board.clock()))
+    return [put, _error_event(board, persona, error)]
+
+
+def _error_event(board: Blackboard, persona: Persona, error: str) -> Write:
+    return persona_event(board, persona, "persona_failed", f"{persona.name}: {error}", status="error")
+
+
+def _record_tokens(speaker: Speaker, budget: CallBudget, reply: Completion) -> None:
+    """Has a commit of its own, because the tokens are spent even if the job was cancelled meanwhile."""
+    step = speaker.attempt.job.next_step
+    event = persona_event(
+        speaker.board,
+        speaker.persona,
+        "model_called",
+        f"{speaker.persona.name}: {step} used {reply.input_tokens} + {reply.output_tokens} tokens",
+        step=step,
+        inputTokens=reply.input_tokens,
+        outputTokens=reply.output_tokens,
+    )
+    try:
+        budget.add_tokens(reply.input_tokens, reply.output_tokens, event)
+    except BlackboardError as error:  # the reply is paid for, and matters more than the count
+        logger.warning("could not record the tokens of a model call: %s", error)
+
+
+def _limit_notices(speaker: Speaker, model: ModelSettings) -> list[Job]:
+    task, now = speaker.task, speaker.board.clock()
+    notice = Notice(
+        id=new_id(now),
+        kind="alert",
+        check=task.name if task else "personas",
+        status="alert",
+        severity="low",
+        message=f"the daily limit of {counted(model.daily_call_limit, 'model call')} is reached, so personas "
+        "are silent until tomorrow. Raise daily_call_limit to allow more",
+        created_at=now,
+    )
+    default_channels = speaker.attempt.context.settings.default_channels
+    return delivery_jobs(notice, task.definition.channels if task else default_channels)
