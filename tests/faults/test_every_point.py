@@ -30,7 +30,7 @@ def at_point(number, fault):
 
 def may_repeat_a_notice(fault, point):
     """Only between a send and its record."""
-    in_between = point.kind in ("send", "sent") or point.site[2:3] == ("_remove",)
+    in_between = point.kind in ("send", "sent") or "store" in point.site
     return in_between and (
         fault in (Fault.KILL, Fault.FREEZE) or (fault, point.kind) == (Fault.LOST_REPLY, "sent")
     )
@@ -82,4 +82,4 @@ def test_a_fault_at_every_place_in_one_run_loses_and_doubles_nothing(new_world, 
         simulation.verify()
 
     functions = {name for _, site in places for name in site}
-    assert {"_Step._store.<locals>.attempt", "claim", "record", "hand_over_tasks", "_remove"} <= functions
+    assert {"_Step._store.<locals>.attempt", "claim", "record", "hand_over_tasks", "store"} <= functions

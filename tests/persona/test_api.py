@@ -170,6 +170,6 @@ def test_an_unknown_id_is_404(either_world, id):
 
 
 def test_past_the_limit_a_new_record_is_refused(api, monkeypatch):
-    monkeypatch.setattr(Topics, "most", 1)
+    monkeypatch.setattr(Topics, "max_count", 1)
     api.create("/human/topics", {"name": "One"})
     assert "limit of 1" in api.send("POST", "/human/topics", {"name": "Two"}).refusal(409)

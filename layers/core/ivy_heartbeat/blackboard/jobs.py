@@ -5,10 +5,21 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from ivy_heartbeat.blackboard.records import Page, Repository, wake_key
-from ivy_heartbeat.blackboard.table import BlackboardError, Conflict, Index, Key, Range, Table, Write, commit
+from ivy_heartbeat.blackboard.table import (
+    BlackboardError,
+    Conflict,
+    Index,
+    Item,
+    Key,
+    Range,
+    Table,
+    Write,
+    commit,
+    commit_separately,
+)
 from ivy_heartbeat.model.clock import DAY, MINUTE, Clock, start_of_minute
 from ivy_heartbeat.model.job import Job
-from ivy_heartbeat.model.record import Record, stored_as
+from ivy_heartbeat.model.record import JsonObject, Record, stored_as
 
 JOBS = "job#"
 QUEUE_LEASE = MINUTE
@@ -29,6 +40,10 @@ class QueueLeases(Repository[QueueLease]):
 
     def expires_at(self, record: QueueLease) -> int:
         return record.until + DAY
+
+    def stand_in(self, item: Item) -> JsonObject:
+        """A damaged lease counts as expired, or nobody could ever take its queue again."""
+        return {"lane": item.key.sort, "until": 0}
 
     def take(self, queue: str) -> QueueLease | None:
         """Takes the lease, or gives None if another worker has it."""
@@ -85,6 +100,11 @@ class Jobs(Repository[Job]):
     def indexes(self, record: Job) -> Mapping[Index, Key]:
         return {Index.WAKE: wake_key(record.not_before), Index.LISTING: Key("job", record.id + record.queue)}
 
+    def stand_in(self, item: Item) -> JsonObject:
+        """Keeps a damaged job in its queue, so that the runner gives it up with an error event."""
+        queue = item.key.partition.removeprefix(JOBS)
+        return {"id": item.key.sort, "lane": queue, "next_step": "", "created_at": self._clock()}
+
     def in_queue(self, queue: str) -> list[Job]:
         """The queue's jobs, oldest first, by a strongly consistent read."""
         return self._all(Range(JOBS + queue))
@@ -95,9 +115,7 @@ class Jobs(Repository[Job]):
 
     def update_each(self, jobs: Iterable[Job]) -> None:
         """Stores each job, unless it has been changed or deleted since it was read."""
-        for failure in self._table.commit_each([[self.put(job)] for job in jobs]):
-            if failure and not isinstance(failure, Conflict):
-                raise failure
+        commit_separately(self._table, map(self.put, jobs))
 
     def get_again(self, jobs: Iterable[Job]) -> list[Job]:
         """Reads these jobs afresh, leaving out those that have been deleted."""

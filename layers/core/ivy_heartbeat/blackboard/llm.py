@@ -3,9 +3,10 @@
 from datetime import date
 
 from ivy_heartbeat.blackboard.records import Repository, Singleton
-from ivy_heartbeat.blackboard.table import Key
+from ivy_heartbeat.blackboard.table import Item, Key
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.llm import ModelUsage, ServerSupport
+from ivy_heartbeat.model.record import JsonObject
 
 USAGE_RETENTION = 90 * DAY
 
@@ -18,6 +19,11 @@ class Usage(Repository[ModelUsage]):
 
     def expires_at(self, record: ModelUsage) -> int:
         return self._clock() + USAGE_RETENTION
+
+    def stand_in(self, item: Item) -> JsonObject:
+        """A count that cannot be read starts again, so that the model can still be called that day."""
+        day, _, account = item.key.sort.partition("#")
+        return {"day": day, "account": account}
 
     def on(self, day: date, account: str = "") -> ModelUsage:
         unused = ModelUsage(day=day.isoformat(), account=account)

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from ivy_heartbeat.blackboard.records import Page, Repository
-from ivy_heartbeat.blackboard.table import Key, Range
+from ivy_heartbeat.blackboard.table import Item, Key, Range
 from ivy_heartbeat.model.errors import NotFound
 from ivy_heartbeat.model.persona import ChatMessage, Person, Persona, Topic
-from ivy_heartbeat.model.record import time_key
+from ivy_heartbeat.model.record import JsonObject, time_key
 
 R = TypeVar("R", bound=Persona | Topic)
 
@@ -15,13 +15,17 @@ MAX_ID_LENGTH = 64
 
 
 class Roster(Repository[R]):
-    """Few enough records to read them all, in one partition by id."""
+    """A kind of record that is limited in number, so that all of them can be read at once."""
 
     noun: str
-    most: int
+    max_count: int
 
     def key(self, record: R) -> Key:
         return Key(self.noun, record.id)
+
+    def stand_in(self, item: Item) -> JsonObject:
+        """Keeps a damaged record in the lists, where it can be saved again or deleted."""
+        return {"id": item.key.sort, "name": item.key.sort, "exposure_at": self._clock()}
 
     def find(self, id: str) -> R | None:
         possible = id.isascii() and 0 < len(id) <= MAX_ID_LENGTH
@@ -48,19 +52,19 @@ class Roster(Repository[R]):
 class Personas(Roster[Persona]):
     model = Persona
     noun = "persona"
-    most = 200
+    max_count = 200
 
 
 class Topics(Roster[Topic]):
     model = Topic
     noun = "topic"
-    most = 5000
+    max_count = 5000
 
 
 class People(Roster[Person]):
     model = Person
     noun = "person"
-    most = 5000
+    max_count = 5000
 
 
 class Messages(Repository[ChatMessage]):
@@ -72,7 +76,7 @@ class Messages(Repository[ChatMessage]):
     def page(
         self, persona_id: str, limit: int, cursor: str | None = None, *, since: int = 0
     ) -> Page[ChatMessage]:
-        """Newest first."""
+        """A page of the persona's messages, newest first."""
         return self._page(
             Range(f"message#{persona_id}", start=time_key(since), descending=True), limit, cursor
         )

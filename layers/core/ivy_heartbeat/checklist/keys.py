@@ -18,7 +18,7 @@ def _bare(key: str) -> str:
 
 
 class Keys:
-    """Known keys. OutgoingMessage case and the marks between words do not matter: `Interval-Minutes` is known."""
+    """Known keys. Letter case and the marks between words do not matter: `Interval-Minutes` is known."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = tuple(names)

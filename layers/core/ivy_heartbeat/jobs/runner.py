@@ -6,14 +6,15 @@ blackboard itself is raised, since nothing could be recorded then. The jobs stay
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.jobs.announce import announce_jobs
 from ivy_heartbeat.jobs.attempt import Attempt, Cancelled, JobContext, LeaseLost
-from ivy_heartbeat.jobs.outcomes import Done, GiveUp, Postpone, Retry
+from ivy_heartbeat.jobs.outcomes import Done, GiveUp, Outcome, Postpone, Retry
 from ivy_heartbeat.jobs.queue_type import FAILED_EVENT, Plan, QueueType, error_event
 from ivy_heartbeat.jobs.storing import store
 from ivy_heartbeat.model.errors import IvyError, safe_text
@@ -21,7 +22,7 @@ from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.message import MessageQueue
 
-_LAST_TRIES_SECONDS = 20  # after this long, jobs behind a failed one get their last try at a later tick
+_LAST_TRIES_SECONDS = 20  # once a worker has spent this long, giving up a job also ends its turn at the queue
 
 logger = logging.getLogger(__name__)
 
@@ -65,6 +66,7 @@ def _usable_jobs(context: JobContext, queue_type: QueueType) -> list[Job]:
 
 
 def _run_jobs(context: JobContext, queue_type: QueueType, jobs: list[Job]) -> None:
+    """Asks the queue type for a plan, and carries it out."""
     try:
         plan = queue_type.plan(context, jobs)
     except Exception as error:
@@ -72,7 +74,7 @@ def _run_jobs(context: JobContext, queue_type: QueueType, jobs: list[Job]) -> No
             raise
         if len(jobs) == 1:
             _record_crash(Attempt(context, jobs), queue_type, error)
-        else:  # find the job that causes it
+        else:  # plan each job by itself, to find the one that causes it
             for job in jobs:
                 _run_jobs(context, queue_type, [job])
         return
@@ -85,46 +87,56 @@ def _run_jobs(context: JobContext, queue_type: QueueType, jobs: list[Job]) -> No
 
 
 def _run_batches(context: JobContext, queue_type: QueueType, batches: Sequence[list[Job]]) -> None:
-    """Runs them in order, and stops at the first that has to wait."""
-    waiting, started = list(reversed(batches)), time.monotonic()
+    """Runs the batches in order, and stops at the first that has to wait."""
+    waiting, started = deque(batches), time.monotonic()
     while waiting and context.queue.keep():
-        attempt = Attempt(context, waiting.pop())
-        job = attempt.job
-        logger.debug("%s: %s %s, try %d", job.queue, job.next_step, job.id, job.attempts + 1)
+        attempt = Attempt(context, waiting.popleft())
         try:
-            outcome, kept = store(attempt, queue_type, queue_type.handlers[job.next_step](attempt))
-        except Cancelled:
-            continue
+            outcome, kept = _run_handler(attempt, queue_type)
         except Exception as error:
             if _is_outage(error):
                 raise
             if len(attempt.jobs) == 1 or attempt.is_counted:
                 _record_crash(attempt, queue_type, error)
-            else:  # find the job that causes it
-                waiting += [[each] for each in reversed(attempt.jobs)]
+            else:  # try each job by itself, to find the one that causes it
+                waiting.extendleft([job] for job in reversed(attempt.jobs))
             continue
 
         if isinstance(outcome, Postpone):
             return
-        if isinstance(outcome, Retry):
-            if kept and outcome.at_once:
-                waiting.append(kept)
-            elif kept:
-                if queue_type.retries.counts_for_all:
-                    _share_failure(context, kept[0], [each for batch in waiting for each in batch])
-                return
-            elif time.monotonic() - started > _LAST_TRIES_SECONDS:
-                return
+        if not isinstance(outcome, Retry):
+            continue
+        if kept and outcome.at_once:
+            waiting.appendleft(kept)
+        elif kept:
+            _share_failure(context, queue_type, kept[0], waiting)
+            return
+        elif time.monotonic() - started > _LAST_TRIES_SECONDS:
+            return
 
 
-def _share_failure(context: JobContext, failed: Job, behind: list[Job]) -> None:
-    now = context.board.clock()
-    context.board.jobs.update_each(
-        replace(job.after_failure(failed.last_error, now), not_before=failed.not_before) for job in behind
-    )
+def _run_handler(attempt: Attempt, queue_type: QueueType) -> tuple[Outcome, list[Job]]:
+    """Calls the handler and stores its outcome. Gives that outcome and the jobs that remain."""
+    job = attempt.job
+    logger.debug("%s: %s %s, try %d", job.queue, job.next_step, job.id, job.attempts + 1)
+    try:
+        return store(attempt, queue_type, queue_type.handlers[job.next_step](attempt))
+    except Cancelled:
+        return Done(), []
+
+
+def _share_failure(
+    context: JobContext, queue_type: QueueType, failed: Job, behind: Iterable[list[Job]]
+) -> None:
+    """Counts a failed try for the jobs behind it too, if the queue's retry policy says so."""
+    if queue_type.retries.counts_for_all:
+        now = context.board.clock()
+        jobs = (job.after_failure(failed.last_error, now) for batch in behind for job in batch)
+        context.board.jobs.update_each(replace(job, not_before=failed.not_before) for job in jobs)
 
 
 def _hold(context: JobContext, queue_type: QueueType, jobs: list[Job], plan: Plan) -> None:
+    """Stores the time until which each held job waits."""
     if moved := [replace(job, not_before=until) for job, until in plan.held if job.not_before != until]:
         context.board.jobs.update_each(moved)
         # Check the holds again: one that was lifted while we worked did not reschedule these jobs.

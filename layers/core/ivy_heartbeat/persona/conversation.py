@@ -17,9 +17,9 @@ from ivy_heartbeat.model.persona import ChatMessage, Persona
 from ivy_heartbeat.model.record import JsonObject, new_id
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.persona.decide import model_job
-from ivy_heartbeat.persona.gate import after_message
 from ivy_heartbeat.persona.inputs import MessageInput
 from ivy_heartbeat.persona.situation import Situation, current_situation
+from ivy_heartbeat.persona.turns import after_message
 
 CLOCK_SKEW = 5 * MINUTE  # how far a sender's clock may be ahead of ours
 

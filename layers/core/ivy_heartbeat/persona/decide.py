@@ -10,7 +10,7 @@ from ivy_heartbeat.model.job import PERSONA_QUEUE, Job, ModelRequest, NextStep
 from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.model.record import JsonObject, new_id
 from ivy_heartbeat.model.text import one_line
-from ivy_heartbeat.persona.gate import after_no
+from ivy_heartbeat.persona.turns import after_no
 from ivy_heartbeat.persona.write import MAX_MESSAGE_LENGTH
 
 # Every key is required, as the strict mode of OpenAI's API demands.

@@ -46,9 +46,9 @@ class Directory(Generic[R, Given]):
         retry_on_conflict(lambda: self.board.commit(self.roster.delete(self.get(id))))
 
     def require_room(self, count: int) -> None:
-        if count > self.roster.most:
+        if count > self.roster.max_count:
             raise Refused(
-                f"the limit of {self.roster.most:,} {self.roster.noun} records is reached. Delete some"
+                f"the limit of {self.roster.max_count:,} {self.roster.noun} records is reached. Delete some"
             )
 
     def new(self, given: Given) -> R:

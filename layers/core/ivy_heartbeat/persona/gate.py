@@ -1,10 +1,8 @@
 """The plain rules that decide, before any model is asked, whether a persona may speak. Pure."""
 
-from dataclasses import replace
-
 from ivy_heartbeat.blackboard.mutes import EVERYTHING
 from ivy_heartbeat.model.clock import DAY, MINUTE, format_duration, to_datetime
-from ivy_heartbeat.model.persona import ChatMessage, Persona
+from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.persona.situation import Situation
 from ivy_heartbeat.schedule.hours import quiet_until
 
@@ -49,26 +47,3 @@ def _wait_left(persona: Persona, now: int) -> int:
     # A time far ahead was taken from a clock that was wrong, and must not silence the persona until then.
     starts = [at for at in times or [persona.created_at] if at <= now + LONGEST_WAIT]
     return max(starts, default=0) + wait(persona) - now
-
-
-def after_no(persona: Persona, now: int) -> Persona:
-    return replace(persona, last_heartbeat=now, declined_count=persona.declined_count + 1)
-
-
-def after_message(persona: Persona, message: ChatMessage, *, is_check_in: bool = False) -> Persona:
-    """The persona after a new message.
-
-    Its first message after one from the human is an answer, so that one does not count as unanswered.
-    """
-    if message.role == "human":
-        return replace(
-            persona,
-            last_message_at=message.timestamp,
-            last_human_at=message.timestamp,
-            human_turns=persona.human_turns + 1,
-            owes_answer=True,
-            declined_count=0,
-            unanswered=0,
-        )
-    unanswered = persona.unanswered + (is_check_in or not persona.owes_answer)
-    return replace(persona, last_message_at=message.timestamp, owes_answer=False, unanswered=unanswered)

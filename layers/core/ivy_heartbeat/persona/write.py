@@ -9,7 +9,7 @@ from ivy_heartbeat.model.job import ModelRequest
 from ivy_heartbeat.model.persona import ChatMessage, Persona
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.text import printable
-from ivy_heartbeat.persona.gate import after_message, after_no
+from ivy_heartbeat.persona.turns import after_message, after_no
 
 MAX_MESSAGE_LENGTH = 4000
 
