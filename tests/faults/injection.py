@@ -4,7 +4,7 @@ import inspect
 from enum import StrEnum
 from typing import NamedTuple
 
-from ivy_heartbeat.blackboard.table import BlackboardError
+from ivy_heartbeat.blackboard.table import BlackboardError, Delete, Put
 
 
 class Fault(StrEnum):
@@ -20,7 +20,9 @@ class Point(NamedTuple):
     """A moment at which a fault can strike."""
 
     kind: str  # read, write, queue, send (before the channel has it) or sent (after)
-    site: tuple[str, ...]  # the product's functions that led here, innermost first
+    site: tuple[str, ...] = ()  # the product's functions that led here, innermost first
+    puts: frozenset[str] = frozenset()  # the partitions in which a write stores something
+    deletes: frozenset[str] = frozenset()  # and those from which it deletes
 
 
 class Killed(BaseException):
@@ -71,12 +73,14 @@ class Process:
 
     def _commit(self, writes):
         self._simulation.note_slots(writes)
-        fault = self._reach("write")
+        puts = frozenset(write.item.key.partition for write in writes if isinstance(write, Put))
+        deletes = frozenset(write.key.partition for write in writes if isinstance(write, Delete))
+        fault = self._reach("write", puts, deletes)
         failure = None if fault == Fault.FAIL else self._table.commit_each([writes])[0]
         return BlackboardError("the write failed") if fault in (Fault.FAIL, Fault.LOST_REPLY) else failure
 
-    def _reach(self, kind):
-        fault = None if self.dead else self._simulation.strike(self, Point(kind, _call_site()))
+    def _reach(self, kind, *partitions):
+        fault = None if self.dead else self._simulation.strike(self, Point(kind, _call_site(), *partitions))
         if self.dead:
             raise Killed
         return fault

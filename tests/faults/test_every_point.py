@@ -30,7 +30,7 @@ def at_point(number, fault):
 
 def may_repeat_a_notice(fault, point):
     """Only between a send and its record."""
-    in_between = point.kind in ("send", "sent") or "store" in point.site
+    in_between = point.kind in ("send", "sent") or "job#channel:ops" in point.deletes
     return in_between and (
         fault in (Fault.KILL, Fault.FREEZE) or (fault, point.kind) == (Fault.LOST_REPLY, "sent")
     )
@@ -63,7 +63,7 @@ def test_a_fault_at_every_place_in_one_run_loses_and_doubles_nothing(new_world, 
     places = set()
 
     def where_none_has_struck(point):
-        place = point.kind, point.site[:4]
+        place = point.kind, point.site[:4], point.deletes
         if point.kind in STRIKES_AT[fault] - {"read"} and place not in places:
             places.add(place)
             return fault
@@ -81,5 +81,7 @@ def test_a_fault_at_every_place_in_one_run_loses_and_doubles_nothing(new_world, 
                 world.clock.advance("15m")
         simulation.verify()
 
-    functions = {name for _, site in places for name in site}
-    assert {"_Step._store.<locals>.attempt", "claim", "record", "hand_over_tasks", "store"} <= functions
+    points = [point for _, point in simulation.struck]
+    assert {point.kind for point in points} == STRIKES_AT[fault] - {"read"}
+    assert {"task", "state", "job#channel:ops"} <= {name for point in points for name in point.puts}
+    assert any("job#channel:ops" in point.deletes for point in points)

@@ -41,12 +41,12 @@ def test_two_thousand_slow_checks_are_each_evaluated_once_by_the_beat_and_its_wo
 
 
 @pytest.mark.parametrize("fault", [Fault.FAIL, Fault.LOST_REPLY, Fault.KILL, Fault.FREEZE])
-@pytest.mark.parametrize("step", ["_Step._store", "hand_over_tasks"])
+@pytest.mark.parametrize("step", ["storing the tasks", "handing them to workers"])
 def test_a_fault_between_two_batches_of_a_large_checklist_leaves_no_task_out(world, webhook, step, fault):
     batches = []
 
     def at_the_second_batch(point):
-        if step in point.site and point.kind == ("queue" if step == "hand_over_tasks" else "write"):
+        if "task" in point.puts if step == "storing the tasks" else point.kind == "queue":
             batches.append(point)
             return fault if len(batches) == 2 else None
         return None

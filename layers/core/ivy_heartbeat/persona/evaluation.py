@@ -19,9 +19,10 @@ from ivy_heartbeat.model.schedule import Hours
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
 from ivy_heartbeat.persona.context import prompt_data
 from ivy_heartbeat.persona.decide import read_decision
+from ivy_heartbeat.persona.gate import why_silent
 from ivy_heartbeat.persona.prompts import build_heartbeat_check_prompt
 from ivy_heartbeat.persona.situation import CHECK_TYPE, Situation
-from ivy_heartbeat.persona.turns import after_message, why_silent
+from ivy_heartbeat.persona.turns import after_message
 
 T = TypeVar("T", bound=Topic)
 
