@@ -22,7 +22,7 @@ def test_names_that_look_alike_are_separate_tasks_and_each_is_remembered(either_
     assert [len(either_world.events(task=name)) for name in names] == [1] * 9
 
 
-def test_a_removed_task_leaves_the_schedule_closes_its_incident_and_keeps_its_state(either_world):
+def test_a_removed_task_leaves_the_schedule_and_keeps_its_state_and_its_incident(either_world):
     world = either_world
     world.write({"Gone": FAILING, "Stays": FINE})
     world.beat()
@@ -32,7 +32,8 @@ def test_a_removed_task_leaves_the_schedule_closes_its_incident_and_keeps_its_st
 
     world.write({"Gone": FAILING, "Stays": FINE})
     assert world.ran() == []
-    assert (world.task("Gone").state.recent, world.task("Gone").state.incident) == ("a", None)
+    state = world.task("Gone").state
+    assert (state.recent, state.failures, state.incident is not None) == ("a", 1, True)
 
 
 def test_a_typo_stops_its_task_removes_nothing_and_is_told_once(either_world):

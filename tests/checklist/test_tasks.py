@@ -1,6 +1,7 @@
 import pytest
 
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, SECOND
+from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.schedule import Hours, Schedule
 from ivy_heartbeat.model.task import TaskDefinition
 from tests.checklist.reading import MODELS, names, only_task, read, stopping_problem, task, with_settings
@@ -169,6 +170,40 @@ def test_a_bad_value_stops_that_task_alone_and_names_its_line(lines, advice):
     assert problem.line == 8 + lines.count("\n")
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "interval_minutes: 5",
+        "Interval: 5m",
+        "cron: '@daily'",
+        "enabled: no",
+        "severity: high",
+        "timeout_seconds: 5",
+    ],
+)
+def test_a_task_key_under_config_means_the_same_as_beside_type(line):
+    assert only_task(f"config: {{{line}, url: a}}") == only_task(f"{line}\nurl: a") != only_task("url: a")
+    assert only_task(f"config: {{{line}}}\n{line}") == only_task(line)
+    as_default = read(with_settings(f"defaults:\n  config: {{{line}}}"))
+    assert (as_default.tasks, as_default.problems) == ((only_task(line),), ())
+
+
+def test_an_interval_under_config_is_the_tasks_interval_and_is_checked_like_any_other():
+    assert only_task("config: {interval_minutes: 5}").schedule.interval_ms == 300_000
+    assert "not a number" in stopping_problem("type: http\nconfig: {interval_minutes: often}").message
+
+
+def test_under_config_a_check_types_own_key_wins_over_a_task_key_of_that_name():
+    class Forecast(CheckConfig):
+        days: int = 1
+
+    checklist = read(
+        task("Rain", "type: http\ndays: sat\nconfig: {days: 3}"), config_of=lambda name: Forecast
+    )
+    [definition] = checklist.tasks
+    assert (definition.config, definition.schedule.days, checklist.problems) == ({"days": 3}, (5,), ())
+
+
 def test_a_type_that_we_do_not_have_lists_those_we_do():
     assert "The types are http, custom, email" in stopping_problem("type: weather").message
 
@@ -179,7 +214,8 @@ def test_a_type_that_we_do_not_have_lists_those_we_do():
         ("interval_minute: 5", "unknown key 'interval_minute'. Did you mean 'interval_minutes'?"),
         ("expect_txt: ok", "Did you mean 'expect_text'?"),
         ("config: {verfy_tls: no}", "Did you mean 'verify_tls'?"),
-        ("config: {interval: 5m}", "Put it beside 'type'"),
+        ("config: {interval: 5m}\ncron: '@daily'", "since 'cron' is set too"),
+        ("config: {severity: low}\nseverity: high", "since 'severity' is set too"),
         ("expect_text: #1 shop", "has no value"),
         ("interval: null", "has no value"),
     ],

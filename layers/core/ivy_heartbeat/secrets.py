@@ -197,6 +197,8 @@ def masked_config(model: type[CheckConfig], config: JsonObject) -> JsonObject:
 
 
 def _is_secret(model: type[CheckConfig], key: str, text: str) -> bool:
+    if key not in model.model_fields:  # its plug-in is missing or has changed, so nothing says it is public
+        return True
     return key in model.keys_marked(Mark.SECRET) and model.is_secret(key, text)
 
 

@@ -17,6 +17,12 @@ class LoadedChecklist(Record):
     parser_version: str = field(default="", metadata=stored_as("reader"))  # a digest of code and defaults
     reconciling_until: int | None = None
     loaded_at: int | None = None
+    # Check types that the text names and that are not built in or did not load. `parser_version` covers them.
+    plugin_types: tuple[str, ...] = ()
+    cut_digest: str = ""  # of the last text read, if it looked half-saved. Reading it again confirms it
+    ends_with_newline: bool = False
+    # Problems of tasks that have just left the checklist, so as not to tell them again if they return.
+    absent_problems: tuple[Problem, ...] = ()
 
     settings: Settings = field(default_factory=Settings)
     task_count: int = 0  # not counting faulty tasks

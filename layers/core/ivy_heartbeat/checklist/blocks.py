@@ -22,7 +22,7 @@ _UNSPACED_HEADING = re.compile(r"^(#{2,6})([^#\s].*)\Z", re.M)
 
 class Block(NamedTuple):
     # code: indented, or fenced as anything but yaml. unclosed: stands before the block that it is about.
-    kind: Literal["heading", "yaml", "code", "prose", "unclosed fence", "unclosed comment"]
+    kind: Literal["heading", "yaml", "code", "prose", "list", "unclosed fence", "unclosed comment"]
     line: int
     text: str = ""
     level: int = 0  # of a heading
@@ -38,8 +38,12 @@ class _Tokens(list[Token]):
             raise Fault(
                 0, f"lists or quotes are nested past the limit of {MAX_NESTING // 2} levels. Flatten them"
             )
-        if token.nesting == 0 or token.type == "heading_open":
+        if token.nesting == 0 or token.type == "heading_open" or _starts_a_list(token):
             super().append(token)
+
+
+def _starts_a_list(token: Token) -> bool:
+    return token.level == 0 and token.type in ("bullet_list_open", "ordered_list_open")
 
 
 def _comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -87,6 +91,8 @@ def blocks(text: str, first_line: int = 1, *, recover: bool = True) -> Iterator[
             level = 0
         elif token.type == "fence":
             yield from _fence_blocks(token, line, end - start, recover)
+        elif _starts_a_list(token):
+            yield Block("list", line)
         elif token.type == "code_block":
             yield Block("code", line, token.content)
         elif token.type == "html_block" and _is_left_open(token.content):

@@ -24,8 +24,8 @@ class Keys:
         self.names = tuple(names)
         self._by_bare = {_bare(name): name for name in self.names}
 
-    def __contains__(self, typed: str) -> bool:
-        return _bare(typed) in self._by_bare
+    def __contains__(self, typed: object) -> bool:
+        return isinstance(typed, str) and _bare(typed) in self._by_bare
 
     def split(self, *tables: KeyMap) -> tuple[KeyMap, KeyMap]:
         """The known entries under their proper keys, and the others as typed."""

@@ -30,12 +30,20 @@ def outline_markdown(text: str, type_names: Collection[str], problems: Problems)
     settings, body = split_front_matter(text, trees, problems)
     outline = Outline(settings)
     section = _Section(Block("heading", 0), outline, trees, problems)
+    follows_open_fence = False
     for block in blocks(body):
+        drafts_before = len(outline.drafts)
         if block.kind == "heading":
             section.close()
             section = _Section(block, outline, trees, problems)
         else:
             section.take(block, type_names)
+        # Each block overwrites these, so what remains describes the last one.
+        outline.ends_in_open_block = follows_open_fence
+        outline.cut_task = None
+        if follows_open_fence:
+            outline.cut_task = section.cut_task(made_a_task=len(outline.drafts) > drafts_before)
+        follows_open_fence = block.kind == "unclosed fence"
     section.close()
     if not outline.drafts:
         outline.why_empty = (
@@ -60,11 +68,14 @@ class _Section:
         self._trees = trees
         self._problems = problems
         self._has_task = False
-        self._near_miss: Fault | None = None
+        self._near_miss: Fault | None = None  # text that looks like a task, outside a yaml block
+        self._list_line = 0  # of the first list
 
     def take(self, block: Block, type_names: Collection[str]) -> None:
         if block.kind == "yaml":
             self._take_yaml(block)
+        elif block.kind == "list":
+            self._list_line = self._list_line or block.line
         elif block.kind == "unclosed comment":
             # Read as written, it would remove every task below it.
             raise Fault(block.line, "the comment that starts here is never closed. End it with -->")
@@ -91,6 +102,13 @@ class _Section:
             self._outline.add(
                 self._name if self._heading.level > 1 else "", self._near_miss.line, self._near_miss
             )
+        elif self._list_line and not self._has_task:
+            message = "this list is a note, and nothing in it is run. A task is a heading with a yaml block"
+            self._problems.warn(self._shown_name, self._list_line, message)
+
+    def cut_task(self, *, made_a_task: bool) -> str:
+        """Names the task that may be incomplete if the file ends inside this section's latest block."""
+        return "" if self._has_task and not made_a_task else clean_name(self._name)
 
     def _take_yaml(self, block: Block) -> None:
         looks_like_a_task = (self._heading.level == 2 and not self._has_task) or _TASK_KEY.search(block.text)
@@ -113,8 +131,12 @@ class _Section:
             return Fault(fault.line, str(fault))  # without the traceback, which holds the parser
 
     def _report(self, line: int, message: str) -> None:
+        self._problems.add(self._shown_name, line, message)
+
+    @property
+    def _shown_name(self) -> str:
         name = clean_name(self._name[: 2 * MAX_NAME_LENGTH]) if self._heading.level > 1 else ""
-        self._problems.add(shorten(name, MAX_NAME_LENGTH), line, message)
+        return shorten(name, MAX_NAME_LENGTH)
 
 
 def _names_a_type(block: Block, type_names: Collection[str]) -> bool:

@@ -22,6 +22,9 @@ class Draft(NamedTuple):
 class Outline:
     settings: KeyMap = field(default_factory=dict)  # under their proper keys
     drafts: list[Draft] = field(default_factory=list)
+    # These two are explained in `Checklist`.
+    cut_task: str | None = None
+    ends_in_open_block: bool = False
     why_empty: str = ""  # in case there are no drafts
 
     def add(self, name: str, line: int, body: Value) -> None:

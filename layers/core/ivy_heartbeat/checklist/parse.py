@@ -27,8 +27,14 @@ def parse_checklist(
     *,
     timezone: str,
     builtin_channels: Collection[str] = ("terminal",),
+    was_in_use: Callable[[str], bool] = lambda name: False,
 ) -> Checklist:
-    """Raises `UnreadableChecklist` when nothing can be trusted. `config_of` is asked only for used types."""
+    """Parses a checklist. Raises `UnreadableChecklist` if a mistake makes the whole file untrustworthy.
+
+    `config_of` gives a check type's config class or raises `UnusableType`. It is called only for types that
+    tasks use. `was_in_use` is asked about a type that is not in `type_names`: if it says yes, the type is a
+    plug-in that has gone and its tasks are kept. Otherwise the name is a mistake that stops its task.
+    """
     problems = Problems()
     try:
         outline = _outline(document, type_names, problems)
@@ -37,7 +43,7 @@ def parse_checklist(
         raise UnreadableChecklist(located) from None
     settings = read_settings(outline.settings, timezone, problems)
     channels = Channels(outline.settings.get("channels"), builtin_channels, problems)
-    reader = TaskReader(config_of, type_names, channels, problems)
+    reader = TaskReader(config_of, type_names, channels, problems, was_in_use)
     reader.set_defaults(settings, outline.settings.get("defaults"))
     tasks = tuple(_read_tasks(outline.drafts, reader, problems))
     reader.report_unused_defaults()
@@ -51,6 +57,9 @@ def parse_checklist(
         tasks=tasks,
         problems=problems.in_order(),
         why_empty="" if tasks else why_empty,
+        warnings=tuple(problems.warnings),
+        cut_task=outline.cut_task,
+        ends_in_open_block=outline.ends_in_open_block,
     )
 
 
@@ -61,7 +70,12 @@ def _outline(document: Document, type_names: Collection[str], problems: Problems
             why_empty="the file is empty. Add a task, or remove the file and run `ivy-heartbeat init`"
         )
     if is_yaml_form(document.name, text):
-        return outline_yaml(text, problems)
+        outline = outline_yaml(text, problems)
+        # YAML has no closing mark, so the only sign of a cut is a last line that does not end.
+        is_json = text.lstrip().startswith("{")  # which would not have parsed without its closing brace
+        if outline.drafts and not document.ends_with_newline and not is_json:
+            outline.cut_task = outline.drafts[-1].name
+        return outline
     from ivy_heartbeat.checklist.markdown_form import outline_markdown
 
     return outline_markdown(text, type_names, problems)

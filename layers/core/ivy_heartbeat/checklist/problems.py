@@ -10,6 +10,7 @@ from ivy_heartbeat.model.text import one_line
 
 MAX_MESSAGE_LENGTH = 400
 MAX_LESSER_PROBLEMS = 1000  # of those that stop no task; every stopped task is always named
+MAX_WARNINGS = 100
 
 Stops = Literal["task", "channel"] | None
 
@@ -25,8 +26,15 @@ class Fault(ValueError):
         self.line = line
 
 
+class UnusableType(Exception):
+    """A check type cannot be loaded. Its tasks stay on the schedule, and each run gives `error`."""
+
+
 class Problems:
+    """The problems found so far, and the warnings, which do not make `validate` fail."""
+
     def __init__(self) -> None:
+        self.warnings: list[Problem] = []
         self._found: list[Problem] = []
         self._lesser = 0
 
@@ -34,12 +42,23 @@ class Problems:
     def full(self) -> bool:
         return self._lesser >= MAX_LESSER_PROBLEMS
 
-    def add(self, name: str, line: int, message: str, stops: Stops = None) -> None:
+    @property
+    def count(self) -> int:
+        return len(self._found)
+
+    def add(
+        self, name: str, line: int, message: str, stops: Stops = None, *, shown_in_result: bool = False
+    ) -> None:
         if stops == "task" or not self.full:
+            message = one_line(message, MAX_MESSAGE_LENGTH)
             self._found.append(
-                Problem(name=name, line=line, message=one_line(message, MAX_MESSAGE_LENGTH), stops=stops)
+                Problem(name=name, line=line, message=message, stops=stops, shown_in_result=shown_in_result)
             )
         self._lesser += stops != "task"
+
+    def warn(self, name: str, line: int, message: str) -> None:
+        if len(self.warnings) < MAX_WARNINGS:
+            self.warnings.append(Problem(name=name, line=line, message=message))
 
     def in_order(self) -> tuple[Problem, ...]:
         found = sorted(self._found, key=lambda problem: problem.line)

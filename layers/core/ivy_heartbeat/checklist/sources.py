@@ -26,6 +26,10 @@ class Document:
     content: bytes  # cut just past the size limit
     etag: str = ""
 
+    @property
+    def ends_with_newline(self) -> bool:
+        return self.content.endswith((b"\n", b"\r"))
+
 
 class Source(Protocol):
     @property

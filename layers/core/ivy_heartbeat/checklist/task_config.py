@@ -25,8 +25,28 @@ def config_keys(model: type[CheckConfig]) -> Keys:
     return Keys(name for name in names if isinstance(name, str))
 
 
+class ValidatorCrashed(Exception):
+    """A check type's own validator raised something other than `ValueError`."""
+
+    def __init__(self, error: BaseException, typed: JsonObject) -> None:
+        super().__init__(type(error).__name__)  # not its text, which may quote a secret
+        self.typed = typed
+
+
+def missing_key(model: type[CheckConfig], config: JsonObject) -> str:
+    """Names the key or keys of which the task needs one and has none. Empty if nothing is missing."""
+    for key in model.needs_one_of:
+        value = config.get(key)
+        if any(text.strip() for text in texts(value)) or isinstance(value, int | float):
+            return ""
+    return " or ".join(f"'{key}'" for key in model.needs_one_of)
+
+
 def read_config(model: type[CheckConfig], table: KeyMap, line: int) -> JsonObject:
-    """The form to store. `table` holds only keys of the model; `line` is the task's."""
+    """Validates a task's config and gives the form to store. Raises `Fault` or `ValidatorCrashed`.
+
+    `table` holds only keys of the model. `line` is the task's first line.
+    """
     typed = {key: plain(entry.value) for key, entry in table.items()}
     if len(json.dumps(typed)) > MAX_CONFIG_BYTES:
         raise Fault(
@@ -45,6 +65,8 @@ def read_config(model: type[CheckConfig], table: KeyMap, line: int) -> JsonObjec
         key = str(next(iter(failure.errors()[0]["loc"]), ""))
         message = _without_secrets(explain_all(failure), model, typed)
         raise Fault(table[key].line if key in table else line, message) from None
+    except (Exception, SystemExit) as error:
+        raise ValidatorCrashed(error, typed) from None
 
 
 def _without_secrets(message: str, model: type[CheckConfig], typed: JsonObject) -> str:

@@ -1,15 +1,15 @@
 """Reads one task: its own keys over the defaults, then its check type's config."""
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Container
 from typing import Any, get_args
 
 from ivy_heartbeat.checklist import times, values
 from ivy_heartbeat.checklist.channels import Channels, channel_names
 from ivy_heartbeat.checklist.keys import Keys, Reader, as_key_map, read, read_each, report_unknown
-from ivy_heartbeat.checklist.problems import Fault, Problems, shown_key, suggestion
+from ivy_heartbeat.checklist.problems import Fault, Problems, UnusableType, shown, shown_key, suggestion
 from ivy_heartbeat.checklist.settings import section
-from ivy_heartbeat.checklist.task_config import config_keys, read_config
+from ivy_heartbeat.checklist.task_config import ValidatorCrashed, config_keys, missing_key, read_config
 from ivy_heartbeat.checklist.tree import KeyMap, Located, plain
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.config import CheckConfig
@@ -50,10 +50,14 @@ class TaskReader:
         type_names: Collection[str],
         channels: Channels,
         problems: Problems,
+        was_in_use: Callable[[str], bool],
     ) -> None:
+        self._type_names = type_names
+        self._was_in_use = was_in_use
+        self._unusable: dict[str, str] = {}  # by type name, why it cannot be loaded
         self._config_of = config_of
         self._models: dict[str, type[CheckConfig]] = {}
-        self._readers = {"type": values.one_of(tuple(type_names), "check type", "types"), **_READERS}
+        self._readers = {"type": self._type_name, **_READERS}
         self._channels = channels
         self._problems = problems
         self._enabled = True
@@ -66,15 +70,17 @@ class TaskReader:
 
     def set_defaults(self, settings: Settings, entry: Located | None) -> None:
         table, flat = TASK_KEYS.split(section("defaults", entry, "severity: high", self._problems))
+        nested = section("defaults: config", table.get("config"), "verify_tls: false", self._problems)
         try:
+            nested = self._move_task_keys(nested, table, "")
             times.check_one_cadence(table)
         except Fault as fault:
             self._problems.add("", fault.line, f"defaults: {fault}")
-            table = {key: each for key, each in table.items() if key != "cron" and key not in times.INTERVALS}
+            table = {key: each for key, each in table.items() if key not in times.CADENCE_KEYS}
         fields = self._as_fields(read_each(table, self._readers, self._problems, "defaults: "), table, "")
         self._enabled = settings.enabled
         self._defaults = {"timezone": settings.timezone, "interval_ms": settings.interval_ms} | fields
-        config = flat | section("defaults: config", table.get("config"), "verify_tls: false", self._problems)
+        config = flat | nested
         typed = read_each(config, dict.fromkeys(config, json.dumps), self._problems, "defaults: ")
         if entry and sum(len(key) + len(value) for key, value in typed.items()) > MAX_DEFAULT_CONFIG_BYTES:
             limit = f"{MAX_DEFAULT_CONFIG_BYTES:,} bytes"
@@ -85,6 +91,9 @@ class TaskReader:
             self._default_config = {key: config[key] for key in typed}
 
     def report_unused_defaults(self) -> None:
+        """Reports the config keys in `defaults` that no task's check type has."""
+        if self._unusable:  # they may be the keys of the type that did not load
+            return
         in_use = [config_keys(model) for model in self._models.values()]
         unused = {
             key: each for key, each in self._default_config.items() if not any(key in keys for keys in in_use)
@@ -97,13 +106,29 @@ class TaskReader:
         table, flat = TASK_KEYS.split(typed)
         for entry in flat.values():
             plain(entry.value)
+        problems_before = self._problems.count
+        self._drop_empty(table, name)
+        check_type = (
+            read("type", table.pop("type"), self._type_name)
+            if "type" in table
+            else self._defaults.get("type")
+        )
+        if check_type is None:
+            raise _no_type(flat, line)
+        model = self._model(check_type, name, line)
+        nested = as_key_map("config", table.get("config"), "url: https://example.org")
+        nested = self._move_task_keys(nested, table, name, config_keys(model) if model else ())
         self._drop_empty(table, name)
         times.check_one_cadence(table)
         own = {key: read(key, entry, self._readers[key]) for key, entry in table.items() if key != "config"}
-        fields = self._defaults | self._as_fields(own, table, name)
-        if "type" not in fields:
-            raise _no_type(flat, line)
-        config = self._config(fields["type"], flat, table.get("config"), name, line)
+        fields: dict[str, Any] = self._defaults | self._as_fields(own, table, name) | {"type": check_type}
+        # Without its model, nothing says which keys are secret, so none is stored.
+        config = self._config(model, [flat, nested], name, line) if model else {}
+        # An earlier problem, such as a misspelt key, may be the reason, and a disabled task may be a draft.
+        worth_telling = self._problems.count == problems_before and fields.get("enabled", True)
+        if model and worth_telling and (missing := missing_key(model, config)):
+            message = f"{missing} is missing, so each run is an error. Add it"
+            self._problems.add(name, line, message, shown_in_result=True)
         schedule = Schedule(**{key: fields.pop(key) for key in _SCHEDULE_FIELDS if key in fields})
         fields["enabled"] = self._enabled and fields.get("enabled", True)
         return TaskDefinition(name=name, position=position, schedule=schedule, config=config, **fields)
@@ -116,22 +141,70 @@ class TaskReader:
             fields["channels"] = self._channels.used(fields["channels"], name, table["channels"].line)
         return fields
 
-    def _config(
-        self, check_type: str, flat: KeyMap, entry: Located | None, name: str, line: int
-    ) -> JsonObject:
-        if check_type not in self._models:
-            self._models[check_type] = self._config_of(check_type)
-        model = self._models[check_type]
+    def _type_name(self, value: Any) -> str:
+        """Also accepts the name of a plug-in that was in use and is gone, so that its tasks give `error`."""
+        name = values.choice_name(value)
+        if name in self._type_names or (name and self._was_in_use(name)):
+            return name
+        raise ValueError(self._unknown_type(value))
+
+    def _unknown_type(self, value: Any) -> str:
+        advice = suggestion(value, list(self._type_names), "types")
+        advice += "" if advice.endswith("?") else "."
+        return f"{shown(value)} is not a known check type. {advice} If it is a plug-in, install its package"
+
+    def _model(self, check_type: str, name: str, line: int) -> type[CheckConfig] | None:
+        """Gives the type's config class. If it cannot be loaded, reports that and gives None."""
+        if check_type not in self._models and check_type not in self._unusable:
+            try:
+                self._models[check_type] = self._config_of(check_type)
+            except UnusableType as failure:
+                is_installed = check_type in self._type_names
+                self._unusable[check_type] = str(failure) if is_installed else self._unknown_type(check_type)
+        if check_type in self._unusable:
+            self._problems.add(name, line, f"type: {self._unusable[check_type]}")
+        return self._models.get(check_type)
+
+    def _config(self, model: type[CheckConfig], typed: list[KeyMap], name: str, line: int) -> JsonObject:
+        """Reads the config keys, which may stand beside `type` or under `config`."""
         keys = config_keys(model)
-        table, others = keys.split(flat, as_key_map("config", entry, "url: https://example.org"))
-        for key in list(others):
-            plain(others[key].value)
-            if key in TASK_KEYS:
-                message = f"{shown_key(key)} has no effect under 'config'. Put it beside 'type'"
-                self._problems.add(name, others.pop(key).line, message)
+        table, others = keys.split(*typed)
+        for entry in others.values():
+            plain(entry.value)
         report_unknown(others, (*keys.names, *TASK_KEYS.names), self._problems, name)
         self._drop_empty(table, name)
-        return read_config(model, keys.split(self._default_config)[0] | table, line)
+        try:
+            return read_config(model, keys.split(self._default_config)[0] | table, line)
+        except ValidatorCrashed as crash:
+            message = f"its check type raised {crash} while reading this config, so each run is an error"
+            self._problems.add(name, line, f"{message}. Correct the config, or update the plug-in")
+            # Stored as typed: each run validates it again, and gives the error's text without secrets.
+            return crash.typed
+
+    def _move_task_keys(
+        self, nested: KeyMap, table: KeyMap, name: str, own_keys: Container[str] = ()
+    ) -> KeyMap:
+        """Moves task keys that stand under `config` into `table`, and gives the keys that are left.
+
+        Checklists are often written as `config: {interval_minutes: 5}`. A key that the check type declares
+        itself (`own_keys`) stays config, and a value beside `type` wins.
+        """
+        found, rest = TASK_KEYS.split({key: each for key, each in nested.items() if key not in own_keys})
+        beside = {key: entry for key, entry in table.items() if entry.value is not None}
+        for key, entry in found.items():
+            rivals = [
+                each
+                for each in (times.CADENCE_KEYS if key in times.CADENCE_KEYS else [key])
+                if each in beside
+            ]
+            if key in ("type", "config") and not rivals:
+                self._problems.add(name, entry.line, f"'{key}' has no effect under 'config'. Move it up")
+            elif not rivals:
+                table[key] = entry
+            elif rivals != [key] or plain(entry.value) != plain(beside[key].value):
+                message = f"'{key}' under 'config' has no effect, since '{rivals[0]}' is set too. Keep one"
+                self._problems.add(name, entry.line, message)
+        return rest | {key: each for key, each in nested.items() if key in own_keys}
 
     def _drop_empty(self, table: KeyMap, name: str) -> None:
         """Worth a word, since `expect_text: #1` is empty too."""

@@ -17,6 +17,7 @@ INTERVALS = {
     "interval_minutes": span(MIN_INTERVAL, MAX_INTERVAL, MINUTE),
     "intervalMs": span(MIN_INTERVAL, MAX_INTERVAL, 1),
 }
+CADENCE_KEYS = (*INTERVALS, "cron")  # each says how often a task runs
 
 _MIDNIGHT = 24 * 60
 _RANGE_MARK = re.compile(r" ?(?:[-–—\u2212]|\.\.|\bto\b) ?")
@@ -36,9 +37,7 @@ _CRON_NAMES = {
 
 
 def check_one_cadence(table: KeyMap) -> None:
-    given = [
-        key for key, entry in table.items() if (key in INTERVALS or key == "cron") and entry.value is not None
-    ]
+    given = [key for key, entry in table.items() if key in CADENCE_KEYS and entry.value is not None]
     if len(given) > 1:
         raise Fault(table[given[1]].line, f"'{given[0]}' and '{given[1]}' both say how often. Keep one")
 

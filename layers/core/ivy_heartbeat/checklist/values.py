@@ -38,9 +38,14 @@ def flag(value: Any) -> bool:
     return _FLAGS[word(value)]
 
 
+def choice_name(value: Any) -> str:
+    """Gives a choice as it is spelt in the code: `System-Health` is `system_health`."""
+    return re.sub(r"[ -]", "_", word(value))
+
+
 def one_of(choices: Collection[str], noun: str, plural: str) -> Callable[[Any], str]:
     def read(value: Any) -> str:
-        choice = re.sub(r"[ -]", "_", word(value))
+        choice = choice_name(value)
         if choice not in choices:
             raise ValueError(f"{shown(value)} is not a known {noun}. {suggestion(value, choices, plural)}")
         return choice

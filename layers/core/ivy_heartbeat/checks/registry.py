@@ -1,12 +1,29 @@
-"""The check types by name. A type's module is imported when a task first needs it."""
+"""Finds check types by name: the built-in ones, and plug-ins that are installed as packages.
 
+A type's module is imported when a task first needs it. Installed packages are searched only for a name that
+is not built in, so a checklist without plug-ins does not pay for the search.
+"""
+
+import logging
+import math
+import time
 from collections.abc import Iterator, Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ConfigDict
 
 from ivy_heartbeat.checks.base import CheckType
+from ivy_heartbeat.model.config import CheckConfig
+from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.lazy import load
+from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.text import one_line
 
-# Each is a module of this package with a `CHECK`.
+if TYPE_CHECKING:
+    from ivy_heartbeat.checks.plugins import Plugins
+
+# The built-in types. Each is a module of this package with a `CHECK`.
 NAMES = (
     "calendar",
     "custom",
@@ -20,16 +37,82 @@ NAMES = (
     "system_health",
 )
 
+RETRY_SECONDS = 5  # how long a failure to load is remembered, so that each task does not import again
+
+logger = logging.getLogger(__name__)
+
+
+class _UnknownConfig(CheckConfig):
+    """Accepts any keys and declares none, so every value is masked and none can be edited."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+@dataclass(frozen=True)
+class UnavailableType(CheckType[Any]):
+    """Stands in for a check type that is missing or cannot be loaded. Each run is an `error`."""
+
+    reason: str = ""
+
 
 class Registry(Mapping[str, CheckType[Any]]):
+    """Looking up a name never fails: a type that cannot be had gives an `UnavailableType`.
+
+    Use `in` to ask whether a type is built in or installed.
+    """
+
+    def __init__(self) -> None:
+        self._plugins: Plugins | None = None
+        self._failures: dict[str, tuple[float, UnavailableType]] = {}
+
+    @property
+    def plugins(self) -> "Plugins":
+        if self._plugins is None:
+            self._plugins = load(f"{__package__}.plugins:Plugins")(RETRY_SECONDS)
+        return self._plugins
+
     def __getitem__(self, name: str) -> CheckType[Any]:
-        if name not in NAMES:
-            raise KeyError(name)
-        check: CheckType[Any] = load(f"{__package__}.{name}:CHECK")
+        failed_at, stand_in = self._failures.get(name, (-math.inf, None))
+        if stand_in and time.monotonic() - failed_at < RETRY_SECONDS:
+            return stand_in
+        try:
+            check: CheckType[Any] = (
+                load(f"{__package__}.{name}:CHECK") if name in NAMES else self.plugins.load(name)
+            )
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # also SystemExit, from a module that calls sys.exit()
+            logger.debug("cannot load the check type %r", name, exc_info=True)
+            stand_in = _stand_in(name, error)
+            self._failures[name] = (time.monotonic(), stand_in)
+            return stand_in
         return check
 
+    def __contains__(self, name: object) -> bool:
+        return name in NAMES or name in self.plugins.installed()
+
     def __iter__(self) -> Iterator[str]:
-        return iter(NAMES)
+        return iter(dict.fromkeys((*NAMES, *sorted(self.plugins.installed()))))
 
     def __len__(self) -> int:
-        return len(NAMES)
+        return sum(1 for _ in self)
+
+    def ignored_plugins(self) -> list[str]:
+        """Gives a message for each plug-in that is never used because it has a built-in type's name."""
+        return [
+            f"the package {plugin.package} offers the check type '{name}', which is built in. "
+            "The built-in type is used. Rename the package's entry point, or uninstall it"
+            for name, plugins in self.plugins.installed().items()
+            if name in NAMES
+            for plugin in plugins
+        ]
+
+
+def _stand_in(name: str, error: BaseException) -> UnavailableType:
+    try:
+        cause = str(error) if isinstance(error, IvyError) else f"{type(error).__name__}: {error}"
+    except Exception:  # a plug-in's exception can fail even to print
+        cause = type(error).__name__
+    reason = one_line(f"cannot load the check type '{name}': {cause}")
+    result = Result.error(reason).because("check type")
+    return UnavailableType(_UnknownConfig, lambda config, context: result, reason=reason)

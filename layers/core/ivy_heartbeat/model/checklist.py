@@ -43,6 +43,7 @@ class Problem:
     line: int
     message: str
     stops: Literal["task", "channel"] | None = None
+    shown_in_result: bool = False  # the task's result says the same, so only `validate` and `push` list it
 
     def located(self, file_name: str) -> str:
         place = f"{file_name}:{self.line}" if self.line else file_name
@@ -56,3 +57,8 @@ class Checklist:
     problems: tuple[Problem, ...] = ()
     # Why there is no task, with what to do about it. Empty when there are tasks.
     why_empty: str = ""
+    # Text that may have been meant as a task, or may be a note. Only `validate` shows these.
+    warnings: tuple[Problem, ...] = ()
+    # Set if the text ends as a half-saved file would: the name of the task that may be cut, or "" for none.
+    cut_task: str | None = None
+    ends_in_open_block: bool = False  # a sure sign; a YAML file's missing last line break is only a hint

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum
 from functools import cache
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, TypeVar, get_args
 
 from pydantic import (
     BaseModel,
@@ -58,6 +58,9 @@ class CheckConfig(BaseModel):
     """Scalars arrive from the checklist as the text that was typed; the field's type converts them."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+    # A task that sets none of these keys cannot work. It still loads, and `validate` reports it.
+    needs_one_of: ClassVar[tuple[str, ...]] = ()
 
     @field_validator("*", mode="wrap")
     @classmethod

@@ -2,14 +2,21 @@
 
 import functools
 import hashlib
+import re
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from pathlib import Path
 
+from ivy_heartbeat.beat.reconcile.parser_version import builtin_channels, parser_version
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.checklist.sources import BUNDLED_PATH, Document, FileSource, MissingChecklist, S3Source
+from ivy_heartbeat.checks.registry import NAMES, UnavailableType
 from ivy_heartbeat.model.checklist import Checklist
+from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.errors import Refused
+
+MAX_UNKNOWN_TYPES = 100  # that are stored, to notice when one of them is installed
+_TYPE_NAME = re.compile(r"[\w.]{1,100}")
 
 
 @dataclass(frozen=True)
@@ -17,7 +24,6 @@ class ChecklistText:
     document: Document | None  # None when the stored tasks are already those of this text
     digest: str
     etag: str
-    parser_version: str
     bundled: bool
 
 
@@ -32,8 +38,7 @@ def read(runtime: Runtime, loaded: LoadedChecklist, *, adopt: bool) -> Checklist
             f"this blackboard belongs to the checklist {loaded.location}. Give that with --config, "
             f"choose another --db, or add --adopt to move it to {source.location}"
         )
-    parser_version = _parser_version(runtime)
-    same_parser = loaded.parser_version == parser_version and not foreign
+    same_parser = not foreign and loaded.parser_version == parser_version(runtime, loaded.plugin_types)
     bundled = False
     try:
         document = source.read(loaded.etag if same_parser else "")
@@ -42,43 +47,55 @@ def read(runtime: Runtime, loaded: LoadedChecklist, *, adopt: bool) -> Checklist
             raise
         document, bundled = FileSource(BUNDLED_PATH).read(), True
     if document is None:
-        return ChecklistText(None, loaded.digest, loaded.etag, parser_version, bundled)
+        return ChecklistText(None, loaded.digest, loaded.etag, bundled)
     if isinstance(source, FileSource) and loaded.task_count and not foreign and not document.content.strip():
         # An editor empties a file to save it, and that must not close incidents.
         raise MissingChecklist(f"{source.location} is empty. Its tasks are kept, and wait until it is back")
     digest = hashlib.sha256(document.content).hexdigest()
     unchanged = same_parser and (digest, bundled) == (loaded.digest, loaded.bundled)
-    return ChecklistText(None if unchanged else document, digest, document.etag, parser_version, bundled)
+    return ChecklistText(None if unchanged else document, digest, document.etag, bundled)
 
 
 def parse(runtime: Runtime, document: Document) -> Checklist:
-    from ivy_heartbeat.checklist.parse import parse_checklist  # most ticks find the checklist unchanged
+    """Parses a checklist by itself, without looking at what is stored."""
+    return parse_noting_plugins(runtime, document, frozenset)[0]
 
-    return parse_checklist(
+
+def parse_noting_plugins(
+    runtime: Runtime, document: Document, stored_types: Callable[[], Collection[str]]
+) -> tuple[Checklist, tuple[str, ...]]:
+    """Parses a checklist, and also names the check types that can change while ivy-heartbeat does not.
+
+    Those are plug-ins, unknown names (a plug-in may be installed later) and built-in types that failed to
+    load. `stored_types` gives the types of the stored tasks, and is called only for an unknown name.
+    """
+    # Imported here because most ticks find the checklist unchanged.
+    from ivy_heartbeat.checklist.parse import parse_checklist
+    from ivy_heartbeat.checklist.problems import UnusableType
+
+    used: set[str] = set()
+    unknown: set[str] = set()
+    stored_types = functools.cache(stored_types)
+
+    def config_of(name: str) -> type[CheckConfig]:
+        check = runtime.checks[name]
+        if name not in NAMES or isinstance(check, UnavailableType):
+            used.add(name)
+        if isinstance(check, UnavailableType):
+            raise UnusableType(check.reason)
+        return check.config
+
+    def was_in_use(name: str) -> bool:
+        if _TYPE_NAME.fullmatch(name):  # anything else may be a secret typed on the wrong line
+            unknown.add(name)
+        return name in stored_types()
+
+    checklist = parse_checklist(
         document,
-        lambda name: runtime.checks[name].config,
-        list(runtime.checks),
+        config_of,
+        runtime.checks,
         timezone=runtime.host.timezone,
-        builtin_channels=_builtin_channels(runtime),
+        builtin_channels=builtin_channels(runtime),
+        was_in_use=was_in_use,
     )
-
-
-def _builtin_channels(runtime: Runtime) -> tuple[str, ...]:
-    return ("terminal", "email") if runtime.host.alert_topic else ("terminal",)
-
-
-def _parser_version(runtime: Runtime) -> str:
-    """Changes whenever the same text could be read to another result."""
-    parts = (_code_digest(), runtime.host.timezone, *_builtin_channels(runtime), *runtime.checks)
-    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
-
-
-@functools.cache
-def _code_digest() -> str:
-    # Not the version number, which an install from git does not move.
-    package = Path(__file__).parents[2]
-    digest = hashlib.sha256()
-    for folder in ("checklist", "checks", "model"):
-        for path in sorted((package / folder).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+    return checklist, (*sorted(used), *sorted(unknown - used)[:MAX_UNKNOWN_TYPES])

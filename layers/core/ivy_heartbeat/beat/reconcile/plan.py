@@ -6,6 +6,7 @@ from dataclasses import replace
 from ivy_heartbeat.beat.pings import with_token_hash
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
+from ivy_heartbeat.checks.registry import UnavailableType
 from ivy_heartbeat.model.checklist import Checklist, Problem
 from ivy_heartbeat.model.config import Mark
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
@@ -18,8 +19,9 @@ def state_for(runtime: Runtime, definition: TaskDefinition, stored: TaskState | 
     """The state of a task that is new, changed, mended or back in the checklist."""
     state = stored or TaskState(name=definition.name, first_seen_at=now)
     overrides = state.overrides
-    if overrides.config:
-        editable = runtime.checks[definition.type].config.keys_marked(Mark.EDITABLE)
+    # A type that cannot be loaded cannot say which keys are editable, so its overrides are all kept.
+    if overrides.config and not isinstance(check := runtime.checks[definition.type], UnavailableType):
+        editable = check.config.keys_marked(Mark.EDITABLE)
         kept = {key: value for key, value in overrides.config.items() if key in editable}
         overrides = replace(overrides, config=kept)
     state = replace(state, standing="scheduled", removed_at=None, overrides=overrides)
@@ -34,13 +36,16 @@ def stored_state_for(
 
 def stopped(state: TaskState) -> TaskState:
     """A typo takes a task off the schedule and forgets nothing."""
-    return replace(state, standing="faulty", due_at=None)
+    return replace(state, standing="faulty", removed_at=None, due_at=None)
 
 
 def removed(state: TaskState, now: int) -> TaskState:
-    return replace(
-        state, standing="removed", removed_at=now, due_at=None, incident=None, failures=0, lease=None
-    )
+    """Takes a task off the schedule because it is not in the checklist.
+
+    Its incident stays open. The file may only have been read half-saved, and when the task returns its
+    alert must not be told again, nor its recovery be missed.
+    """
+    return replace(state, standing="removed", removed_at=now, due_at=None, lease=None)
 
 
 def faulty_names(checklist: Checklist, stored: Iterable[str]) -> set[str]:
@@ -52,7 +57,7 @@ def faulty_names(checklist: Checklist, stored: Iterable[str]) -> set[str]:
 
 def summarized(loaded: LoadedChecklist, checklist: Checklist) -> LoadedChecklist:
     """The record with what it keeps of a checklist beside the tasks."""
-    problems = checklist.problems
+    problems = tuple(each for each in checklist.problems if not each.shown_in_result)
     if len(problems) > MAX_STORED_PROBLEMS:
         worst = sorted(problems, key=lambda problem: problem.stops is None)[:MAX_STORED_PROBLEMS]
         rest = f"{len(problems) - len(worst)} more problems. See them all with `ivy-heartbeat validate`"
@@ -65,3 +70,13 @@ def summarized(loaded: LoadedChecklist, checklist: Checklist) -> LoadedChecklist
         problems=problems,
         failure="",
     )
+
+
+def absent_problems(loaded: LoadedChecklist, checklist: Checklist) -> tuple[Problem, ...]:
+    """Gives the problems already told whose tasks are not in this checklist.
+
+    If the file was only read half-saved, those tasks return at the next tick and must not be told again.
+    """
+    present = {"", *(task.name for task in checklist.tasks), *(each.name for each in checklist.problems)}
+    told = (*loaded.problems, *loaded.absent_problems)
+    return tuple(each for each in told if each.stops and each.name not in present)[:MAX_STORED_PROBLEMS]

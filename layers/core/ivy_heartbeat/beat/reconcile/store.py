@@ -4,10 +4,12 @@ import contextlib
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TypedDict
 
 from ivy_heartbeat.alerts.mutes import reconsider_waiting_notices
 from ivy_heartbeat.alerts.policy import checklist_notice, delivery_jobs, notice_of_problems
-from ivy_heartbeat.beat.reconcile import loading, plan
+from ivy_heartbeat.beat.reconcile import half_saved, loading, plan
+from ivy_heartbeat.beat.reconcile.parser_version import parser_version
 from ivy_heartbeat.beat.runtime import Budget, Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
@@ -24,6 +26,18 @@ from ivy_heartbeat.schedule.due import lies_ahead
 LEASE = MINUTE
 _TASKS_PER_COMMIT = (MAX_WRITES_PER_COMMIT - 1) // 2
 _POLL_SECONDS = 0.05
+_RETURNS_WITHIN = 90 * MINUTE  # a task that is back so soon was cut off by a save; ticks may be hourly
+
+
+class _Version(TypedDict):
+    """The fields of `LoadedChecklist` that are written once every task is stored."""
+
+    digest: str
+    etag: str
+    parser_version: str
+    plugin_types: tuple[str, ...]
+    cut_digest: str
+    ends_with_newline: bool
 
 
 class _Overtaken(Exception):
@@ -56,7 +70,7 @@ def preview(runtime: Runtime, *, adopt: bool = False) -> tuple[LoadedChecklist, 
     reading = loading.read(runtime, loaded, adopt=adopt)
     if reading.document is None:
         return replace(loaded, failure=""), runtime.board.tasks.all()
-    checklist = loading.parse(runtime, reading.document)
+    checklist, _ = _parse(runtime, reading, loaded)
     states = {state.name: state for state in runtime.board.tasks.states.all()}
     now = runtime.clock()
     tasks = [
@@ -79,16 +93,41 @@ def _attempt(
     now, until = runtime.clock(), loaded.reconciling_until
     if until is not None and now < until and not lies_ahead(until, now):
         return None
-    checklist = loading.parse(runtime, reading.document)
+    checklist, version = _parse(runtime, reading, loaded)
     # Cleared first, so that a step cut short is resumed even if the old text comes back.
     cleared = replace(loaded, digest="", etag="", parser_version="", failure="", settings=checklist.settings)
     step = _Step(
         runtime, checklist, replace(cleared, location=runtime.source.location, bundled=reading.bundled)
     )
     try:
-        return step.run(reading, budget), step.written
+        return step.run(version, budget), step.written
     finally:
         step.release()
+
+
+def _parse(
+    runtime: Runtime, reading: loading.ChecklistText, loaded: LoadedChecklist
+) -> tuple[Checklist, _Version]:
+    """Gives the checklist to store, and the fields that record which text it came from."""
+    assert reading.document
+    tasks = runtime.board.tasks
+    checklist, plugin_types = loading.parse_noting_plugins(
+        runtime, reading.document, lambda: {each.type for each in tasks.definitions.all()}
+    )
+    version = _Version(
+        digest=reading.digest,
+        etag=reading.etag,
+        parser_version=parser_version(runtime, plugin_types),
+        plugin_types=plugin_types,
+        cut_digest="" if checklist.cut_task is None else reading.digest,
+        ends_with_newline=reading.document.ends_with_newline,
+    )
+    if not half_saved.needs_second_read(checklist, reading.digest, loaded):
+        return checklist, version
+    # With no digest stored, the next tick parses the text again.
+    version.update({"digest": "", "etag": "", "ends_with_newline": loaded.ends_with_newline})
+    running = [task.definition for task in tasks.all() if task.state.standing != "faulty"]
+    return half_saved.with_stored_ending(checklist, loaded, running), version
 
 
 class _Step:
@@ -102,7 +141,7 @@ class _Step:
         self._stored: dict[str, TaskDefinition] = {}
         self.written: set[str] = set()
 
-    def run(self, reading: loading.ChecklistText, budget: Budget) -> LoadedChecklist:
+    def run(self, version: _Version, budget: Budget) -> LoadedChecklist:
         self._stored = {each.name: each for each in self._board.tasks.definitions.all()}
         self._faulty = plan.faulty_names(self._checklist, self._stored)
         for names in batches(self._changed_names(), _TASKS_PER_COMMIT):
@@ -114,13 +153,15 @@ class _Step:
         now = self._runtime.clock()
         done = replace(
             plan.summarized(self._held, self._checklist),
-            digest=reading.digest,
-            etag=reading.etag,
-            parser_version=reading.parser_version,
+            **version,
+            absent_problems=plan.absent_problems(self._held, self._checklist),
             reconciling_until=None,
             loaded_at=now,
         )
-        _commit_with_notice(self._board, done, notice_of_problems(self._held.problems, done.problems, now))
+        told = self._held.problems
+        if now - (self._held.loaded_at or 0) < _RETURNS_WITHIN:
+            told += self._held.absent_problems
+        _commit_with_notice(self._board, done, notice_of_problems(told, done.problems, now))
         self._held = done
         return done
 

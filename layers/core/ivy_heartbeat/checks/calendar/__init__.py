@@ -44,6 +44,8 @@ _Names = Annotated[OneOrMany[str], AfterValidator(_filled)]
 
 
 class CalendarConfig(CheckConfig):
+    needs_one_of = ("source", "caldav_url")
+
     source: Secret[OneOrMany[Annotated[str, AfterValidator(_source)]]] = Field(
         default_factory=list, max_length=MAX_SOURCES
     )

@@ -27,6 +27,8 @@ def _command(typed: object) -> object:
 
 
 class CustomConfig(CheckConfig):
+    needs_one_of = ("command",)
+
     command: Unresolved[Annotated[str | list[str], BeforeValidator(_command)]] = ""
 
 

@@ -70,6 +70,8 @@ def _body(typed: object) -> object:
 
 
 class HttpConfig(CheckConfig):
+    needs_one_of = ("url",)
+
     url: Annotated[str, AfterValidator(_url)] = ""
     method: Annotated[str, AfterValidator(_method)] = "GET"
     headers: Secret[dict[str, str]] = Field(default_factory=dict)

@@ -1,0 +1,36 @@
+"""Guards against a checklist that is read while an editor is still writing it.
+
+A block that is cut short can still be valid: `command: a; b` read as `command: a`. So when a text ends as a
+half-saved file would, its last task is not taken from it until a second tick reads the same text.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ivy_heartbeat.blackboard.checklist import LoadedChecklist
+from ivy_heartbeat.model.checklist import Checklist
+from ivy_heartbeat.model.task import TaskDefinition
+
+
+def needs_second_read(checklist: Checklist, digest: str, loaded: LoadedChecklist) -> bool:
+    if checklist.cut_task is None or digest in (loaded.digest, loaded.cut_digest):
+        return False
+    # Some editors never end the last line, so that is a sign only if the previous text did end it.
+    return checklist.ends_in_open_block or loaded.ends_with_newline
+
+
+def with_stored_ending(
+    checklist: Checklist, loaded: LoadedChecklist, stored: Iterable[TaskDefinition]
+) -> Checklist:
+    """Gives the checklist with its last task, and any that may have been cut off, as they are stored.
+
+    `stored` holds the tasks that are not stopped. Those that are stopped stay so, by their stored problems.
+    """
+    doubtful = {checklist.cut_task, ""}  # a block without a heading has no name
+    tasks = [task for task in checklist.tasks if task.name not in doubtful]
+    problems = [each for each in checklist.problems if not (each.stops and each.name in doubtful)]
+    complete = {task.name for task in tasks} | {each.name for each in problems if each.stops == "task"}
+    tasks += [task for task in stored if task.name not in complete]
+    problems += [each for each in loaded.problems if each.stops and each.name not in complete]
+    why_empty = "" if tasks else "it may be half-saved. It is used if the next tick reads the same text"
+    return replace(checklist, tasks=tuple(tasks), problems=tuple(problems), why_empty=why_empty)
