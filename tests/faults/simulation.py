@@ -1,6 +1,7 @@
 """A stack in small: ticks, workers and a webhook around a real blackboard, and what must hold at the end."""
 
 import contextlib
+import itertools
 import json
 from collections import Counter
 from dataclasses import replace
@@ -20,6 +21,29 @@ from tests.servers.http import Raw, Reply
 SLOW = {"timeout_seconds": 120}  # more than a beat has, so that it goes to a worker
 FIRST_TASKS = {"Site": {}, "Slow": SLOW, "Daily": {"interval": "1d"}}
 EDITED_TASKS = {"Site": {"severity": "high"}, "Slow": SLOW, "Odd": {"type": "nonsense"}}
+
+EFFECTS = {"write", "queue", "send", "sent"}
+STRIKES_AT = {
+    Fault.FAIL: EFFECTS - {"sent"} | {"read"},
+    Fault.LOST_REPLY: EFFECTS - {"send"},
+    Fault.KILL: EFFECTS,
+    Fault.OVERLAP: EFFECTS,
+    Fault.FREEZE: EFFECTS | {"read"},
+    Fault.OUT_OF_TIME: {"write"},
+}
+
+
+def at_point(number, fault):
+    counter = itertools.count()
+    return lambda point: fault if point.kind in STRIKES_AT[fault] and next(counter) == number else None
+
+
+def may_repeat_a_notice(fault, point):
+    """A notice may arrive twice only if the fault falls between its send and the record of that."""
+    in_between = point.kind in ("send", "sent") or "job#channel:ops" in point.deletes
+    return in_between and (
+        fault in (Fault.KILL, Fault.FREEZE) or (fault, point.kind) == (Fault.LOST_REPLY, "sent")
+    )
 
 
 class Simulation:

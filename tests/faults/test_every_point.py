@@ -10,30 +10,14 @@ import os
 import pytest
 
 from tests.faults.injection import Fault
-from tests.faults.simulation import EDITED_TASKS, FIRST_TASKS, Simulation
-
-EFFECTS = {"write", "queue", "send", "sent"}
-STRIKES_AT = {
-    Fault.FAIL: EFFECTS - {"sent"} | {"read"},
-    Fault.LOST_REPLY: EFFECTS - {"send"},
-    Fault.KILL: EFFECTS,
-    Fault.OVERLAP: EFFECTS,
-    Fault.FREEZE: EFFECTS | {"read"},
-    Fault.OUT_OF_TIME: {"write"},
-}
-
-
-def at_point(number, fault):
-    counter = itertools.count()
-    return lambda point: fault if point.kind in STRIKES_AT[fault] and next(counter) == number else None
-
-
-def may_repeat_a_notice(fault, point):
-    """Only between a send and its record."""
-    in_between = point.kind in ("send", "sent") or "job#channel:ops" in point.deletes
-    return in_between and (
-        fault in (Fault.KILL, Fault.FREEZE) or (fault, point.kind) == (Fault.LOST_REPLY, "sent")
-    )
+from tests.faults.simulation import (
+    EDITED_TASKS,
+    FIRST_TASKS,
+    STRIKES_AT,
+    Simulation,
+    at_point,
+    may_repeat_a_notice,
+)
 
 
 @pytest.mark.parametrize("fault", Fault)

@@ -1,4 +1,5 @@
 import resource
+import sqlite3
 import subprocess
 import sys
 
@@ -8,12 +9,25 @@ from ivy_heartbeat.model.clock import system_clock
 from tests.faults.simulation import SLOW, Simulation
 
 
+@pytest.fixture
+def connections(monkeypatch):
+    """The SQLite connections that are opened from here on."""
+    opened, connect = [], sqlite3.connect
+
+    def connect_and_keep(*arguments, **options):
+        opened.append(connect(*arguments, **options))
+        return opened[-1]
+
+    monkeypatch.setattr(sqlite3, "connect", connect_and_keep)
+    return opened
+
+
 @pytest.mark.parametrize("spare_pages", [0, 3, 8])
-def test_a_database_that_cannot_grow_loses_and_doubles_nothing(world, webhook, spare_pages):
+def test_a_database_that_cannot_grow_loses_and_doubles_nothing(connections, world, webhook, spare_pages):
     simulation = Simulation(world, webhook, threads=128)
     simulation.write({f"Task {number}": SLOW if number % 2 else {} for number in range(20)})
     simulation.minute()
-    database = world.board.table._db  # the limit belongs to the connection
+    [database] = connections  # the limit belongs to the connection
     [pages] = database.execute("PRAGMA page_count").fetchone()
     database.execute(f"PRAGMA max_page_count = {pages + spare_pages}")
     for minute in range(6):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ivy_heartbeat.llm.replies import InvalidReply
 from ivy_heartbeat.model.persona import Topic
 from ivy_heartbeat.persona import Persona, handle_heartbeat_check
-from ivy_heartbeat.persona.gaps import named
+from ivy_heartbeat.persona.gaps import find_by_name
 from ivy_heartbeat.persona.write import is_near_repeat, read_message
 
 IVY = Persona(id="ivy", name="Ivy")
@@ -159,7 +159,7 @@ def test_a_near_repeat_is_told_from_new_words(earlier, new, repeats):
 )
 def test_the_models_words_for_a_topic_find_its_record(words, meant):
     topics = [Topic(id=name, name=name, exposure_at=0) for name in ("Marathon training", "Mia", "C++", "C")]
-    assert getattr(named(topics, words), "name", None) == meant
+    assert getattr(find_by_name(topics, words), "name", None) == meant
 
 
 def test_the_manuals_python_example_runs():

@@ -1,7 +1,11 @@
 """A persona that cannot work says so, and one that is held up loses nothing and saves nothing up."""
 
+from dataclasses import replace
+
 from ivy_heartbeat.alerts.mutes import mute
+from ivy_heartbeat.blackboard.table import Key, Put
 from ivy_heartbeat.model.clock import DAY
+from ivy_heartbeat.persona.inputs import PersonaChange
 from tests.servers.model import NO, yes
 
 
@@ -36,3 +40,27 @@ def test_a_yes_on_the_days_last_call_is_written_the_next_day(ivy):
     assert (len(ivy.model.calls), ivy.sent) == (1, [])
     ivy.after("1d")
     assert (len(ivy.model.calls), ivy.sent, ivy.persona.declined_count) == (2, ["Hello."], 0)
+
+
+def damage(world, key):
+    item = world.board.table.get_many([key])[key]
+    world.board.commit(Put(replace(item, data="{", revision="damaged"), item.revision))
+
+
+def test_a_damaged_persona_is_silent_and_an_error_until_it_is_saved_again(ivy):
+    ivy.add_persona("Max")
+    damage(ivy.world, ivy.world.board.personas.key(ivy.persona))
+    result = ivy.after("1h")
+    assert (result.status, "damaged" in result.summary, result.details["queued"]) == ("error", True, ["Max"])
+    ivy.personas.update(ivy.id, PersonaChange(name="Ivy"))
+    assert ivy.after("5m").status == "ok"
+
+
+def test_a_damaged_topic_or_count_of_calls_does_not_stop_a_persona(ivy):
+    board = ivy.world.board
+    ivy.after("1h")
+    damage(ivy.world, board.topics.key(ivy.add_topic("Chess")))
+    damage(ivy.world, Key("model-usage", "2026-02-03"))
+    ivy.model.decide = yes()
+    ivy.after("2h")
+    assert (ivy.sent, ivy.failures) == (["Hello."], [])

@@ -1,1 +1,1 @@
-"""When to tell someone, and how it reaches them."""
+"""Decides when the user is told about a task, and delivers the notices."""

@@ -1,4 +1,4 @@
-"""Muting: checks go on, and their notices wait."""
+"""Starts and ends mutes. A muted task still runs, but its notices wait until the mute ends."""
 
 from dataclasses import replace
 
@@ -16,6 +16,7 @@ def mutes_in_force(board: Blackboard) -> dict[str, int]:
 
 
 def mute(board: Blackboard, name: str, duration_ms: int) -> None:
+    """Mutes one task or, given `EVERYTHING`, all of them."""
     now = board.clock()
     board.mutes.update(lambda mutes: replace(mutes, until=mutes.in_force(now) | {name: now + duration_ms}))
     reconsider_waiting_notices(board)  # this mute may have replaced a longer one

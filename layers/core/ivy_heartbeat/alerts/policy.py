@@ -39,9 +39,9 @@ def judge(task: Task, result: Result, now: int) -> Verdict:
             return Verdict(failures, None)
         return Verdict(failures, Incident(opened_at=now, told_at=now, causes=causes), "alert")
 
-    is_news = not causes.keys() <= incident.causes.keys()
+    has_new_cause = not causes.keys() <= incident.causes.keys()
     incident = replace(incident, causes=_remembered(incident.causes, causes, result, now))
-    if is_news:
+    if has_new_cause:
         return Verdict(failures, replace(incident, told_at=now), "alert")
 
     if is_reminder_due(task, incident.told_at, now):
@@ -62,7 +62,7 @@ def notice_of_result(kind: NoticeKind, task: Task, result: Result, now: int) -> 
 
 
 def notice_of_problems(known: Sequence[Problem], found: Sequence[Problem], now: int) -> Notice | None:
-    """One notice for all the problems that stop something and were not there before."""
+    """One notice for all the new problems in the checklist that stop a task or a channel."""
     told = {_identity(problem) for problem in known}
     new = [problem for problem in found if problem.stops and _identity(problem) not in told]
     if not new:
@@ -86,6 +86,7 @@ def checklist_notice(message: str, now: int) -> Notice:
 
 
 def delivery_jobs(notice: Notice, channels: Iterable[str]) -> list[Job]:
+    """One job for each channel, which sends the notice on it."""
     return [
         Job(
             id=notice.id,
@@ -99,12 +100,13 @@ def delivery_jobs(notice: Notice, channels: Iterable[str]) -> list[Job]:
 
 
 def _digests(result: Result) -> list[str]:
+    """A short hash of each of the result's causes, or of its status if it names none."""
     causes = (cause.encode(errors="replace") for cause in result.causes[:MAX_CAUSES] or (result.status,))
     return [hashlib.blake2s(cause, digest_size=6).hexdigest() for cause in causes]
 
 
 def _remembered(known: dict[str, int], present: dict[str, int], result: Result, now: int) -> dict[str, int]:
-    """The causes to remember. Past ones stay for a day, so that a swing between two is told once."""
+    """The causes to remember. Past ones stay for a day, so that alternating causes are each told once."""
     # An `error` result could not look, so it is no evidence that an earlier cause has gone.
     oldest = now - FORGET_CAUSE_AFTER if result.status == "alert" else 0
     past = (

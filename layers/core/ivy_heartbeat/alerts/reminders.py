@@ -22,13 +22,13 @@ def is_reminder_due(task: Task, told_at: int, now: int) -> bool:
         return True
     if elapsed < every // 3:  # the last run was so late that a reminder now would nag
         return False
-    # If this slot lies after the last notice, then that notice's own slot is at least `every` ago.
+    # If the first slot of the past period came after the last notice, that notice was for an earlier slot.
     slot = _first_slot_within(task, minute, every, told_at)
     return slot is not None and told_at < slot <= now
 
 
 def _first_slot_within(task: Task, now: int, period: int, told_at: int) -> int | None:
-    """The first slot after `period` ago, or after `told_at` if that is earlier."""
+    """The first slot of the period that ends now. For cron, the search starts no later than `told_at`."""
     schedule, first_run_at = task.schedule, task.state.first_run_at
     if schedule.cron:  # cron follows the local clock, so the period is counted on that clock too
         start = to_millis(to_datetime(now, schedule.timezone) - timedelta(milliseconds=period))

@@ -72,7 +72,7 @@ def _heading(notice: Notice) -> str:
 
 
 def _most_severe_first(notices: Sequence[Notice]) -> list[Notice]:
-    """Failing tasks come first, by severity, since the end may be cut. Each task's stay in order."""
+    """Failing tasks come first, by severity, since the end may be cut. One task's notices stay in order."""
     latest = {notice.check: notice for notice in notices}
 
     def rank(notice: Notice) -> tuple[bool, int]:

@@ -43,18 +43,19 @@ class Export:
         self._present = {name for folder in FOLDERS for name in self._vault.names(folder)}
         with ThreadPoolExecutor(_THREADS, "sync") as pool:
             for notes in self._notes():
-                if not self._may_go_on():
+                if not self._renew_and_check_time():
                     return False
                 pairs = [(note, known.pop(note.name, None)) for note in notes]
                 self._write(pool, [(note, file) for note, file in pairs if not self._is_current(note, file)])
             for unwanted in batches(known.values(), BATCH):
-                if not self._may_go_on():
+                if not self._renew_and_check_time():
                     return False
                 self._remove(pool, unwanted)
         return True
 
-    def _may_go_on(self) -> bool:
-        self._queue.commit()  # renews the lease
+    def _renew_and_check_time(self) -> bool:
+        """Renews the queue's lease, and says whether there is time for another batch."""
+        self._queue.commit()
         return self._remaining() > 0
 
     def _notes(self) -> Iterator[list[Note]]:
@@ -75,20 +76,21 @@ class Export:
         return written and note.name in self._present
 
     def _write(self, pool: ThreadPoolExecutor, changed: Sequence[tuple[Note, SyncedFile | None]]) -> None:
+        """Writes these notes, except where the file has been edited by hand."""
         intents: list[tuple[Note, SyncedFile, str | None]] = []
-        found = pool.map(self._digest_there, [note.name for note, _ in changed])
-        for (note, file), there in zip(changed, found, strict=True):
+        found = pool.map(self._digest_in_vault, [note.name for note, _ in changed])
+        for (note, file), existing in zip(changed, found, strict=True):
             file = file or SyncedFile(vault=self._vault_id, name=note.name)
             wanted = digest(note.content)
-            if there in (None, wanted, *file.digests):
-                digests = (wanted,) if there in (None, wanted) else (str(there), wanted)
-                intents.append((note, replace(file, digests=digests, settled=False), there))
+            if existing in (None, wanted, *file.digests):
+                digests = (wanted,) if existing in (None, wanted) else (str(existing), wanted)
+                intents.append((note, replace(file, digests=digests, settled=False), existing))
             else:
                 self._count(note.name, "left alone")
         # Record each file before writing it. Otherwise a crash could leave one that looks edited by hand.
         puts = [self._files.put(file) for _, file, _ in intents]
         self._commit(puts)
-        due = [note for note, file, there in intents if there != file.digests[-1]]
+        due = [note for note, file, existing in intents if existing != file.digests[-1]]
         list(pool.map(lambda note: self._vault.write(note.name, note.content), due))
         for note in due:
             self._count(note.name, "written")
@@ -100,9 +102,9 @@ class Export:
 
     def _remove(self, pool: ThreadPoolExecutor, files: Sequence[SyncedFile]) -> None:
         def remove(file: SyncedFile) -> Outcome:
-            there = self._digest_there(file.name)
-            if there not in file.digests:
-                return "unchanged" if there is None else "left alone"
+            existing = self._digest_in_vault(file.name)
+            if existing not in file.digests:
+                return "unchanged" if existing is None else "left alone"
             self._vault.remove(file.name)
             return "removed"
 
@@ -110,7 +112,8 @@ class Export:
             self._count(file.name, outcome)
         self._commit([self._files.delete(file) for file in files])
 
-    def _digest_there(self, name: str) -> str | None:
+    def _digest_in_vault(self, name: str) -> str | None:
+        """The digest of the file as it is in the vault, or None if there is no such file."""
         if name not in self._present:
             return None
         # Git and some editors change the line ends of a file that nobody has edited.
@@ -120,6 +123,7 @@ class Export:
         self.done[name.partition("/")[0], outcome] += 1
 
     def _commit(self, writes: Sequence[Write]) -> None:
+        """Commits each write by itself. A conflict is raised too: it means that another sync is running."""
         for failure in self._board.table.commit_each([[write] for write in writes]):
             if failure:
                 raise failure

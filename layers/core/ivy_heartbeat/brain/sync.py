@@ -29,7 +29,7 @@ from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secrets import Secrets
 
-REQUEST_SECONDS = 15  # API Gateway waits 29 s, and the batch that has begun needs time to end
+REQUEST_SECONDS = 15  # API Gateway waits 29 s, and a batch of files that has been started must still finish
 _WORKER_MARGIN_SECONDS = 15
 
 
@@ -105,6 +105,7 @@ def _required(path: str | None) -> str:
 
 
 def _state(board: Blackboard, path: str) -> SyncState:
+    """The stored state of sync, or an empty one if that is about another path."""
     state = board.sync.get()
     return state if state.path == path else SyncState(path=path, revision=state.revision)
 
@@ -112,7 +113,7 @@ def _state(board: Blackboard, path: str) -> SyncState:
 def _sync(
     queue: HeldQueue, board: Blackboard, host: Host, path: str, remaining: Callable[[], float], actor: str
 ) -> SyncResult | None:
-    """One pass. Gives None if time ran out. On a failure, records it and raises `Refused`."""
+    """Exports once. Gives None if time ran out. On a failure, records it and raises `Refused`."""
     record, state, secrets = board.sync, _state(board, path), Secrets(host)
     try:
         resolved = secrets.resolve(path)
@@ -142,6 +143,7 @@ def _sync(
 
 
 def _total(before: SyncResult, export: Export, now: int) -> SyncResult:
+    """Adds this pass's counts to those of earlier passes that ran out of time."""
     done = export.done
     return SyncResult(
         knowledge_written=before.knowledge_written + done[KNOWLEDGE_FOLDER, "written"],
@@ -164,7 +166,7 @@ def _sync_job(attempt: Attempt) -> Outcome:
 
     try:
         result = _sync(context.queue, context.board, context.host, path, remaining, "worker")
-    except Refused as error:  # another try would not mend the path
+    except Refused as error:  # another try would fail in the same way
         return GiveUp(str(error), writes=())  # the failure is on record already
     return Done() if result else Postpone()
 

@@ -1,4 +1,4 @@
-"""Queues a heartbeat check for each persona that the gate lets speak. It calls no model itself."""
+"""Queues a heartbeat check for each persona that the gate lets speak. The jobs call the model."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.persona.decide import model_job
 from ivy_heartbeat.persona.gate import why_silent
-from ivy_heartbeat.persona.situation import goes_by, situation_under
+from ivy_heartbeat.persona.situation import is_named, situation_under
 
 MAX_QUEUED = 50  # a result and its jobs must fit in one commit
 _NAMED_IN_SUMMARY = 3
@@ -48,7 +48,7 @@ def evaluate(config: PersonaConfig, context: CheckContext) -> Result:
 
 
 def _listed(persona: Persona, config: PersonaConfig) -> bool:
-    return any(goes_by(persona, name) for name in config.personas)
+    return any(is_named(persona, name) for name in config.personas)
 
 
 def _error(config: PersonaConfig, personas: list[Persona]) -> Result | None:
@@ -58,7 +58,7 @@ def _error(config: PersonaConfig, personas: list[Persona]) -> Result | None:
             advice = "Import it again, or check its fields and save it"
             return Result.error(f"the record of {persona.name} is damaged. {advice}").because("damaged")
     for name in config.personas:
-        if not any(goes_by(persona, name) for persona in personas):
+        if not any(is_named(persona, name) for persona in personas):
             advice = "Import it, or take it out of `personas`"
             return Result.error(f"there is no persona named {name!r}. {advice}").because("unknown persona")
     for persona in personas:

@@ -23,7 +23,7 @@ from ivy_heartbeat.persona.directory import personas
 from ivy_heartbeat.persona.importing import import_file
 from ivy_heartbeat.persona.inputs import MessageInput
 from ivy_heartbeat.persona.preview import gate_verdict, preview, with_warning
-from ivy_heartbeat.persona.situation import goes_by
+from ivy_heartbeat.persona.situation import is_named
 from ivy_heartbeat.services.personas import saved_situation
 
 _NONE_YET = "No personas. Add some with `ivy-heartbeat persona import FILE`"
@@ -118,7 +118,7 @@ def _persona(board: Blackboard, name: str | None) -> Persona:
     """Finds a persona by id or name. If none is given and there is only one, gives that."""
     stored = personas(board).roster.all()
     found = [each for each in stored if each.id == name] or [
-        each for each in stored if name is None or goes_by(each, name)
+        each for each in stored if name is None or is_named(each, name)
     ]
     if len(found) > 1:
         choices = ", ".join(f"{each.id} ({each.name})" for each in found[:10])

@@ -13,11 +13,11 @@ from ivy_heartbeat.model.job import Job
 
 
 class LeaseLost(Exception):
-    """Another worker has taken over the queue. Handlers let this pass."""
+    """Another worker has taken over the queue. A handler must not catch this."""
 
 
 class Cancelled(Exception):
-    """The job has been deleted since it was read. Handlers let this pass."""
+    """The job has been deleted since it was read. A handler must not catch this."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class JobContext:
 
 @dataclass
 class Attempt:
+    """One try at a job."""
+
     context: JobContext
     jobs: list[Job]  # one job, or several that are done together, such as the notices in one mail
     is_counted: bool = False
@@ -70,6 +72,7 @@ class Attempt:
         self.is_counted = True
 
     def reload(self) -> None:
+        """Reads the jobs again. Raises `Cancelled` if they have all been deleted."""
         self.jobs = self.context.board.jobs.get_again(self.jobs)
         if not self.jobs:
             raise Cancelled

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import SECOND
-from ivy_heartbeat.model.errors import safe_text, safe_text_with_stack
+from ivy_heartbeat.model.errors import safe_text
 from ivy_heartbeat.model.message import Message
 from ivy_heartbeat.model.record import JsonObject
 
@@ -23,6 +23,7 @@ _PER_REQUEST = {"jobs": 10, "checks": 2}
 
 
 def decode_message(body: str) -> Message:
+    """Reads the body of an SQS message."""
     fields = TypeAdapter(JsonObject).validate_json(body)
     if "lane" in fields:  # sent by release 0.1, and still in SQS during the upgrade
         fields |= {"queue": fields["lane"], "kind": "jobs" if fields["lane"] else fields.get("kind")}
@@ -80,6 +81,7 @@ class ThreadQueue:
         return []
 
     def drain(self, timeout_seconds: float | None = None) -> None:
+        """Waits until every message has been handled."""
         with self._changed:
             self._changed.wait_for(lambda: not self._working, timeout_seconds)
 
@@ -88,7 +90,7 @@ class ThreadQueue:
             self._handle(message)
         except Exception as error:  # the work is still stored, and a later tick finds it
             self.failure = safe_text(error)
-            logger.error("%s", safe_text_with_stack(error))
+            logger.exception("cannot handle a message of the kind %r", message.kind)
         finally:
             with self._changed:
                 self._working -= 1

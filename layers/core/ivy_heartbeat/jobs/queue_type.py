@@ -28,13 +28,17 @@ class Plan:
 
 
 def one_by_one(context: JobContext, jobs: list[Job]) -> Plan:
-    """Oldest first. A job that waits for its next try keeps the later ones waiting, unless it crashed."""
+    """Plans the jobs singly, oldest first.
+
+    A job that waits for its next try keeps the later ones waiting, unless its handler raised an exception.
+    """
     now = context.board.clock()
     reached = takewhile(lambda job: job.not_before <= now or job.crashed, jobs)
     return Plan([[job] for job in reached if job.not_before <= now])
 
 
 def error_event(board: Blackboard, job: Job, error: str, type: str = GIVEN_UP_EVENT) -> list[Write]:
+    """The write of an event which says that the job failed, or was given up."""
     verb = "gave up" if type == GIVEN_UP_EVENT else "could not do"
     summary = one_line(f"{verb} a job in the queue '{job.queue}': {error}", 700)
     task = job.notice.check if job.notice else None
@@ -54,6 +58,8 @@ def error_event(board: Blackboard, job: Job, error: str, type: str = GIVEN_UP_EV
 
 @dataclass(frozen=True, kw_only=True)
 class QueueType:
+    """The handlers and rules for one type of queue. `worker.py` lists the types."""
+
     handlers: Mapping[str, Callable[[Attempt], HandlerResult]]  # by the kind of job, which is its `next_step`
     needs: Literal["notice", "request"] | None = None  # the field that each of its jobs must have
     plan: Callable[[JobContext, list[Job]], Plan] = one_by_one  # sees the whole queue, and changes nothing
@@ -62,6 +68,7 @@ class QueueType:
     record_given_up: Callable[[Blackboard, Job, str], Sequence[Write]] = error_event
 
     def why_unusable(self, job: Job) -> str | None:
+        """The reason why no handler could do this job, or None if one can."""
         if job.damaged:
             return "its record is damaged"
         if job.next_step not in self.handlers:

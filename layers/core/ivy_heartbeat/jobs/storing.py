@@ -20,13 +20,18 @@ logger = logging.getLogger(__name__)
 
 
 def store(attempt: Attempt, queue_type: QueueType, result: HandlerResult) -> tuple[Outcome, list[Job]]:
-    """Gives the outcome and the jobs that remain. A handler's writes are committed with the last jobs."""
+    """Stores a handler's result. Gives the outcome, and the jobs that remain in the queue.
+
+    A large batch takes several commits. The handler's own writes go into the last one.
+    """
     *earlier, last = batches(attempt.jobs, _JOBS_PER_COMMIT)
     kept: list[Job] = []
     for jobs in earlier:
         part = replace(attempt, jobs=list(jobs))
-        kept += _persistently(part, queue_type, _without_writes(result() if callable(result) else result))[1]
-    outcome, rest = _persistently(replace(attempt, jobs=list(last)), queue_type, result)
+        kept += _commit_with_retries(
+            part, queue_type, _without_writes(result() if callable(result) else result)
+        )[1]
+    outcome, rest = _commit_with_retries(replace(attempt, jobs=list(last)), queue_type, result)
     return outcome, kept + rest
 
 
@@ -36,10 +41,10 @@ def _without_writes(outcome: Outcome) -> Outcome:
     return Done() if isinstance(outcome, Done) else replace(outcome, writes=())
 
 
-def _persistently(
+def _commit_with_retries(
     attempt: Attempt, queue_type: QueueType, result: HandlerResult
 ) -> tuple[Outcome, list[Job]]:
-    """Tries several times, because work whose outcome is not stored is done again."""
+    """Commits the outcome. It tries several times, because work whose outcome is not stored is repeated."""
     is_stale = False
 
     def commit() -> tuple[Outcome, list[Job]]:
@@ -67,7 +72,8 @@ def _commit(attempt: Attempt, queue_type: QueueType, outcome: Outcome) -> list[J
     kept, given_up = _what_remains(attempt, queue_type, outcome)
     writes: list[Write] = [] if isinstance(outcome, Postpone) else list(outcome.writes or ())
     new_jobs = outcome.new_jobs if isinstance(outcome, Done) else ()
-    # A bare outcome is stored even if the lease has run out: a notice that was sent must not be sent again.
+    # An outcome that changes only its own jobs is stored even if the lease has run out. Otherwise a notice
+    # that was sent would be sent again.
     needs_lease = bool(writes or new_jobs or attempt.is_counted)
 
     if isinstance(outcome, Retry) or (isinstance(outcome, GiveUp) and outcome.writes is None):

@@ -22,7 +22,10 @@ def ask_model(
     schema: ReplySchema | None,
     seconds: float,
 ) -> Completion:
-    """Makes one call, which the caller has counted in its `CallBudget`. Raises `ModelError`."""
+    """Asks the model, and waits at most `seconds`. Raises `ModelError`.
+
+    Count the call in a `CallBudget` first. Without a `schema`, the reply is plain text.
+    """
     digest = hashlib.blake2s(ascii((model.provider, model.base_url, model.name)).encode(), digest_size=8)
     stored = board.server_support.get()
     unknown = ServerSupport(model=digest.hexdigest(), revision=stored.revision)

@@ -22,7 +22,7 @@ class CallBudget:
     board: Blackboard
     timezone: str
     limit: int
-    account: str = ""
+    account: str = ""  # any name; calls under one name count towards one limit
 
     def today(self) -> ModelUsage:
         return self.board.usage.on(to_datetime(self.board.clock(), self.timezone).date(), self.account)
@@ -35,6 +35,16 @@ class CallBudget:
         reaches_limit = today.calls + 1 == self.limit and not today.told
         counted = replace(today, calls=today.calls + 1, told=today.told or reaches_limit)
         return CountedCall(self.board.usage.put(counted), reaches_limit)
+
+    def spend_call(self) -> CountedCall | None:
+        """Counts one more call and commits that at once, for a caller with no commit of its own to join."""
+
+        def commit() -> CountedCall | None:
+            if call := self.count_call():
+                self.board.commit(call.write)
+            return call
+
+        return retry_on_conflict(commit)
 
     def add_tokens(self, input_tokens: int, output_tokens: int, *also: Write) -> None:
         """Adds to today's tokens, in one commit with the writes in `also`."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
+from ivy_heartbeat.llm.replies import InvalidReply
 from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.errors import IvyError
@@ -43,10 +44,16 @@ class ModelError(IvyError):
 @dataclass(frozen=True)
 class Completion:
     text: str
-    unfinished: str = ""  # why the text is not the whole reply
+    unfinished: str = ""  # why the model was stopped before the end of its reply; empty if it was not
     input_tokens: int = 0
     output_tokens: int = 0
     support: ServerSupport = field(default_factory=ServerSupport)  # pass it to the next call
+
+    def whole_text(self) -> str:
+        """The reply's text. Raises `InvalidReply` if the model was stopped before its end."""
+        if self.unfinished:
+            raise InvalidReply(f"the model's reply was cut off ({self.unfinished[:40]})")
+        return self.text
 
 
 def complete(
@@ -60,7 +67,7 @@ def complete(
     """Asks the model. Raises `ModelError`, whose message holds no secret.
 
     While `support` does not say whether the server takes an optional parameter, a refusal that names the
-    parameter makes us ask again without it. Once that is known, a refusal is only a refusal.
+    parameter makes us ask again without it. Once `support` says, a refusal is raised whatever its text.
     """
     secrets = Secrets(host)
     try:
@@ -92,6 +99,7 @@ def _chat(
     deadline: Deadline,
     support: ServerSupport,
 ) -> Completion:
+    """Calls an OpenAI-compatible server."""
     url, mark, query = model.base_url.partition("?")
     url = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions" + mark + query
     headers = {"Content-Type": "application/json"}
@@ -152,6 +160,7 @@ def _converse(
     deadline: Deadline,
     support: ServerSupport,
 ) -> Completion:
+    """Calls Bedrock."""
     from botocore import exceptions
 
     arguments: JsonObject = {
@@ -221,6 +230,7 @@ def _count(tokens: object) -> int:
 
 
 def _refusal(status: int, error_text: str, retry_after: str = "") -> ModelError:
+    """The error for an HTTP status other than 200."""
     # Leave out the text of a 401: it often quotes part of the key, which scrubbing would not recognise.
     said = f" ({error_text.rstrip('.')})" if error_text and status != 401 else ""
     advice = f". {_ADVICE[status]}" if status in _ADVICE else ""

@@ -1,4 +1,4 @@
-"""Work that is stored with the result that asked for it, and done afterwards."""
+"""Jobs: work that is stored together with the result that asked for it, and done afterwards by a worker."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal

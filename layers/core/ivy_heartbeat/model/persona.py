@@ -47,7 +47,7 @@ class Persona(Record):
     last_heartbeat: int | None = None
     last_message_at: int | None = None
     last_human_at: int | None = None
-    human_turns: int = 0  # lets a check that is under way see that the human has written
+    human_turns: int = 0  # how many messages the human has written; a job compares it, to notice a new one
     owes_answer: bool = False  # the human wrote last
     # How often the model said no, and how many messages got no answer, since the human last wrote.
     declined_count: int = field(default=0, metadata=stored_as("noes"))
@@ -63,4 +63,4 @@ class ChatMessage(Record):
     role: Role
     content: str
     timestamp: int
-    topic: str | None = None  # of a check-in
+    topic: str | None = None  # set on a message that the persona sent unasked

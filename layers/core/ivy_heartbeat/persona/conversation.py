@@ -1,4 +1,4 @@
-"""A persona's conversation with its human."""
+"""Lists and adds the messages between a persona and its human."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -86,6 +86,7 @@ def with_message(persona: Persona, message: ChatMessage, *, is_backdated: bool) 
 
 
 def cancellations(board: Blackboard, persona_id: str, *, answers_too: bool = False) -> Sequence[Write]:
+    """The writes that delete the persona's waiting check-ins and, with `answers_too`, its answers."""
     jobs = board.jobs.in_queue(PERSONA_QUEUE + persona_id)
     return [
         board.jobs.delete(job) for job in jobs if answers_too or not (job.request and job.request.is_answer)

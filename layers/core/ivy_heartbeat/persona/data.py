@@ -1,4 +1,4 @@
-"""What a prompt is built from, as plain JSON shapes."""
+"""The data that a prompt is built from. These types are public, and are plain dictionaries."""
 
 from typing import NotRequired, TypedDict
 
@@ -11,7 +11,7 @@ class TraitData(TypedDict):
 
 
 class TopicData(TypedDict):
-    """A topic, or with `relationship` a person."""
+    """A topic or, if it has a `relationship`, a person."""
 
     id: NotRequired[str]
     name: str

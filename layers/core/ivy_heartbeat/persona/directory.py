@@ -1,4 +1,4 @@
-"""Personas, and the human's topics and people: what the API, the command line and the dashboard share."""
+"""Lists and edits personas, topics and people, for the API, the command line and the dashboard."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -46,6 +46,7 @@ class Directory(Generic[R, Given]):
         retry_on_conflict(lambda: self.board.commit(self.roster.delete(self.get(id))))
 
     def require_room(self, count: int) -> None:
+        """Raises `Refused` if `count` records would be over the limit."""
         if count > self.roster.max_count:
             raise Refused(
                 f"the limit of {self.roster.max_count:,} {self.roster.noun} records is reached. Delete some"
@@ -134,18 +135,18 @@ def _new_topic(model: type[T], given: TopicInput, now: int) -> T:
 
 
 def _changed_topic(topic: T, change: TopicInput, now: int) -> T:
-    fields: dict[str, Any] = change.given()
+    fields: dict[str, Any] = change.given() | {"damaged": False}
     return replace(topic, **fields, exposure_at=now if "exposure_current" in fields else topic.exposure_at)
 
 
 def _own_topics(known: Sequence[Topic], given: Sequence[TopicInput], now: int) -> tuple[Topic, ...]:
     """A persona's new list of topics. One that was in the old list keeps its id and its exposure."""
-    unclaimed, result = list(known), []
+    unmatched, result = list(known), []
     for each in given:
         same = next(
-            (old for old in unclaimed if each.id == old.id or (not each.id and each.name == old.name)), None
+            (old for old in unmatched if each.id == old.id or (not each.id and each.name == old.name)), None
         )
         if same:
-            unclaimed.remove(same)
+            unmatched.remove(same)
         result.append(_changed_topic(same, each, now) if same else _new_topic(Topic, each, now))
     return tuple(result)

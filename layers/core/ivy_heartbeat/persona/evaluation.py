@@ -42,7 +42,7 @@ class Case:
 class Judged:
     case: Case
     speaks: bool
-    invalid: str  # why the reply could not be read; it then counts as silence, as it does in use
+    invalid: str  # why the reply could not be read; it then counts as silence, as in a real check
     tokens: int
 
     @property
@@ -60,8 +60,7 @@ def judge(chosen: Sequence[Case], ask: Callable[[Prompt], Completion]) -> Iterat
     for case in chosen:
         reply = ask(case.prompt)
         try:
-            speaks = not reply.unfinished and read_decision(reply.text).should_respond
-            invalid = reply.unfinished
+            speaks, invalid = read_decision(reply.whole_text()).should_respond, ""
         except InvalidReply as error:
             speaks, invalid = False, str(error)
         yield Judged(case, speaks, invalid, reply.input_tokens + reply.output_tokens)

@@ -17,12 +17,14 @@ _DIGITS = 3
 
 
 def exposure(topic: Topic, now: int) -> float:
+    """How much the topic has been talked about lately, from 0 to 1. It halves every `HALF_LIFE`."""
     faded: float = topic.exposure_current * 0.5 ** (max(0, now - topic.exposure_at) / HALF_LIFE)
-    # So that a value just set reads back as it was typed.
+    # Ignore a tiny fade, so that a value that was just set reads back as it was typed.
     return topic.exposure_current if topic.exposure_current - faded < 0.0005 else round(faded, _DIGITS)
 
 
 def talked_about(topic: T, now: int) -> T:
+    """The topic after a message about it: its exposure rises halfway to 1."""
     return replace(topic, exposure_current=round((exposure(topic, now) + 1) / 2, 6), exposure_at=now)
 
 
@@ -47,10 +49,10 @@ def widest_gaps(topics: Iterable[TopicData]) -> list[TopicData]:
     return sorted((topic for topic in topics if gap(topic) > 0), key=gap, reverse=True)[:WIDEST]
 
 
-def named(topics: Iterable[T], words: str) -> T | None:
+def find_by_name(topics: Iterable[T], words: str) -> T | None:
     """Finds the topic that a model means: "the marathon" for "Marathon", or "Mia" for "Mia Roth"."""
-    said = _spaced(words)
-    names = [(_spaced(topic.name), topic) for topic in topics]
+    said = _padded_words(words)
+    names = [(_padded_words(topic.name), topic) for topic in topics]
     if exact := [topic for _, topic in names if topic.name.casefold() == words.casefold()]:
         return exact[0]
     if not said.strip():
@@ -61,5 +63,6 @@ def named(topics: Iterable[T], words: str) -> T | None:
     return around[0] if len(around) == 1 else None
 
 
-def _spaced(text: str) -> str:
+def _padded_words(text: str) -> str:
+    """The text's words in lower case with a space on each side, so that `in` matches only whole words."""
     return " " + " ".join(re.findall(r"\w+", text.casefold())) + " "

@@ -1,4 +1,4 @@
-"""Reads a YAML file of personas, topics and people, and says on which line a fault is."""
+"""Reads a YAML file of personas, topics and people, and gives the line of any mistake in it."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,17 +14,19 @@ from ivy_heartbeat.model.errors import InvalidInput, TooLarge
 from ivy_heartbeat.persona.inputs import Input, MessageInput, PersonaInput, PersonInput, TopicInput
 
 MAX_FILE_BYTES = 5_000_000
-_NAMED_LISTS = ("personas", "traits", "topics", "people")  # in which a bare name will do for an entry
+_NAMED_LISTS = ("personas", "traits", "topics", "people")  # an entry of these lists may be just a name
 
 
-def _past(message: MessageInput) -> MessageInput:
+def _require_past_message(message: MessageInput) -> MessageInput:
     if message.timestamp is None or message.reply:
         raise ValueError("a message in a file needs a timestamp, and cannot ask for a reply")
     return message
 
 
 class PersonaEntry(PersonaInput):
-    messages: list[Annotated[MessageInput, AfterValidator(_past)]] = Field(default_factory=list)
+    messages: list[Annotated[MessageInput, AfterValidator(_require_past_message)]] = Field(
+        default_factory=list
+    )
 
     def given(self) -> dict[str, Any]:
         return {key: value for key, value in super().given().items() if key != "messages"}
@@ -51,13 +53,13 @@ _KEYS = sorted(
 
 def read_file(path: Path) -> PersonaFile:
     try:
-        tree = _tidied(TreeReader().read(_text(path)))
+        tree = _normalized(TreeReader().read(_text(path)))
         if not isinstance(tree, dict) or not tree:
             raise Fault(1, "the file needs a `personas:` list, or `human:` with `topics:` or `people:`")
         content = _validated(tree)
-        _refuse_twins(tree, ("personas",), content.personas)
-        _refuse_twins(tree, ("human", "topics"), content.human.topics)
-        _refuse_twins(tree, ("human", "people"), content.human.people)
+        _refuse_duplicates(tree, ("personas",), content.personas)
+        _refuse_duplicates(tree, ("human", "topics"), content.human.topics)
+        _refuse_duplicates(tree, ("human", "people"), content.human.people)
     except Fault as fault:
         raise InvalidInput(f"{path.name}:{fault.line}  {fault}") from None
     return content
@@ -76,12 +78,13 @@ def _text(path: Path) -> str:
     return plainly_spaced(text)
 
 
-def _tidied(value: Value, key: str = "") -> Value:
-    """Keys in lower case, and without those that have no value."""
+def _normalized(value: Value, key: str = "") -> Value:
+    """Puts keys in lower case, drops those with no value, and turns a bare name into an entry."""
     if isinstance(value, list):
         named = key in _NAMED_LISTS
         return [
-            {"name": Located(0, item)} if named and isinstance(item, str) else _tidied(item) for item in value
+            {"name": Located(0, item)} if named and isinstance(item, str) else _normalized(item)
+            for item in value
         ]
     if not isinstance(value, dict):
         return value.lower() if key == "role" and isinstance(value, str) else value
@@ -89,7 +92,7 @@ def _tidied(value: Value, key: str = "") -> Value:
     for typed, (line, inner) in value.items():
         if inner is not None:
             name = typed.strip().lower()
-            entry = Located(line, _tidied(inner, name))
+            entry = Located(line, _normalized(inner, name))
             table[name] = given_twice(name, table[name], entry) if name in table else entry
     return table
 
@@ -98,7 +101,7 @@ def _validated(tree: Value) -> PersonaFile:
     try:
         return PersonaFile.model_validate(plain(tree))
     except ValidationError as failure:
-        # A misspelt key also makes the right one missing, and is the better thing to be told.
+        # A misspelt key gives two errors, an unknown key and a missing one. Report the unknown key.
         error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
     place = error["loc"]
     key = next(str(part) for part in reversed(place) if isinstance(part, str))
@@ -118,8 +121,10 @@ def _advice(key: str) -> str:
     return "Move it, or mend its indentation" if key in _KEYS else suggestion(key, _KEYS, "keys")
 
 
-def _refuse_twins(tree: Value, place: tuple[str, ...], entries: Sequence[PersonaInput | TopicInput]) -> None:
-    """An entry is known by its id, or else by its name."""
+def _refuse_duplicates(
+    tree: Value, place: tuple[str, ...], entries: Sequence[PersonaInput | TopicInput]
+) -> None:
+    """Refuses two entries with the same id or, where one has no id, the same name."""
     names_with_ids = {entry.name.casefold() for entry in entries if entry.id}
     seen: set[tuple[str, str]] = set()
     for index, entry in enumerate(entries):

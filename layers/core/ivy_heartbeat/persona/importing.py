@@ -25,7 +25,7 @@ class Imported:
     personas: int
     topics: int
     people: int
-    messages: int  # that were not there before
+    messages: int  # only the new ones
 
 
 def import_file(board: Blackboard, path: Path) -> Imported:

@@ -1,4 +1,4 @@
-"""The rules for what people send in, shared by the API, the command line and the dashboard."""
+"""Validates personas, topics, people and messages for the API, the command line and the dashboard."""
 
 from datetime import datetime
 from typing import Annotated, Any, Self
@@ -24,25 +24,25 @@ from ivy_heartbeat.model.text import one_line, printable
 MAX_NAME = 200
 MAX_DESCRIPTION = 1000
 MAX_CONTENT = 20_000
-MAX_TRAITS = 30  # and as many topics of a persona's own
+MAX_TRAITS = 30  # also the limit on a persona's own topics
 _EARLIEST = 10**11  # 1973; anything less is a time in seconds
 
 
-def _number(value: Any) -> Any:
+def _refuse_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("should be a number, not true or false")
     return value
 
 
-def _filled(text: str) -> str:
+def _not_empty(text: str) -> str:
     if not text:
         raise ValueError("is empty. Give some text")
     return text
 
 
-def _moment(value: Any) -> Any:
+def _parse_time(value: Any) -> Any:
     if not isinstance(value, str) or value.isdecimal():
-        return _number(value)
+        return _refuse_boolean(value)
     try:
         moment = datetime.fromisoformat(value)
     except ValueError:
@@ -58,13 +58,13 @@ def _in_milliseconds(at: int) -> int:
     return at
 
 
-_tidy = AfterValidator(lambda text: printable(text).strip())
+_sanitize = AfterValidator(lambda text: printable(text).strip())
 _Line = Annotated[str, Field(max_length=MAX_NAME), AfterValidator(lambda text: one_line(text, MAX_NAME))]
 Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=MAX_ID_LENGTH)]
-Name = Annotated[_Line, AfterValidator(_filled)]
-Description = Annotated[str, Field(max_length=MAX_DESCRIPTION), _tidy]
-Exposure = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
-Delay = Annotated[int, Field(ge=1, le=366 * DAY), BeforeValidator(_number)]
+Name = Annotated[_Line, AfterValidator(_not_empty)]
+Description = Annotated[str, Field(max_length=MAX_DESCRIPTION), _sanitize]
+Exposure = Annotated[float, Field(ge=0, le=1), BeforeValidator(_refuse_boolean)]
+Delay = Annotated[int, Field(ge=1, le=366 * DAY), BeforeValidator(_refuse_boolean)]
 
 
 class Input(BaseModel):
@@ -72,14 +72,14 @@ class Input(BaseModel):
 
     @classmethod
     def read(cls, values: object) -> Self:
-        """From JSON or a form's text. Raises `InvalidInput`, naming the field."""
+        """Validates JSON or a form's fields. Raises `InvalidInput`, naming the field."""
         try:
             return cls.model_validate(values)
         except ValidationError as error:
             raise InvalidInput(explain_all(error)) from None
 
     def given(self) -> dict[str, Any]:
-        """The fields that were sent, but for those that can only be read."""
+        """The fields that were sent, except the read-only ones."""
         return {key: getattr(self, key) for key in self.model_fields_set - {"id", "last_heartbeat"}}
 
 
@@ -133,8 +133,8 @@ class PersonaChange(PersonaInput, _Change):
 
 class MessageInput(Input):
     role: Role
-    content: Annotated[str, Field(max_length=MAX_CONTENT), _tidy, AfterValidator(_filled)]
-    timestamp: Annotated[int, BeforeValidator(_moment), AfterValidator(_in_milliseconds)] | None = None
+    content: Annotated[str, Field(max_length=MAX_CONTENT), _sanitize, AfterValidator(_not_empty)]
+    timestamp: Annotated[int, BeforeValidator(_parse_time), AfterValidator(_in_milliseconds)] | None = None
     reply: bool = False
 
     @model_validator(mode="after")

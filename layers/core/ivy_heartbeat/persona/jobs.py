@@ -16,16 +16,18 @@ from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.persona.context import read_prompt_data
 from ivy_heartbeat.persona.decide import DECISION, handle_heartbeat_check
-from ivy_heartbeat.persona.gaps import gap, named, talked_about
+from ivy_heartbeat.persona.gaps import find_by_name, gap, talked_about
 from ivy_heartbeat.persona.gate import why_silent
 from ivy_heartbeat.persona.model_call import RETRIES, Speaker, call_model, persona_event, record_given_up
 from ivy_heartbeat.persona.prompts import build_heartbeat_check_prompt, build_response_prompt
 from ivy_heartbeat.persona.write import handle_persona_response
 
-_RECENT_MESSAGES = 50  # among which a repeat is looked for
+_RECENT_MESSAGES = 50  # a new message is compared with this many, to find a repeat
 
 
 def _decide(attempt: Attempt) -> HandlerResult:
+    """Asks the model whether to reach out. A yes queues the job that writes the message."""
+
     def may_speak(speaker: Speaker) -> bool:
         """Asks the gate again, since the job may have waited long or been queued twice."""
         return why_silent(speaker.persona, speaker.situation()) is None
@@ -49,6 +51,7 @@ def _store_decision(speaker: Speaker, reply: str) -> Done:
 
 
 def _write(attempt: Attempt) -> HandlerResult:
+    """Asks the model for the message, stores it and queues its delivery."""
     assert attempt.job.request
     request = attempt.job.request
 
@@ -93,11 +96,11 @@ def _store_message(speaker: Speaker, reply: str) -> Done:
 def _persona_and_topic_writes(board: Blackboard, persona: Persona, message: ChatMessage) -> list[Write]:
     """Stores the persona, and raises the exposure of the topic or person that the message is about."""
     topic, now = message.topic or "", message.timestamp
-    if subject := named([*board.topics.all(), *board.people.all()], topic):
+    if subject := find_by_name([*board.topics.all(), *board.people.all()], topic):
         raised = talked_about(subject, now)
         put = board.people.put(raised) if isinstance(raised, Person) else board.topics.put(raised)
         return [board.personas.put(persona), put]
-    own = named(persona.topics, topic)
+    own = find_by_name(persona.topics, topic)
     topics = tuple(talked_about(each, now) if each is own else each for each in persona.topics)
     return [board.personas.put(replace(persona, topics=topics))]
 

@@ -25,7 +25,7 @@ from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import counted
-from ivy_heartbeat.persona.situation import Situation, call_budget, serves, situation_under
+from ivy_heartbeat.persona.situation import Situation, call_budget, situation_under, speaks_for
 from ivy_heartbeat.persona.write import after_failure
 
 RETRIES = RetryPolicy(tries=3)
@@ -64,7 +64,11 @@ def call_model(
     is_needed: Callable[[Speaker], bool] = lambda speaker: True,
     waits_for_budget: bool = False,
 ) -> HandlerResult:
-    """Makes one model call for the job. `on_reply` may raise `InvalidReply`, and may be called again."""
+    """Makes one model call for the job, unless `is_needed` says no.
+
+    `on_reply` turns the reply into an outcome, or raises `InvalidReply`. It is called again after a conflict.
+    At the daily call limit the job is dropped or, with `waits_for_budget`, kept for the next day.
+    """
     context = attempt.context
     model = model_in_effect(context.settings, context.host)
     if model is None:
@@ -117,10 +121,10 @@ def persona_event(board: Blackboard, persona: Persona, type: str, summary: str, 
 
 
 def _read_speaker(attempt: Attempt) -> Speaker | None:
-    """None if the job is no longer wanted.
+    """Reads the job's persona and task. Gives None if the job is no longer wanted.
 
-    An answer is wanted while its persona exists. A check-in is not once the human has written, the persona
-    is paused, or its task is off.
+    An answer is wanted as long as its persona exists. A check-in, a message that the human did not ask for,
+    is dropped once the human has written, the persona is paused, or its task is off.
     """
     board, request = attempt.context.board, attempt.job.request
     assert request
@@ -128,7 +132,7 @@ def _read_speaker(attempt: Attempt) -> Speaker | None:
     if persona is None:
         return None
     tasks = board.tasks.get_many([request.task]) if request.task else []
-    task = next((task for task in tasks if serves(task, persona)), None)
+    task = next((task for task in tasks if speaks_for(task, persona)), None)
     is_on = task is not None and attempt.context.settings.enabled and not (persona.paused or persona.damaged)
     if request.is_answer or (is_on and persona.human_turns == request.human_turns):
         return Speaker(attempt, request, persona, task)
@@ -143,9 +147,7 @@ def _if_still_wanted(attempt: Attempt, outcome: Callable[[Speaker], Outcome]) ->
 
 def _read_reply(speaker: Speaker, reply: Completion, on_reply: Callable[[Speaker, str], Outcome]) -> Outcome:
     try:
-        if reply.unfinished:
-            raise InvalidReply(f"the model's reply was cut off ({reply.unfinished[:40]})")
-        return on_reply(speaker, reply.text)
+        return on_reply(speaker, reply.whole_text())
     except InvalidReply as error:
         problem, persona = str(error), speaker.persona
     if speaker.attempt.job.attempts < MAX_INVALID_REPLIES:
@@ -171,7 +173,7 @@ def _error_event(board: Blackboard, persona: Persona, error: str) -> Write:
 
 
 def _record_tokens(speaker: Speaker, budget: CallBudget, reply: Completion) -> None:
-    """Has a commit of its own, because the tokens are spent even if the job was cancelled meanwhile."""
+    """Records the tokens in a commit of their own: they are spent even if the job has been cancelled."""
     step = speaker.attempt.job.next_step
     event = persona_event(
         speaker.board,

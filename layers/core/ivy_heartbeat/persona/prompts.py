@@ -66,12 +66,13 @@ def build_heartbeat_check_prompt(data: HeartbeatCheckData) -> Prompt:
     """The prompt that asks a persona whether to reach out."""
     # What never changes comes first, where a server's prompt cache can keep it.
     return Prompt(
-        system=_paragraphs(_CHECK_RULES, *_identity(data["persona"])),
-        user=_paragraphs(*_situation(data), QUESTION),
+        system=_paragraphs(_CHECK_RULES, *_identity_sections(data["persona"])),
+        user=_paragraphs(*_context_sections(data), QUESTION),
     )
 
 
 def build_response_prompt(data: HeartbeatCheckData, request: ModelRequest) -> Prompt:
+    """The prompt that asks a persona to write its message."""
     if request.is_answer:
         task = ["Answer the human's last message."]
     else:
@@ -83,23 +84,23 @@ def build_response_prompt(data: HeartbeatCheckData, request: ModelRequest) -> Pr
             "and do not remark on their silence.",
         ]
     return Prompt(
-        system=_paragraphs(_WRITING_RULES, *_identity(data["persona"])),
-        user=_paragraphs(*_situation(data), "\n".join(filter(None, task))),
+        system=_paragraphs(_WRITING_RULES, *_identity_sections(data["persona"])),
+        user=_paragraphs(*_context_sections(data), "\n".join(filter(None, task))),
     )
 
 
-def _identity(persona: PersonaData) -> list[str]:
+def _identity_sections(persona: PersonaData) -> list[str]:
     traits = (_described(trait["name"], trait.get("description")) for trait in persona["traits"])
     topics = sorted(persona["topics"], key=gap, reverse=True)
     interests = (_described(topic["name"], topic.get("description")) for topic in topics)
     return [
         "You are " + _described(persona["name"], persona.get("description"), _LONG_TOKENS),
-        _section("Your traits", _within(_TRAIT_TOKENS, traits)),
-        _section("Your topics", _within(_TRAIT_TOKENS, interests)),
+        _section("Your traits", _lines_that_fit(_TRAIT_TOKENS, traits)),
+        _section("Your topics", _lines_that_fit(_TRAIT_TOKENS, interests)),
     ]
 
 
-def _situation(data: HeartbeatCheckData) -> list[str]:
+def _context_sections(data: HeartbeatCheckData) -> list[str]:
     context, history = data.get("context") or {}, data["recent_history"][-HISTORY:]
     knowledge = (_quoted(entry, _MESSAGE_TOKENS) for entry in context.get("knowledge", ()))
     incidents = (_quoted(incident, _NOTE_TOKENS) for incident in context.get("incidents", ()))
@@ -115,8 +116,8 @@ def _situation(data: HeartbeatCheckData) -> list[str]:
     return [
         _section("The human's topics, widest engagement gap first", _gap_lines(data["human"]["topics"])),
         _section("The human's people, widest engagement gap first", _gap_lines(data["human"]["people"])),
-        _section("What you know", _within(KNOWLEDGE_TOKENS, knowledge)),
-        _section("Open incidents", _within(INCIDENT_TOKENS, incidents)),
+        _section("What you know", _lines_that_fit(KNOWLEDGE_TOKENS, knowledge)),
+        _section("Open incidents", _lines_that_fit(INCIDENT_TOKENS, incidents)),
         _section("Recent history, oldest first", lines or ["no messages yet"]),
         "## Now\n" + "\n".join(facts),
     ]
@@ -142,14 +143,15 @@ def _described(name: str, description: str | None, tokens: int = _NOTE_TOKENS) -
 
 
 def _quoted(text: str, tokens: int) -> str:
+    """The text as a quoted string, cut to fit this many tokens."""
     room = length = tokens * BYTES_PER_TOKEN
     while (size := len((literal := quoted(text, length)).encode())) > room:
         length = length * room // size
     return literal
 
 
-def _within(tokens: int, lines: Iterable[str]) -> list[str]:
-    """The first lines that fit."""
+def _lines_that_fit(tokens: int, lines: Iterable[str]) -> list[str]:
+    """The first lines that fit in this many tokens."""
     kept, room = [], tokens * BYTES_PER_TOKEN
     for line in lines:
         room -= len(f"- {line}\n".encode())

@@ -33,7 +33,9 @@ class Situation:
 
     def task_for(self, persona: Persona) -> Task | None:
         """The first enabled task that speaks for this persona."""
-        return next((task for task in self.tasks if self.settings.enabled and serves(task, persona)), None)
+        return next(
+            (task for task in self.tasks if self.settings.enabled and speaks_for(task, persona)), None
+        )
 
     def warning(self, persona: Persona | None = None) -> str:
         """What keeps this persona, or every persona, from ever reaching out. Empty when nothing does."""
@@ -76,14 +78,14 @@ def call_budget(board: Blackboard, settings: Settings, model: ModelSettings) -> 
     return CallBudget(board, settings.timezone, model.daily_call_limit)
 
 
-def goes_by(persona: Persona, name: str) -> bool:
+def is_named(persona: Persona, name: str) -> bool:
     """Whether `name` is the persona's id or, in any letter case, its name."""
     return name == persona.id or name.strip().casefold() == persona.name.casefold()
 
 
-def serves(task: Task, persona: Persona) -> bool:
+def speaks_for(task: Task, persona: Persona) -> bool:
     """Whether this is an enabled `persona` task that speaks for the persona."""
     if task.definition.type != CHECK_TYPE or not task.enabled or task.state.standing == "faulty":
         return False
     names = task.config.get("personas")
-    return not names or any(goes_by(persona, name) for name in names)
+    return not names or any(is_named(persona, name) for name in names)

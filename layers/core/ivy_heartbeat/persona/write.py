@@ -32,6 +32,7 @@ class ResponseOutcome:
 def handle_persona_response(
     reply: str, persona: Persona, request: ModelRequest, recent: Sequence[ChatMessage], now: int
 ) -> ResponseOutcome:
+    """Gives the persona after this reply, with the message to send or the reason why there is none."""
     unsent = after_failure(persona, request, now)
     try:
         text = read_message(reply)

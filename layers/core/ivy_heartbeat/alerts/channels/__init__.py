@@ -1,1 +1,1 @@
-"""The ways by which a notice reaches someone. Each module has a `send(request)`."""
+"""One module for each kind of channel. Each has a `send(request)`."""

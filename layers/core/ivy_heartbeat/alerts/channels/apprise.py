@@ -1,4 +1,4 @@
-"""Mail, push and chat services, through Apprise."""
+"""Sends to mail, push and chat services, through Apprise."""
 
 import logging
 import re
@@ -70,4 +70,5 @@ def send(request: SendRequest) -> None:
 
 
 def _without_mentions(text: str) -> str:
+    """Breaks each mention with an invisible space, so that a check's output cannot ping a whole chat."""
     return _MENTION.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", text)

@@ -1,4 +1,4 @@
-"""A message to an SNS topic."""
+"""Publishes a message to an SNS topic."""
 
 from botocore.exceptions import BotoCoreError, ClientError
 

@@ -1,4 +1,4 @@
-"""A POST of JSON for each notice."""
+"""Posts each notice to a URL, as JSON."""
 
 import json
 
