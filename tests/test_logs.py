@@ -23,8 +23,10 @@ from ivy_heartbeat.cli.common import ivy_command
 @ivy_command("heart")
 def command(invocation):
     logging.getLogger("ivy_heartbeat.beat").debug("a step")
-    logging.getLogger("urllib3").error("a library")
-    warnings.warn("a library")
+    logging.getLogger("urllib3").error("a library has %s", os.environ["IVY_API_TOKEN"])
+    warnings.warn(f"a library has {os.environ['IVY_API_TOKEN']}")
+    logging.getLogger("botocore").setLevel(logging.DEBUG)
+    logging.getLogger("botocore").debug("a signed request")
     thread = threading.Thread(target=lambda: int(os.environ["IVY_API_TOKEN"]))
     thread.start()
     thread.join()
@@ -32,6 +34,19 @@ def command(invocation):
 
 heart.command = command
 main.main()
+"""
+
+BUGGY_LAMBDA = """
+import logging, os, types
+from ivy_heartbeat.lambda_handler import lambda_handler
+
+@lambda_handler
+def handler(event, context):
+    logging.getLogger("ivy_heartbeat.beat").debug("a step")
+    logging.getLogger("urllib3").warning("a library has %s", os.environ["IVY_API_TOKEN"])
+    raise KeyError(os.environ["IVY_API_TOKEN"])
+
+handler({}, types.SimpleNamespace(function_name="beat", aws_request_id="1"))
 """
 
 
@@ -66,7 +81,8 @@ def test_a_bug_in_a_command_gives_a_message_and_a_scrubbed_stack(arguments, leve
     assert json.loads(ended.stdout)["error"].startswith("unexpected KeyError. This is a bug")
     assert ended.stderr.count("    Traceback") == 2
     assert ended.stderr.count("DEBUG beat: a step") == steps
-    for absent in ("7f3a9c", "a library", "\nivy-heartbeat: forged"):
+    assert ended.stderr.count("a library has ********") == 2 * steps
+    for absent in ("7f3a9c", "a signed request", "\nivy-heartbeat: forged"):
         assert absent not in ended.stderr + ended.stdout
 
 
@@ -76,15 +92,26 @@ def test_a_bug_in_a_command_gives_a_message_and_a_scrubbed_stack(arguments, leve
 def test_a_resolved_secret_is_scrubbed_from_every_part_of_a_record(secrets, echo):
     error = RuntimeError(echo)
     error.__cause__ = ValueError(echo)
-    record = filtered(f"{echo} and %s", echo, error=error, detail=[str(echo)])
+    record = filtered(f"{echo} and %s", echo, error=error, detail=[str(echo), {"why": error}])
     assert "7f3a9c" not in repr(vars(record))
     assert record.getMessage().count("********") == 3
     assert "ValueError" in record.stack[0]
 
 
+def test_on_lambda_records_are_scrubbed_json_with_their_stack():
+    environ = os.environ | {"IVY_API_TOKEN": "token-7f3a9c", "IVY_LOG": "debug"}
+    command = [sys.executable, "-c", BUGGY_LAMBDA]
+    ended = subprocess.run(command, env=environ, capture_output=True, text=True, check=False)
+    step, library, bug = map(json.loads, ended.stdout.splitlines()[:3])
+    assert (step["message"], library["message"]) == ("a step", "a library has ********")
+    assert bug["request_id"] == "1" and bug["stack"][-1] == "KeyError: '********'"
+    assert "7f3a9c" not in ended.stdout + ended.stderr
+
+
 def test_a_value_that_pydantic_cut_short_is_not_logged():
+    secret = "7f3a9c" * 30
     with pytest.raises(ValidationError) as caught:
-        TypeAdapter(int).validate_python("7f3a9c" * 30)
+        TypeAdapter(int).validate_python(secret)
     assert "7f3a9c" not in repr(vars(filtered("failed", error=caught.value)))
 
 

@@ -151,7 +151,10 @@ class World:
 
     def cli(self, *arguments, input=None):
         """The real command line in this process, on this world's checklist, blackboard and clock."""
-        arguments = ["--config", str(self.path), "--db", self.db, *map(str, arguments)]
+        arguments = [*map(str, arguments)]
+        for option, value in (("--db", self.db), ("--config", str(self.path))):
+            if option not in arguments:
+                arguments = [option, value, *arguments]
         return CliRunner().invoke(
             cli, arguments, input, obj=Invocation(clock=self.clock), catch_exceptions=False
         )

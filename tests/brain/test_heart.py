@@ -128,3 +128,14 @@ def test_open_incidents_are_those_that_were_told_and_the_gravest_comes_first(wor
     )
     world.tick()
     assert [task.name for task in open_incidents(world.board)] == ["grave", "minor"]
+
+
+def test_the_one_critical_task_among_a_hundred_failing_ones_comes_first(world):
+    answering(world, broken=Result.error("no route"), down=Result.alert("down"))
+    tasks = {f"task {number}": {"type": "broken"} for number in range(100)}
+    world.write(tasks | {"zz": {"type": "down", "severity": "critical"}})
+    world.tick()
+    prompt = heart_prompt(world.board)
+    assert 'Latest results:\n- zz: alert "down"' in prompt
+    assert "(1 more task not shown" in prompt
+    assert open_incidents(world.board)[0].name == "zz"

@@ -57,10 +57,7 @@ def test_a_new_conflict_is_news_and_one_that_has_passed_is_not(world, told):
     assert with_pairs_at(10) == ["no conflicts found"]
 
 
-def test_a_new_mail_from_a_listed_sender_is_news_and_one_that_was_read_is_not(
-    world, dovecot, told, monkeypatch
-):
-    monkeypatch.setattr("ivy_heartbeat.checks.email._MAX_CAUSES", 3)
+def test_a_new_mail_from_a_listed_sender_is_news_and_one_that_was_read_is_not(world, dovecot, told):
     account = dovecot.account()
     task = {"type": "email", "senders": ["boss@example.org"], **account.config}
     mails = [account.deliver(f"From: boss@example.org\nSubject: No. {n}", world.clock()) for n in range(5)]
@@ -74,6 +71,60 @@ def test_a_new_mail_from_a_listed_sender_is_news_and_one_that_was_read_is_not(
     for mail in mails:
         account.mark_read(mail)
     assert told(task) == ["0 unread from listed senders"]
+
+
+def forget_check_state(world):
+    """Leaves the task as format 1 stored it: an incident with the same causes, and no check state."""
+    states = world.board.check_states
+    world.board.commit(states.delete(states.of(world.task("Task"))))
+
+
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_reading_the_newer_of_two_mails_a_day_later_is_not_news(world, dovecot, told, upgraded):
+    account = dovecot.account()
+    task = {"type": "email", "senders": ["boss@example.org"], **account.config}
+    mails = [account.deliver("From: boss@example.org", world.clock()) for _ in range(2)]
+    assert len(told(task)) == 1
+    stored = world.board.check_states.of(world.task("Task"))
+    world.clock.advance("26h")
+    assert told(task) == []
+    assert world.board.check_states.of(world.task("Task")).revision == stored.revision
+    if upgraded:
+        forget_check_state(world)
+    account.mark_read(mails[1])
+    assert told(task) == []
+    if upgraded:
+        forget_check_state(world)
+    account.deliver("From: boss@example.org", world.clock())
+    assert len(told(task)) == 1
+
+
+def test_mail_in_another_mailbox_is_news_although_its_uids_are_lower(world, dovecot, told):
+    first, second = dovecot.account(), dovecot.account()
+    for _ in range(5):
+        first.deliver("From: boss@example.org", world.clock())
+    for account in (first, second, second):
+        account.deliver("From: boss@example.org", world.clock())
+        assert len(told({"type": "email", "senders": ["boss@example.org"], **account.config})) == 1
+
+
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_known_conflicts_cost_no_write_and_a_new_one_is_named_first(world, told, upgraded):
+    def with_pairs_at(*hours):
+        events = [event(f"{name}{hour}", f"{hour}:00", f"{hour}:45") for hour in hours for name in "AB"]
+        (world.folder / "a.ics").write_text(calendar(*events))
+        return told({"type": "calendar", "source": "a.ics"})
+
+    assert len(with_pairs_at(10, 12)) == 1
+    if upgraded:
+        forget_check_state(world)
+    assert with_pairs_at(10, 12) == []
+    revision = world.board.check_states.of(world.task("Task")).revision
+    assert with_pairs_at(10, 12) == []
+    assert revision and world.board.check_states.of(world.task("Task")).revision == revision
+    if upgraded:
+        forget_check_state(world)
+    assert with_pairs_at(10, 12, 14)[0].startswith('3 conflicts: "A14"')
 
 
 def test_a_growing_count_of_unread_mail_is_told_once(world, dovecot, told):

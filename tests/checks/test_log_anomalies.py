@@ -103,3 +103,36 @@ def test_it_is_not_blind_after_a_run_by_a_clock_that_was_far_ahead(world):
     world.clock.set("2026-02-03T09:30:00")
     fail(world)
     assert [count(world), count(world)] == [1, 0]
+
+
+def test_a_run_without_new_errors_writes_no_state(world):
+    world.write({"Log": LOG})
+    fail(world)
+    assert count(world) == 1
+    revision = world.board.check_states.of(world.task("Log")).revision
+    world.clock.advance("1h")
+    assert count(world) == 0
+    assert revision and world.board.check_states.of(world.task("Log")).revision == revision
+
+
+def test_counted_errors_that_expire_do_not_hide_new_ones(world):
+    world.write({"Log": LOG})
+    fail(world)
+    assert count(world) == 1
+    for _ in range(40):
+        world.clock.advance("1d")
+        assert count(world) == 0
+    fail(world)
+    assert count(world) == 1
+
+
+def test_it_goes_on_from_the_bookmark_that_format_1_stored_in_a_result(world):
+    bookmark = [world.clock() - 2 * MINUTE, 2]
+    world.add_type("log_anomalies", lambda config, context: Result.alert("2 errors", bookmark=bookmark))
+    world.write({"Log": LOG})
+    fail(world, times=2)
+    look(world)
+    fail(world)
+    del world.runtime.checks["log_anomalies"]
+    world.clock.advance("1h")
+    assert [count(world), count(world)] == [1, 0]

@@ -14,7 +14,6 @@ import time
 import traceback
 
 from ivy_heartbeat.model.errors import IvyError
-from ivy_heartbeat.model.json_values import map_texts
 from ivy_heartbeat.model.text import printable, shorten
 from ivy_heartbeat.secrets import MASK, keep_out_of_logs, scrub_for_log
 
@@ -39,7 +38,7 @@ class ScrubbingFilter(logging.Filter):
 
     def filter(self, record: logging.LogRecord) -> bool:
         for name in vars(record).keys() - _STANDARD_FIELDS:
-            setattr(record, name, map_texts(getattr(record, name), _safe_line))
+            setattr(record, name, _safe_field(getattr(record, name)))
         message = _message(record)
         if error := record.exc_info[1] if record.exc_info else None:
             is_bug = not isinstance(error, IvyError)
@@ -62,20 +61,36 @@ def log_to_standard_error() -> None:
 
 
 def log_through(handler: logging.Handler, default_level: int) -> None:
-    """Makes a handler of the package's logger safe and the only one, and sets the level from IVY_LOG."""
+    """Sends all logging through this handler of the package's logger, scrubbed, at the level of IVY_LOG."""
     handler.addFilter(ScrubbingFilter())
     for name in _SECRET_VARIABLES:
         keep_out_of_logs(os.environ.get(name, ""), permanent=True)
-    # Libraries stay silent: their logs and warnings hold requests, with secrets that we never saw.
-    logging.getLogger().handlers = [logging.NullHandler()]
+    logging.getLogger().handlers = [_LibraryHandler(handler)]
     logging.captureWarnings(True)
     # Python would print these itself, unscrubbed.
     sys.excepthook = lambda kind, error, stack: _log_uncaught(error)
     threading.excepthook = lambda failure: _log_uncaught(failure.exc_value)
+    sys.unraisablehook = lambda failure: logger.debug("a finalizer failed", exc_info=failure.exc_value)
     asked = os.environ.get("IVY_LOG", "").strip().lower()
     logging.getLogger(PACKAGE).setLevel(_LEVELS.get(asked, default_level))
     if asked and asked not in _LEVELS:
         logger.warning("IVY_LOG is %r, which is ignored. Use one of %s", asked, ", ".join(_LEVELS))
+
+
+class _LibraryHandler(logging.Handler):
+    """Passes on the warnings and errors of libraries and plug-ins, at debug level only.
+
+    Their debug and info records are always dropped. Those hold whole requests, with secrets that this
+    process cannot recognise, such as AWS signatures.
+    """
+
+    def __init__(self, scrubbing_handler: logging.Handler) -> None:
+        super().__init__(logging.WARNING)
+        self._scrubbing_handler = scrubbing_handler
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if logger.isEnabledFor(logging.DEBUG) and record.name.partition(".")[0] != PACKAGE:
+            self._scrubbing_handler.handle(record)
 
 
 class _TerminalFormatter(logging.Formatter):
@@ -99,6 +114,15 @@ def _message(record: logging.LogRecord) -> str:
         return record.getMessage()
     except Exception:  # `logging` would report the mistake by printing the arguments unscrubbed
         return f"{record.msg} (its arguments do not fit)"
+
+
+def _safe_field(value: object) -> object:
+    """Scrubs a value given as `extra`. Objects become text here, before a formatter can print them."""
+    if isinstance(value, dict):
+        return {_safe_line(str(key)): _safe_field(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_safe_field(inner) for inner in value]
+    return value if isinstance(value, int | float | None) else _safe_line(str(value))
 
 
 def _safe_line(text: str) -> str:

@@ -4,54 +4,70 @@ import json
 import re
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache, partial
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
 from ivy_heartbeat.model.config import REFERENCE, CheckConfig, Mark
-from ivy_heartbeat.model.errors import IvyError, aws_cause
+from ivy_heartbeat.model.errors import raise_if_out_of_resources
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.json_values import map_texts, texts
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.net.deadline import Deadline
+from ivy_heartbeat.secret_store import SecretNotSet as SecretNotSet
+from ivy_heartbeat.secret_store import UnresolvedReference as UnresolvedReference
+from ivy_heartbeat.secret_store import shared_store
 
 MASK = "********"
 MAX_SECRET_BYTES = 64_000
-_PARAMETER_SECONDS = 20  # for which a value from SSM is used again
+_SLOW_STORE_SHARE = 0.25  # of a time limit; a secret store that takes more is to blame for a timeout
 _KNOWN_BYTES = 16_000_000  # roughly, for each of the two generations of secrets that logs are scrubbed of
 _ROLE_CREDENTIALS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 # Scrubbing a shorter value would blot out ordinary words and figures, and so give the value away.
 _MIN_SCRUBBED_LENGTH = 4
+_SHORT_WORD = re.compile(r"[A-Za-z_]{1,15}")
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)([^/\s]+)(@)")
 _URL_PARAMETER = re.compile(r"([?&][\w.-]*(?:token|key|secret|password|sig|auth)[\w.-]*=)([^&#\s]+)()", re.I)
 _URL_TAIL = re.compile(r"^\w+://[^/?]+([/?].{11,})$")
 _AUTH_SCHEME = re.compile(r"^(?:bearer|basic|token) +(\S+)$", re.I)
 
 
-class UnresolvedReference(IvyError):
-    pass
-
-
 class Secrets:
-    """Serves one evaluation or one job, and remembers each value that it must scrub."""
+    """Resolves the references of one check or job, and remembers their values in order to scrub them."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, deadline: Deadline | None = None) -> None:
         self._host = host
+        self._deadline = deadline
         self._values: set[str] = set()
+        self._own_words: set[str] = set()
+        self._store_seconds = 0.0
 
-    def resolve(self, value: Any) -> Any:
-        """The same shape with each reference replaced. What a reference gives is never resolved again."""
-        return map_texts(value, lambda text: REFERENCE.sub(self._look_up, text))
+    def resolve(self, value: Any, *, secret: bool = True) -> Any:
+        """Gives the value with each reference replaced. A reference inside a replacement stays as it is.
+
+        The replacements are remembered for scrubbing, unless `secret` is false.
+        """
+        return map_texts(value, lambda text: REFERENCE.sub(partial(self._look_up, secret), text))
+
+    def raise_if_store_caused_timeout(self) -> None:
+        """Raises `UnresolvedReference` if the time is up and the secret store used much of it."""
+        limit = self._deadline
+        if limit and not limit.remaining() and self._store_seconds > _SLOW_STORE_SHARE * limit.seconds:
+            raise UnresolvedReference(
+                f"the secret store (SSM) took {self._store_seconds:.1f} s of the {limit.seconds:g} s "
+                "allowed, which left too little for the check"
+            )
 
     def protect(self, value: Any) -> None:
-        """Has `scrub` remove this text, or each text inside this list or mapping. Logs lose it too."""
+        """Marks this text, or each text in this list or mapping, as a secret for `scrub` and for logs."""
         for text in texts(value):
             spellings = set(_spellings(text))
             self._values |= spellings
             _known.add(spellings)
 
     def protect_config(self, model: type[CheckConfig], config: JsonObject) -> None:
-        """Has `scrub` remove what `masked_config` would mask."""
+        """Marks as secret every part of a task's config that `masked_config` hides."""
 
         def protect(key: str, text: str) -> None:
             self.protect(text if _is_secret(model, key, text) else _url_credentials(text))
@@ -59,13 +75,32 @@ class Secrets:
         for key, value in config.items():
             map_texts(value, partial(protect, key))
 
+    def own_words(self, phrase: str) -> str:
+        """Marks a phrase as the check's own, so that `scrub_result` leaves it whole, and gives it back.
+
+        A secret can be an ordinary word, like the header value `HTTP`. Masking it in "HTTP 200" would garble
+        the result and give the secret away. Anything that the phrase quotes must be scrubbed already.
+        """
+        self._own_words.add(phrase)
+        return phrase
+
     def scrub(self, value: Any) -> Any:
+        """Masks the secrets in a text, or in each text of a list or mapping."""
         return map_texts(value, partial(_without, self._values))
 
-    def _look_up(self, reference: re.Match[str]) -> str:
+    def scrub_result(self, text: str) -> str:
+        """Masks the secrets in a text of a result, except where they lie wholly inside `own_words`."""
+        return _without(self._values, text, self._own_words)
+
+    def scrub_key(self, key: str) -> str:
+        """Masks the secrets in a key of a result's details, except short words, like `status`."""
+        return _without((each for each in self._values if not _SHORT_WORD.fullmatch(each)), key)
+
+    def _look_up(self, secret: bool, reference: re.Match[str]) -> str:
         read = {"env": self._read_variable, "file": self._read_file, "ssm": self._read_parameter}
         value = read[reference[1]](reference[2].strip())
-        self.protect(value)
+        if secret:
+            self.protect(value)
         return value
 
     def _read_variable(self, name: str) -> str:
@@ -74,7 +109,7 @@ class Secrets:
             return self._host.environ[name]
         if self._host.on_lambda:
             return self._read_parameter(name)
-        raise UnresolvedReference(f"the environment variable {name} is not set. Set it where the beat runs")
+        raise SecretNotSet(f"the environment variable {name} is not set. Set it where the beat runs")
 
     def _read_file(self, typed: str) -> str:
         path = self._host.path(typed)
@@ -82,6 +117,7 @@ class Secrets:
             with path.open(encoding="utf-8-sig") as file:
                 text = file.read(MAX_SECRET_BYTES + 1)
         except OSError as error:
+            raise_if_out_of_resources(error)
             raise UnresolvedReference(f"cannot read the secret file {path}: {error.strerror}") from None
         except UnicodeDecodeError:
             raise UnresolvedReference(f"the secret file {path} is not UTF-8. Save it as UTF-8") from None
@@ -90,36 +126,10 @@ class Secrets:
         return text.rstrip("\n")
 
     def _read_parameter(self, name: str) -> str:
-        return _parameters(self._host.aws).read(self._host.parameter_path(name))
-
-
-class _Parameters:
-    """SSM takes 40 reads a second, so the checks of a beat take turns and share what was read."""
-
-    def __init__(self, aws: Callable[[str], Any]) -> None:
-        self._aws = aws
-        self._lock = threading.Lock()
-        self._recent: dict[str, tuple[float, str]] = {}
-
-    def read(self, path: str) -> str:
-        with self._lock:
-            if path not in self._recent or time.monotonic() - self._recent[path][0] > _PARAMETER_SECONDS:
-                value = self._fetch(path)
-                self._recent[path] = (time.monotonic(), value)
-            return self._recent[path][1]
-
-    def _fetch(self, path: str) -> str:
-        from botocore.exceptions import BotoCoreError, ClientError
-
-        try:
-            return str(self._aws("ssm").get_parameter(Name=path, WithDecryption=True)["Parameter"]["Value"])
-        except (BotoCoreError, ClientError) as error:
-            cause = aws_cause(error)
-            remedy = ". Create it as a SecureString" if cause == "ParameterNotFound" else ""
-            raise UnresolvedReference(f"cannot read the SSM parameter {path} ({cause}){remedy}") from None
-
-
-_parameters = lru_cache(maxsize=1)(_Parameters)
+        started = time.monotonic()
+        value = shared_store(self._host.aws).read(self._host.parameter_path(name), self._deadline)
+        self._store_seconds += time.monotonic() - started
+        return value
 
 
 class _Index:
@@ -172,7 +182,7 @@ _known = _KnownSecrets()
 
 
 def keep_out_of_logs(secret: str, *, permanent: bool = False) -> None:
-    """Has logs scrubbed of a secret that no `Secrets` has seen. One that is read only once is `permanent`."""
+    """Marks a secret for scrubbing from logs. Pass `permanent` if it will not be marked again on each use."""
     _known.add(_spellings(secret), permanent=permanent)
 
 
@@ -181,14 +191,20 @@ def scrub_for_log(text: str) -> str:
     return _without(_known.found_in(text), text)
 
 
-def _without(secrets: Iterable[str], text: str) -> str:
+def _without(secrets: Iterable[str], text: str, own_words: Iterable[str] = ()) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, MASK)
+        if kept := sorted((phrase for phrase in own_words if secret in phrase), key=len, reverse=True):
+            # With a group in the pattern, the phrases are the odd items.
+            parts = re.split(f"({'|'.join(map(re.escape, kept))})", text)
+            parts[::2] = [part.replace(secret, MASK) for part in parts[::2]]
+            text = "".join(parts)
+        else:
+            text = text.replace(secret, MASK)
     return _mask_url_credentials(text)
 
 
 def masked_config(model: type[CheckConfig], config: JsonObject) -> JsonObject:
-    """A task's config as it may be shown: references as typed, secrets typed in plain masked."""
+    """Gives a task's config as it may be shown: references stay, and secrets typed into it are masked."""
 
     def shown(key: str, text: str) -> str:
         return _mask(text) if _is_secret(model, key, text) else _mask_url_credentials(text)
@@ -203,7 +219,7 @@ def _is_secret(model: type[CheckConfig], key: str, text: str) -> bool:
 
 
 def _mask(text: str) -> str:
-    """Plain text beside a reference may be a secret too, so only a scheme like `Bearer` is let through."""
+    """Masks a value unless it is only a reference, perhaps after a scheme like `Bearer`."""
     scheme = _AUTH_SCHEME.match(text)
     return text if not text or REFERENCE.fullmatch(scheme[1] if scheme else text) else MASK
 
@@ -221,7 +237,7 @@ def _mask_url_credentials(text: str) -> str:
 
 
 def _spellings(secret: str) -> Iterator[str]:
-    """The forms in which a library's error or a server's echo may repeat a secret."""
+    """Gives the forms in which a library's error or a server's echo may repeat a secret."""
     parts = {secret, *secret.splitlines()}
     parts |= {found[1] for pattern in (_URL_TAIL, _AUTH_SCHEME) if (found := pattern.match(secret))}
     parts.update(_url_credentials(secret))

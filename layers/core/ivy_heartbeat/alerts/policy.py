@@ -1,6 +1,5 @@
 """Decides what a result means for a task's incident, and whether anyone is told. Pure."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job, Notice, NoticeKind
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.model.task import Incident, Task
+from ivy_heartbeat.model.task import Incident, Task, cause_digest
 
 MAX_CAUSES = 2000
 FORGET_CAUSE_AFTER = DAY
@@ -101,8 +100,7 @@ def delivery_jobs(notice: Notice, channels: Iterable[str]) -> list[Job]:
 
 def _digests(result: Result) -> list[str]:
     """A short hash of each of the result's causes, or of its status if it names none."""
-    causes = (cause.encode(errors="replace") for cause in result.causes[:MAX_CAUSES] or (result.status,))
-    return [hashlib.blake2s(cause, digest_size=6).hexdigest() for cause in causes]
+    return [cause_digest(cause) for cause in result.causes[:MAX_CAUSES] or (result.status,)]
 
 
 def _remembered(known: dict[str, int], present: dict[str, int], result: Result, now: int) -> dict[str, int]:

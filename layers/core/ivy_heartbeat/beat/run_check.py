@@ -43,7 +43,7 @@ def run_check(runtime: Runtime, settings: Settings, claim: Claim, deadline: Dead
         now=runtime.clock(),
         deadline=deadline,
         host=runtime.host,
-        secrets=Secrets(runtime.host),
+        secrets=Secrets(runtime.host, deadline),
         settings=settings,
         blackboard=runtime.board,
     )
@@ -78,6 +78,8 @@ def _evaluate(runtime: Runtime, context: CheckContext) -> Result:
     result = check.evaluate(config, context)
     if flaw := _flaw(result, context.now):
         raise IvyError(f"the check type {context.task.definition.type!r} returned {flaw}")
+    if result.status != "ok":
+        secrets.raise_if_store_caused_timeout()
     if result.state is None:
         return result
     return result.keeping(_plain_state(result.state, min(check.state_bytes, MAX_STATE_BYTES)))

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -18,14 +19,14 @@ _LIMITS = ((2000, 100), (300, 20), (80, 5))
 
 def sanitize(result: Result, secrets: Secrets) -> Result:
     # Scrubbed before anything is cut, since half a secret would not be recognised.
-    summary = one_line(_clean(result.summary, secrets)) or result.status
+    summary = one_line(_clean(result.summary, secrets.scrub_result)) or result.status
     return replace(result, summary=summary, details=_bounded(_plain(result.details, secrets, _MAX_DEPTH)))
 
 
-def _clean(text: str, secrets: Secrets) -> str:
-    cleaned = printable(scrubbed := secrets.scrub(text))
+def _clean(text: str, scrub: Callable[[str], str]) -> str:
+    cleaned = printable(scrubbed := scrub(text))
     # Taking out an escape can join the two halves of a secret.
-    return cleaned if cleaned == scrubbed else str(secrets.scrub(cleaned))
+    return cleaned if cleaned == scrubbed else scrub(cleaned)
 
 
 def _plain(value: object, secrets: Secrets, depth: int) -> Any:
@@ -36,10 +37,13 @@ def _plain(value: object, secrets: Secrets, depth: int) -> Any:
     if isinstance(value, dict | list | tuple) and depth == 0:
         return "…"
     if isinstance(value, dict):
-        return {_clean(str(key), secrets): _plain(inner, secrets, depth - 1) for key, inner in value.items()}
+        return {
+            _clean(str(key), secrets.scrub_key): _plain(inner, secrets, depth - 1)
+            for key, inner in value.items()
+        }
     if isinstance(value, list | tuple):
         return [_plain(inner, secrets, depth - 1) for inner in value]
-    return _clean(str(value), secrets)
+    return _clean(str(value), secrets.scrub_result)
 
 
 def _bounded(details: JsonObject) -> JsonObject:

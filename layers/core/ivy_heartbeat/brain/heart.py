@@ -40,7 +40,7 @@ def heart_prompt(board: Blackboard) -> str:
 
     room = MAX_PROMPT_CHARACTERS - _FRAME - len("\n".join(head + tail))
     results, schedule = ["Latest results:"], ["Task schedule:"]
-    for task in _worst_first(board, ranked):
+    for task in _worst_first(board, ranked)[:MAX_TASKS_SHOWN]:
         result, timing = _result_line(task, now), _schedule_line(task, now)
         room -= len(result) + len(timing) + 2
         if room < 0:
@@ -59,12 +59,19 @@ def open_incidents(board: Blackboard, limit: int = 5) -> list[Task]:
 
 
 def _worst_first(board: Blackboard, ranked: list[RankedName]) -> list[Task]:
-    def badness(task: Task) -> tuple[Rank, int, int]:
-        rank = rank_of(task.state)
-        severity = get_args(Severity).index(task.definition.severity) if rank <= Rank.ALERT else 0
-        return Rank.FINE if rank == Rank.NEW else rank, -severity, task.definition.position
+    """Gives the failing tasks by severity, errors before alerts, and then enough others to fill the prompt.
 
-    return sorted(board.tasks.get_many([each.name for each in ranked[:MAX_TASKS_SHOWN]]), key=badness)
+    Every failing task is read, because the index that `ranked` comes from does not hold severities.
+    """
+
+    def order(task: Task) -> tuple[int, Rank, int]:
+        rank = rank_of(task.state)
+        severity = 1 + get_args(Severity).index(task.definition.severity) if rank <= Rank.ALERT else 0
+        return -severity, Rank.FINE if rank == Rank.NEW else rank, task.definition.position
+
+    failing = sum(each.rank <= Rank.ALERT for each in ranked)
+    names = [each.name for each in ranked[: max(failing, MAX_TASKS_SHOWN)]]
+    return sorted(board.tasks.get_many(names), key=order)
 
 
 def _overview(board: Blackboard, ranked: list[RankedName]) -> list[str]:

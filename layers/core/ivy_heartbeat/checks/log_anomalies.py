@@ -1,17 +1,18 @@
 """Counts the error events recorded since the task's last run.
 
-An event can turn up a little after the time that it carries, so a time alone cannot divide the counted from
-the new. Each result therefore says from when the next run must look, and how many of the errors after that
-time have been counted already. That bookmark is committed with the result, or not at all.
+An event can be stored a little after the time that it carries, so a time alone cannot separate the counted
+errors from the new ones. The check therefore keeps a bookmark: a time to look from, and how many of the
+errors since that time it has counted already.
 """
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
 from ivy_heartbeat.blackboard.activity import RETENTION
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.model.activity import Event
+from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.config import CheckConfig, Editable
 from ivy_heartbeat.model.record import time_key
 from ivy_heartbeat.model.result import Result
@@ -26,36 +27,58 @@ class LogAnomaliesConfig(CheckConfig):
     max_errors: Editable[Annotated[int, Field(ge=0, le=10_000)]] = 0
 
 
-def evaluate(config: LogAnomaliesConfig, context: CheckContext) -> Result:
-    board, now = context.blackboard, context.now
-    log = board.events
-    start, counted_before = _bookmark(context)
-    errors = log.errors_between(start, now + CLOCK_TOLERANCE, MAX_COUNTED, but_for=context.task.name)
-    count = max(0, len(errors) - counted_before)
+class _Bookmark(NamedTuple):
+    since: int
+    counted: int = 0
 
-    next_start = max(start, now - CLOCK_TOLERANCE)
-    bookmark = [next_start, sum(error.sort >= time_key(next_start) for error in errors)]
-    latest = log.read(errors[: min(count, _SHOWN)])
+
+def evaluate(config: LogAnomaliesConfig, context: CheckContext) -> Result:
+    events, now = context.blackboard.events, context.now
+    bookmark = _bookmark(context)
+    errors = events.errors_between(
+        bookmark.since, now + CLOCK_TOLERANCE, MAX_COUNTED, but_for=context.task.name
+    )
+    count = max(0, len(errors) - bookmark.counted)
+
+    # A quiet run leaves the bookmark alone, which saves a write. But it must move past the counted errors
+    # before they expire, or they would be subtracted from new ones.
+    if count or (bookmark.counted and bookmark.since < now - DAY):
+        since = max(bookmark.since, now - CLOCK_TOLERANCE)
+        bookmark = _Bookmark(since, sum(error.sort >= time_key(since) for error in errors))
+
     summary = f"{counted(count, 'error') if count else 'no errors'} since the last run"
-    details: dict[str, object] = {"errorCount": count, "bookmark": bookmark}
-    if latest:
+    details: dict[str, object] = {"errorCount": count}
+    if latest := events.read(errors[: min(count, _SHOWN)]):
         details["latest"] = [one_line(f"{_origin(event)}: {event.summary}", 120) for event in latest]
         summary += f", most recently from {', '.join(dict.fromkeys(map(_origin, latest)))}"
-    return (Result.alert if count > config.max_errors else Result.ok)(summary, **details)
+    result = (Result.alert if count > config.max_errors else Result.ok)(summary, **details)
+    return result.keeping(bookmark._asdict())
 
 
-def _bookmark(context: CheckContext) -> tuple[int, int]:
-    """That of the latest run that could look. Before the first, one interval back."""
+def _bookmark(context: CheckContext) -> _Bookmark:
+    """Gives the stored bookmark, or one that lies an interval back if there is none to use."""
     task, now = context.task, context.now
+    if context.state:
+        stored = _Bookmark(**context.state)
+        # One that lies in the future was written while the clock was wrong.
+        return stored if stored.since <= now else _Bookmark(now - task.schedule.interval_ms)
+    first_run_at = min(task.state.first_run_at or now, now)
+    return _format_1_bookmark(context) or _Bookmark(
+        max(first_run_at - task.schedule.interval_ms, now - RETENTION)
+    )
+
+
+def _format_1_bookmark(context: CheckContext) -> _Bookmark | None:
+    """Format 1 had no check state, and stored the bookmark in each result. It is read once, to upgrade."""
 
     def has_bookmark(event: Event) -> bool:
-        is_ours = event.metadata.get("checkType") == task.definition.type
-        return is_ours and "bookmark" in event.metadata and not lies_ahead(event.at, now)
+        is_ours = event.metadata.get("checkType") == context.task.definition.type
+        return is_ours and "bookmark" in event.metadata and not lies_ahead(event.at, context.now)
 
-    for event in context.blackboard.events.page(1, task=task.name, keep=has_bookmark).items:
-        start, counted_before = event.metadata["bookmark"]
-        return start, counted_before
-    return max(min(task.state.first_run_at or now, now) - task.schedule.interval_ms, now - RETENTION), 0
+    if context.task.state.last_run_at is None:
+        return None
+    found = context.blackboard.events.page(1, task=context.task.name, keep=has_bookmark).items
+    return _Bookmark(*found[0].metadata["bookmark"]) if found else None
 
 
 def _origin(event: Event) -> str:

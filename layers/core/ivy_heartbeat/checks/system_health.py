@@ -8,7 +8,7 @@ from ivy_heartbeat.alerts.routing import route
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.config import CheckConfig, Editable, Percent
-from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.record import JsonObject
@@ -66,6 +66,7 @@ def evaluate(config: SystemHealthConfig, context: CheckContext) -> Result:
         try:
             look()
         except (OSError, psutil.Error, IvyError) as error:
+            raise_if_out_of_resources(error)
             found.unknown[f"unknown {what}"] = f"cannot look at {what}: {error}"
     if trouble := found.wrong | found.unknown:
         status = Result.alert if found.wrong else Result.error

@@ -58,18 +58,45 @@ class Invocation:
         self.show({"ok": True, "count": len(items), "items": items}, lines)
 
 
+class _StrictCommand(click.Command):
+    """Refuses an option that takes one value and is given twice. Click would silently keep the last."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            repeated = given.count(option) > 1 and not option.multiple
+            if repeated and isinstance(option, click.Option) and not (option.is_flag or option.count):
+                raise _given_twice(option, ctx)
+        return super().parse_args(ctx, args)
+
+
+def _given_twice(option: click.Parameter, context: click.Context) -> click.UsageError:
+    return click.UsageError(f"{option.opts[0]} is given more than once, but takes one value", context)
+
+
 def with_common_options(command: CommandT) -> CommandT:
+    """Adds the options that every command and group takes. Their values go into the `Invocation`."""
+
     def remember(context: click.Context, option: click.Parameter, value: object) -> None:
         invocation = context.find_root().ensure_object(Invocation)
         if value:
             setattr(invocation, str(option.name), value)
 
+    def remember_once(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> None:
+        # `meta` is shared, so this also counts a value that came before the command's name.
+        given = context.meta.setdefault(f"{__name__}.{option.name}", [])
+        given += values
+        if len(given) > 1:
+            raise _given_twice(option, context)
+        remember(context, option, values and values[0])
+
     option = functools.partial(click.Option, expose_value=False, callback=remember)
+    valued = functools.partial(option, multiple=True, callback=remember_once)
     command.params += [
         option(["--json", "-j"], is_flag=True, help="Print JSON and nothing else."),
-        option(["--config"], metavar="PATH|s3://…", help="The checklist (or IVY_CONFIG)."),
-        option(["--db"], metavar="PATH|dynamodb://TABLE", help="The blackboard (or IVY_DB)."),
-        option(["--stack"], metavar="NAME", help="Use the table and checklist of a deployed stack."),
+        valued(["--config"], metavar="PATH|s3://…", help="The checklist (or IVY_CONFIG)."),
+        valued(["--db"], metavar="PATH|dynamodb://TABLE", help="The blackboard (or IVY_DB)."),
+        valued(["--stack"], metavar="NAME", help="Use the table and checklist of a deployed stack."),
         option(
             ["--debug"], is_flag=True, callback=_start_debugging, help="Log each step (or IVY_LOG=debug)."
         ),
@@ -101,7 +128,7 @@ def ivy_command(name: str, *examples: str) -> Callable[[Callable[..., None]], cl
                 raise click.ClickException(message) from None
 
         epilog = "\b\nExamples:\n" + "\n".join(f"  ivy-heartbeat {example}" for example in examples)
-        return with_common_options(click.command(name, epilog=epilog)(run))
+        return with_common_options(click.command(name, _StrictCommand, epilog=epilog)(run))
 
     return decorate
 

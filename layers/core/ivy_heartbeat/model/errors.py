@@ -1,19 +1,20 @@
 """Errors whose message is written for the user, and is shown without a traceback."""
 
 import errno
+import os
 import traceback
 
 
 class IvyError(Exception):
-    pass
+    """An expected failure, as opposed to a bug."""
 
 
 class InvalidInput(IvyError):
-    pass
+    """What the user gave is malformed or out of range."""
 
 
 class NotFound(IvyError):
-    pass
+    """The task or record that was asked for does not exist."""
 
 
 class Refused(IvyError):
@@ -21,7 +22,7 @@ class Refused(IvyError):
 
 
 class TooLarge(IvyError):
-    pass
+    """Something is over a stated limit of size."""
 
 
 class OutOfResources(IvyError):
@@ -33,7 +34,7 @@ _SHORTAGES = {
     errno.ENFILE: "file descriptors. Raise the system's limit on open files",
     errno.ENOMEM: "memory",
     errno.ENOBUFS: "memory",
-    errno.EAGAIN: "processes. Raise the limit on processes (ulimit -u)",
+    errno.EAGAIN: "threads or processes. Raise the limit on processes (ulimit -u)",
 }
 
 
@@ -51,10 +52,23 @@ def raise_if_out_of_resources(error: BaseException) -> None:
         # Only these classes: the DNS and TLS subclasses of OSError number their errors differently.
         if isinstance(cause, OSError) and type(cause) in (OSError, BlockingIOError):
             number = cause.errno
+        if isinstance(cause, RuntimeError) and str(cause) == "can't start new thread":
+            number = errno.EAGAIN
         if number in _SHORTAGES:
             raise OutOfResources(f"ivy-heartbeat has run out of {_SHORTAGES[number]}") from None
         seen.append(cause)
         cause = cause.__cause__ or cause.__context__
+
+
+def require_free_descriptor() -> None:
+    """Raises `OutOfResources` if no file can be opened now.
+
+    DNS lookups and certificate checks do not report that: they fail as if the site were at fault.
+    """
+    try:
+        os.close(os.open(os.devnull, os.O_RDONLY))
+    except OSError as error:
+        raise_if_out_of_resources(error)
 
 
 def safe_text(error: BaseException) -> str:
@@ -69,6 +83,6 @@ def safe_text_with_stack(error: BaseException) -> str:
 
 
 def aws_cause(error: Exception) -> str:
-    """AWS's code for an error of botocore's, like NoSuchKey, or its kind if AWS did not answer."""
+    """Gives AWS's code for a botocore error, like NoSuchKey, or the error's class if AWS did not answer."""
     reply = getattr(error, "response", None) or {}
     return str(reply.get("Error", {}).get("Code") or type(error).__name__)

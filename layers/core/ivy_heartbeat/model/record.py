@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 import random
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
@@ -11,8 +12,10 @@ JsonObject = dict[str, Any]
 R = TypeVar("R", bound="Record")
 
 _sequence = itertools.count()
-# Seeded by the system once. Asking it each time would give up Python's lock, to wait behind every check.
+# Seeded once for each process. Asking the system for each token would release the GIL, and the caller
+# would then wait behind every running check.
 _random = random.Random()
+os.register_at_fork(after_in_child=_random.seed)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +29,7 @@ class Record:
 
 
 def new_token() -> str:
-    """Unique, but no secret."""
+    """Gives a unique text. It can be guessed, so it must not be used as a secret."""
     return _random.randbytes(8).hex()
 
 

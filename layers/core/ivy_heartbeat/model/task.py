@@ -1,5 +1,6 @@
 """A task: its definition from the checklist, and the state that the beat keeps for it."""
 
+import hashlib
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -58,6 +59,14 @@ class Incident:
     told_at: int
     # When each cause that has been told was last seen, by its digest; newest first.
     causes: dict[str, int] = field(default_factory=dict)
+
+    def has_cause(self, cause: str) -> bool:
+        return cause_digest(cause) in self.causes
+
+
+def cause_digest(cause: str) -> str:
+    """Gives the short form in which a cause is stored. It is part of the stored format."""
+    return hashlib.blake2s(cause.encode(errors="replace"), digest_size=6).hexdigest()
 
 
 @dataclass(frozen=True, kw_only=True)

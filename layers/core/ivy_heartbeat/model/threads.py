@@ -22,8 +22,6 @@ _Call = tuple[Callable[[], Any], Future[Any]]
 _idle: list[queue.SimpleQueue[_Call]] = []  # the inbox of each thread that has nothing to do
 os.register_at_fork(after_in_child=_idle.clear)
 
-NoThread = OutOfResources
-
 
 def in_background(function: Callable[[], T]) -> Future[T]:
     """Starts the function at once. Raises `OutOfResources`, without calling it, if no thread can be had."""

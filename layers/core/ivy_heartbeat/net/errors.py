@@ -16,3 +16,4 @@ class FetchError(IvyError):
     def __init__(self, cause: Cause, message: str) -> None:
         super().__init__(message)
         self.cause: Cause = cause
+        self.own_words: list[str] = []  # the parts of the message that quote nothing, not even the host

@@ -8,6 +8,7 @@ import contextlib
 import errno
 import http.client
 import io
+import logging
 import re
 import socket
 import ssl
@@ -20,6 +21,7 @@ from typing import Any
 import urllib3
 from urllib3.exceptions import DecodeError, HTTPError, ProtocolError, ReadTimeoutError, SSLError
 
+from ivy_heartbeat.model.errors import raise_if_out_of_resources, require_free_descriptor
 from ivy_heartbeat.net import tls
 from ivy_heartbeat.net.connection import Connection, Flooded
 from ivy_heartbeat.net.deadline import Deadline
@@ -42,10 +44,10 @@ _DEFAULT_HEADERS = {
 }
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
-# Out of descriptors or memory, or a sink with nowhere to write.
-_LOCAL_FAULTS = frozenset(
-    {errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.ENOENT}
-)
+# The sink has nowhere to write.
+_LOCAL_FAULTS = frozenset({errno.ENOSPC, errno.EDQUOT, errno.ENOENT})
+
+logger = logging.getLogger(__name__)
 
 Sink = Callable[[bytes], object]
 
@@ -109,6 +111,7 @@ def fetch(request: Request, deadline: Deadline, sink: Sink | None = None) -> Res
         ) as error:
             raise explain(error, url.authority, deadline) from None
         elapsed_ms = round((time.monotonic() - started) * 1000)
+        logger.debug("%s to %s: %d in %d ms", request.method, url.authority, reply.status, elapsed_ms)
         body = b"".join(pieces)
         return Response(
             reply.status, reply.headers, body, truncated, str(url), elapsed_ms, min(expiries, default=None)
@@ -200,7 +203,20 @@ def _read_body(connection: Connection, reply: http.client.HTTPResponse, max_byte
 
 
 def explain(error: Exception, server: str, deadline: Deadline) -> FetchError:
-    """In words of our own, since a library's may repeat the URL or what the server sent."""
+    """Rewords a library's error, which may repeat the URL or what the server sent.
+
+    Raises `OutOfResources` instead if the fault lies with this process.
+    """
+    raise_if_out_of_resources(error)
+    if isinstance(error, socket.gaierror | ssl.SSLCertVerificationError):
+        require_free_descriptor()
+    logger.debug("no answer from %s: %s", server, type(error).__name__)
+    failure = _reworded(error, server, deadline)
+    failure.own_words = str(failure).partition(": ")[0].split(server)
+    return failure
+
+
+def _reworded(error: Exception, server: str, deadline: Deadline) -> FetchError:
     if not deadline.remaining() or isinstance(error, ReadTimeoutError):
         return FetchError("timeout", f"{server} did not finish answering within {deadline.seconds:g} s")
     match error:

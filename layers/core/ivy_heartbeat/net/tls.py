@@ -7,6 +7,7 @@ import threading
 from datetime import UTC, datetime
 from pathlib import Path
 
+from ivy_heartbeat.model.errors import raise_if_out_of_resources, require_free_descriptor
 from ivy_heartbeat.net.errors import FetchError
 
 _building = threading.Lock()
@@ -23,6 +24,7 @@ def client_context(verify: bool = True, ca_file: Path | None = None) -> ssl.SSLC
     except ssl.SSLError:
         raise FetchError("request", f"{ca_file} holds no certificate. Give ca_file a PEM file") from None
     except OSError as error:
+        raise_if_out_of_resources(error)
         raise FetchError("request", f"cannot read the ca_file {ca_file}: {error.strerror}") from None
 
 
@@ -37,6 +39,7 @@ def _build_context(verify: bool, ca_file: Path | None, _changed_at: int) -> ssl.
     elif ca_file:
         context.load_verify_locations(ca_file)
     else:
+        require_free_descriptor()  # or it would load nothing, silently, and be cached
         context.load_default_certs()
     return context
 

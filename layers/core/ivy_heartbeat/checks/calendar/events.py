@@ -1,11 +1,12 @@
 """Finds the events of a calendar that fall in the window."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
 
-from ivy_heartbeat.checks.calendar import CalendarConfig
+from ivy_heartbeat.checks.calendar.config import CalendarConfig
 from ivy_heartbeat.checks.calendar.feed import RawComponent
 from ivy_heartbeat.checks.calendar.model import (
     CalendarData,
@@ -19,12 +20,14 @@ from ivy_heartbeat.checks.calendar.series import Expansion, Occurrence, is_cance
 from ivy_heartbeat.checks.calendar.times import Times
 from ivy_heartbeat.model.addresses import is_listed
 from ivy_heartbeat.model.clock import DAY, to_datetime, to_millis
-from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
 
 _MAX_TITLE_LENGTH = 500
 _REPEATING = frozenset({"RRULE", "RDATE", "RECURRENCE-ID"})
 _DAY_AT_END = re.compile(r":(\d{8})(?:T\d{6}Z?)?$")
 _DATE = re.compile(r"\d{4}-?\d\d-?\d\d")
+
+logger = logging.getLogger(__name__)
 
 
 def read_events(calendar: RawComponent, query: Query, reading: CalendarData) -> None:
@@ -43,6 +46,8 @@ def read_events(calendar: RawComponent, query: Query, reading: CalendarData) -> 
         except IvyError:
             raise
         except Exception as error:  # the libraries raise all kinds on odd values
+            raise_if_out_of_resources(error)
+            logger.debug("cannot read the event %r", uid, exc_info=error)
             reason = str(error) if isinstance(error, UnreadableEvent) else "its times or rule make no sense"
             if any(_takes_time(block, query.config) for block in blocks):
                 reading.skipped.append(Skipped(_title(blocks[0]), reason))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import tzinfo
 
-from ivy_heartbeat.checks.calendar import CalendarConfig
+from ivy_heartbeat.checks.calendar.config import CalendarConfig
 from ivy_heartbeat.model.errors import IvyError, TooLarge
 from ivy_heartbeat.net.deadline import Deadline
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from ivy_heartbeat.checks.calendar import scheme_of
+from ivy_heartbeat.checks.calendar.config import scheme_of
 from ivy_heartbeat.checks.calendar.download import MAX_FEED_BYTES, loaded, spool
 from ivy_heartbeat.checks.calendar.events import read_events
 from ivy_heartbeat.checks.calendar.feed import split_calendars
 from ivy_heartbeat.checks.calendar.model import CalendarData, Query, SourceError, check_count
-from ivy_heartbeat.model.errors import aws_cause
+from ivy_heartbeat.model.errors import aws_cause, raise_if_out_of_resources
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.s3 import bucket_and_key
 from ivy_heartbeat.net.fetch import Request, fetch
@@ -45,6 +45,7 @@ def _open_file(source: str, _query: Query, host: Host) -> Iterator[IO[bytes]]:
             raise SourceError("file", f"{source} is not a file")
         file = path.open("rb")
     except (OSError, ValueError, RuntimeError) as error:
+        raise_if_out_of_resources(error)
         cause = error.strerror if isinstance(error, OSError) else "it is not a valid path"
         raise SourceError("file", f"cannot read the file {source}: {cause}") from None
     with file:
@@ -82,5 +83,6 @@ def _open_object(source: str, query: Query, host: Host) -> Iterator[IO[bytes]]:
                     query.check_time()
                     file.write(piece)
         except (BotoCoreError, ClientError) as error:
+            raise_if_out_of_resources(error)
             raise SourceError("s3", f"cannot read {source} ({aws_cause(error)})") from None
         yield file

@@ -14,6 +14,7 @@ from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
 from ivy_heartbeat.checks.calendar.feed import RawComponent
 from ivy_heartbeat.checks.calendar.model import UnreadableEvent
+from ivy_heartbeat.model.errors import raise_if_out_of_resources
 
 _TIME = re.compile(r"\d{4}-?\d\d-?\d\d(T\d\d:?\d\d(?::?\d\d)?(?:Z|[+-]\d\d:?\d\d)?)?", re.ASCII)
 _MAX_OBSERVANCES = 400
@@ -103,7 +104,8 @@ def after(start: datetime, duration: str) -> datetime:
 def _well_known(name: str) -> tzinfo | None:
     try:
         return ZoneInfo(WINDOWS_TO_OLSON.get(name, name)) if 0 < len(name) < 100 else None
-    except (KeyError, ValueError, OSError):
+    except (KeyError, ValueError, OSError) as error:
+        raise_if_out_of_resources(error)
         return None
 
 

@@ -6,21 +6,21 @@ from functools import partial
 from itertools import islice
 from zoneinfo import ZoneInfo
 
-from ivy_heartbeat.alerts.policy import MAX_CAUSES
 from ivy_heartbeat.checks.base import CheckContext
-from ivy_heartbeat.checks.calendar import CalendarConfig
 from ivy_heartbeat.checks.calendar.caldav import Account
+from ivy_heartbeat.checks.calendar.config import CalendarConfig
 from ivy_heartbeat.checks.calendar.conflicts import Conflicts, merge
 from ivy_heartbeat.checks.calendar.model import CalendarData, CalendarEvent, Query, SourceError, check_count
 from ivy_heartbeat.checks.calendar.sources import read_source
-from ivy_heartbeat.checks.news import is_news
 from ivy_heartbeat.model.clock import HOUR, to_datetime
 from ivy_heartbeat.model.errors import TooLarge
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result, Status
+from ivy_heartbeat.model.task import cause_digest
 from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.net.errors import FetchError
 
+_MAX_TRACKED = 1000  # clashing events; their digests fit the check state, and their causes an incident
 _LISTED = 20
 _NAMED_IN_SUMMARY = 2
 
@@ -46,12 +46,17 @@ def look_for_conflicts(config: CalendarConfig, context: CheckContext) -> Result:
     conflicts = Conflicts(events)
     skipped = [each for reading in gathered.readings for each in reading.skipped]
     alarming = conflicts.count >= config.conflict_threshold
-    causes = dict(islice(conflicts.causes().items(), MAX_CAUSES // 2)) if alarming else {}
-    # A notice is the summary, so a conflict that is news comes first.
-    news = islice((pair for cause, pair in causes.items() if is_news(cause, context)), _NAMED_IN_SUMMARY)
+    causes = dict(islice(conflicts.causes().items(), _MAX_TRACKED)) if alarming else {}
+    # A notice holds only the summary, so new conflicts come first in it.
+    reported = _reported(context)
+    known = set(reported)
+    news = islice(
+        (pair for cause, pair in causes.items() if cause_digest(cause) not in known), _NAMED_IN_SUMMARY
+    )
     by_identity = {(id(a), id(b)): (a, b) for a, b in (*news, *islice(conflicts.pairs(), _LISTED))}
     pairs = list(by_identity.values())[:_LISTED]
 
+    own_words = context.secrets.own_words
     phrases = list(gathered.failures.values())
     if skipped:
         phrases.append(
@@ -59,9 +64,9 @@ def look_for_conflicts(config: CalendarConfig, context: CheckContext) -> Result:
             f"({_quoted(skipped[0].title, context)}: {skipped[0].reason})"
         )
     if conflicts.count:
-        phrases.append(_conflicts_phrase(conflicts.count, pairs, config, context))
+        phrases.append(own_words(_conflicts_phrase(conflicts.count, pairs, config, context)))
     elif not gathered.failures:
-        phrases.append("no conflicts among the others" if skipped else "no conflicts found")
+        phrases.append(own_words("no conflicts among the others" if skipped else "no conflicts found"))
 
     details: JsonObject = {
         "eventCount": len(events),
@@ -77,7 +82,19 @@ def look_for_conflicts(config: CalendarConfig, context: CheckContext) -> Result:
     )
     # Beside a conflict, an unreadable event is no cause of its own: it would be told a second time.
     unreadable = ("unreadable",) if skipped and not alarming else ()
-    return Result(status, "; ".join(phrases), details, (*gathered.failures, *unreadable, *causes))
+    result = Result(status, "; ".join(phrases), details, (*gathered.failures, *unreadable, *causes))
+    # A source that could not be read may still have the conflicts that it had.
+    digests = dict.fromkeys([*map(cause_digest, causes), *(reported if gathered.failures else ())])
+    return result.keeping({"reported": sorted(islice(digests, _MAX_TRACKED))} if digests else {})
+
+
+def _reported(context: CheckContext) -> list[str]:
+    """Gives the digests of the clashing events that the user has been told of in the open incident."""
+    incident = context.task.state.incident
+    if incident is None:
+        return []
+    # An incident from format 1 has no check state, but holds the same digests.
+    return list(context.state.get("reported", incident.causes))
 
 
 def _gather(config: CalendarConfig, context: CheckContext) -> _Gathered:

@@ -1,6 +1,7 @@
 """Runs a command, and reads its exit status and the first line it prints."""
 
 import errno
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -9,13 +10,16 @@ from pydantic import BeforeValidator
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.checks.custom.shell import with_variables
 from ivy_heartbeat.model.config import CheckConfig, Unresolved
+from ivy_heartbeat.model.errors import raise_if_out_of_resources
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import printable
 from ivy_heartbeat.secrets import MAX_SECRET_BYTES, Secrets
 
 _KEPT_BYTES = 2 * MAX_SECRET_BYTES
-_UNKNOWN, _NOT_RUNNABLE, _NOT_FOUND = 3, 126, 127
+_UNKNOWN, _NOT_RUNNABLE, _NOT_FOUND = 3, 126, 127  # exit statuses
+
+logger = logging.getLogger(__name__)
 
 
 def _command(typed: object) -> object:
@@ -50,14 +54,17 @@ def evaluate(config: CustomConfig, context: CheckContext) -> Result:
             "the command, or a value it refers to, holds a NUL or invalid character. Remove it"
         )
     except OSError as error:
+        raise_if_out_of_resources(error)
         return _not_started(error, arguments[0], context.host.folder)
     line = _first_line(ended.stdout, context.secrets) or _first_line(ended.stderr, context.secrets)
+    logger.debug("the command of %r ended with status %s", context.task.name, ended.status)
+    own_words = context.secrets.own_words
     if ended.status is None:
-        summary = f"timed out after {context.deadline.seconds:g} s" + (f": {line}" if line else "")
+        summary = own_words(f"timed out after {context.deadline.seconds:g} s") + (f": {line}" if line else "")
         return Result.error(summary, exitCode=None).because("timeout")
     if ended.status < 0:
-        return _result(128 - ended.status, line or f"ended by signal {-ended.status}")
-    return _result(ended.status, line or f"exit status {ended.status}")
+        return _result(128 - ended.status, line or own_words(f"ended by signal {-ended.status}"))
+    return _result(ended.status, line or own_words(f"exit status {ended.status}"))
 
 
 def _invocation(command: str | list[str], context: CheckContext) -> tuple[list[str], dict[str, str]]:

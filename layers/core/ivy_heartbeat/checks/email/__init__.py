@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import AfterValidator, AliasChoices, Field
 
 from ivy_heartbeat.checks.base import CheckContext, CheckType
-from ivy_heartbeat.checks.news import is_news
 from ivy_heartbeat.model.addresses import Addresses
 from ivy_heartbeat.model.clock import HOUR, iso
 from ivy_heartbeat.model.config import CheckConfig, Editable, Secret
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.task import cause_digest
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.net.reach import ca_file_obstacles, is_local_url
-from ivy_heartbeat.secrets import Secrets, UnresolvedReference
+from ivy_heartbeat.secrets import SecretNotSet, Secrets
 
 if TYPE_CHECKING:
     from ivy_heartbeat.checks.email.session import Login
     from ivy_heartbeat.checks.email.unread import Unread
 
 DEFAULT_MAX_UNREAD = 10
-_MAX_CAUSES = 1000
+_UIDS_TO_TRY = 10_000  # see `_newest_uid_in_incident`
 
 
 def _folder(typed: str) -> str:
@@ -57,11 +57,19 @@ def evaluate(config: EmailConfig, context: CheckContext) -> Result:
 
     since = max(0, context.now - round(config.max_age_hours * HOUR))
     try:
-        with open_folder(_login(config, context), config.folder, context.deadline) as folder:
+        login = _login(config, context)
+        with open_folder(login, config.folder, context.deadline) as folder:
             unread = find_unread(folder, since, config.senders)
     except MailError as error:
+        for phrase in error.own_words:
+            context.secrets.own_words(phrase)
         return Result.error(str(error)).because(error.cause)
-    return _result(unread, config, context)
+    result = _result(unread, config, context)
+    if result.status == "alert" and config.senders:
+        # UIDs can be compared only within one folder, and only until the server renumbers it.
+        mailbox = cause_digest(f"{login.server} {login.user} {config.folder} {unread.uid_validity}")
+        return _with_newest_mail_as_cause(result, unread, mailbox, context)
+    return result
 
 
 def _login(config: EmailConfig, context: CheckContext) -> "Login":
@@ -83,8 +91,8 @@ def _login(config: EmailConfig, context: CheckContext) -> "Login":
     host = values["imap_host"].strip()
     if "/" in host or "@" in host or host.count(":") == 1:
         raise MailError("config", "imap_host should be only a name, like imap.example.org. Use imap_port")
-    # Read apart, since scrubbing a port would blot out other figures.
-    port = str(config.imap_port or _variable("imap_port", Secrets(context.host))).strip()
+    # The port is not treated as a secret, because masking it would also mask other numbers.
+    port = str(config.imap_port or _variable("imap_port", context.secrets, secret=False)).strip()
     if port and not (port.isdecimal() and len(port) < 6 and 0 < int(port) < 65536):
         raise MailError("config", "IMAP_PORT should be a number from 1 to 65535")
     return Login(
@@ -97,10 +105,11 @@ def _login(config: EmailConfig, context: CheckContext) -> "Login":
     )
 
 
-def _variable(key: str, secrets: Secrets) -> str:
+def _variable(key: str, secrets: Secrets, *, secret: bool = True) -> str:
+    """Reads the environment variable that stands in for a key. It is empty if that is not set."""
     try:
-        return str(secrets.resolve(f"${{env:{key.upper()}}}"))
-    except UnresolvedReference:
+        return str(secrets.resolve(f"${{env:{key.upper()}}}", secret=secret))
+    except SecretNotSet:
         return ""
 
 
@@ -115,18 +124,47 @@ def _result(unread: "Unread", config: EmailConfig, context: CheckContext) -> Res
     ]
     details = {"unreadCount": count, "threshold": config.threshold, "newest": newest}
     summary = f"{count} unread from listed senders" if config.senders else f"{count} unread"
+    own_words = context.secrets.own_words
     if count <= config.threshold:
-        return Result.ok(summary, **details)
+        return Result.ok(own_words(summary), **details)
     if config.threshold:
         summary += f", over the limit of {config.threshold}"
     if not config.senders:
-        return Result.alert(summary, **details).because("unread")
+        return Result.alert(own_words(summary), **details).because("unread")
     named = [f'{shown(mail.sender, 50)} "{shown(mail.subject, 60)}"' for mail in unread.newest[:2]]
     more = [f"and {count - len(named)} more"] if count > len(named) else []
-    causes = [f"{unread.uid_validity} {uid}" for uid in unread.uids[:_MAX_CAUSES]]
-    # Unless the newest is news, nothing is: an older one has only moved up, or was marked unread again.
-    causes = causes if is_news(causes[0], context) else causes[:1]
-    return Result.alert(f"{summary}: {'; '.join(named + more)}", **details).because(*causes)
+    return Result.alert(own_words(f"{summary}: {'; '.join(named + more)}"), **details)
+
+
+def _with_newest_mail_as_cause(
+    result: Result, unread: "Unread", mailbox: str, context: CheckContext
+) -> Result:
+    """Names as the cause the newest mail that was ever reported, even if it has been read since.
+
+    UIDs grow with each arrival. So the cause changes, and the user is told again, only when a mail arrives.
+    """
+    if not context.state:
+        reported = _newest_uid_in_incident(unread, context)
+    else:
+        reported = context.state["newestUid"] if context.state["mailbox"] == mailbox else 0
+    newest = max(reported, unread.uids[0])
+    return result.because(_cause(unread, newest)).keeping({"mailbox": mailbox, "newestUid": newest})
+
+
+def _newest_uid_in_incident(unread: "Unread", context: CheckContext) -> int:
+    """Finds the newest reported UID for an incident from format 1, which had no check state, or gives 0.
+
+    An incident holds only digests of its causes, so the UIDs from the newest unread one up are tried.
+    """
+    incident = context.task.state.incident
+    if incident is None:
+        return 0
+    uids = range(unread.uids[0], unread.uids[0] + _UIDS_TO_TRY)
+    return max((uid for uid in uids if incident.has_cause(_cause(unread, uid))), default=0)
+
+
+def _cause(unread: "Unread", uid: int) -> str:
+    return f"{unread.uid_validity} {uid}"
 
 
 def lambda_obstacles(config: JsonObject) -> list[str]:

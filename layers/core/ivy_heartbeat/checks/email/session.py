@@ -3,8 +3,9 @@
 import contextlib
 import imaplib
 import io
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 from imap_tools.errors import ImapToolsError, MailboxFolderSelectError, MailboxLoginError
 from imap_tools.mailbox import BaseMailBox
 
-from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
 from ivy_heartbeat.net import tls
 from ivy_heartbeat.net.connection import Connection, Flooded
 from ivy_heartbeat.net.deadline import Deadline
@@ -22,12 +23,15 @@ from ivy_heartbeat.net.fetch import explain
 MAX_ANSWER_BYTES = 4_000_000  # a search that finds half a million messages
 _RESPONSE_CODE = re.compile(r"\[([A-Z-]{4,30})\]")
 
+logger = logging.getLogger(__name__)
+
 
 class MailError(IvyError):
     """The message is in words of our own, since a server's may repeat the password."""
 
-    def __init__(self, cause: str, message: str) -> None:
+    def __init__(self, cause: str, message: str, own_words: Sequence[str] = ()) -> None:
         super().__init__(message)
+        self.own_words = own_words  # the parts of the message that quote nothing
         self.cause = cause
 
 
@@ -94,6 +98,7 @@ def open_folder(login: Login, name: str, deadline: Deadline) -> Iterator[Folder]
         with connection.connected(login.host, login.port):
             folder = Folder(_greet(connection, login))
             _log_in(folder, login)
+            logger.debug("logged in to %s", login.server)
             try:
                 folder.folder.set(name, readonly=True)
             except MailboxFolderSelectError:
@@ -139,11 +144,10 @@ def _log_in(folder: Folder, login: Login) -> None:
         raise
     except (MailboxLoginError, imaplib.IMAP4.error) as error:
         code = _RESPONSE_CODE.search(str(error))
-        raise MailError(
-            "login",
-            f"{login.server} refused the login{f' ({code[1]})' if code else ''}. "
-            "Check imap_user and imap_pass; many providers want an app password",
-        ) from None
+        refused = " refused the login"
+        remedy = ". Check imap_user and imap_pass; many providers want an app password"
+        message = f"{login.server}{refused}{f' ({code[1]})' if code else ''}{remedy}"
+        raise MailError("login", message, own_words=(refused, remedy)) from None
 
 
 def _no_such_folder(folder: Folder, name: str) -> str:
@@ -152,12 +156,14 @@ def _no_such_folder(folder: Folder, name: str) -> str:
 
 
 def _explain(error: Exception, login: Login, deadline: Deadline) -> MailError:
+    raise_if_out_of_resources(error)
     hint = "Check imap_port and imap_security"
     if not deadline.remaining():
         return MailError("timeout", f"{login.server} did not finish answering within {deadline.seconds:g} s")
     if isinstance(error, OSError | UnicodeError):
         failure = explain(error, login.server, deadline)
-        return MailError(failure.cause, f"{failure}. {hint}" if failure.cause == "tls" else str(failure))
+        message = f"{failure}. {hint}" if failure.cause == "tls" else str(failure)
+        return MailError(failure.cause, message, failure.own_words)
     if isinstance(error, Flooded):
         limit = f"the limit of {MAX_ANSWER_BYTES // 1_000_000} MB"
         return MailError("size", f"{login.server} sent an answer over {limit}. Lower max_age_hours")

@@ -90,7 +90,8 @@ class HttpConfig(CheckConfig):
         return bool(self.expect_text or self.expect_json)
 
 
-# A cause and its phrase. With no cause, the phrase says what could not be looked at.
+# What is wrong, as a cause and a phrase for the summary. Without a cause, it could not be checked at all.
+# The phrase must hold no secret: scrub whatever it quotes.
 _Finding = tuple[str | None, str]
 
 
@@ -107,9 +108,9 @@ def evaluate(config: HttpConfig, context: CheckContext) -> Result:
             sink = body.write if config.looks_at_body else len
             response = fetch(_request(config, context), context.deadline, sink)
         except FetchError as failure:
-            return _no_answer(failure, round((time.monotonic() - started) * 1000))
+            return _no_answer(failure, round((time.monotonic() - started) * 1000), context)
         findings = list(_findings(config, response, body, context))
-    return _result(response, findings, context.now)
+    return _result(response, findings, context)
 
 
 def _request(config: HttpConfig, context: CheckContext) -> "Request":
@@ -128,7 +129,9 @@ def _request(config: HttpConfig, context: CheckContext) -> "Request":
     )
 
 
-def _no_answer(failure: FetchError, elapsed_ms: int) -> Result:
+def _no_answer(failure: FetchError, elapsed_ms: int, context: CheckContext) -> Result:
+    for phrase in failure.own_words:
+        context.secrets.own_words(phrase)
     if failure.cause == "request":
         return Result.error(str(failure))
     # Both, so that it is news when a certificate that was expiring has expired.
@@ -162,9 +165,10 @@ def _body_findings(
     config: HttpConfig, response: "Response", body: bytes, context: CheckContext
 ) -> Iterator[_Finding]:
     limit = f"the limit of {MAX_BODY_BYTES // 1_000_000} MB"
+    scrub = context.secrets.scrub
     text = _decode(body, response.headers.get("Content-Type", ""))
     if config.expect_text and config.expect_text not in text:
-        wanted = repr(config.expect_text) if context.may_repeat("expect_text") else "the expected text"
+        wanted = repr(scrub(config.expect_text)) if context.may_repeat("expect_text") else "the expected text"
         if response.truncated:
             yield None, f"the body goes on past {limit}, and {wanted} is not in that part"
         else:
@@ -174,10 +178,10 @@ def _body_findings(
     elif config.expect_json:
         in_full = context.may_repeat("expect_json")
         try:
-            if fault := json_body.fault(config.expect_json, text):
+            if fault := json_body.fault(config.expect_json, text, scrub):
                 yield "json", fault if in_full else "the body fails expect_json"
         except IvyError as unusable:
-            yield None, str(unusable) if in_full else "expect_json misuses a function. Correct it"
+            yield None, scrub(str(unusable)) if in_full else "expect_json misuses a function. Correct it"
 
 
 def _decode(body: bytes, content_type: str) -> str:
@@ -192,20 +196,21 @@ def _days_left(expires_at: int, now: int) -> int:
     return (expires_at - now) // _DAY_MS
 
 
-def _result(response: "Response", findings: list[_Finding], now: int) -> Result:
+def _result(response: "Response", findings: list[_Finding], context: CheckContext) -> Result:
+    own_words = context.secrets.own_words
+    own_words(response.final_url.partition("//")[0] + "//")
     details: dict[str, Any] = {
         "statusCode": response.status,
         "responseMs": response.elapsed_ms,
         "finalUrl": response.final_url,
     }
     if response.cert_expires_at is not None:
-        details["certDaysLeft"] = _days_left(response.cert_expires_at, now)
+        details["certDaysLeft"] = _days_left(response.cert_expires_at, context.now)
     if not findings:
-        return Result.ok(f"HTTP {response.status} in {response.elapsed_ms} ms", **details)
+        return Result.ok(own_words(f"HTTP {response.status} in {response.elapsed_ms} ms"), **details)
     causes = tuple(cause for cause, _ in findings if cause)
-    return Result(
-        "alert" if causes else "error", "; ".join(phrase for _, phrase in findings), details, causes
-    )
+    summary = own_words("; ".join(phrase for _, phrase in findings))
+    return Result("alert" if causes else "error", summary, details, causes)
 
 
 def lambda_obstacles(config: JsonObject) -> list[str]:

@@ -5,7 +5,7 @@ In JMESPath `"ok"`, `ok` and `true` all name fields, and a missing field equals 
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ivy_heartbeat.model.errors import InvalidInput
@@ -39,8 +39,11 @@ def expression(typed: object) -> str | None:
     return typed
 
 
-def fault(expected: str, body: str) -> str | None:
-    """Never repeats a value from the body: the API can edit the expression, and must not read through it."""
+def fault(expected: str, body: str, scrub: Callable[[str], str]) -> str | None:
+    """Says how the body fails the expression, or gives None if it passes.
+
+    It never quotes the body: the API can edit the expression, and could then use it to read the body.
+    """
     import jmespath
     from jmespath.exceptions import ArityError, UnknownFunctionError
 
@@ -51,14 +54,14 @@ def fault(expected: str, body: str) -> str | None:
     compiled = jmespath.compile(expected)
     for name in _compared_fields(compiled.parsed, nested=False):
         if not (isinstance(document, dict) and name in document):
-            return f"the JSON has no field named {name} to compare with. {_HOW_TO_QUOTE}"
+            return f"the JSON has no field named {scrub(name)} to compare with. {_HOW_TO_QUOTE}"
     try:
         found = compiled.search(document)
     except (ArityError, UnknownFunctionError) as error:
         raise InvalidInput(f"expect_json: {error}. Correct the expression") from None
     except (ValueError, TypeError, ArithmeticError, RecursionError):
-        return f"the JSON does not have the shape that {expected} needs"
-    return None if found else f"the JSON fails {expected}"
+        return f"the JSON does not have the shape that {scrub(expected)} needs"
+    return None if found else f"the JSON fails {scrub(expected)}"
 
 
 def _compared_fields(node: Any, *, nested: bool) -> Iterator[str]:

@@ -1,0 +1,92 @@
+"""A fault of the secret store or of this process is never blamed on what is checked."""
+
+import contextlib
+import resource
+import time
+
+import boto3
+import pytest
+from botocore.config import Config
+
+from ivy_heartbeat.secret_store import shared_store
+from tests.checks.ics import calendar
+from tests.servers.http import HttpServer, Reply
+from tests.support import free_port
+
+PARAMETER = Reply(body={"Parameter": {"Value": "s3cret-value"}})
+
+
+@pytest.fixture
+def site():
+    with HttpServer({"/": Reply()}) as server:
+        server.routes["/hangs"] = server.stall
+        yield server
+
+
+@pytest.fixture
+def ssm(world):
+    """A server in SSM's place, asked by the real client."""
+    with HttpServer() as server:
+        config = Config(retries={"total_max_attempts": 1})
+        client = boto3.Session().client("ssm", endpoint_url=server.url(), config=config)
+        world.set_host(environ={}, on_lambda=True, ssm_prefix="/ivy/", aws=lambda service: client)
+        yield server
+    shared_store.cache_clear()
+
+
+@pytest.mark.parametrize("fault", ["hangs", "throttles"])
+@pytest.mark.parametrize("type", ["http", "custom", "email", "email with only the port in SSM"])
+def test_a_failing_secret_store_is_named(world, ssm, site, type, fault):
+    ssm.routes["/"] = ssm.stall if fault == "hangs" else Reply(400, {"__type": "ThrottlingException"})
+    config = {
+        "http": {"url": site.url(), "headers": {"X-Key": "${ssm:KEY}"}},
+        "custom": {"command": "echo ${ssm:KEY}"},
+        "email": {},
+    }.get(type, {"imap_host": "127.0.0.1", "imap_user": "ada", "imap_pass": "s3cret"})
+    result = world.evaluate(type.split()[0], config, timeout_ms=200 if fault == "hangs" else 30_000)
+    assert result.status == "error"
+    assert result.summary.startswith("the secret store failed: cannot read the SSM parameter /ivy/")
+    assert ("no answer" if fault == "hangs" else "ThrottlingException") in result.summary
+
+
+def test_a_timeout_is_the_fault_of_a_store_that_used_up_the_time_and_otherwise_the_sites(world, ssm, site):
+    ssm.routes["/"] = lambda request: time.sleep(0.4) or PARAMETER
+    config = {"url": site.url("/hangs"), "headers": {"X-Key": "${ssm:KEY}"}}
+    slow = world.evaluate("http", config, timeout_ms=1000)
+    assert slow.status == "error" and slow.summary.startswith("the secret store")
+    cached = world.evaluate("http", config, timeout_ms=300)
+    assert (cached.status, cached.causes) == ("alert", ("unreachable",))
+
+
+@contextlib.contextmanager
+def no_free_descriptors():
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+@pytest.mark.parametrize(
+    "case",
+    ["http", "http by name", "http with a secret file", "custom", "email", "calendar", "system_health"],
+)
+def test_running_out_of_file_descriptors_is_named(world, case):
+    (world.folder / "a.ics").write_text(calendar())
+    (world.folder / "key").write_text("s3cret")
+    port = free_port()
+    config = {
+        "http": {"url": f"http://127.0.0.1:{port}/"},
+        "http by name": {"url": f"http://localhost:{port}/"},
+        "http with a secret file": {"url": f"http://127.0.0.1:{port}/", "body": "${file:key}"},
+        "custom": {"command": "true"},
+        "email": {"imap_host": "127.0.0.1", "imap_port": port, "imap_user": "ada", "imap_pass": "s3cret"},
+        "calendar": {"source": "a.ics"},
+        "system_health": {},
+    }[case]
+    world.evaluate(case.split()[0], config)  # so that everything is imported
+    with no_free_descriptors():
+        result = world.evaluate(case.split()[0], config)
+    assert result.status == "error"
+    assert result.summary.startswith("ivy-heartbeat has run out of file descriptors")
