@@ -13,7 +13,7 @@ STACK_NAME = "ivy-heartbeat"
 _CREATED = (
     "AWS::DynamoDB::Table",
     "AWS::S3::Bucket",
-    "AWS::SQS::MessageQueue",
+    "AWS::SQS::Queue",
     "AWS::SNS::Topic",
     "AWS::Logs::LogGroup",
 )
@@ -36,7 +36,7 @@ def deploy(template: Template, aws: Callable[[str], Any], parameters: Mapping[st
 
     # One more output has moto resolve the references in what it does not create.
     resolved = {
-        "queue_urls": {name: {"Ref": name} for name in template.of_type("AWS::SQS::MessageQueue")},
+        "queue_urls": {name: {"Ref": name} for name in template.of_type("AWS::SQS::Queue")},
         "environments": {name: each["Environment"]["Variables"] for name, each in template.functions.items()},
         "statements": {name: template.statements(name) for name in template.functions},
     }

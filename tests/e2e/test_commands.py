@@ -125,7 +125,7 @@ def stack(aws):
         "AllowCommands": "false",
     }
     template = {
-        "Resources": {"MessageQueue": {"Type": "AWS::SQS::MessageQueue"}},
+        "Resources": {"MessageQueue": {"Type": "AWS::SQS::Queue"}},
         "Outputs": {key: {"Value": value} for key, value in outputs.items()},
     }
     aws("cloudformation").create_stack(StackName="ivy", TemplateBody=json.dumps(template))
