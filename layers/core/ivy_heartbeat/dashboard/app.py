@@ -11,7 +11,7 @@ from werkzeug.wrappers import Response
 
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.dashboard.cookies import FLASH, SIGN_IN
-from ivy_heartbeat.dashboard.pages import brain, entrance, human, overview, personalities, task, task_list
+from ivy_heartbeat.dashboard.pages import brain, human, overview, personalities, sign_in, task, task_list
 from ivy_heartbeat.dashboard.proxy import Request, proxy_response, read_form, read_request
 from ivy_heartbeat.dashboard.visit import Refusal, View, Visit, own_place, place
 from ivy_heartbeat.model.errors import IvyError, NotFound
@@ -21,9 +21,9 @@ from ivy_heartbeat.services.failures import status_and_message
 
 Dashboard = Callable[[JsonObject], JsonObject]
 
-_PARTS = (entrance, overview, task_list, task, personalities, human, brain)
+_PARTS = (sign_in, overview, task_list, task, personalities, human, brain)
 ADDRESSES = Map([rule for part in _PARTS for rule in part.routes.rules]).bind("")
-_OPEN = (entrance.sign_in_page, entrance.sign_in)
+_OPEN = (sign_in.sign_in_page, sign_in.sign_in)
 
 
 def create_dashboard(runtime: Runtime, token: TokenSource, *, demo: bool = False) -> Dashboard:
@@ -43,7 +43,7 @@ def create_dashboard(runtime: Runtime, token: TokenSource, *, demo: bool = False
 def _answer(visit: Visit, token: TokenSource, event: JsonObject) -> Response:
     request = visit.request
     view, arguments = _find(request)
-    if view is entrance.static_file:  # an error page needs its styles too
+    if view is sign_in.static_file:  # an error page needs its styles too
         return view(visit, **arguments)
     visit.token = token()
     visit.csrf = visit.cookies.read(SIGN_IN)
@@ -56,7 +56,7 @@ def _answer(visit: Visit, token: TokenSource, event: JsonObject) -> Response:
         return view(visit)
     if not visit.csrf:
         if is_action:
-            return entrance.ask_again(visit)
+            return sign_in.ask_again(visit)
         return visit.go(place("/login", next=visit.here() if visit.here() != "/" else ""))
     return _act(visit, view, arguments) if is_action else _show(visit, view, arguments)
 
