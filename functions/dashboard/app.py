@@ -1,20 +1,23 @@
 """DashboardFunction: every path outside the API."""
 
 import functools
+from collections.abc import Callable
 
 from ivy_heartbeat import wiring
-from ivy_heartbeat.dashboard.app import Dashboard, create_dashboard
+from ivy_heartbeat.dashboard.api_gateway import proxy_handler
+from ivy_heartbeat.dashboard.app import create_dashboard
 from ivy_heartbeat.lambda_handler import lambda_handler
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.services.access import StackToken
 
 
 @functools.cache
-def _dashboard() -> Dashboard:
+def _dashboard() -> Callable[[JsonObject, object], JsonObject]:
     runtime = wiring.lambda_runtime()
-    return create_dashboard(runtime, StackToken(runtime, wiring.given_api_token(), wiring.api_token_secret()))
+    token = StackToken(runtime, wiring.given_api_token(), wiring.api_token_secret())
+    return proxy_handler(create_dashboard(runtime, token))
 
 
 @lambda_handler
 def handler(event: JsonObject, context: object) -> JsonObject:
-    return _dashboard()(event)
+    return _dashboard()(event, context)

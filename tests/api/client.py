@@ -42,7 +42,11 @@ class Client:
         headers = {"Authorization": f"Bearer {self.token}"} if headers is None else headers
         if body is not None and not isinstance(body, str | bytes):
             body = json.dumps(body)
-        query = {name: str(value) for name, value in query.items() if value is not None}
+        query = {
+            name: [str(each) for each in (value if isinstance(value, list) else [value])]
+            for name, value in query.items()
+            if value is not None
+        }
         return self._send(method, "/api/v1" + path, query, headers, body)
 
     def expect(self, status, method, path, body=None, /, **query):
@@ -80,7 +84,7 @@ class HttpClient(Client):
         self.url = url
 
     def _send(self, method, path, query, headers, body):
-        url = self.url + path + (f"?{urlencode(query)}" if query else "")
+        url = self.url + path + (f"?{urlencode(query, doseq=True)}" if query else "")
         body = body.encode() if isinstance(body, str) else body
         response = urllib3.request(method, url, body=body, headers=headers, retries=False, timeout=120)
         return Answer(response.status, response.data.decode(), response.headers)
@@ -96,7 +100,8 @@ class EventClient(Client):
             "httpMethod": method,
             "path": path,
             "headers": headers or None,
-            "queryStringParameters": query or None,
+            "queryStringParameters": {name: values[-1] for name, values in query.items()} or None,
+            "multiValueQueryStringParameters": query or None,
             "requestContext": {"path": "/live" + path, "stage": "live"},
             "body": body,
             "isBase64Encoded": False,

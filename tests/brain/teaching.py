@@ -1,26 +1,19 @@
 """Short ways to fill and read a brain."""
 
 from ivy_heartbeat.brain import knowledge, memories
-from ivy_heartbeat.brain.inputs import (
-    KnowledgeEdit,
-    KnowledgeQuery,
-    MemoryQuery,
-    NewKnowledge,
-    NewMemory,
-    checked,
-)
+from ivy_heartbeat.brain.inputs import KnowledgeEdit, KnowledgeQuery, MemoryQuery, NewKnowledge, NewMemory
 
 
 def teach(world, topic, content="Some fact", **more):
-    return knowledge.teach(world.board, checked(NewKnowledge, {"topic": topic, "content": content, **more}))
+    return knowledge.teach(world.board, NewKnowledge.read({"topic": topic, "content": content, **more}))
 
 
 def edit(world, entry_id, **changes):
-    return knowledge.edit_knowledge(world.board, entry_id, checked(KnowledgeEdit, changes))
+    return knowledge.edit_knowledge(world.board, entry_id, KnowledgeEdit.read(changes))
 
 
 def knowledge_page(world, **query):
-    return knowledge.list_knowledge(world.board, checked(KnowledgeQuery, query))
+    return knowledge.list_knowledge(world.board, KnowledgeQuery.read(query))
 
 
 def topics(world, **query):
@@ -28,11 +21,11 @@ def topics(world, **query):
 
 
 def remember(world, content, type="semantic", **more):
-    return memories.add_memory(world.board, checked(NewMemory, {"type": type, "content": content, **more}))
+    return memories.add_memory(world.board, NewMemory.read({"type": type, "content": content, **more}))
 
 
 def memory_page(world, **query):
-    return memories.list_memories(world.board, checked(MemoryQuery, query))
+    return memories.list_memories(world.board, MemoryQuery.read(query))
 
 
 def remembered(world, **query):

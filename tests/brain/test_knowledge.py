@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.brain.inputs import KnowledgeEdit, KnowledgeQuery, NewKnowledge, NewMemory, checked
+from ivy_heartbeat.brain.inputs import KnowledgeEdit, KnowledgeQuery, NewKnowledge, NewMemory
 from ivy_heartbeat.brain.knowledge import delete_knowledge, get_knowledge, relevant_knowledge
 from ivy_heartbeat.model.errors import InvalidInput, NotFound, Refused
 from ivy_heartbeat.model.record import new_id
@@ -177,7 +177,7 @@ MEMORY = {"type": "semantic", "content": "x"}
 )
 def test_bad_input_is_refused_by_the_name_of_its_field(model, values, named):
     with pytest.raises(InvalidInput, match=named):
-        checked(model, values)
+        model.read(values)
 
 
 def test_text_from_a_form_is_stored_like_clean_text():
@@ -188,6 +188,4 @@ def test_text_from_a_form_is_stored_like_clean_text():
         "source": "a\nb",
     }
     clean = {"type": "semantic", "content": "One\nTwo", "importance": 0, "source": "a b"}
-    assert checked(NewMemory, typed | {"context": nested(8)}) == checked(
-        NewMemory, clean | {"context": nested(8)}
-    )
+    assert NewMemory.read(typed | {"context": nested(8)}) == NewMemory.read(clean | {"context": nested(8)})

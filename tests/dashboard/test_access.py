@@ -4,14 +4,14 @@ import re
 
 import pytest
 
-from ivy_heartbeat.dashboard.app import ADDRESSES, create_dashboard
+from ivy_heartbeat.dashboard.app import create_dashboard
 from ivy_heartbeat.model.errors import IvyError
-from tests.dashboard.visitor import TASKS, TOKEN, Visitor
+from tests.dashboard.visitor import ROUTES, TASKS, TOKEN, Visitor
 
 
 def paths_for(method):
-    rules = [rule.rule for rule in ADDRESSES.map.iter_rules() if method in rule.methods]
-    closed = [rule for rule in rules if rule not in ("/login", "/static/<name>")]
+    rules = [rule.rule for rule in ROUTES.iter_rules() if method in rule.methods]
+    closed = [rule for rule in rules if rule not in ("/login", "/static/<path:filename>")]
     return [re.sub("<any.*?>", "topics", rule).replace("<id>", "purpose") for rule in closed]
 
 
@@ -64,10 +64,16 @@ def test_a_sign_in_lasts_thirty_days(world, visitor):
     assert visitor.send("GET", "/").location == "/login"
 
 
-def test_neither_a_changed_cookie_nor_another_of_ours_signs_in(visitor):
-    visitor.send("POST", "/beat", visitor.get(TASKS).typed("/beat"))
-    real, flash = visitor.cookies["ivy_sign_in"], visitor.cookies["ivy_flash"]
-    for cookie in ("X" + real[1:], real.partition(".")[0], flash, TOKEN, "é.é"):
+def test_using_the_dashboard_does_not_lengthen_a_sign_in(world, visitor):
+    world.clock.advance("29d")
+    assert "A beat is queued" in visitor.submit(visitor.get(TASKS), "/beat").text
+    world.clock.advance("1d")
+    assert visitor.send("GET", "/").location == "/login"
+
+
+def test_a_changed_cookie_does_not_sign_in(visitor):
+    real = visitor.cookies["ivy_sign_in"]
+    for cookie in ("X" + real[1:], real.rpartition(".")[0], TOKEN, "é.é"):
         visitor.cookies = {"ivy_sign_in": cookie}
         assert visitor.send("GET", "/").location == "/login"
 
@@ -104,6 +110,30 @@ def test_the_cookie_is_secure_behind_a_proxy_that_adds_https(world):
 
     assert "Secure" in cookie("https://ivy.example")
     assert "Secure" not in cookie("http://127.0.0.1:7878")
+
+
+def test_the_cookie_stays_secure_behind_that_proxy_when_a_page_rewrites_it(world):
+    visitor = Visitor(world)
+    visitor.send("POST", "/login", {"token": TOKEN}, Origin="https://ivy.example")
+    visitor.send("POST", "/beat", visitor.get(TASKS).typed("/beat"), Origin="https://ivy.example")
+    assert "Secure" in visitor.get(TASKS).headers["Set-Cookie"][0]
+
+
+def test_a_message_shows_once_and_a_background_refresh_does_not_take_it(visitor):
+    form = visitor.get(TASKS).typed("/beat")
+    for _ in range(2):
+        visitor.send("POST", "/beat", form)
+    assert "A beat is queued" not in visitor.send("GET", TASKS, X_Refresh="1").text
+    assert [visitor.get(TASKS).text.count("A beat is queued") for _ in range(2)] == [1, 0]
+
+
+def test_a_static_file_is_cached_by_its_version_and_needs_no_token(world, visitor):
+    [address] = re.findall(r'href="(/static/dashboard.css[^"]*)"', visitor.get("/").html)
+    reads = []
+    visitor.dashboard = create_dashboard(world.runtime, lambda: reads.append("token"))
+    assert "immutable" in visitor.get(address).headers["Cache-Control"][0]
+    assert visitor.get("/static/dashboard.css?v=old").headers["Cache-Control"] == ["no-cache"]
+    assert reads == []
 
 
 def test_two_servers_on_one_machine_do_not_sign_each_other_out(world):
@@ -159,7 +189,13 @@ def test_a_failure_is_a_page_that_says_the_state_is_unknown(world, visitor, capl
     ids=range(3),
 )
 def test_a_form_past_the_limits_is_refused(world, body, status):
-    assert Visitor(world).send("POST", "/login", body).status == status
+    for path in ("/login", "/task/run"):
+        page = Visitor(world).send("POST", path, body)
+        assert page.status == status and "Disk" not in page.text
+
+
+def test_a_form_just_under_the_limit_is_read(world):
+    assert Visitor(world).send("POST", "/login", {"token": TOKEN, "pad": "x" * 999_000}).status == 303
 
 
 def test_no_odd_value_in_an_address_or_a_form_is_a_crash(visitor):

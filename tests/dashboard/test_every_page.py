@@ -9,13 +9,12 @@ from axe_playwright_python.sync_playwright import Axe
 from ivy_heartbeat.alerts.mutes import mute
 from ivy_heartbeat.brain.inputs import NewKnowledge
 from ivy_heartbeat.brain.knowledge import teach
-from ivy_heartbeat.dashboard.app import ADDRESSES
 from ivy_heartbeat.dashboard.rendering import digest
 from ivy_heartbeat.persona.conversation import add_message
 from ivy_heartbeat.persona.directory import people, personas, topics
 from ivy_heartbeat.persona.inputs import MessageInput, PersonaInput, PersonInput, TopicInput
 from tests.dashboard.browsing import sign_in
-from tests.dashboard.visitor import TASKS
+from tests.dashboard.visitor import ROUTES, TASKS
 
 
 def marked(what):
@@ -80,9 +79,9 @@ def each_page(page, site):
 
 
 def test_no_page_is_left_out_of_these_tests():
-    tested = {ADDRESSES.match(address.partition("?")[0])[0] for address in PAGES}
-    pages = {rule.rule: rule.endpoint for rule in ADDRESSES.map.iter_rules() if "GET" in rule.methods}
-    assert [path for path, view in pages.items() if view not in tested] == ["/static/<name>"]
+    tested = {ROUTES.bind("").match(address.partition("?")[0])[0] for address in PAGES}
+    pages = {rule.rule: rule.endpoint for rule in ROUTES.iter_rules() if "GET" in rule.methods}
+    assert [path for path, view in pages.items() if view not in tested] == ["/static/<path:filename>"]
 
 
 def test_markup_shows_as_text_and_every_page_fits_a_phone(page, full_site):

@@ -35,7 +35,7 @@ def test_a_checklist_that_has_gone_is_named_as_the_cause(world, visitor):
         ({"A": FINE}, {}, ALL_CLEAR),
         ({"A": FINE, "B": BROKEN}, {}, "1 task needs attention"),
         ({"A": FINE | {"status": "error"}}, {}, "1 error: the check could not look"),
-        ({"A": FINE, "B": {"type": "nonsense"}}, {}, "The checklist needs mending"),
+        ({"A": FINE, "B": {"type": "nonsense"}}, {}, "The checklist needs fixing"),
         ({"A": FINE, "B": FINE | {"cron": "0 3 * * *"}}, {}, "Waiting for first results"),
         ({"A": FINE | {"enabled": False}}, {}, "Nothing is being checked"),
         ({"A": FINE}, {"enabled": False}, "The checklist is switched off"),

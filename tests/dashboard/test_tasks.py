@@ -54,7 +54,7 @@ def test_saving_an_untouched_form_overrides_nothing(world, visitor, type):
     load(
         world, {"type": type, "cron": "0 3 * * *"} | ({"url": "http://127.0.0.1:9"} if type == "http" else {})
     )
-    assert "is as it was" in visitor.submit(visitor.get(PAGE), EDIT).text
+    assert "is unchanged" in visitor.submit(visitor.get(PAGE), EDIT).text
     assert not world.task("Job").overridden
 
 
@@ -75,7 +75,7 @@ def test_each_kind_of_config_is_edited_emptied_and_reset(world, visitor, type, k
     model = world.runtime.checks[type].config
     page = visitor.submit(visitor.get(PAGE), EDIT, {f"config.{key}": typed})
     assert world.task("Job").config == {key: stored}
-    assert "is as it was" in visitor.submit(page, EDIT).text
+    assert "is unchanged" in visitor.submit(page, EDIT).text
 
     visitor.submit(page, EDIT, {f"config.{key}": ""})
     assert model.model_validate(world.task("Job").config).model_dump() == model().model_dump()
@@ -92,7 +92,7 @@ def test_each_kind_of_config_is_edited_emptied_and_reset(world, visitor, type, k
         ({"config.max_errors": "many"}, "max_errors"),
     ],
 )
-def test_a_refused_edit_says_why_keeps_what_was_typed_and_can_be_mended(world, visitor, address, typed, why):
+def test_a_refused_edit_says_why_keeps_what_was_typed_and_can_be_fixed(world, visitor, address, typed, why):
     load(world, {"type": "log_anomalies"})
     good = {"interval": "2m", "config.max_errors": "7"}
     page = visitor.submit(visitor.get(address), EDIT, good | typed)

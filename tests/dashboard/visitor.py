@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 from http.cookies import SimpleCookie
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qs, urlencode, urlsplit
 
+from ivy_heartbeat.dashboard.api_gateway import proxy_handler
 from ivy_heartbeat.dashboard.app import create_dashboard
 
 TOKEN = "the-token-of-this-test"
 TASKS = "/security?tab=tasks&heartbeat=1"
+ROUTES = create_dashboard(None, lambda: TOKEN).url_map
 
 
 @dataclass
@@ -78,16 +80,19 @@ class Visitor:
         path, _, query = address.partition("#")[0].partition("?")
         cookies = "; ".join(f"{name}={value}" for name, value in self.cookies.items())
         headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        usual = {"Cookie": cookies, "X-Forwarded-Proto": self.scheme, "Host": "ivy.test"}
+        if body is not None:
+            usual["Content-Type"] = "application/x-www-form-urlencoded"
         event = {
             "httpMethod": method,
             "path": self.base_path + path,
             "pathParameters": {"proxy": path[1:]} if path != "/" else None,
             "requestContext": {"path": self.prefix + path},
-            "queryStringParameters": dict(parse_qsl(query, keep_blank_values=True)) or None,
-            "headers": {"Cookie": cookies, "X-Forwarded-Proto": self.scheme} | headers,
+            "multiValueQueryStringParameters": parse_qs(query, keep_blank_values=True) or None,
+            "multiValueHeaders": {name: [value] for name, value in (usual | headers).items()},
             "body": body if body is None or isinstance(body, str) else urlencode(body),
         }
-        page = Page(self.dashboard(event))
+        page = Page(proxy_handler(self.dashboard)(event, None))
         for line in page.headers.get("Set-Cookie", []):
             self.cookies |= {name: cookie.value for name, cookie in SimpleCookie(line).items()}
         return page

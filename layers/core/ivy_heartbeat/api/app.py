@@ -1,4 +1,4 @@
-"""Puts routers behind the token, for `serve` and for a Lambda alike."""
+"""Checks a request's token and hands it to its route, under `serve` and on Lambda."""
 
 import contextlib
 import functools
@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from aws_lambda_powertools.event_handler import APIGatewayRestResolver, Response
-from aws_lambda_powertools.event_handler.api_gateway import Router
+from aws_lambda_powertools.event_handler.api_gateway import ResponseBuilder, Route, Router
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEvent
 
 from ivy_heartbeat import wiring
@@ -24,13 +24,13 @@ from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.services.access import StackToken, TokenSource, is_right_token
 from ivy_heartbeat.services.failures import Unauthorized
 
-OPEN_PATHS = f"{PREFIX}/ping/"  # all else needs the token, whether or not it is a route
+PING_PATHS = f"{PREFIX}/ping/"  # every other path needs the token, even an unknown one
 
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 class Resolver(APIGatewayRestResolver):
-    """Serves one request at a time."""
+    """Powertools' resolver with our errors and path decoding. Each one serves one request at a time."""
 
     def __init__(self, routers: Iterable[Router]) -> None:
         super().__init__(
@@ -41,17 +41,24 @@ class Resolver(APIGatewayRestResolver):
         )
         for router in routers:
             self.include_router(router, PREFIX)
-        self.context.clear()  # a router brings along that of the last resolver to include it
         self.exception_handler(Exception)(self._failed)
         self.not_found(lambda _: self._failed(NotFound(f"no such route. {PREFIX}/openapi.json lists them")))
 
     def resolve(self, event: Mapping[str, Any], context: Any) -> JsonObject:
-        # Powertools keeps the event on a class that all threads share. This one hides it.
+        self.context.clear()  # left over from a refused request, or brought along by a shared router
+        # Powertools keeps the event in a class attribute, which threads share. Shadow it on this instance.
         self.current_event = APIGatewayProxyEvent(dict(event), request.parse_json)
         return super().resolve(event, context)
 
     def _convert_matches_into_route_keys(self, match: Match[str]) -> dict[str, str]:
         return {name: unquote(value) for name, value in match.groupdict().items()}
+
+    def _call_route(self, route: Route, route_arguments: dict[str, str]) -> ResponseBuilder[Any]:
+        """Checks the query first. A middleware would be too late: Powertools' validation runs before it."""
+        if route in self._static_routes or route in self._dynamic_routes:  # else it is a 404
+            known = [parameter.alias for parameter in route.dependant.query_params]
+            request.check_query(self.current_event.multi_value_query_string_parameters, known)
+        return super()._call_route(route, route_arguments)
 
     def _failed(self, error: Exception) -> Response[str]:
         route = self.context["_route"]
@@ -59,7 +66,7 @@ class Resolver(APIGatewayRestResolver):
 
 
 class Api:
-    """May be called from many threads at once."""
+    """Answers proxy events. Many threads may call it at once: each borrows a resolver from a pool."""
 
     def __init__(self, runtime: Runtime, token: TokenSource, routers: Iterable[Router]) -> None:
         self._runtime = runtime
@@ -69,9 +76,10 @@ class Api:
 
     def __call__(self, event: JsonObject) -> JsonObject:
         try:
-            is_open = request.route_path(event).startswith(OPEN_PATHS)
-            self._admit(event, is_open)
-            response = self._resolve(request.plain_event(event, with_body=not is_open))
+            is_ping = request.route_path(event).startswith(PING_PATHS)
+            self._check_token(event, is_ping)
+            # Other people's tools call the ping URLs. No ping is lost over a query or body that they add.
+            response = self._resolve(request.normalized_event(event, path_only=is_ping))
         except Exception as error:
             failure = error_response(error, "before routing")
             response = {"statusCode": failure.status_code, "headers": failure.headers, "body": failure.body}
@@ -83,14 +91,14 @@ class Api:
             "isBase64Encoded": False,
         }
 
-    def _admit(self, event: JsonObject, is_open: bool) -> None:
+    def _check_token(self, event: JsonObject, is_ping: bool) -> None:
         expected = None
         # A ping has a token of its own, and is not lost just because the API's cannot be read.
-        with contextlib.suppress(IvyError) if is_open else contextlib.nullcontext():
+        with contextlib.suppress(IvyError) if is_ping else contextlib.nullcontext():
             expected = self._token()
         if expected == "":
             raise Unauthorized("no API token is set, so nothing is served. Set IVY_API_TOKEN")
-        if not (is_open or is_right_token(request.bearer_token(event), expected or "")):
+        if not (is_ping or is_right_token(request.bearer_token(event), expected or "")):
             raise Unauthorized("the token is missing or wrong. Send `Authorization: Bearer <token>`")
 
     def _resolve(self, event: JsonObject) -> JsonObject:
@@ -106,7 +114,7 @@ class Api:
 
 
 def api_handler(*routers: Router) -> Handler:
-    """Reads the environment at the first invocation, not at import."""
+    """A Lambda handler for these routers. It reads the environment when first invoked, not at import."""
 
     @functools.cache
     def api() -> Api:

@@ -1,4 +1,4 @@
-"""Any failure as a status and `{"error": "what and why"}`."""
+"""Turns any exception into an HTTP status and `{"error": "what and why"}`."""
 
 import json
 from typing import Any
@@ -21,9 +21,9 @@ def error_response(error: Exception, route: str) -> Response[str]:
 
 
 def _explain(error: Any) -> str:
-    source, *place = error["loc"]
-    if not place and error["type"] == "missing":
+    source, *path = error["loc"]
+    if not path and error["type"] == "missing":
         return f"the {source} is empty. Send a JSON object"
     if error["type"] == "extra_forbidden":
         error = error | {"msg": "is not a field that can be set here"}
-    return explain(error | {"loc": [one_line(str(part), 60) for part in place]})
+    return explain(error | {"loc": [one_line(str(part), 60) for part in path]})

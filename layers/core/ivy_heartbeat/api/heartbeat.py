@@ -1,4 +1,4 @@
-"""The routes that show the heartbeat and retune its tasks."""
+"""The routes that show the heartbeat and change its tasks."""
 
 from functools import partial
 from typing import Annotated
@@ -26,8 +26,9 @@ from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Status
 from ivy_heartbeat.model.schedule import MAX_INTERVAL, MIN_INTERVAL
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Severity, Task
+from ivy_heartbeat.secrets import masked_config
 from ivy_heartbeat.services import task_edits, task_pages
-from ivy_heartbeat.services.report_json import shown_config
+from ivy_heartbeat.services.failures import status_and_message
 from ivy_heartbeat.services.status import heartbeat_status
 
 router = new_router()
@@ -40,7 +41,7 @@ class TaskView(Reply):
     severity: Severity
     enabled: bool
     faulty: bool = Field(description="A problem in the checklist keeps it from running.")
-    interval_ms: int | None = Field(description="The one in effect; null while `cron` is.")
+    interval_ms: int | None = Field(description="The interval in effect, or null if `cron` applies.")
     cron: str | None
     last_run_at: int | None
     next_run_at: int | None
@@ -49,6 +50,7 @@ class TaskView(Reply):
     config: JsonObject = Field(description="With secrets masked and references unresolved.")
     editable: list[str] = Field(description="The keys of `config` that a PUT may change.")
     overridden: bool
+    problem: str | None = Field(description="Why some of these fields could not be read, or null.")
 
 
 class TaskChanges(Changes):
@@ -177,6 +179,13 @@ def get_prompt(runtime: Served) -> Prompt:
 
 def _task_view(runtime: Runtime, task: Task) -> TaskView:
     definition, state, schedule = task.definition, task.state, task.schedule
+    problem = "the task's stored record is damaged" if task.damaged else None
+    try:
+        config = masked_config(task_edits.config_model(runtime, task), task.config)
+        editable = task_edits.editable_keys(runtime, task)
+    except Exception as error:  # one broken check type must not fail a whole list
+        config, editable = {}, []
+        _, problem = status_and_message(error, f"showing the task {task.name!r}")
     return TaskView(
         name=task.name,
         type=definition.type,
@@ -190,9 +199,10 @@ def _task_view(runtime: Runtime, task: Task) -> TaskView:
         next_run_at=state.due_at,
         last_status=state.last_status,
         last_summary=state.last_summary,
-        config=shown_config(runtime, task),
-        editable=task_edits.editable_keys(runtime, task),
+        config=config,
+        editable=editable,
         overridden=task.overridden,
+        problem=problem,
     )
 
 

@@ -19,7 +19,7 @@ from ivy_heartbeat.api.schemas import (
 )
 from ivy_heartbeat.blackboard.records import Page
 from ivy_heartbeat.brain import knowledge
-from ivy_heartbeat.brain.inputs import MAX_LABEL, KnowledgeEdit, KnowledgeQuery, NewKnowledge, checked
+from ivy_heartbeat.brain.inputs import MAX_LABEL, KnowledgeEdit, KnowledgeQuery, NewKnowledge
 from ivy_heartbeat.model.brain import Knowledge
 
 router = new_router()
@@ -66,7 +66,7 @@ def list_knowledge(
     def read(limit: int, cursor: str | None) -> Page[Knowledge]:
         filters = {"topic": topic, "search": search, "minConfidence": min_confidence}
         return knowledge.list_knowledge(
-            runtime.board, checked(KnowledgeQuery, filters | {"limit": limit, "cursor": cursor})
+            runtime.board, KnowledgeQuery.read(filters | {"limit": limit, "cursor": cursor})
         )
 
     entries, next_cursor = paged(read, KnowledgeView.model_validate, limit, cursor)

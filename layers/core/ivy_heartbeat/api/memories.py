@@ -22,7 +22,7 @@ from ivy_heartbeat.api.schemas import (
 )
 from ivy_heartbeat.blackboard.records import Page
 from ivy_heartbeat.brain import memories
-from ivy_heartbeat.brain.inputs import MAX_LABEL, MemoryQuery, NewMemory, checked
+from ivy_heartbeat.brain.inputs import MAX_LABEL, MemoryQuery, NewMemory
 from ivy_heartbeat.model.brain import Memory, MemoryType
 from ivy_heartbeat.model.record import JsonObject
 
@@ -40,8 +40,8 @@ class MemoryView(Reply):
     source: str
     context: JsonObject
     importance: float
-    current_importance: float = Field(description="That of an episodic memory fades with age.")
-    routine: bool = Field(description="Left by the beat; it expires by itself.")
+    current_importance: float = Field(description="An episodic memory's importance fades with age.")
+    routine: bool = Field(description="True if a beat wrote it. Such a memory expires.")
     created_at: int
     updated_at: int
 
@@ -67,7 +67,7 @@ def list_memories(
     def read(limit: int, cursor: str | None) -> Page[Memory]:
         filters = {"type": type, "source": source, "search": search, "routine": routine}
         return memories.list_memories(
-            runtime.board, checked(MemoryQuery, filters | {"limit": limit, "cursor": cursor})
+            runtime.board, MemoryQuery.read(filters | {"limit": limit, "cursor": cursor})
         )
 
     shown, next_cursor = paged(read, partial(_view, now=runtime.clock()), limit, cursor)

@@ -5,7 +5,7 @@ from typing import Any
 
 from aws_lambda_powertools.event_handler import Request
 
-from ivy_heartbeat.api.app import OPEN_PATHS, Resolver
+from ivy_heartbeat.api.app import PING_PATHS, Resolver
 from ivy_heartbeat.api.schemas import PREFIX, new_router
 from ivy_heartbeat.model.record import JsonObject
 
@@ -32,7 +32,7 @@ def get_openapi(request: Request) -> dict[str, Any]:
 
 @functools.cache
 def document() -> JsonObject:
-    from ivy_heartbeat.api.routers import ALL  # a Lambda loads the others' routers only for this
+    from ivy_heartbeat.api.routers import ALL  # imported late: a Lambda needs them all only here
 
     schema = Resolver(ALL).get_openapi_schema(title="ivy-heartbeat", version=PREFIX.rpartition("/")[2])
     whole: JsonObject = schema.model_dump(mode="json", by_alias=True, exclude_none=True)
@@ -48,12 +48,12 @@ def document() -> JsonObject:
 
 
 def _complete(path: str, method: str, operation: JsonObject) -> None:
-    """Powertools lists errors of its own, which this API never gives."""
+    """Replaces the error responses that Powertools lists with those that this API gives."""
     successes = {status: reply for status, reply in operation["responses"].items() if status.startswith("2")}
     content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
     errors = {status: {"description": meaning, "content": content} for status, meaning in _ERRORS.items()}
     operation["responses"] = successes | errors
-    if path.startswith(OPEN_PATHS):
+    if path.startswith(PING_PATHS):
         operation["security"] = []
         successes["200"]["content"] = {"text/plain": {"schema": {"const": "OK"}}}
     if method == "head":

@@ -1,4 +1,4 @@
-"""The shapes that the persona routes share. Their fields are in snake_case."""
+"""The models that the persona routes share. Their fields are in snake_case."""
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -9,16 +9,16 @@ class SnakeBody(Body):
     model_config = ConfigDict(alias_generator=None)
 
     @classmethod
-    def wire_names(cls) -> list[str]:
-        """Without the one field that a reply may give as null, so that a reply can be sent back."""
-        return [name for name in super().wire_names() if name != "last_heartbeat"]
+    def non_null_fields(cls) -> list[str]:
+        """Allows null for `last_heartbeat`, so that a client can PUT back what it got from a GET."""
+        return [name for name in super().non_null_fields() if name != "last_heartbeat"]
 
 
 class TopicView(BaseModel):
     id: str
     name: str
     description: str
-    exposure_current: float = Field(description="As it has faded by now: it halves every 14 days.")
+    exposure_current: float = Field(description="The present value. It halves every 14 days.")
     exposure_desired: float
 
 

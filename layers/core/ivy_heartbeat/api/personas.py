@@ -30,7 +30,7 @@ from ivy_heartbeat.persona.situation import current_situation
 router = new_router()
 
 SetupWarning = Annotated[
-    str | None, Field(description="What keeps a persona from ever reaching out, and how to mend it.")
+    str | None, Field(description="What keeps a persona from ever reaching out, and how to fix it.")
 ]
 
 
@@ -155,7 +155,7 @@ def add_message(runtime: Served, id: str, body: MessageBody) -> OneMessage:
     return OneMessage(message=MessageView.model_validate(message), warning=obstacle or None)
 
 
-@router.get("/personas/<id>/heartbeat/preview", summary="Show the gate's verdict and the prompt")
+@router.get("/personas/<id>/heartbeat/preview", summary="Show if it may speak now, and its prompt")
 def preview_heartbeat(runtime: Served, id: str) -> Preview:
     return Preview(**preview(runtime.board, current_situation(runtime.board, runtime.host), id))
 

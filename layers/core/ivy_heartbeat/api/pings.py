@@ -1,4 +1,4 @@
-"""The routes that a job calls. Its token is in the path, and what it sends as a body is ignored."""
+"""The routes that a monitored job calls. Its token is in the path. A query or a body is ignored."""
 
 from typing import Annotated
 

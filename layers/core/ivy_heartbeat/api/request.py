@@ -1,13 +1,15 @@
-"""Reads a proxy event into the one form that the resolver is given."""
+"""Checks a proxy event against the API's limits, and puts it in the form that the resolver expects."""
 
 import base64
 import math
+from collections.abc import Collection, Mapping
 from typing import Any
 from urllib.parse import quote, unquote
 
 from pydantic_core import from_json
 
 from ivy_heartbeat.api.schemas import PREFIX
+from ivy_heartbeat.checklist.problems import shown_key, suggestion
 from ivy_heartbeat.model.errors import InvalidInput, NotFound, TooLarge
 from ivy_heartbeat.model.json_values import is_nested_past, walk
 from ivy_heartbeat.model.record import JsonObject
@@ -18,7 +20,7 @@ MAX_NESTING = 20
 
 
 def route_path(event: JsonObject) -> str:
-    """Without the base path that a custom domain puts before it."""
+    """The path from `/api/v1` on, without a custom domain's base path."""
     _, prefix, rest = str(event.get("path") or "").partition(PREFIX + "/")
     return prefix + rest
 
@@ -29,21 +31,33 @@ def bearer_token(event: JsonObject) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-def plain_event(event: JsonObject, *, with_body: bool) -> JsonObject:
-    """A body is JSON whatever its Content-Type says, since `curl -d` calls everything a form."""
+def normalized_event(event: JsonObject, *, path_only: bool) -> JsonObject:
+    """The event for the resolver. With `path_only`, its query and body are left out unread.
+
+    Headers are dropped, so a body is read as JSON whatever its Content-Type: `curl -d` calls it a form.
+    """
     segments = [unquote(segment) for segment in route_path(event).split("/")]
     if any(len(segment) > MAX_NAME_LENGTH for segment in segments):
         raise NotFound(f"no name, id or token is longer than {MAX_NAME_LENGTH} characters")
-    # Only the many-valued form: Powertools cuts a value of the other at its commas.
-    query = {name: [value] for name, value in (event.get("queryStringParameters") or {}).items()}
     return {
         "httpMethod": event.get("httpMethod") or "",
         "path": "/".join(quote(segment, safe="", errors="replace") for segment in segments),
         "headers": {},
-        "multiValueQueryStringParameters": query,
+        # Not `queryStringParameters`: Powertools would split those values at their commas.
+        "multiValueQueryStringParameters": {} if path_only else _query(event),
         "requestContext": event.get("requestContext") or {},
-        "body": _body(event) if with_body else None,
+        "body": None if path_only else _body(event),
     }
+
+
+def check_query(query: Mapping[str, list[str]], known: Collection[str]) -> None:
+    """Refuses a parameter that is unknown or has two values. Ignoring it would give a wrong answer."""
+    for name, values in query.items():
+        if name not in known:
+            advice = suggestion(name, known, "parameters") if known else "This route takes none"
+            raise InvalidInput(f"unknown query parameter {shown_key(name)}. {advice}")
+        if len(values) > 1:
+            raise InvalidInput(f"the query parameter '{name}' is given more than once. Give it one value")
 
 
 def parse_json(text: str) -> Any:
@@ -56,6 +70,13 @@ def parse_json(text: str) -> Any:
     if any(isinstance(each, float) and math.isinf(each) for _, each in walk(value)):
         raise InvalidInput("the body holds a number that is too large")
     return value
+
+
+def _query(event: JsonObject) -> dict[str, list[str]]:
+    """Each parameter with its distinct values."""
+    last_values = {name: [value] for name, value in (event.get("queryStringParameters") or {}).items()}
+    query = event.get("multiValueQueryStringParameters") or last_values
+    return {name: list(dict.fromkeys(values)) for name, values in query.items()}
 
 
 def _body(event: JsonObject) -> str:

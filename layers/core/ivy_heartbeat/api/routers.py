@@ -1,4 +1,4 @@
-"""Every router. `serve` and the OpenAPI document have them all; a Lambda has those that it names."""
+"""Lists every router, for `serve` and the OpenAPI document. Each Lambda imports only its own."""
 
 from ivy_heartbeat.api import heartbeat, knowledge, memories, openapi, persona_human, personas, pings, sync
 

@@ -1,23 +1,14 @@
-"""What may be taught and asked. The API and the dashboard have no rules besides these."""
+"""Validates new knowledge and memories, edits and searches, for the API and the dashboard alike."""
 
 import json
 import re
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from ivy_heartbeat.model.brain import MemoryType
-from ivy_heartbeat.model.config import explain_all
-from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.model.inputs import Fraction, Input
 from ivy_heartbeat.model.json_values import is_nested_past
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.text import printable
@@ -29,8 +20,6 @@ MAX_CONTEXT_DEPTH = 8
 MAX_PAGE = 1000
 
 ID = re.compile(r"[0-9a-z-]{1,60}")
-
-InputT = TypeVar("InputT", bound="Input")
 
 
 def _text(typed: str) -> str:
@@ -46,12 +35,6 @@ def _label(typed: str) -> str:
 
 def _filter(typed: str) -> str:
     return " ".join(printable(typed).split())
-
-
-def _number(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("should be a number, not true or false")
-    return value
 
 
 def _lower_case(value: object) -> object:
@@ -78,32 +61,8 @@ def _cursor(cursor: str | None) -> str | None:
 
 Label = Annotated[str, Field(min_length=1, max_length=MAX_LABEL), AfterValidator(_label)]
 Content = Annotated[str, Field(min_length=1, max_length=MAX_CONTENT), AfterValidator(_text)]
-Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
 Kind = Annotated[MemoryType, BeforeValidator(_lower_case)]
 Filter = Annotated[str, Field(max_length=MAX_LABEL), AfterValidator(_filter)]  # blank: no filter
-
-
-class Input(BaseModel):
-    """Takes a field by its own name or in camelCase."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        defer_build=True,
-        allow_inf_nan=False,
-        alias_generator=to_camel,
-        validate_by_name=True,
-    )
-
-
-def checked(model: type[InputT], values: object) -> InputT:
-    """From a JSON body, a form or a query string."""
-    if not isinstance(values, dict):
-        raise InvalidInput(f"give a JSON object with the fields {', '.join(model.model_fields)}")
-    try:
-        return model.model_validate(values)
-    except ValidationError as error:
-        raise InvalidInput(explain_all(error)) from None
 
 
 class NewKnowledge(Input):
@@ -133,6 +92,10 @@ class NewMemory(Input):
 
 
 class _Query(Input):
+    """Takes a field by its own name, or in camelCase as the API spells it."""
+
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
+
     limit: Annotated[int, Field(ge=1, le=MAX_PAGE)] = 100
     cursor: Annotated[str | None, AfterValidator(_cursor)] = None
     search: Filter = ""
@@ -146,4 +109,4 @@ class KnowledgeQuery(_Query):
 class MemoryQuery(_Query):
     type: Kind | None = None
     source: Filter = ""
-    routine: bool | None = None  # None: the taught ones, and then the routine ones
+    routine: bool | None = None  # None lists both kinds, taught memories first

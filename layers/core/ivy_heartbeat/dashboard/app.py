@@ -1,113 +1,76 @@
-"""Puts the pages behind the sign-in, for `serve` and for the Lambda alike."""
+"""The dashboard as a Flask app. `serve` runs it directly, and Lambda through `api_gateway.py`.
 
-import contextlib
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+To add pages, write a module with a `blueprint` in `pages/` and list it in `_PAGES`.
+"""
 
-from werkzeug.exceptions import HTTPException
-from werkzeug.routing import Map
+from collections.abc import Iterable
+from datetime import timedelta
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from flask import Flask, request
 from werkzeug.wrappers import Response
 
 from ivy_heartbeat.beat.runtime import Runtime
-from ivy_heartbeat.dashboard.cookies import FLASH, SIGN_IN
+from ivy_heartbeat.dashboard.access import check_access
+from ivy_heartbeat.dashboard.context import PageContext
+from ivy_heartbeat.dashboard.errors import show_error
+from ivy_heartbeat.dashboard.forms import MAX_FORM_BYTES
 from ivy_heartbeat.dashboard.pages import brain, human, overview, personalities, sign_in, task, task_list
-from ivy_heartbeat.dashboard.proxy import Request, proxy_response, read_form, read_request
-from ivy_heartbeat.dashboard.visit import Refusal, View, Visit, own_place, place
-from ivy_heartbeat.model.errors import IvyError, NotFound
-from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.services.access import TokenSource, is_right_token
-from ivy_heartbeat.services.failures import status_and_message
+from ivy_heartbeat.dashboard.rendering import static_version
+from ivy_heartbeat.dashboard.sessions import SIGN_IN_MS, TokenSignedSessions
+from ivy_heartbeat.services.access import TokenSource
 
-Dashboard = Callable[[JsonObject], JsonObject]
+_PAGES = (sign_in, overview, task_list, task, personalities, human, brain)
 
-_PARTS = (sign_in, overview, task_list, task, personalities, human, brain)
-ADDRESSES = Map([rule for part in _PARTS for rule in part.routes.rules]).bind("")
-_OPEN = (sign_in.sign_in_page, sign_in.sign_in)
-
-
-def create_dashboard(runtime: Runtime, token: TokenSource, *, demo: bool = False) -> Dashboard:
-    """What it gives may be called from many threads at once."""
-
-    def dashboard(event: JsonObject) -> JsonObject:
-        visit = Visit(runtime=runtime, request=read_request(event), now=runtime.clock(), demo=demo)
-        try:
-            response = _answer(visit, token, event)
-        except Exception as error:
-            response = _error_page(visit, *status_and_message(error, "dashboard"))
-        return proxy_response(response, visit.request)
-
-    return dashboard
+_DEFAULT_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
 
 
-def _answer(visit: Visit, token: TokenSource, event: JsonObject) -> Response:
-    request = visit.request
-    view, arguments = _find(request)
-    if view is sign_in.static_file:  # an error page needs its styles too
-        return view(visit, **arguments)
-    visit.token = token()
-    visit.csrf = visit.cookies.read(SIGN_IN)
-    is_action = request.method not in ("GET", "HEAD")
-    if is_action:
-        if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
-            return _error_page(visit, 403, "this form came from another site, so nothing was changed")
-        visit.form = read_form(event)
-    if view in _OPEN:
-        return view(visit)
-    if not visit.csrf:
-        if is_action:
-            return sign_in.ask_again(visit)
-        return visit.go(place("/login", next=visit.here() if visit.here() != "/" else ""))
-    return _act(visit, view, arguments) if is_action else _show(visit, view, arguments)
+class _Dashboard(Flask):
+    session_interface = TokenSignedSessions()
+
+    def wsgi_app(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        """Ignores doubled and trailing slashes. Flask would redirect, to a host that a proxy may hide."""
+        environ["PATH_INFO"] = "/" + "/".join(filter(None, environ["PATH_INFO"].split("/")))
+        return super().wsgi_app(environ, start_response)
 
 
-def _find(request: Request) -> tuple[View, dict[str, Any]]:
-    try:
-        view, arguments = ADDRESSES.match(request.path, request.method)
-    except HTTPException:
-        return _nowhere, {}
-    return view, dict(arguments)
-
-
-def _nowhere(visit: Visit) -> Response:
-    raise NotFound("there is no page at this address")
-
-
-def _show(visit: Visit, view: View, arguments: dict[str, Any]) -> Response:
-    if "x-refresh" not in visit.request.headers:  # or another tab's refresh would use it up
-        visit.flash = visit.cookies.read(FLASH)
-    response = view(visit, **arguments)
-    if visit.flash:
-        visit.cookies.remove(response, FLASH)
-    return response
-
-
-def _act(visit: Visit, view: View, arguments: dict[str, Any]) -> Response:
-    if not is_right_token(visit.field("csrf"), visit.csrf):
-        return _error_page(
-            visit, 403, "this form is not from your present sign-in, so nothing was changed. Open it again"
-        )
-    try:
-        return view(visit, **arguments)
-    except IvyError as error:
-        return _refuse(visit, *status_and_message(error, "dashboard"))
-
-
-def _refuse(visit: Visit, status: int, message: str) -> Response:
-    """Shows the form's page again. Where that or the form has gone, the error page keeps what was typed."""
-    path, query = own_place(visit.field("back"))
-    refusal = Refusal(message, visit.form)
-    again = replace(
-        visit, request=replace(visit.request, method="GET", path=path, query=query), refusal=refusal
+def create_dashboard(runtime: Runtime, token: TokenSource, *, demo: bool = False) -> Flask:
+    app = _Dashboard(__name__)
+    app.config.update(
+        DEBUG=False,  # whatever FLASK_DEBUG says
+        MAX_CONTENT_LENGTH=MAX_FORM_BYTES,
+        MAX_FORM_MEMORY_SIZE=MAX_FORM_BYTES,
+        NEW_PAGE_CONTEXT=lambda: PageContext(
+            runtime=runtime, read_token=token, demo=demo, now=runtime.clock()
+        ),
+        PERMANENT_SESSION_LIFETIME=timedelta(milliseconds=SIGN_IN_MS),
+        PROVIDE_AUTOMATIC_OPTIONS=False,
+        SESSION_COOKIE_NAME="ivy_sign_in",
+        SESSION_COOKIE_SAMESITE="Lax",  # sent with a link from another site, but not with its forms
+        SESSION_REFRESH_EACH_REQUEST=False,
     )
-    view, arguments = _find(again.request)
-    with contextlib.suppress(IvyError):
-        response = view(again, **arguments)
-        if refusal.shown:
-            response.status_code = status
-            return response
-    return _error_page(visit, status, message)
+    app.before_request(check_access)
+    app.after_request(_add_headers)
+    app.register_error_handler(Exception, show_error)
+    for module in _PAGES:
+        app.register_blueprint(module.blueprint)
+    return app
 
 
-def _error_page(visit: Visit, status: int, message: str) -> Response:
-    return visit.page("error.html", status, code=status, message=message)
+def _add_headers(response: Response) -> Response:
+    """Adds the security headers. A static file may be cached for good if its link names its version."""
+    is_file = request.endpoint == "static" and response.status_code == 200
+    if is_file and request.args.get("v") == static_version(request.path.rpartition("/")[2]):
+        response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
+    for name, value in _DEFAULT_HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response

@@ -1,4 +1,4 @@
-"""A task's latest results as figures, and as the strokes of a plot."""
+"""Sums up a task's latest results: uptime, durations, and the SVG paths that plot them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,13 +17,13 @@ class History:
     last_at: int
     median_ms: int
     longest_ms: int
-    top_ms: int  # of the plot's scale
+    top_ms: int  # the top of the plot's scale
     strokes: dict[str, str]  # an SVG path for each status
-    marks: list[tuple[str, float]]  # each result that was not ok, with its place as a percentage
+    marks: list[tuple[str, float]]  # the status and x position (in percent) of each failed result
 
     @property
     def uptime(self) -> str:
-        """Rounded down, so that only a spotless history reads 100%."""
+        """Rounded down, so that it reads 100% only if every result was ok."""
         return f"{1000 * self.ok_count // self.count / 10:g}%"
 
 

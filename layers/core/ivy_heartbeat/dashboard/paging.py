@@ -1,4 +1,4 @@
-"""Numbered pages of a list that is at hand in full."""
+"""Cuts a list that is already in memory into numbered pages."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class Numbered(Generic[T]):
 
 
 def numbered(everything: Sequence[T], number: int, size: int) -> Numbered[T]:
-    """Past the end it gives the last page, since a list may shrink while its address stays open."""
+    """The page with that number, or the last one: a list may shrink while a browser shows its end."""
     number = max(1, min(number, -(-len(everything) // size)))
     start = (number - 1) * size
     items = everything[start : start + size]

@@ -1,42 +1,60 @@
-"""The templates, the static files, and how values are written on a page."""
+"""Renders templates, and defines the names and filters that they may use."""
 
 import functools
 import hashlib
 import json
 import re
 from collections import Counter
+from collections.abc import Callable
 from importlib.resources import files
 
+from flask import request
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
+from werkzeug.wrappers import Response
 
+from ivy_heartbeat.blackboard.table import BlackboardError
+from ivy_heartbeat.dashboard import forms, urls
+from ivy_heartbeat.dashboard.context import current
+from ivy_heartbeat.dashboard.sessions import csrf_token, is_signed_in, take_flash
 from ivy_heartbeat.model.clock import SECOND, format_age, format_duration, iso, to_datetime
 from ivy_heartbeat.model.text import counted, one_line, shorten
-
-STATIC_TYPES = {"dashboard.css": "text/css", "dashboard.js": "text/javascript", "icon.svg": "image/svg+xml"}
-
-
-def render(template: str, /, **values: object) -> str:
-    return _environment().get_template(template).render(values)
+from ivy_heartbeat.services.failures import status_and_message
 
 
-@functools.cache
-def static_text(name: str) -> str:
-    return (files(__package__) / "static" / name).read_text(encoding="utf-8")
+def render_page(template: str, /, status_code: int = 200, **values: object) -> Response:
+    html = _environment().get_template(template).render(values)
+    return Response(html.encode(errors="replace"), status_code, mimetype="text/html")
+
+
+def error_page(status: int, message: str) -> Response:
+    return render_page("error.html", status, code=status, message=message)
 
 
 @functools.cache
 def static_version(name: str) -> str:
-    return digest(static_text(name))
+    """A hash of a static file. Links carry it, so a browser fetches the file again when it changes."""
+    return digest((files(__package__) / "static" / name).read_text(encoding="utf-8"))
 
 
 def digest(text: str) -> str:
-    """Short, and fit for an element's id whatever the text is."""
+    """A short hash of any text, safe to use in an element's id."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
 def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _contained(name: str, caller: Callable[[], Markup]) -> Markup:
+    """Wraps one row of a list, as `{% call contained(name) %}`. If it fails, a note takes its place."""
+    try:
+        return caller()
+    except BlackboardError:
+        raise  # the store has failed, so no other row can be trusted either
+    except Exception as error:
+        _, message = status_and_message(error, f"showing {name!r}")
+        return Markup(_environment().get_template("failed_row.html").render(name=name, message=message))
 
 
 def _local(at: int, timezone: str, with_zone: bool = False) -> str:
@@ -60,19 +78,20 @@ def _tally(recent: str) -> str:
 
 
 def _sentence(text: str) -> str:
-    """Errors are written to follow a colon. One that starts with a key keeps the key's spelling."""
+    """Gives an error message a capital and a full stop. A leading key like `max_age` keeps its case."""
     first_word = text.partition(" ")[0]
     opened = text[0].upper() + text[1:] if first_word.isalpha() else text
     return opened if opened.endswith((".", "?", "!", ":")) else opened + "."
 
 
-def _ticked(text: str) -> Markup:
-    """Messages put commands and keys between backticks."""
+def _code_spans(text: str) -> Markup:
+    """Escapes a message, and shows what it has between backticks as code."""
     return Markup(re.sub(r"(?<!`)`([^`\n]+)`(?!`)", r"<code>\1</code>", str(escape(text))))
 
 
 @functools.cache
 def _environment() -> Environment:
+    """One for the process, not one for each Flask app, so that a template is compiled only once."""
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -81,7 +100,17 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals["static_version"] = static_version
+    environment.globals |= {
+        "contained": _contained,
+        "csrf_token": csrf_token,
+        "current": current,
+        "forms": forms,
+        "is_signed_in": is_signed_in,
+        "request": request,
+        "static_version": static_version,
+        "take_flash": take_flash,
+        "urls": urls,
+    }
     environment.filters |= {
         "age": format_age,
         "as_text": as_text,
@@ -96,7 +125,7 @@ def _environment() -> Environment:
         "sentence": _sentence,
         "shorten": shorten,
         "tally": _tally,
-        "ticked": _ticked,
+        "code_spans": _code_spans,
         "took": _took,
     }
     return environment

@@ -1,14 +1,16 @@
-"""A task's editable config as the fields of a form, and back. The check type's model judges the values."""
+"""Turns a task's editable config into form fields, and back. The check type validates the values."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.dashboard.rendering import as_text
+from ivy_heartbeat.model.errors import Refused
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.secrets import masked_config
-from ivy_heartbeat.services.task_edits import editable_keys
+from ivy_heartbeat.services.failures import status_and_message
+from ivy_heartbeat.services.task_edits import config_model, editable_keys
 
 Kind = Literal["line", "text", "list", "choice"]
 
@@ -25,12 +27,23 @@ class ConfigField:
         return _text(self.default)
 
 
-def config_fields(runtime: Runtime, task: Task) -> list[ConfigField]:
-    model = runtime.checks[task.definition.type].config
-    keys = editable_keys(runtime, task)
-    defaults = model.model_construct().model_dump(mode="json", include=set(keys), warnings=False)
-    shown = masked_config(model, task.config)
-    return [
+@dataclass(frozen=True)
+class ConfigForm:
+    values: JsonObject  # the whole config, with secrets masked
+    fields: list[ConfigField]  # the keys that may be edited
+    problem: str = ""  # why the config cannot be shown
+
+
+def config_form(runtime: Runtime, task: Task) -> ConfigForm:
+    """If the task's check type is missing or broken, the form is empty and says why. The page still opens."""
+    try:
+        model, keys = config_model(runtime, task), editable_keys(runtime, task)
+        defaults = model.model_construct().model_dump(mode="json", include=set(keys), warnings=False)
+        shown = masked_config(model, task.config)
+    except Exception as error:
+        _, problem = status_and_message(error, f"showing the task {task.name!r}")
+        return ConfigForm({}, [], problem)
+    fields = [
         ConfigField(
             key=key,
             kind=_kind(field.annotation, shown.get(key, defaults.get(key))),
@@ -40,11 +53,15 @@ def config_fields(runtime: Runtime, task: Task) -> list[ConfigField]:
         for key, field in model.model_fields.items()
         if key in keys
     ]
+    return ConfigForm(shown, fields)
 
 
-def changed_config(fields: list[ConfigField], changes: dict[str, str]) -> JsonObject:
+def changed_config(form: ConfigForm, changes: dict[str, str]) -> JsonObject:
+    """Turns the text of the changed fields into config values."""
+    if form.problem and any(name.startswith("config.") for name in changes):
+        raise Refused(form.problem)
     changed: JsonObject = {}
-    for field in fields:
+    for field in form.fields:
         typed = changes.get(f"config.{field.key}")
         if typed is None:
             continue

@@ -11,7 +11,8 @@ from ivy_heartbeat.checklist.spacing import plainly_spaced
 from ivy_heartbeat.checklist.tree import Located, TreeReader, Value, given_twice, plain
 from ivy_heartbeat.model.config import explain
 from ivy_heartbeat.model.errors import InvalidInput, TooLarge
-from ivy_heartbeat.persona.inputs import Input, MessageInput, PersonaInput, PersonInput, TopicInput
+from ivy_heartbeat.model.inputs import Input
+from ivy_heartbeat.persona.inputs import MessageInput, PersonaInput, PersonInput, TopicInput
 
 MAX_FILE_BYTES = 5_000_000
 _NAMED_LISTS = ("personas", "traits", "topics", "people")  # an entry of these lists may be just a name

@@ -1,23 +1,13 @@
-"""Validates personas, topics, people and messages for the API, the command line and the dashboard."""
+"""Validates personas, topics, people and messages, for the API, the command line and the dashboard alike."""
 
 from datetime import datetime
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    StringConstraints,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from ivy_heartbeat.blackboard.personas import MAX_ID_LENGTH
 from ivy_heartbeat.model.clock import DAY, to_millis
-from ivy_heartbeat.model.config import explain_all
-from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.model.inputs import Fraction, Input, refuse_boolean
 from ivy_heartbeat.model.persona import DEFAULT_DELAY, Role
 from ivy_heartbeat.model.text import one_line, printable
 
@@ -28,12 +18,6 @@ MAX_TRAITS = 30  # also the limit on a persona's own topics
 _EARLIEST = 10**11  # 1973; anything less is a time in seconds
 
 
-def _refuse_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("should be a number, not true or false")
-    return value
-
-
 def _not_empty(text: str) -> str:
     if not text:
         raise ValueError("is empty. Give some text")
@@ -42,7 +26,7 @@ def _not_empty(text: str) -> str:
 
 def _parse_time(value: Any) -> Any:
     if not isinstance(value, str) or value.isdecimal():
-        return _refuse_boolean(value)
+        return refuse_boolean(value)
     try:
         moment = datetime.fromisoformat(value)
     except ValueError:
@@ -58,32 +42,23 @@ def _in_milliseconds(at: int) -> int:
     return at
 
 
-_sanitize = AfterValidator(lambda text: printable(text).strip())
+_sanitized = AfterValidator(lambda text: printable(text).strip())
 _Line = Annotated[str, Field(max_length=MAX_NAME), AfterValidator(lambda text: one_line(text, MAX_NAME))]
 Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=MAX_ID_LENGTH)]
 Name = Annotated[_Line, AfterValidator(_not_empty)]
-Description = Annotated[str, Field(max_length=MAX_DESCRIPTION), _sanitize]
-Exposure = Annotated[float, Field(ge=0, le=1), BeforeValidator(_refuse_boolean)]
-Delay = Annotated[int, Field(ge=1, le=366 * DAY), BeforeValidator(_refuse_boolean)]
+Description = Annotated[str, Field(max_length=MAX_DESCRIPTION), _sanitized]
+Delay = Annotated[int, Field(ge=1, le=366 * DAY), BeforeValidator(refuse_boolean)]
 
 
-class Input(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
-
-    @classmethod
-    def read(cls, values: object) -> Self:
-        """Validates JSON or a form's fields. Raises `InvalidInput`, naming the field."""
-        try:
-            return cls.model_validate(values)
-        except ValidationError as error:
-            raise InvalidInput(explain_all(error)) from None
+class _Entry(Input):
+    """A persona, a topic or a person."""
 
     def given(self) -> dict[str, Any]:
-        """The fields that were sent, except the read-only ones."""
+        """Returns the fields that were sent, without the read-only ones."""
         return {key: getattr(self, key) for key in self.model_fields_set - {"id", "last_heartbeat"}}
 
 
-class _Change(Input):
+class _Change(_Entry):
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
         if not self.given():
@@ -96,19 +71,19 @@ class TraitInput(Input):
     description: Description = ""
 
 
-class TopicInput(Input):
+class TopicInput(_Entry):
     id: Id | None = None
     name: Name
     description: Description = ""
-    exposure_current: Exposure = 0.0
-    exposure_desired: Exposure = 0.5
+    exposure_current: Fraction = 0.0
+    exposure_desired: Fraction = 0.5
 
 
 class PersonInput(TopicInput):
     relationship: _Line = ""
 
 
-class PersonaInput(Input):
+class PersonaInput(_Entry):
     id: Id | None = None
     name: Name
     description: Description = ""
@@ -116,7 +91,7 @@ class PersonaInput(Input):
     topics: list[TopicInput] = Field(default_factory=list, max_length=MAX_TRAITS)
     paused: bool = False
     heartbeat_delay_ms: Delay = DEFAULT_DELAY
-    last_heartbeat: int | None = Field(default=None, description="Ignored, so that a reply can be sent back.")
+    last_heartbeat: int | None = Field(default=None, description="Ignored. A GET's result may include it.")
 
 
 class TopicChange(TopicInput, _Change):
@@ -133,7 +108,7 @@ class PersonaChange(PersonaInput, _Change):
 
 class MessageInput(Input):
     role: Role
-    content: Annotated[str, Field(max_length=MAX_CONTENT), _sanitize, AfterValidator(_not_empty)]
+    content: Annotated[str, Field(max_length=MAX_CONTENT), _sanitized, AfterValidator(_not_empty)]
     timestamp: Annotated[int, BeforeValidator(_parse_time), AfterValidator(_in_milliseconds)] | None = None
     reply: bool = False
 

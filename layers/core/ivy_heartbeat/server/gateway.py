@@ -1,57 +1,44 @@
-"""Stands in for API Gateway: a WSGI request becomes a REST proxy event, and the response comes back."""
+"""Does for `serve` what API Gateway does on AWS: sends `/api/` to the API, and the rest to the dashboard."""
 
 import base64
 from collections.abc import Callable, Iterable
-from http import HTTPStatus
 from urllib.parse import quote, urlsplit
-from wsgiref.types import StartResponse, WSGIEnvironment
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from werkzeug.wrappers import Request
+from werkzeug.wrappers import Request, Response
 
 from ivy_heartbeat.model.record import JsonObject
 
-Handler = Callable[[JsonObject], JsonObject]
-
 
 class Gateway:
-    def __init__(self, api: Handler, dashboard: Handler) -> None:
+    """A WSGI app. The API takes API Gateway's proxy events, so its requests are turned into those."""
+
+    def __init__(self, api: Callable[[JsonObject], JsonObject], dashboard: WSGIApplication) -> None:
         self._api = api
         self._dashboard = dashboard
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        event = _proxy_event(Request(environ))
-        response = (self._api if event["path"].startswith("/api/") else self._dashboard)(event)
-        text = response.get("body") or ""
-        body = base64.b64decode(text) if response.get("isBase64Encoded") else text.encode()
-        headers = {name: [value] for name, value in (response.get("headers") or {}).items()}
-        headers |= response.get("multiValueHeaders") or {}
-        headers = {name: values for name, values in headers.items() if name.lower() != "content-length"}
-        headers["Content-Length"] = [str(len(body))]
-        status = HTTPStatus(response["statusCode"])
-        start_response(
-            f"{status.value} {status.phrase}",
-            [(name, value) for name, values in headers.items() for value in values],
-        )
-        return [] if event["httpMethod"] == "HEAD" else [body]
+        path = _encoded_path(environ)
+        if not path.startswith("/api/"):
+            return self._dashboard(environ, start_response)
+        reply = self._api(_proxy_event(Request(environ), path))
+        return Response(reply["body"], reply["statusCode"], reply["headers"])(environ, start_response)
 
 
-def _proxy_event(request: Request) -> JsonObject:
-    # As it was sent: PATH_INFO is decoded, which makes the / in a task's name a separator.
-    target = request.environ["REQUEST_URI"]
-    sent_path = target.partition("?")[0] if target.startswith("/") else urlsplit(target).path
-    path = quote(sent_path, safe="/%", encoding="latin-1")
-    headers = {**request.headers, "X-Forwarded-Proto": request.scheme}
-    query = request.args.to_dict(flat=False)
+def _encoded_path(environ: WSGIEnvironment) -> str:
+    """The path as it was sent. PATH_INFO is decoded, so a / in a task's name would look like a separator."""
+    target = environ["REQUEST_URI"]
+    path = target.partition("?")[0] if target.startswith("/") else urlsplit(target).path
+    return quote(path, safe="/%", encoding="latin-1")
+
+
+def _proxy_event(request: Request, path: str) -> JsonObject:
     return {
-        "resource": "/{proxy+}",
         "path": path,
         "httpMethod": request.method,
-        "headers": headers,
-        "multiValueHeaders": {name: [value] for name, value in headers.items()},
-        "queryStringParameters": {name: values[-1] for name, values in query.items()} or None,
-        "multiValueQueryStringParameters": query or None,
-        "pathParameters": {"proxy": path.removeprefix("/")},
-        "requestContext": {"path": path, "stage": "$default", "identity": {"sourceIp": request.remote_addr}},
-        "body": base64.b64encode(request.get_data()).decode() or None,
+        "headers": dict(request.headers),
+        "multiValueQueryStringParameters": request.args.to_dict(flat=False),
+        "requestContext": {"path": path, "stage": "$default"},
+        "body": base64.b64encode(request.get_data()).decode(),
         "isBase64Encoded": True,
     }

@@ -32,14 +32,14 @@ def serving(
     adopt: bool = False,
     demo: bool = False,
 ) -> Iterator[str]:
-    """Gives the server's address. Port 0 takes a free one. Leaving sets `runtime.stopping`."""
+    """Serves until the block ends, then sets `runtime.stopping`. Yields the URL. Port 0 takes a free port."""
     api = Api(runtime, lambda: token, routers.ALL)
     gateway = Gateway(api, create_dashboard(runtime, lambda: token, demo=demo))
     ticker = Ticker(runtime, run_tasks=tick)
     with _listen(host, port) as listener:
         try:
             ticker.start(adopt=adopt)
-            with _answering(gateway, listener):
+            with _http_server(gateway, listener):
                 yield f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         finally:
             runtime.stopping.set()
@@ -57,7 +57,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 @contextlib.contextmanager
-def _answering(gateway: Gateway, listener: socket.socket) -> Iterator[None]:
+def _http_server(gateway: Gateway, listener: socket.socket) -> Iterator[None]:
     channels: dict[int, Any] = {}
     server: Any = create_server(
         gateway,
@@ -73,6 +73,6 @@ def _answering(gateway: Gateway, listener: socket.socket) -> Iterator[None]:
     try:
         yield
     finally:
-        server.task_dispatcher.shutdown()  # lets the requests in hand finish
+        server.task_dispatcher.shutdown()  # lets running requests finish
         server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
         loop.join()

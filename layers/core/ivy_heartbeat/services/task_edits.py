@@ -47,7 +47,7 @@ def edit_task(
         if enabled is not None:
             overrides = replace(overrides, enabled=None if enabled == definition.enabled else enabled)
         if config:
-            model = runtime.checks[definition.type].config
+            model = config_model(runtime, task)
             overrides = replace(overrides, config=_config_overrides(model, task, config))
         return _with_overrides(runtime, task, overrides, "task_edited", actor)
 
@@ -86,7 +86,16 @@ def beat_now(runtime: Runtime) -> None:
 
 
 def editable_keys(runtime: Runtime, task: Task) -> list[str]:
-    return sorted(runtime.checks[task.definition.type].config.keys_marked(Mark.EDITABLE))
+    return sorted(config_model(runtime, task).keys_marked(Mark.EDITABLE))
+
+
+def config_model(runtime: Runtime, task: Task) -> type[CheckConfig]:
+    """Returns the model of the task's config. Without it, nothing tells which keys are secret or editable."""
+    if task.definition.damaged:
+        raise Refused("the task's stored definition is damaged")
+    if task.definition.type not in runtime.checks:
+        raise Refused(f"the check type {task.definition.type!r} is not installed")
+    return runtime.checks[task.definition.type].config
 
 
 def _refuse_if_switched_off(runtime: Runtime) -> None:

@@ -1,6 +1,7 @@
 """Pages of tasks and of their results. Only the records on the page are read."""
 
 from collections.abc import Iterable
+from typing import get_args
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.records import Page
@@ -32,12 +33,13 @@ def results(
     status: Status | None = None,
 ) -> Page[Event]:
     """Newest first."""
+    wanted = (status,) if status else get_args(Status)
     return board.events.page(
         limit,
         cursor,
         task=task,
         errors_only=status == "error",
-        keep=lambda event: event.type == RESULT_EVENT and status in (None, event.metadata.get("status")),
+        keep=lambda event: event.type == RESULT_EVENT and event.metadata.get("status") in wanted,
     )
 
 

@@ -1,1 +1,1 @@
-"""One module for each part of the dashboard, with its pages and the actions of their forms."""
+"""One Flask blueprint for each part of the dashboard. A GET shows a page; only a POST changes anything."""

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from flask import Blueprint
 from werkzeug.wrappers import Response
 
+from ivy_heartbeat.dashboard import forms, urls
+from ivy_heartbeat.dashboard.context import current
 from ivy_heartbeat.dashboard.paging import numbered
-from ivy_heartbeat.dashboard.routes import Routes
-from ivy_heartbeat.dashboard.visit import Visit
+from ivy_heartbeat.dashboard.rendering import render_page
 from ivy_heartbeat.persona.directory import InterestDirectory, people, topics
 from ivy_heartbeat.persona.gaps import gap, topic_data
 from ivy_heartbeat.persona.inputs import PersonChange, PersonInput, TopicChange, TopicInput
@@ -14,47 +16,47 @@ from ivy_heartbeat.persona.inputs import PersonChange, PersonInput, TopicChange,
 PER_PAGE = 12
 PAGE = "/personalities/human"
 
-_ONE = PAGE + "/<any(topics, people):kind>"
+_LIST_PATH = PAGE + "/<any(topics, people):kind>"
 _NEW: dict[str, type[TopicInput]] = {"topics": TopicInput, "people": PersonInput}
 _CHANGE: dict[str, type[TopicInput]] = {"topics": TopicChange, "people": PersonChange}
 
-routes = Routes()
+blueprint = Blueprint("human", __name__)
 
 
-@routes.page(PAGE)
-def topics_and_people(visit: Visit) -> Response:
+@blueprint.get(PAGE)
+def topics_and_people() -> Response:
     pages = {}
     for kind in _NEW:
-        entries = [topic_data(each, visit.now) for each in _directory(visit, kind).roster.all()]
-        pages[kind] = numbered(sorted(entries, key=gap, reverse=True), visit.page_number(kind), PER_PAGE)
-    return visit.page("human.html", pages=pages, gap=gap)
+        entries = [topic_data(each, current.now) for each in _directory(kind).roster.all()]
+        pages[kind] = numbered(sorted(entries, key=gap, reverse=True), urls.page_number(kind), PER_PAGE)
+    return render_page("human.html", pages=pages, gap=gap)
 
 
-@routes.action(_ONE)
-def add(visit: Visit, kind: str) -> Response:
-    typed = {name: visit.field(name) for name in _NEW[kind].model_fields if name in visit.form}
-    added = _directory(visit, kind).create(_NEW[kind].read(typed))
-    return visit.go_back(f"“{added.name}” is added.", f"entry-{kind}-{added.id}")
+@blueprint.post(_LIST_PATH)
+def add(kind: str) -> Response:
+    typed = {name: forms.field(name) for name in _NEW[kind].model_fields if name in current.form}
+    added = _directory(kind).create(_NEW[kind].read(typed))
+    return urls.redirect_back(f"“{added.name}” is added.", f"entry-{kind}-{added.id}")
 
 
-@routes.action(_ONE + "/edit/<id>")
-def edit(visit: Visit, kind: str, id: str) -> Response:
-    if changes := visit.changes():
-        _directory(visit, kind).update(id, _CHANGE[kind].read(changes))
-    return visit.go_back("Saved." if changes else "Nothing was changed.", f"entry-{kind}-{id}")
+@blueprint.post(_LIST_PATH + "/edit/<id>")
+def edit(kind: str, id: str) -> Response:
+    if changes := forms.changed_fields():
+        _directory(kind).update(id, _CHANGE[kind].read(changes))
+    return urls.redirect_back("Saved." if changes else "Nothing was changed.", f"entry-{kind}-{id}")
 
 
-@routes.page(_ONE + "/delete/<id>")
-def ask_before_deleting(visit: Visit, kind: str, id: str) -> Response:
-    name = _directory(visit, kind).get(id).name
-    return visit.page("delete.html", name=name, loss="No persona will bring it up for you again.", then=PAGE)
+@blueprint.get(_LIST_PATH + "/delete/<id>")
+def ask_before_deleting(kind: str, id: str) -> Response:
+    name = _directory(kind).get(id).name
+    return render_page("delete.html", name=name, loss="No persona will bring it up for you again.", then=PAGE)
 
 
-@routes.action(_ONE + "/delete/<id>")
-def delete(visit: Visit, kind: str, id: str) -> Response:
-    _directory(visit, kind).delete(id)
-    return visit.go(PAGE, "Deleted.")
+@blueprint.post(_LIST_PATH + "/delete/<id>")
+def delete(kind: str, id: str) -> Response:
+    _directory(kind).delete(id)
+    return urls.redirect_to(PAGE, "Deleted.")
 
 
-def _directory(visit: Visit, kind: str) -> InterestDirectory[Any]:
-    return topics(visit.board) if kind == "topics" else people(visit.board)
+def _directory(kind: str) -> InterestDirectory[Any]:
+    return topics(current.board) if kind == "topics" else people(current.board)

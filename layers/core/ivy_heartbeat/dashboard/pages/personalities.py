@@ -1,12 +1,15 @@
 """The list of personas, and the editor of one."""
 
+from functools import partial
+
+from flask import Blueprint
 from werkzeug.wrappers import Response
 
+from ivy_heartbeat.dashboard import forms, urls
+from ivy_heartbeat.dashboard.context import Form, current
 from ivy_heartbeat.dashboard.pages.brain import brain_section
 from ivy_heartbeat.dashboard.paging import numbered
-from ivy_heartbeat.dashboard.proxy import Form
-from ivy_heartbeat.dashboard.routes import Routes
-from ivy_heartbeat.dashboard.visit import Visit
+from ivy_heartbeat.dashboard.rendering import render_page
 from ivy_heartbeat.model.clock import format_duration
 from ivy_heartbeat.model.persona import DEFAULT_DELAY, Persona
 from ivy_heartbeat.model.record import JsonObject
@@ -19,89 +22,94 @@ from ivy_heartbeat.persona.situation import current_situation
 PERSONAS_PER_PAGE = 12
 MESSAGES_PER_PAGE = 15
 
+# The form has one row of these fields for each trait and each topic.
 _ROW_KEYS = {"traits": ("name", "description"), "topics": ("id", "name", "description", "exposure_desired")}
 
-routes = Routes()
+blueprint = Blueprint("personalities", __name__)
 
 
-@routes.page("/personalities")
-def persona_list(visit: Visit) -> Response:
-    board, setup = visit.board, current_situation(visit.runtime.board, visit.runtime.host)
+@blueprint.get("/personalities")
+def persona_list() -> Response:
+    board, situation = current.board, current_situation(current.runtime.board, current.runtime.host)
     by_name = sorted(personas(board).roster.all(), key=lambda persona: persona.name.casefold())
-    page = numbered(by_name, visit.page_number(), PERSONAS_PER_PAGE)
-    return visit.page(
+    page = numbered(by_name, urls.page_number(), PERSONAS_PER_PAGE)
+    return render_page(
         "personalities.html",
         page=page,
-        verdicts={persona.id: gate_verdict(board, setup, persona) for persona in page.items},
-        warning=setup.warning(),
+        verdict=partial(gate_verdict, board, situation),
+        warning=situation.warning(),
     )
 
 
-@routes.page("/personalities/new")
-def new_persona(visit: Visit) -> Response:
+@blueprint.get("/personalities/new")
+def new_persona() -> Response:
     blank = Form({"wait": format_duration(DEFAULT_DELAY)})
-    return visit.page("persona_new.html", stored=blank, rows=_rows, brain=brain_section(visit))
+    return render_page("persona_new.html", stored=blank, rows=_rows, brain=brain_section())
 
 
-@routes.page("/personalities/edit/<id>")
-def editor(visit: Visit, id: str) -> Response:
-    board, setup = visit.board, current_situation(visit.runtime.board, visit.runtime.host)
+@blueprint.get("/personalities/edit/<id>")
+def editor(id: str) -> Response:
+    board, situation = current.board, current_situation(current.runtime.board, current.runtime.host)
     persona = personas(board).get(id)
-    return visit.page(
+    return render_page(
         "persona.html",
         persona=persona,
         stored=_as_form(persona),
         rows=_rows,
-        messages=list_messages(board, id, MESSAGES_PER_PAGE, visit.cursor("before")),
-        preview=preview(board, setup, id),
-        model=setup.model,
-        usage=setup.usage,
-        brain=brain_section(visit),
+        messages=list_messages(board, id, MESSAGES_PER_PAGE, urls.cursor("before")),
+        preview=preview(board, situation, id),
+        model=situation.model,
+        usage=situation.usage,
+        brain=brain_section(),
     )
 
 
-@routes.action("/personalities/new")
-def create(visit: Visit) -> Response:
-    persona = personas(visit.board).create(PersonaInput.read(_typed(visit)))
-    return visit.go(f"/personalities/edit/{persona.id}", f"“{persona.name}” is created.")
+@blueprint.post("/personalities/new")
+def create() -> Response:
+    persona = personas(current.board).create(PersonaInput.read(_posted_persona()))
+    return urls.redirect_to(f"/personalities/edit/{persona.id}", f"“{persona.name}” is created.")
 
 
-@routes.action("/personalities/edit/<id>")
-def save(visit: Visit, id: str) -> Response:
-    persona = personas(visit.board).update(id, PersonaChange.read(_typed(visit)))
-    return visit.go_back(f"“{persona.name}” is saved.")
+@blueprint.post("/personalities/edit/<id>")
+def save(id: str) -> Response:
+    persona = personas(current.board).update(id, PersonaChange.read(_posted_persona()))
+    return urls.redirect_back(f"“{persona.name}” is saved.")
 
 
-@routes.action("/personalities/pause/<id>")
-def pause(visit: Visit, id: str) -> Response:
-    persona = personas(visit.board).update(id, PersonaChange.read({"paused": visit.field("paused")}))
-    return visit.go_back(f"“{persona.name}” is {'paused' if persona.paused else 'no longer paused'}.")
+@blueprint.post("/personalities/pause/<id>")
+def pause(id: str) -> Response:
+    persona = personas(current.board).update(id, PersonaChange.read({"paused": forms.field("paused")}))
+    return urls.redirect_back(f"“{persona.name}” is {'paused' if persona.paused else 'no longer paused'}.")
 
 
-@routes.action("/personalities/reply/<id>")
-def reply(visit: Visit, id: str) -> Response:
-    given = {"role": "human", "content": visit.field("content"), "reply": "reply" in visit.form}
+@blueprint.post("/personalities/reply/<id>")
+def reply(id: str) -> Response:
+    given = {"role": "human", "content": forms.field("content"), "reply": "reply" in current.form}
     _, obstacle = add_message(
-        visit.runtime.board, visit.runtime.host, visit.runtime.message_queue, id, MessageInput.read(given)
+        current.runtime.board,
+        current.runtime.host,
+        current.runtime.message_queue,
+        id,
+        MessageInput.read(given),
     )
     sent = "Sent. The answer will appear in the conversation." if given["reply"] else "Sent."
-    return visit.go_back(obstacle or sent, "conversation", before="")
+    return urls.redirect_back(obstacle or sent, "conversation", before="")
 
 
-@routes.page("/personalities/delete/<id>")
-def ask_before_deleting(visit: Visit, id: str) -> Response:
-    return visit.page(
+@blueprint.get("/personalities/delete/<id>")
+def ask_before_deleting(id: str) -> Response:
+    return render_page(
         "delete.html",
-        name=personas(visit.board).get(id).name,
+        name=personas(current.board).get(id).name,
         loss="The persona and its whole conversation will be gone.",
         then=f"/personalities/edit/{id}",
     )
 
 
-@routes.action("/personalities/delete/<id>")
-def delete(visit: Visit, id: str) -> Response:
-    personas(visit.board).delete(id)
-    return visit.go("/personalities", "The persona is deleted.")
+@blueprint.post("/personalities/delete/<id>")
+def delete(id: str) -> Response:
+    personas(current.board).delete(id)
+    return urls.redirect_to("/personalities", "The persona is deleted.")
 
 
 def _as_form(persona: Persona) -> Form:
@@ -120,11 +128,11 @@ def _rows(form: Form, group: str) -> list[dict[str, str]]:
     return [row for row in rows if (row[f"{group}.name"] + row[f"{group}.description"]).strip()]
 
 
-def _typed(visit: Visit) -> JsonObject:
+def _posted_persona() -> JsonObject:
     typed: JsonObject = {
-        "name": visit.field("name"),
-        "description": visit.field("description"),
-        "heartbeat_delay_ms": visit.duration("wait"),
+        "name": forms.field("name"),
+        "description": forms.field("description"),
+        "heartbeat_delay_ms": forms.duration("wait"),
     }
     for group in _ROW_KEYS:
         typed[group] = [
@@ -133,6 +141,6 @@ def _typed(visit: Visit) -> JsonObject:
                 for name, text in row.items()
                 if text or name.endswith("description")
             }
-            for row in _rows(visit.form, group)
+            for row in _rows(current.form, group)
         ]
     return typed

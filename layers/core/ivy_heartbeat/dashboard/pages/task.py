@@ -1,18 +1,21 @@
-"""One task's page, and all that can be done to a task. Its name is never part of a path: it may be `..`."""
+"""One task's page, and the forms that change a task.
 
+The task's name goes in the query or the form. In a path, a browser would rewrite a name like `..`.
+"""
+
+from flask import Blueprint
 from werkzeug.wrappers import Response
 
 from ivy_heartbeat.alerts.mutes import mute, mutes_in_force, unmute
+from ivy_heartbeat.dashboard import forms, urls
+from ivy_heartbeat.dashboard.context import ACTOR, current
 from ivy_heartbeat.dashboard.history import summarize
-from ivy_heartbeat.dashboard.rendering import digest
-from ivy_heartbeat.dashboard.routes import Routes
-from ivy_heartbeat.dashboard.task_form import changed_config, config_fields
-from ivy_heartbeat.dashboard.visit import ACTOR, Visit
+from ivy_heartbeat.dashboard.rendering import digest, render_page
+from ivy_heartbeat.dashboard.task_form import changed_config, config_form
 from ivy_heartbeat.model.clock import DAY, HOUR, format_duration
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.result import Status
 from ivy_heartbeat.model.task import Task
-from ivy_heartbeat.secrets import masked_config
 from ivy_heartbeat.services.status import heartbeat_status
 from ivy_heartbeat.services.task_edits import edit_task, reset_task, run_now
 from ivy_heartbeat.services.task_pages import results
@@ -23,79 +26,76 @@ MUTES = {format_duration(span): span for span in (HOUR, 8 * HOUR, DAY, 7 * DAY)}
 
 _STATUSES: dict[str, Status] = {"alert": "alert", "error": "error"}
 
-routes = Routes()
+blueprint = Blueprint("task", __name__)
 
 
-@routes.page("/task")
-def task_page(visit: Visit) -> Response:
-    board = visit.board
-    task = board.tasks.get(visit.arg("name"))
+@blueprint.get("/task")
+def task_page() -> Response:
+    board = current.board
+    task = board.tasks.get(urls.arg("name"))
     latest = results(board, RESULTS_PLOTTED, None, task=task.name).items
-    wanted = _STATUSES.get(visit.arg("status"))
-    return visit.page(
+    wanted = _STATUSES.get(urls.arg("status"))
+    return render_page(
         "task.html",
         task=task,
         status=heartbeat_status(board),
         history=summarize(latest),
         details=latest[0].metadata if latest else {},
-        results=results(board, RESULTS_PER_PAGE, visit.cursor(), task=task.name, status=wanted),
-        config=masked_config(visit.runtime.checks[task.definition.type].config, task.config),
-        fields=config_fields(visit.runtime, task),
+        results=results(board, RESULTS_PER_PAGE, urls.cursor(), task=task.name, status=wanted),
+        config=config_form(current.runtime, task),
         mutes=mutes_in_force(board),
         mute_choices=list(MUTES),
     )
 
 
-@routes.action("/task/edit")
-def edit(visit: Visit) -> Response:
-    before = visit.board.tasks.get(visit.field("name"))
-    changes = visit.changes()
-    interval_ms = visit.duration("interval") if "interval" in changes else None
-    config = changed_config(config_fields(visit.runtime, before), changes)
-    task = edit_task(visit.runtime, before.name, actor=ACTOR, interval_ms=interval_ms, config=config)
+@blueprint.post("/task/edit")
+def edit() -> Response:
+    before = current.board.tasks.get(forms.field("name"))
+    changes = forms.changed_fields()
+    interval_ms = forms.duration("interval") if "interval" in changes else None
+    config = changed_config(config_form(current.runtime, before), changes)
+    task = edit_task(current.runtime, before.name, actor=ACTOR, interval_ms=interval_ms, config=config)
     unchanged = task.state.overrides == before.state.overrides
-    return _done(visit, task, "is as it was" if unchanged else "is saved")
+    return _done(task, "is unchanged" if unchanged else "is saved")
 
 
-@routes.action("/task/enable")
-def enable(visit: Visit) -> Response:
-    return _done(
-        visit, edit_task(visit.runtime, visit.field("name"), actor=ACTOR, enabled=True), "is enabled"
-    )
+@blueprint.post("/task/enable")
+def enable() -> Response:
+    return _done(edit_task(current.runtime, forms.field("name"), actor=ACTOR, enabled=True), "is enabled")
 
 
-@routes.action("/task/disable")
-def disable(visit: Visit) -> Response:
-    task = edit_task(visit.runtime, visit.field("name"), actor=ACTOR, enabled=False)
-    return _done(visit, task, "is disabled")
+@blueprint.post("/task/disable")
+def disable() -> Response:
+    task = edit_task(current.runtime, forms.field("name"), actor=ACTOR, enabled=False)
+    return _done(task, "is disabled")
 
 
-@routes.action("/task/reset")
-def reset(visit: Visit) -> Response:
-    task = reset_task(visit.runtime, visit.field("name"), actor=ACTOR)
-    return _done(visit, task, "is as in the checklist again")
+@blueprint.post("/task/reset")
+def reset() -> Response:
+    task = reset_task(current.runtime, forms.field("name"), actor=ACTOR)
+    return _done(task, "is reset to what the checklist says")
 
 
-@routes.action("/task/run")
-def run(visit: Visit) -> Response:
-    return _done(visit, run_now(visit.runtime, visit.field("name"), actor=ACTOR), "is queued to run")
+@blueprint.post("/task/run")
+def run() -> Response:
+    return _done(run_now(current.runtime, forms.field("name"), actor=ACTOR), "is queued to run")
 
 
-@routes.action("/task/mute")
-def mute_task(visit: Visit) -> Response:
-    task = visit.board.tasks.get(visit.field("name"))
-    if visit.field("for") not in MUTES:
+@blueprint.post("/task/mute")
+def mute_task() -> Response:
+    task = current.board.tasks.get(forms.field("name"))
+    if forms.field("for") not in MUTES:
         raise InvalidInput(f"choose how long to mute it: {', '.join(MUTES)}")
-    mute(visit.board, task.name, MUTES[visit.field("for")])
-    return _done(visit, task, f"is muted for {visit.field('for')}")
+    mute(current.board, task.name, MUTES[forms.field("for")])
+    return _done(task, f"is muted for {forms.field('for')}")
 
 
-@routes.action("/task/unmute")
-def unmute_task(visit: Visit) -> Response:
-    task = visit.board.tasks.get(visit.field("name"))
-    unmute(visit.board, task.name)
-    return _done(visit, task, "has no mute of its own any more")
+@blueprint.post("/task/unmute")
+def unmute_task() -> Response:
+    task = current.board.tasks.get(forms.field("name"))
+    unmute(current.board, task.name)
+    return _done(task, "has no mute of its own any more")
 
 
-def _done(visit: Visit, task: Task, what: str) -> Response:
-    return visit.go_back(f"“{task.name}” {what}.", f"task-{digest(task.name)}")
+def _done(task: Task, what: str) -> Response:
+    return urls.redirect_back(f"“{task.name}” {what}.", f"task-{digest(task.name)}")

@@ -1,4 +1,4 @@
-// Every page works without this. It keeps a visible page up to date, and says so when it cannot.
+// Refreshes a visible page, and says so when it cannot. Every page also works without this script.
 "use strict";
 
 const REFRESH_MS = 15000;
@@ -20,7 +20,7 @@ function replacePart(part, fresh) {
     fresh.querySelector(`#${details.id}`)?.toggleAttribute("open", details.open);
   }
   if (fresh.innerHTML === part.innerHTML) return;
-  // Text that is being copied gets one more period, but may not keep an old state on show.
+  // Skip one refresh while the user has text selected here. Only one, or an old state would stay on show.
   const selection = getSelection();
   const isSelected = !selection.isCollapsed && part.contains(selection.anchorNode);
   if (part.toggleAttribute("data-held", isSelected && !part.hasAttribute("data-held"))) return;
@@ -55,11 +55,11 @@ setInterval(refresh, REFRESH_MS);
 document.addEventListener("visibilitychange", refresh);
 if (document.querySelector(".flash")) AFTER_ACTION_MS.forEach((delay) => setTimeout(refresh, delay));
 
-// A refused form is answered at its action's address, which a reload should not post to again.
-const refusal = document.querySelector(".refusal");
-if (refusal) {
+// After a refused form the address bar shows where it was posted. Restore the page's own, so a reload does not post again.
+const formError = document.querySelector(".form-error");
+if (formError) {
   history.replaceState(null, "", address);
-  refusal.focus();
+  formError.focus();
 }
 
 // Shows that a form is on its way, and sends it only once.
@@ -77,21 +77,21 @@ addEventListener("pageshow", (event) => {
   if (event.persisted) refresh();
 });
 
-// Asks before leaving text behind in any form but the one that is being sent or cancelled.
-let finished = null;
+// Asks before leaving a page with unsaved text, unless that text is in the form being sent or cancelled.
+let closingForm = null;
 const hasDraft = (form) =>
   [...form.querySelectorAll("input, textarea")].some((field) => field.value !== field.defaultValue);
-document.addEventListener("click", (event) => (finished = event.target.closest(".buttons a")?.closest("form")));
-document.addEventListener("submit", (event) => (finished = event.target));
+document.addEventListener("click", (event) => (closingForm = event.target.closest(".buttons a")?.closest("form")));
+document.addEventListener("submit", (event) => (closingForm = event.target));
 addEventListener("beforeunload", (event) => {
-  const drafts = [...document.querySelectorAll("form.fields")].filter((form) => form !== finished && hasDraft(form));
-  finished = null;
+  const drafts = [...document.querySelectorAll("form.fields")].filter((form) => form !== closingForm && hasDraft(form));
+  closingForm = null;
   if (!drafts.length) return;
   event.preventDefault();
   endBusy();
 });
 
-// Rows of traits and topics. Without this, each save offers one blank row, and an emptied row is removed.
+// Adds and removes rows of traits and topics. Without JavaScript, each save offers one blank row, and an emptied row is removed.
 for (const button of document.querySelectorAll("[data-row]")) button.hidden = false;
 document.addEventListener("click", (event) => {
   const button = event.target.closest("[data-row]");
