@@ -64,11 +64,12 @@ def test_a_task_whose_check_type_has_gone_says_so_and_shows_no_config(world, vis
     del world.runtime.checks["odd"]
     assert_the_lists_open(visitor)
     page = visitor.get("/task?name=Bad")
-    assert "The check type 'odd' is not installed" in page.text and "hunter2" not in page.html
+    assert "Cannot load the check type 'odd'" in page.text and "hunter2" not in page.html
     assert "is saved" in visitor.submit(page, "/task/edit", {"interval": "7m"}).text
     stale_form = {"config.password": "new", "was.config.password": "old"}
     assert visitor.submit(page, "/task/edit", stale_form).status == 409
-    assert problems(world) == {"Bad": "the check type 'odd' is not installed", "Good": None}
+    found = problems(world)
+    assert found["Good"] is None and "cannot load the check type 'odd'" in found["Bad"]
 
 
 def test_a_check_type_that_raises_spoils_only_its_config_and_logs_the_stack(world, visitor, caplog):

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.table import Write
+from ivy_heartbeat.checks.registry import UnavailableType
 from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.clock import format_duration
 from ivy_heartbeat.model.config import CheckConfig, Mark, explain_all
@@ -93,9 +94,10 @@ def config_model(runtime: Runtime, task: Task) -> type[CheckConfig]:
     """Returns the model of the task's config. Without it, nothing tells which keys are secret or editable."""
     if task.definition.damaged:
         raise Refused("the task's stored definition is damaged")
-    if task.definition.type not in runtime.checks:
-        raise Refused(f"the check type {task.definition.type!r} is not installed")
-    return runtime.checks[task.definition.type].config
+    check = runtime.checks[task.definition.type]
+    if isinstance(check, UnavailableType):
+        raise Refused(check.reason)
+    return check.config
 
 
 def _refuse_if_switched_off(runtime: Runtime) -> None:
