@@ -41,7 +41,7 @@ def test_example_checklists_have_no_problems(world, page, text):
 
 
 def test_the_recipe_for_a_check_type_works(world):
-    (source,) = blocks(ROOT / "docs/adding-a-check.md", "python")
+    _plugin, source = blocks(ROOT / "docs/adding-a-check.md", "python")
     exec(source, module := {"__name__": __name__})
     world.runtime.checks["file_age"] = module["CHECK"]
     (world.folder / "dump").touch()

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from urllib.parse import urlsplit
 
 from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.checks.registry import NAMES
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.checklist import Checklist, Settings
 from ivy_heartbeat.model.config import REFERENCE
@@ -35,6 +36,8 @@ def lambda_warnings(
 def _obstacles(runtime: Runtime, task: TaskDefinition, allow_commands: bool) -> Iterator[str]:
     if task.type == "custom" and not allow_commands:
         yield "commands do not run on this stack. Deploy it with AllowCommands=true"
+    if task.type not in NAMES:
+        yield f"'{task.type}' is a plug-in. Deploy the stack with it in infra/plugins.txt"
     yield from runtime.checks[task.type].lambda_obstacles(task.config)
 
 
