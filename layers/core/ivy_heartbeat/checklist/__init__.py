@@ -1,1 +1,1 @@
-"""Markdown and YAML in; settings, tasks and problems out."""
+"""Parses a checklist, in Markdown or YAML, into settings, tasks and problems. Start at `parse.py`."""

@@ -1,4 +1,4 @@
-"""Markdown as a flat run of the blocks that matter to a checklist."""
+"""Splits Markdown into a flat list of the blocks that matter to a checklist, such as headings and code."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, blockquote, html_block
 from markdown_it.token import Token
 
-from ivy_heartbeat.checklist.problems import Fault
+from ivy_heartbeat.checklist.problems import ParseError
 
 MAX_NESTING = 50
 
@@ -21,7 +21,12 @@ _UNSPACED_HEADING = re.compile(r"^(#{2,6})([^#\s].*)\Z", re.M)
 
 
 class Block(NamedTuple):
-    # code: indented, or fenced as anything but yaml. unclosed: stands before the block that it is about.
+    """One piece of the file.
+
+    `code` is an indented block, or a fenced one that is not yaml. `list` marks the start of a list, whose
+    text follows as `prose`. An `unclosed fence` comes just before the block that was left open.
+    """
+
     kind: Literal["heading", "yaml", "code", "prose", "list", "unclosed fence", "unclosed comment"]
     line: int
     text: str = ""
@@ -30,12 +35,12 @@ class Block(NamedTuple):
 
 
 class _Tokens(list[Token]):
-    """Drops the tokens that only give structure, which in a long list are most of the memory."""
+    """Keeps only the tokens that `blocks` reads. In a long list, the rest would be most of the memory."""
 
     def append(self, token: Token) -> None:
-        # At its limit the parser would skip the rest of the file without a word.
+        # At its limit the parser would silently skip the rest of the file.
         if token.level >= MAX_NESTING:
-            raise Fault(
+            raise ParseError(
                 0, f"lists or quotes are nested past the limit of {MAX_NESTING // 2} levels. Flatten them"
             )
         if token.nesting == 0 or token.type == "heading_open" or _starts_a_list(token):
@@ -47,12 +52,13 @@ def _starts_a_list(token: Token) -> bool:
 
 
 def _comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Other HTML, like <details>, must not hide the task that follows it."""
+    """A parser rule for HTML comments only. The standard rule would let <details> hide the task after it."""
     is_comment = state.src.startswith("<!--", state.bMarks[start] + state.tShift[start])
     return is_comment and html_block(state, start, end, silent)
 
 
 def _obsidian_comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A parser rule that skips Obsidian's %% comments %%."""
     found = None if state.level else _OBSIDIAN_COMMENT.match(state.src, state.bMarks[start])
     if found and not silent:
         state.line = start + found[0].count("\n") + 1
@@ -60,7 +66,7 @@ def _obsidian_comment(state: StateBlock, start: int, end: int, silent: bool) -> 
 
 
 def _quote(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Ends at the first line without a >. Looking past it, as the parser would, takes quadratic time."""
+    """A parser rule that ends a quote at the first line without a >. The standard one is quadratic."""
     for line in range(start, min(start + 1, end) if silent else end):
         if not state.src.startswith(">", state.bMarks[line] + state.tShift[line]):
             end = line
@@ -78,6 +84,7 @@ def _parser() -> MarkdownIt:
 
 
 def blocks(text: str, first_line: int = 1, *, recover: bool = True) -> Iterator[Block]:
+    """Gives the blocks in order. With `recover`, it also finds tasks inside a fence that was left open."""
     tokens = _Tokens()
     _parser().block.parse(text, _parser(), {}, tokens)
     level = 0
@@ -100,12 +107,13 @@ def blocks(text: str, first_line: int = 1, *, recover: bool = True) -> Iterator[
 
 
 def _is_left_open(comment: str) -> bool:
-    """It may have run on to the end of a later comment, over the tasks in between."""
+    """True if a comment has no -->, or has run over some tasks to the --> of a later comment."""
     later = comment.find("<!--", comment.index("<!--") + 1)
     return "-->" not in comment or _YAML_FENCE.search(comment, 0, max(later, 0)) is not None
 
 
 def _text_blocks(text: str, line: int, level: int) -> Iterator[Block]:
+    """Gives a paragraph or heading. `##Name`, typed without the space, counts as a heading too."""
     yield Block("prose", line, text)
     if level:
         yield Block("heading", line, text, level)
@@ -114,7 +122,10 @@ def _text_blocks(text: str, line: int, level: int) -> Iterator[Block]:
 
 
 def _fence_blocks(token: Token, line: int, height: int, recover: bool) -> Iterator[Block]:
-    """A fence that is left open runs to the end of the next one. The tasks it took in are given back."""
+    """Gives a fenced block, and any tasks that it swallowed.
+
+    A fence that is left open runs on to the end of the next one, so the text in between is parsed again.
+    """
     text, label = token.content, token.info.strip().lower()
     is_yaml = _YAML_LABEL.match(label) is not None
     reaches_the_end = text.count("\n") == height - 1

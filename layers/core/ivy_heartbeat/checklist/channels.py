@@ -7,7 +7,7 @@ from typing import Any, Literal, cast
 
 from ivy_heartbeat.checklist import values
 from ivy_heartbeat.checklist.keys import Keys, as_key_map, read, report_unknown
-from ivy_heartbeat.checklist.problems import Fault, Problems, shown_key, suggestion
+from ivy_heartbeat.checklist.problems import ParseError, Problems, shown_key, suggestion
 from ivy_heartbeat.checklist.tree import Located, given_twice, plain
 from ivy_heartbeat.model.checklist import Channel
 from ivy_heartbeat.model.task import MAX_CHANNELS
@@ -39,18 +39,18 @@ class Channels:
         self.defined: dict[str, Channel] = {}
         self._problems = problems
         self._builtin = builtin
-        # By lower case, each name that works or has been reported, so that none is reported twice.
+        # Maps a lower-case name to its spelling. Unknown names are added too, so none is reported twice.
         self._spellings = {name.lower(): name for name in builtin}
         self._bytes = 0
         for name, definition in self._definitions(entry).items():
             self._spellings.setdefault(name.lower(), name)
             try:
                 self.defined[self._spellings[name.lower()]] = self._channel(name, definition)
-            except Fault as fault:
-                problems.add("", fault.line, f"channel {shown_key(name)}: {fault}", "channel")
+            except ParseError as error:
+                problems.add("", error.line, f"channel {shown_key(name)}: {error}", "channel")
 
     def used(self, names: tuple[str, ...], task: str, line: int) -> tuple[str, ...]:
-        """The names as they are spelled where they are set. One that is not set is reported once."""
+        """Gives a task's channel names as the settings spell them. An unknown name is reported only once."""
         for name in names:
             if name.lower() not in self._spellings:
                 self._spellings[name.lower()] = name
@@ -69,8 +69,8 @@ class Channels:
     def _definitions(self, entry: Located | None) -> dict[str, Located]:
         try:
             table = as_key_map("channels", entry, "phone: {apprise: ntfy://host/topic}")
-        except Fault as fault:
-            self._problems.add("", fault.line, f"{fault}. To choose channels, use 'defaults'", "channel")
+        except ParseError as error:
+            self._problems.add("", error.line, f"{error}. To choose channels, use 'defaults'", "channel")
             return {}
         definitions: dict[str, Located] = {}
         spellings: dict[str, str] = {}
@@ -82,15 +82,17 @@ class Channels:
     def _channel(self, name: str, entry: Located) -> Channel:
         plain(entry.value)
         if not _NAME.fullmatch(name):
-            raise Fault(entry.line, "a name is up to 64 letters, digits, spaces and -_.#@+. Rename it")
+            raise ParseError(entry.line, "a name is up to 64 letters, digits, spaces and -_.#@+. Rename it")
         kinds, others = _KINDS.split(entry.value if isinstance(entry.value, dict) else {})
         report_unknown(others, _KINDS.names, self._problems, within=f"channel '{name}': ")
         if len(kinds) != 1:
-            raise Fault(entry.line, "give it exactly one of webhook, apprise and sns, like `webhook: URL`")
+            raise ParseError(
+                entry.line, "give it exactly one of webhook, apprise and sns, like `webhook: URL`"
+            )
         [(kind, typed)] = kinds.items()
         target = read(kind, typed._replace(value=typed.value or ""), _TARGETS[kind])
         self._bytes += len(json.dumps([name, target]))
         if len(self.defined) >= MAX_DEFINED_CHANNELS or self._bytes > MAX_CHANNEL_BYTES:
             limit = f"{MAX_DEFINED_CHANNELS} channels and {MAX_CHANNEL_BYTES:,} bytes in all"
-            raise Fault(entry.line, f"over the limit of {limit}. Remove some")
+            raise ParseError(entry.line, f"over the limit of {limit}. Remove some")
         return Channel(kind=cast(Literal["webhook", "apprise", "sns"], kind), target=target)

@@ -1,9 +1,9 @@
-"""Finds the settings of a Markdown checklist."""
+"""Finds the front matter of a Markdown checklist: the settings between two lines of ---."""
 
 import re
 
 from ivy_heartbeat.checklist.keys import Keys, report_unknown
-from ivy_heartbeat.checklist.problems import Fault, Problems
+from ivy_heartbeat.checklist.problems import ParseError, Problems
 from ivy_heartbeat.checklist.settings import SETTING_KEYS
 from ivy_heartbeat.checklist.tree import KeyMap, TreeReader
 
@@ -20,7 +20,7 @@ _KEY = re.compile(r"^ *([\w-]+) *:", re.M)
 
 
 def split_front_matter(text: str, trees: TreeReader, problems: Problems) -> tuple[KeyMap, str]:
-    """The settings under their proper keys, and the text with blank lines in their place."""
+    """Gives the settings, and the text with them blanked out so that line numbers stay the same."""
     fence = _FENCE.search(text)
     limit = fence.start() if fence else len(text)
     opening = _OPENING.search(text, 0, limit)
@@ -31,7 +31,7 @@ def split_front_matter(text: str, trees: TreeReader, problems: Problems) -> tupl
     inside = text[opening.end() : closing.start() if closing else limit]
     keys = _KEY.findall(inside)
     has_settings = any(key in SETTING_KEYS for key in keys)
-    # Below a title, or with nothing to close it, --- may be just a rule across the page.
+    # Below a title, or with nothing to close it, --- may be just a horizontal rule.
     is_on_top = not above.strip()
     is_commented_out = above.rfind("<!--") > above.rfind("-->")
     if is_commented_out or not (has_settings or (is_on_top and closing and keys)):
@@ -40,12 +40,12 @@ def split_front_matter(text: str, trees: TreeReader, problems: Problems) -> tupl
         return {}, text
     line = above.count("\n") + 1
     if closing is None:
-        raise Fault(
+        raise ParseError(
             line, "the front matter that starts here is not closed. Put a line of --- below the settings"
         )
     table = trees.read(inside, line + 1)
     if not isinstance(table, dict):
-        raise Fault(line + 1, "the front matter must hold settings. Write each as `key: value`")
+        raise ParseError(line + 1, "the front matter must hold settings. Write each as `key: value`")
     settings, others = SETTING_KEYS.split(table)
     report_unknown(_NOTE_KEYS.split(others)[1], SETTING_KEYS.names, problems)
     return settings, above + "\n" * text.count("\n", opening.start(), closing.end()) + text[closing.end() :]

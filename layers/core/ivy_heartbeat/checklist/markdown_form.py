@@ -1,6 +1,6 @@
-"""The Markdown form: a heading and the yaml block below it are a task.
+"""Finds the tasks of a Markdown checklist. A task is a heading and the yaml block below it.
 
-Whatever looks like a task and is not one becomes a problem, so that no check is dropped in silence.
+Text that looks like a task but is not written as one becomes a problem, so that no check is silently dropped.
 """
 
 import re
@@ -9,7 +9,7 @@ from collections.abc import Collection
 from ivy_heartbeat.checklist.blocks import Block, blocks
 from ivy_heartbeat.checklist.front_matter import split_front_matter
 from ivy_heartbeat.checklist.outline import Outline, clean_name
-from ivy_heartbeat.checklist.problems import Fault, Problems
+from ivy_heartbeat.checklist.problems import ParseError, Problems
 from ivy_heartbeat.checklist.tree import TreeReader, Value
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH
 from ivy_heartbeat.model.text import shorten
@@ -32,20 +32,20 @@ def outline_markdown(text: str, type_names: Collection[str], problems: Problems)
     section = _Section(Block("heading", 0), outline, trees, problems)
     follows_open_fence = False
     for block in blocks(body):
-        drafts_before = len(outline.drafts)
+        tasks_before = len(outline.raw_tasks)
         if block.kind == "heading":
             section.close()
             section = _Section(block, outline, trees, problems)
         else:
-            section.take(block, type_names)
+            section.add(block, type_names)
         # Each block overwrites these, so what remains describes the last one.
         outline.ends_in_open_block = follows_open_fence
         outline.cut_task = None
         if follows_open_fence:
-            outline.cut_task = section.cut_task(made_a_task=len(outline.drafts) > drafts_before)
+            outline.cut_task = section.cut_task(made_a_task=len(outline.raw_tasks) > tasks_before)
         follows_open_fence = block.kind == "unclosed fence"
     section.close()
-    if not outline.drafts:
+    if not outline.raw_tasks:
         outline.why_empty = (
             f"{_what_it_holds(body)}. A task is a heading with a yaml block below it:\n\n{_EXAMPLE}"
         )
@@ -53,6 +53,7 @@ def outline_markdown(text: str, type_names: Collection[str], problems: Problems)
 
 
 def _what_it_holds(body: str) -> str:
+    """Describes a file that has no task."""
     if not body.strip():
         return "it has only settings"
     return "it has only bullets and notes, which are not run" if _BULLET.search(body) else "it has only notes"
@@ -68,24 +69,24 @@ class _Section:
         self._trees = trees
         self._problems = problems
         self._has_task = False
-        self._near_miss: Fault | None = None  # text that looks like a task, outside a yaml block
+        self._misplaced_task: ParseError | None = None  # text that looks like a task, outside a yaml block
         self._list_line = 0  # of the first list
 
-    def take(self, block: Block, type_names: Collection[str]) -> None:
+    def add(self, block: Block, type_names: Collection[str]) -> None:
         if block.kind == "yaml":
-            self._take_yaml(block)
+            self._add_yaml(block)
         elif block.kind == "list":
             self._list_line = self._list_line or block.line
         elif block.kind == "unclosed comment":
             # Read as written, it would remove every task below it.
-            raise Fault(block.line, "the comment that starts here is never closed. End it with -->")
+            raise ParseError(block.line, "the comment that starts here is never closed. End it with -->")
         elif block.kind == "unclosed fence":
             self._report(
                 block.line, "this code block is not closed. End it with the marks that it starts with"
             )
         elif _names_a_type(block, type_names):
             message = "this looks like a task, but is not in a yaml block. Put ```yaml above it and ``` below"
-            self._near_miss = self._near_miss or Fault(
+            self._misplaced_task = self._misplaced_task or ParseError(
                 block.line, f"{message}, not indented (```text for a note)"
             )
         elif block.kind == "prose" and (setting := _SETTING.search(block.text)):
@@ -96,11 +97,12 @@ class _Section:
             self._problems.add("", line, message)
 
     def close(self) -> None:
-        if self._near_miss and self._has_task:
-            self._report(self._near_miss.line, str(self._near_miss))
-        elif self._near_miss:
+        """Reports what can be judged only once the whole section has been read."""
+        if self._misplaced_task and self._has_task:
+            self._report(self._misplaced_task.line, str(self._misplaced_task))
+        elif self._misplaced_task:
             self._outline.add(
-                self._name if self._heading.level > 1 else "", self._near_miss.line, self._near_miss
+                self._name if self._heading.level > 1 else "", self._misplaced_task.line, self._misplaced_task
             )
         elif self._list_line and not self._has_task:
             message = "this list is a note, and nothing in it is run. A task is a heading with a yaml block"
@@ -110,16 +112,16 @@ class _Section:
         """Names the task that may be incomplete if the file ends inside this section's latest block."""
         return "" if self._has_task and not made_a_task else clean_name(self._name)
 
-    def _take_yaml(self, block: Block) -> None:
+    def _add_yaml(self, block: Block) -> None:
         looks_like_a_task = (self._heading.level == 2 and not self._has_task) or _TASK_KEY.search(block.text)
         if self._has_task and not _TYPE.search(block.text):
             advice = "Move its keys into the first, or mark it ```text if it is a note"
             self._report(block.line, f"a second yaml block under one heading is not read. {advice}")
         elif looks_like_a_task and (self._has_task or self._heading.level < 2):
-            fault = Fault(
+            error = ParseError(
                 block.line, "this task has no heading of its own. Put `## Its name` above the block"
             )
-            self._outline.add("", block.line, fault)
+            self._outline.add("", block.line, error)
         elif looks_like_a_task:
             self._has_task = True
             self._outline.add(self._name, self._heading.line, self._body(block))
@@ -127,8 +129,10 @@ class _Section:
     def _body(self, block: Block) -> Value:
         try:
             return self._trees.read(block.text, block.line + 1)
-        except Fault as fault:
-            return Fault(fault.line, str(fault))  # without the traceback, which holds the parser
+        except ParseError as error:
+            return ParseError(
+                error.line, str(error)
+            )  # a copy, since its traceback keeps the parser in memory
 
     def _report(self, line: int, message: str) -> None:
         self._problems.add(self._shown_name, line, message)
@@ -140,6 +144,7 @@ class _Section:
 
 
 def _names_a_type(block: Block, type_names: Collection[str]) -> bool:
+    """True if the block has a line like `type: http`, and is not marked or quoted as an example."""
     if block.label in _EXAMPLE_LABELS or (
         block.kind == "code" and re.search("```|~~~", block.text) and "## " in block.text
     ):

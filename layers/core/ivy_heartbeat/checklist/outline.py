@@ -1,18 +1,20 @@
-"""What the Markdown and the YAML form both come down to, before any value is read."""
+"""The structure of a checklist before its values are validated. Both file forms are turned into this."""
 
 import re
 import unicodedata
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ivy_heartbeat.checklist.problems import Fault
+from ivy_heartbeat.checklist.problems import ParseError
 from ivy_heartbeat.checklist.tree import KeyMap, Value
 from ivy_heartbeat.model.text import printable
 
 MAX_TASKS = 10_000
 
 
-class Draft(NamedTuple):
+class RawTask(NamedTuple):
+    """A task's name, first line and keys, as they were typed."""
+
     name: str
     line: int
     body: Value
@@ -20,20 +22,20 @@ class Draft(NamedTuple):
 
 @dataclass
 class Outline:
-    settings: KeyMap = field(default_factory=dict)  # under their proper keys
-    drafts: list[Draft] = field(default_factory=list)
+    settings: KeyMap = field(default_factory=dict)  # keys are in their standard spelling
+    raw_tasks: list[RawTask] = field(default_factory=list)
     # These two are explained in `Checklist`.
     cut_task: str | None = None
     ends_in_open_block: bool = False
-    why_empty: str = ""  # in case there are no drafts
+    why_empty: str = ""  # shown if the file has no task
 
     def add(self, name: str, line: int, body: Value) -> None:
-        if len(self.drafts) >= MAX_TASKS:
-            raise Fault(line, f"the checklist is over the limit of {MAX_TASKS:,} tasks. Split it in two")
-        self.drafts.append(Draft(clean_name(name), line, body))
+        if len(self.raw_tasks) >= MAX_TASKS:
+            raise ParseError(line, f"the checklist is over the limit of {MAX_TASKS:,} tasks. Split it in two")
+        self.raw_tasks.append(RawTask(clean_name(name), line, body))
 
 
 def clean_name(typed: str) -> str:
-    """Names that look the same are the same, so that an invisible change does not lose a task's state."""
+    """Removes invisible differences from a task's name, so that such an edit does not lose its state."""
     visible = re.sub("[\u200b\u2060\ufeff]", "", printable(typed))
     return unicodedata.normalize("NFC", " ".join(visible.split()))

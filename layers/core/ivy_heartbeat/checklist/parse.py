@@ -1,14 +1,14 @@
-"""A checklist's bytes in; its settings, tasks and problems out."""
+"""Parses a checklist: decodes the file, finds its structure, then reads the settings and each task."""
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from ivy_heartbeat.checklist.channels import Channels
-from ivy_heartbeat.checklist.outline import Draft, Outline
-from ivy_heartbeat.checklist.problems import Fault, Problems
+from ivy_heartbeat.checklist.outline import Outline, RawTask
+from ivy_heartbeat.checklist.problems import ParseError, Problems
 from ivy_heartbeat.checklist.settings import read_settings
 from ivy_heartbeat.checklist.sources import MAX_CHECKLIST_BYTES, Document, UnreadableChecklist
-from ivy_heartbeat.checklist.spacing import plainly_spaced
+from ivy_heartbeat.checklist.spacing import normalize_spacing
 from ivy_heartbeat.checklist.tasks import TaskReader
 from ivy_heartbeat.checklist.tree import KeyMap
 from ivy_heartbeat.checklist.yaml_form import is_yaml_form, outline_yaml
@@ -38,18 +38,18 @@ def parse_checklist(
     problems = Problems()
     try:
         outline = _outline(document, type_names, problems)
-    except Fault as fault:
-        located = Problem(name="", line=fault.line, message=shorten(str(fault), 400)).located(document.name)
+    except ParseError as error:
+        located = Problem(name="", line=error.line, message=shorten(str(error), 400)).located(document.name)
         raise UnreadableChecklist(located) from None
     settings = read_settings(outline.settings, timezone, problems)
     channels = Channels(outline.settings.get("channels"), builtin_channels, problems)
     reader = TaskReader(config_of, type_names, channels, problems, was_in_use)
     reader.set_defaults(settings, outline.settings.get("defaults"))
-    tasks = tuple(_read_tasks(outline.drafts, reader, problems))
+    tasks = tuple(_read_tasks(outline.raw_tasks, reader, problems))
     reader.report_unused_defaults()
     why_empty = (
         "each of its tasks has a problem. See `ivy-heartbeat validate`"
-        if outline.drafts
+        if outline.raw_tasks
         else outline.why_empty
     )
     return Checklist(
@@ -73,8 +73,8 @@ def _outline(document: Document, type_names: Collection[str], problems: Problems
         outline = outline_yaml(text, problems)
         # YAML has no closing mark, so the only sign of a cut is a last line that does not end.
         is_json = text.lstrip().startswith("{")  # which would not have parsed without its closing brace
-        if outline.drafts and not document.ends_with_newline and not is_json:
-            outline.cut_task = outline.drafts[-1].name
+        if outline.raw_tasks and not document.ends_with_newline and not is_json:
+            outline.cut_task = outline.raw_tasks[-1].name
         return outline
     from ivy_heartbeat.checklist.markdown_form import outline_markdown
 
@@ -82,44 +82,48 @@ def _outline(document: Document, type_names: Collection[str], problems: Problems
 
 
 def _text(content: bytes) -> str:
+    """Decodes the file, checks its size, and normalizes line endings and spacing."""
     if len(content) > MAX_CHECKLIST_BYTES:
-        raise Fault(0, f"the checklist is over the limit of {MAX_CHECKLIST_BYTES // 10**6} MB. Shorten it")
+        raise ParseError(
+            0, f"the checklist is over the limit of {MAX_CHECKLIST_BYTES // 10**6} MB. Shorten it"
+        )
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise Fault(line, "the checklist is not UTF-8 text. Save it as UTF-8") from None
+        raise ParseError(line, "the checklist is not UTF-8 text. Save it as UTF-8") from None
     if "\0" in text:
-        raise Fault(0, "the checklist is not UTF-8 text: it holds NUL bytes. Save it as UTF-8")
+        raise ParseError(0, "the checklist is not UTF-8 text: it holds NUL bytes. Save it as UTF-8")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if text.count("\n") > MAX_LINES:
-        raise Fault(0, f"the checklist is over the limit of {MAX_LINES:,} lines. Shorten it")
-    text = plainly_spaced(text)
+        raise ParseError(0, f"the checklist is over the limit of {MAX_LINES:,} lines. Shorten it")
+    text = normalize_spacing(text)
     return text if text.endswith("\n") else text + "\n"
 
 
-def _read_tasks(drafts: list[Draft], reader: TaskReader, problems: Problems) -> Iterator[TaskDefinition]:
+def _read_tasks(raw_tasks: list[RawTask], reader: TaskReader, problems: Problems) -> Iterator[TaskDefinition]:
     names: set[str] = set()
-    for position, draft in enumerate(drafts):
+    for position, raw_task in enumerate(raw_tasks):
         try:
-            yield reader.read(draft.name, draft.line, _body(draft, names), position)
-        except Fault as fault:
-            problems.add(shorten(draft.name, MAX_NAME_LENGTH), fault.line, str(fault), "task")
-        names.add(draft.name)
+            yield reader.read(raw_task.name, raw_task.line, _body(raw_task, names), position)
+        except ParseError as error:
+            problems.add(shorten(raw_task.name, MAX_NAME_LENGTH), error.line, str(error), "task")
+        names.add(raw_task.name)
 
 
-def _body(draft: Draft, earlier_names: set[str]) -> KeyMap:
-    name, line, body = draft
+def _body(raw_task: RawTask, earlier_names: set[str]) -> KeyMap:
+    """Gives a task's keys, or raises if its name or its block cannot be used."""
+    name, line, body = raw_task
     if len(name) > MAX_NAME_LENGTH:
-        raise Fault(line, f"the name is over the limit of {MAX_NAME_LENGTH} characters. Shorten it")
+        raise ParseError(line, f"the name is over the limit of {MAX_NAME_LENGTH} characters. Shorten it")
     if name and name in earlier_names:
-        raise Fault(line, "this name is used twice, and only the first task runs. Rename one of them")
-    if isinstance(body, Fault):
+        raise ParseError(line, "this name is used twice, and only the first task runs. Rename one of them")
+    if isinstance(body, ParseError):
         raise body
     if not name:
-        raise Fault(line, "this task has no name. Give it one")
+        raise ParseError(line, "this task has no name. Give it one")
     if body is not None and not isinstance(body, dict):
-        raise Fault(
+        raise ParseError(
             line, "the block must hold keys. Write each line as `key: value`, with a space after the colon"
         )
     return body or {}

@@ -9,17 +9,20 @@ from ivy_heartbeat.model.checklist import Problem
 from ivy_heartbeat.model.text import one_line
 
 MAX_MESSAGE_LENGTH = 400
-MAX_LESSER_PROBLEMS = 1000  # of those that stop no task; every stopped task is always named
+MAX_MINOR_PROBLEMS = 1000  # of those that stop no task; every stopped task is always named
 MAX_WARNINGS = 100
 
 Stops = Literal["task", "channel"] | None
 
-# One short word, or figures. Anything else may be a URL, or a secret's line that YAML joined to this one.
-_HARMLESS = re.compile(r"[\w/+.#-]{1,40}|[\d\s:.,*/+?–-]{1,40}")
+# Safe to quote: one short word, or numbers. Longer text may be a URL, or hold a secret from the next line.
+_SAFE_TO_QUOTE = re.compile(r"[\w/+.#-]{1,40}|[\d\s:.,*/+?–-]{1,40}")
 
 
-class Fault(ValueError):
-    """Something typed that cannot be used. Its message says what to do, and holds no secret."""
+class ParseError(ValueError):
+    """Something in the checklist that cannot be used. The message says what to do, and holds no secret.
+
+    The code that catches it decides what it stops, and records it as a `Problem`.
+    """
 
     def __init__(self, line: int, message: str) -> None:
         super().__init__(message)
@@ -36,11 +39,12 @@ class Problems:
     def __init__(self) -> None:
         self.warnings: list[Problem] = []
         self._found: list[Problem] = []
-        self._lesser = 0
+        self._minor_count = 0
 
     @property
     def full(self) -> bool:
-        return self._lesser >= MAX_LESSER_PROBLEMS
+        """True once further problems that stop no task would be dropped."""
+        return self._minor_count >= MAX_MINOR_PROBLEMS
 
     @property
     def count(self) -> int:
@@ -54,7 +58,7 @@ class Problems:
             self._found.append(
                 Problem(name=name, line=line, message=message, stops=stops, shown_in_result=shown_in_result)
             )
-        self._lesser += stops != "task"
+        self._minor_count += stops != "task"
 
     def warn(self, name: str, line: int, message: str) -> None:
         if len(self.warnings) < MAX_WARNINGS:
@@ -62,24 +66,30 @@ class Problems:
 
     def in_order(self) -> tuple[Problem, ...]:
         found = sorted(self._found, key=lambda problem: problem.line)
-        if self._lesser > MAX_LESSER_PROBLEMS:
-            message = f"more problems follow; {MAX_LESSER_PROBLEMS:,} are listed. Mend those to see the rest"
+        if self._minor_count > MAX_MINOR_PROBLEMS:
+            message = (
+                f"more problems follow; {MAX_MINOR_PROBLEMS:,} are listed. Correct those to see the rest"
+            )
             found.append(Problem(name="", line=0, message=message))
         return tuple(found)
 
 
 def shown(value: object) -> str:
-    """The value of a key that holds no secret, for a message."""
-    return f"'{value}'" if isinstance(value, str) and _HARMLESS.fullmatch(value) else "this value"
+    """Quotes a value for a message, or gives "this value" if it could be a URL or a secret."""
+    return f"'{value}'" if isinstance(value, str) and _SAFE_TO_QUOTE.fullmatch(value) else "this value"
 
 
 def shown_key(key: str) -> str:
-    """Up to its first odd character, since `password:hunter2` without a space is all key to YAML."""
+    """Quotes a key for a message, cut at the first character that a key would not have.
+
+    YAML reads `password:hunter2`, typed without the space, as one key.
+    """
     start = re.split(r"[^\w-]", key[:40], maxsplit=1)[0]
     return f"'{key}'" if start == key else f"'{start}…'"
 
 
 def suggestion(typed: object, known: Collection[str], plural: str) -> str:
+    """Suggests the known word nearest to the typed one, or lists them all if none is near."""
     nearest = _nearest(typed[:40].lower(), tuple(known)) if isinstance(typed, str) else None
     return f"Did you mean '{nearest}'?" if nearest else f"The {plural} are {', '.join(known)}"
 
@@ -89,6 +99,6 @@ def _nearest(typed: str, known: tuple[str, ...]) -> str | None:
     from difflib import get_close_matches
 
     by_lower = {word.lower(): word for word in known}
-    # `timeout` is spelt more like `timezone`, and means `timeout_seconds`.
+    # Prefer a key that only adds a unit: `timeout` means `timeout_seconds`, though `timezone` is nearer.
     longer = [word for word in by_lower if word.startswith(typed + "_")]
     return next((by_lower[word] for word in longer or get_close_matches(typed, by_lower, n=1)), None)

@@ -1,10 +1,10 @@
-"""Reads the settings. A bad one is a problem and keeps its default; the rest go on."""
+"""Reads the settings. A bad one is reported and keeps its default, and the others still apply."""
 
 from typing import Any
 
 from ivy_heartbeat.checklist import times, values
 from ivy_heartbeat.checklist.keys import Keys, Reader, as_key_map, read_each, report_unknown
-from ivy_heartbeat.checklist.problems import Fault, Problems
+from ivy_heartbeat.checklist.problems import ParseError, Problems
 from ivy_heartbeat.checklist.tree import KeyMap, Located
 from ivy_heartbeat.model.checklist import ModelSettings, Settings
 from ivy_heartbeat.model.clock import DAY, SECOND
@@ -14,7 +14,7 @@ _READERS: dict[str, Reader] = {
     "enabled": values.flag,
     "timezone": times.zone,
     **times.INTERVALS,
-    "tick": values.span(SECOND, DAY),
+    "tick": values.duration(SECOND, DAY),
     "quiet_hours": values.or_nothing(times.hours, "never"),
 }
 _MODEL_READERS: dict[str, Reader] = {
@@ -34,11 +34,11 @@ SETTING_KEYS = Keys((*_READERS, "defaults", "channels", "model", "sync"))
 
 
 def read_settings(table: KeyMap, timezone: str, problems: Problems) -> Settings:
-    """All but the channels and the defaults. `table` is under its proper keys."""
+    """Reads every setting except `channels` and `defaults`. The keys of `table` are in standard spelling."""
     try:
-        times.check_one_cadence(table)
-    except Fault as fault:
-        problems.add("", fault.line, str(fault))
+        times.check_one_frequency(table)
+    except ParseError as error:
+        problems.add("", error.line, str(error))
         table = {key: entry for key, entry in table.items() if key not in times.INTERVALS}
     return Settings(
         **_as_fields({"timezone": timezone, **read_each(table, _READERS, problems)}),
@@ -48,10 +48,11 @@ def read_settings(table: KeyMap, timezone: str, problems: Problems) -> Settings:
 
 
 def section(key: str, entry: Located | None, example: str, problems: Problems) -> KeyMap:
+    """Gives the keys nested under a setting. If it holds something else, reports that and gives none."""
     try:
         return as_key_map(key, entry, example)
-    except Fault as fault:
-        problems.add("", fault.line, str(fault))
+    except ParseError as error:
+        problems.add("", error.line, str(error))
         return {}
 
 

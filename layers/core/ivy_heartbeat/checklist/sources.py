@@ -1,4 +1,4 @@
-"""Where a checklist's bytes come from."""
+"""Reads a checklist's bytes from a file or from S3."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,17 +13,19 @@ BUNDLED_PATH = Path(__file__).with_name("IVY_HEARTBEAT.md")
 
 
 class UnreadableChecklist(IvyError):
-    """Nothing in it can be trusted, so it changes nothing that is stored."""
+    """The file as a whole cannot be read or trusted, so the stored tasks are left as they are."""
 
 
 class MissingChecklist(UnreadableChecklist):
+    """The file does not exist, or is empty while it is being saved."""
+
     pass
 
 
 @dataclass(frozen=True)
 class Document:
-    name: str  # of the file; its ending tells the format
-    content: bytes  # cut just past the size limit
+    name: str  # of the file; its extension tells the format
+    content: bytes  # at most one byte over the size limit, which is enough to refuse it
     etag: str = ""
 
     @property
@@ -36,7 +38,7 @@ class Source(Protocol):
     def location(self) -> str: ...
 
     def read(self, unless_etag: str = "") -> Document | None:
-        """None only if it still has that ETag."""
+        """Reads the checklist. May give None if its ETag is still `unless_etag`."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Mends the spacing of text that was pasted from elsewhere."""
+"""Replaces the unusual spaces in text that was pasted from a web page or a word processor."""
 
 import re
 
@@ -10,14 +10,14 @@ _ODD = _WIDE_SPACES + _INVISIBLE
 _LINE_START = re.compile(rf"[ \t#`~{_ODD}-]*(?:[\w{_INVISIBLE}-]+:[ {_ODD}]*)?")
 
 
-def plainly_spaced(text: str) -> str:
+def normalize_spacing(text: str) -> str:
     if "\t" not in text and text.isascii():
         return text
-    return "\n".join(map(_mended, text.split("\n")))
+    return "\n".join(map(_normalize_line, text.split("\n")))
 
 
-def _mended(line: str) -> str:
-    """Mends the spacing that gives a line its structure, and leaves the inside of a value as typed."""
+def _normalize_line(line: str) -> str:
+    """Normalizes the indentation and the space after a key. The inside of a value stays as typed."""
     if not line.strip():
         return ""
     if line.isascii():

@@ -1,4 +1,4 @@
-"""Turns a YAML syntax error into advice. Where quotes would mend the line, it shows the mended line."""
+"""Turns a YAML syntax error into advice. If quotes would fix the line, it shows the corrected line."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from ivy_heartbeat.model.config import REFERENCE
 MAX_DEPTH = 20
 TOO_DEEP = f"YAML is nested past the limit of {MAX_DEPTH} levels. Flatten it"
 
-# The line is broken, so its check type cannot say which keys are secret. These never are.
+# Keys whose values are never secret. The YAML did not parse, so there is no check type to ask.
 _PUBLIC_KEYS = frozenset(
     {"cron", "senders", "from_filter", "me", "ignore_titles", "expect_text", "expect_json", "description"}
     | {"active_hours", "quiet_hours", "days", "name", "prompt", "folder", "calendar_name"}
@@ -22,7 +22,7 @@ _LONGEST_EXAMINED = 2000
 
 
 def explain_syntax(error: yaml.YAMLError, text: str) -> tuple[int, str]:
-    """The index of the line at fault, and what to do about it."""
+    """Gives the index of the line that is wrong, and what to do about it."""
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         before = text.encode()[: getattr(error, "position", 0)]
         return before.count(b"\n"), "this line holds a control character, which YAML forbids. Type it again"
@@ -63,10 +63,10 @@ def _advice(line: str) -> str:
             "its quotes do not pair up, or a backslash stands between double quotes."
             " Put the whole value in single quotes, and double any single quote inside it"
         )
-    return f"this needs quotes. Write {f'{key}:' if key else '-'} {_mended(key.lower(), value)}"
+    return f"this needs quotes. Write {f'{key}:' if key else '-'} {_with_quotes(key.lower(), value)}"
 
 
-def _mended(key: str, value: str) -> str:
+def _with_quotes(key: str, value: str) -> str:
     if value.startswith("[") and value.endswith("]"):
         items = (item.strip().strip("\"'") for item in _LIST_ITEM.findall(value[1:-1]))
         return f"[{', '.join(_quoted(key, item) for item in items)}]"
@@ -74,6 +74,7 @@ def _mended(key: str, value: str) -> str:
 
 
 def _quoted(key: str, value: str) -> str:
+    """Puts a value in quotes, or gives a placeholder if the value could be a secret."""
     public = key in _PUBLIC_KEYS or REFERENCE.fullmatch(value) or (not key and _DOMAIN.fullmatch(value))
     if public and "://" not in value:
         return json.dumps(value, ensure_ascii=False)

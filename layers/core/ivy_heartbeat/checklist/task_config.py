@@ -6,7 +6,7 @@ from functools import cache
 from pydantic import AliasChoices, ValidationError
 
 from ivy_heartbeat.checklist.keys import Keys
-from ivy_heartbeat.checklist.problems import Fault
+from ivy_heartbeat.checklist.problems import ParseError
 from ivy_heartbeat.checklist.tree import KeyMap, plain
 from ivy_heartbeat.checklist.values import check_references
 from ivy_heartbeat.model.config import CheckConfig, Mark, explain_all
@@ -18,6 +18,7 @@ from ivy_heartbeat.secrets import MASK
 
 @cache
 def config_keys(model: type[CheckConfig]) -> Keys:
+    """Gives the keys that a check type accepts, aliases included."""
     names = []
     for name, field in model.model_fields.items():
         alias = field.validation_alias or name
@@ -43,13 +44,13 @@ def missing_key(model: type[CheckConfig], config: JsonObject) -> str:
 
 
 def read_config(model: type[CheckConfig], table: KeyMap, line: int) -> JsonObject:
-    """Validates a task's config and gives the form to store. Raises `Fault` or `ValidatorCrashed`.
+    """Validates a task's config and gives the form to store. Raises `ParseError` or `ValidatorCrashed`.
 
     `table` holds only keys of the model. `line` is the task's first line.
     """
     typed = {key: plain(entry.value) for key, entry in table.items()}
     if len(json.dumps(typed)) > MAX_CONFIG_BYTES:
-        raise Fault(
+        raise ParseError(
             line, f"its config is over the limit of {MAX_CONFIG_BYTES:,} bytes. Move long text to a file"
         )
     free_text = model.keys_marked(Mark.UNRESOLVED) | model.keys_marked(Mark.EDITABLE)
@@ -58,19 +59,19 @@ def read_config(model: type[CheckConfig], table: KeyMap, line: int) -> JsonObjec
             for text in texts(value):
                 check_references(text, has_own_placeholders=key in free_text)
         except ValueError as error:
-            raise Fault(table[key].line, f"{key}: {error}") from None
+            raise ParseError(table[key].line, f"{key}: {error}") from None
     try:
         return model.normalize(typed)
     except ValidationError as failure:
         key = str(next(iter(failure.errors()[0]["loc"]), ""))
         message = _without_secrets(explain_all(failure), model, typed)
-        raise Fault(table[key].line if key in table else line, message) from None
+        raise ParseError(table[key].line if key in table else line, message) from None
     except (Exception, SystemExit) as error:
         raise ValidatorCrashed(error, typed) from None
 
 
 def _without_secrets(message: str, model: type[CheckConfig], typed: JsonObject) -> str:
-    """A check type's own validator may have quoted a value."""
+    """Masks secrets and URLs in a message, since a check type's own validator may have quoted a value."""
     secret_keys = model.keys_marked(Mark.SECRET)
     for key, value in typed.items():
         for text in texts(value):

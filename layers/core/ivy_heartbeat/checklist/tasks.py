@@ -1,4 +1,4 @@
-"""Reads one task: its own keys over the defaults, then its check type's config."""
+"""Reads tasks: applies the defaults, validates each task's keys, then its check type's config."""
 
 import json
 from collections.abc import Callable, Collection, Container
@@ -7,7 +7,7 @@ from typing import Any, get_args
 from ivy_heartbeat.checklist import times, values
 from ivy_heartbeat.checklist.channels import Channels, channel_names
 from ivy_heartbeat.checklist.keys import Keys, Reader, as_key_map, read, read_each, report_unknown
-from ivy_heartbeat.checklist.problems import Fault, Problems, UnusableType, shown, shown_key, suggestion
+from ivy_heartbeat.checklist.problems import ParseError, Problems, UnusableType, shown, shown_key, suggestion
 from ivy_heartbeat.checklist.settings import section
 from ivy_heartbeat.checklist.task_config import ValidatorCrashed, config_keys, missing_key, read_config
 from ivy_heartbeat.checklist.tree import KeyMap, Located, plain
@@ -33,7 +33,7 @@ _READERS: dict[str, Reader] = {
     "timezone": times.zone,
     "timeout_seconds": values.seconds(MAX_TIMEOUT),
     "alert_after": values.count(1, 10_000),
-    "remind_every": values.or_nothing(values.span(MIN_INTERVAL, MAX_INTERVAL), "never"),
+    "remind_every": values.or_nothing(values.duration(MIN_INTERVAL, MAX_INTERVAL), "never"),
 }
 _MAY_BE_EMPTY = frozenset(("description", "active_hours", "days", "remind_every"))
 _FIELDS = {"timeout_seconds": "timeout_ms", "remind_every": "remind_every_ms"}
@@ -73,10 +73,10 @@ class TaskReader:
         nested = section("defaults: config", table.get("config"), "verify_tls: false", self._problems)
         try:
             nested = self._move_task_keys(nested, table, "")
-            times.check_one_cadence(table)
-        except Fault as fault:
-            self._problems.add("", fault.line, f"defaults: {fault}")
-            table = {key: each for key, each in table.items() if key not in times.CADENCE_KEYS}
+            times.check_one_frequency(table)
+        except ParseError as error:
+            self._problems.add("", error.line, f"defaults: {error}")
+            table = {key: each for key, each in table.items() if key not in times.FREQUENCY_KEYS}
         fields = self._as_fields(read_each(table, self._readers, self._problems, "defaults: "), table, "")
         self._enabled = settings.enabled
         self._defaults = {"timezone": settings.timezone, "interval_ms": settings.interval_ms} | fields
@@ -102,7 +102,7 @@ class TaskReader:
         report_unknown(unused, known, self._problems, within="defaults: ")
 
     def read(self, name: str, line: int, typed: KeyMap, position: int) -> TaskDefinition:
-        """Raises `Fault` for what stops the task. Lesser problems are reported here."""
+        """Reads one task. Raises `ParseError` for a mistake that stops it, and reports the others."""
         table, flat = TASK_KEYS.split(typed)
         for entry in flat.values():
             plain(entry.value)
@@ -119,7 +119,7 @@ class TaskReader:
         nested = as_key_map("config", table.get("config"), "url: https://example.org")
         nested = self._move_task_keys(nested, table, name, config_keys(model) if model else ())
         self._drop_empty(table, name)
-        times.check_one_cadence(table)
+        times.check_one_frequency(table)
         own = {key: read(key, entry, self._readers[key]) for key, entry in table.items() if key != "config"}
         fields: dict[str, Any] = self._defaults | self._as_fields(own, table, name) | {"type": check_type}
         # Without its model, nothing says which keys are secret, so none is stored.
@@ -134,6 +134,7 @@ class TaskReader:
         return TaskDefinition(name=name, position=position, schedule=schedule, config=config, **fields)
 
     def _as_fields(self, typed: dict[str, Any], table: KeyMap, name: str) -> dict[str, Any]:
+        """Turns validated checklist keys into fields of `TaskDefinition` and `Schedule`."""
         fields = {_FIELDS.get(key, key): value for key, value in typed.items()}
         if "interval_ms" in fields:
             fields["cron"] = None
@@ -194,7 +195,7 @@ class TaskReader:
         for key, entry in found.items():
             rivals = [
                 each
-                for each in (times.CADENCE_KEYS if key in times.CADENCE_KEYS else [key])
+                for each in (times.FREQUENCY_KEYS if key in times.FREQUENCY_KEYS else [key])
                 if each in beside
             ]
             if key in ("type", "config") and not rivals:
@@ -207,7 +208,7 @@ class TaskReader:
         return rest | {key: each for key, each in nested.items() if key in own_keys}
 
     def _drop_empty(self, table: KeyMap, name: str) -> None:
-        """Worth a word, since `expect_text: #1` is empty too."""
+        """Removes keys that have no value, and reports them: to YAML, `expect_text: #1` has none either."""
         for key in [key for key, entry in table.items() if entry.value is None and key not in _MAY_BE_EMPTY]:
             line = table.pop(key).line
             if key != "config":
@@ -215,10 +216,13 @@ class TaskReader:
                 self._problems.add(name, line, f"'{key}' has no value and is ignored. {advice}")
 
 
-def _no_type(others: KeyMap, line: int) -> Fault:
+def _no_type(others: KeyMap, line: int) -> ParseError:
+    """Describes a missing `type`, and points to a misspelt one if there is one."""
     for key in list(others)[:20]:
         if (advice := suggestion(key, ["type"], "keys")).endswith("?"):
-            return Fault(others[key].line, f"'type' is missing, and {shown_key(key)} is unknown. {advice}")
-    return Fault(
+            return ParseError(
+                others[key].line, f"'type' is missing, and {shown_key(key)} is unknown. {advice}"
+            )
+    return ParseError(
         line, "'type' is missing. Add one, like `type: http`. A note in Markdown is fenced as ```text"
     )

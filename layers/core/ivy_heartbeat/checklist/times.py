@@ -6,18 +6,18 @@ from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any
 
-from ivy_heartbeat.checklist.problems import Fault, shown
+from ivy_heartbeat.checklist.problems import ParseError, shown
 from ivy_heartbeat.checklist.tree import KeyMap
-from ivy_heartbeat.checklist.values import span, text, word
+from ivy_heartbeat.checklist.values import duration, text, word
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.schedule import MAX_INTERVAL, MIN_INTERVAL, Hours
 
 INTERVALS = {
-    "interval": span(MIN_INTERVAL, MAX_INTERVAL),
-    "interval_minutes": span(MIN_INTERVAL, MAX_INTERVAL, MINUTE),
-    "intervalMs": span(MIN_INTERVAL, MAX_INTERVAL, 1),
+    "interval": duration(MIN_INTERVAL, MAX_INTERVAL),
+    "interval_minutes": duration(MIN_INTERVAL, MAX_INTERVAL, MINUTE),
+    "intervalMs": duration(MIN_INTERVAL, MAX_INTERVAL, 1),
 }
-CADENCE_KEYS = (*INTERVALS, "cron")  # each says how often a task runs
+FREQUENCY_KEYS = (*INTERVALS, "cron")  # each says how often a task runs
 
 _MIDNIGHT = 24 * 60
 _RANGE_MARK = re.compile(r" ?(?:[-–—\u2212]|\.\.|\bto\b) ?")
@@ -36,10 +36,11 @@ _CRON_NAMES = {
 }
 
 
-def check_one_cadence(table: KeyMap) -> None:
-    given = [key for key, entry in table.items() if key in CADENCE_KEYS and entry.value is not None]
+def check_one_frequency(table: KeyMap) -> None:
+    """Raises `ParseError` if more than one key says how often to run."""
+    given = [key for key, entry in table.items() if key in FREQUENCY_KEYS and entry.value is not None]
     if len(given) > 1:
-        raise Fault(table[given[1]].line, f"'{given[0]}' and '{given[1]}' both say how often. Keep one")
+        raise ParseError(table[given[1]].line, f"'{given[0]}' and '{given[1]}' both say how often. Keep one")
 
 
 def cron(value: Any) -> str:
@@ -127,7 +128,7 @@ def zone(value: Any) -> str:
 
 @lru_cache(maxsize=1024)
 def _is_zone(name: str) -> bool:
-    """Opens one file, where listing the zones opens hundreds."""
+    """True for a zone's exact name. It opens one file, where listing all zones would open hundreds."""
     if not re.fullmatch(r"[A-Z][\w+-]{0,30}(?:/[A-Z][\w+-]{0,30}){0,2}", name, re.ASCII):
         return False
     try:

@@ -1,7 +1,7 @@
-"""YAML as a tree that keeps line numbers, and every scalar as the text that was typed.
+"""Parses YAML into a tree that keeps line numbers, and keeps every scalar as the text that was typed.
 
-It is built from the C parser's events. YAML's own typing would turn 012345, 15:00 and `on` into other
-things, and its composer recurses without a limit.
+The tree is built from the C parser's events. PyYAML's usual loader would turn 012345 and 15:00 into numbers
+and `on` into true, and has no limit on nesting.
 """
 
 import re
@@ -11,14 +11,14 @@ from typing import Any, NamedTuple, TypeAlias
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
-from ivy_heartbeat.checklist.problems import Fault, shown_key
+from ivy_heartbeat.checklist.problems import ParseError, shown_key
 from ivy_heartbeat.checklist.syntax import MAX_DEPTH, TOO_DEEP, explain_syntax
 
 MAX_ALIAS_BYTES = 64_000  # that one alias stands for
 MAX_ALIASED_BYTES = 5_000_000  # that all of a checklist's aliases stand for
 
-# A fault that spoils only one value takes that value's place, so that it stops only the task it is in.
-Value: TypeAlias = "str | list[Value] | KeyMap | Fault | None"
+# An error in one value is stored in that value's place, so that it stops only the task that holds it.
+Value: TypeAlias = "str | list[Value] | KeyMap | ParseError | None"
 
 
 class Located(NamedTuple):
@@ -29,36 +29,39 @@ class Located(NamedTuple):
 KeyMap: TypeAlias = dict[str, Located]
 
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
-_HARMLESS_TAGS = frozenset((None, *(f"tag:yaml.org,2002:{kind}" for kind in ("str", "int", "float", "bool"))))
+_ALLOWED_TAGS = frozenset((None, *(f"tag:yaml.org,2002:{kind}" for kind in ("str", "int", "float", "bool"))))
 _PROSE_KEYS = frozenset(("description", "prompt", "name", "title"))
 _CURLY_QUOTES = tuple("\u201c\u201d\u201e\u2018\u2019")
 _ANY_QUOTE = (*_CURLY_QUOTES, '"', "'")
 _NODE_BYTES = 4
-# Cut short, these could pass where the whole would fail. A real comment has a space after its #.
+# YAML drops what follows " #". For these keys, the shortened value could pass a check that should fail.
+# It is taken for a real comment only if a space follows the # and it holds no && or ||.
 _UNSAFE_TO_CUT = frozenset(("command", "expect_text"))
 _LOOKS_CUT = re.compile(r"[ \t]+#(?:[^\s#]|.*(?:&&|\|\|))")
 
 
 class _Anchored(NamedTuple):
+    """The value of an &anchor, with its size in bytes and how deep it is nested."""
+
     value: Value
     size: int
     height: int
 
 
 class TreeReader:
-    """Reads all the YAML of one checklist, which has one allowance for aliases."""
+    """Reads the YAML of one checklist. All its blocks share one limit on how far aliases may expand."""
 
     def __init__(self) -> None:
         self._aliased = 0
         self._size = 0
         self._deepest = 0
         self._first_line = 1
-        self._lines: list[str] = []  # only of a text that holds a #
+        self._lines: list[str] = []  # kept only if the text holds a #
         self._anchors: dict[str, _Anchored] = {}
         self._next: Callable[[], Any] = lambda: None
 
     def read(self, text: str, first_line: int = 1) -> Value:
-        """Raises `Fault` if the text is not YAML."""
+        """Raises `ParseError` if the text is not YAML."""
         self._first_line, self._anchors = first_line, {}
         self._lines = text.split("\n") if "#" in text else []
         self._next = yaml.CBaseLoader(text).get_event
@@ -69,12 +72,14 @@ class TreeReader:
                     continue
                 value = self._node(event, 0, "")
                 if root is not None and value is not None:
-                    raise Fault(self._line(event), "a second YAML document starts here. Remove the --- above")
+                    raise ParseError(
+                        self._line(event), "a second YAML document starts here. Remove the --- above"
+                    )
                 root = root if value is None else value
         except yaml.YAMLError as error:
             index, message = explain_syntax(error, text)
-            raise Fault(first_line + index, message) from None
-        if isinstance(root, Fault):
+            raise ParseError(first_line + index, message) from None
+        if isinstance(root, ParseError):
             raise root
         return root
 
@@ -91,7 +96,9 @@ class TreeReader:
         self._anchors[event.anchor] = _Anchored(value, self._size - size_before, self._deepest - depth)
         self._deepest = max(self._deepest, deepest_before)
         if value is None:
-            return Fault(self._line(event), "YAML takes a leading & for an anchor. Put the value in quotes")
+            return ParseError(
+                self._line(event), "YAML takes a leading & for an anchor. Put the value in quotes"
+            )
         return value
 
     def _content(self, event: Any, depth: int, key: str) -> Value:
@@ -99,12 +106,12 @@ class TreeReader:
         if type(event) is ScalarEvent:
             value = self._scalar(event, key)
         elif depth >= MAX_DEPTH:
-            raise Fault(self._line(event), TOO_DEEP)
+            raise ParseError(self._line(event), TOO_DEEP)
         else:
             self._deepest = max(self._deepest, depth + 1)
             value = self._table(depth + 1) if type(event) is MappingStartEvent else self._list(depth + 1, key)
-        if event.tag not in _HARMLESS_TAGS:
-            return Fault(
+        if event.tag not in _ALLOWED_TAGS:
+            return ParseError(
                 self._line(event), "YAML tags are not allowed. Put a value that starts with ! in quotes"
             )
         return value
@@ -117,11 +124,11 @@ class TreeReader:
         if text in _NULLS and event.tag is None:
             return None
         if text.startswith(_CURLY_QUOTES) and text.endswith(_ANY_QUOTE) and key.lower() not in _PROSE_KEYS:
-            return Fault(
+            return ParseError(
                 self._line(event), 'curly quotes are not quotes to YAML. Use straight ones, like "this"'
             )
         if key.lower() in _UNSAFE_TO_CUT and self._looks_cut(event):
-            return Fault(
+            return ParseError(
                 self._line(event), f"{key}: YAML cuts the value off at the #. Put all of it in quotes"
             )
         return text
@@ -144,8 +151,10 @@ class TreeReader:
             if not isinstance(key, str):
                 # Kept under a key of its own, so that the task's name can still be read.
                 self._node(self._next(), depth, "")
-                fault = Fault(line, "a key must be plain text. If this is all one value, put it in quotes")
-                table[""] = Located(line, key if isinstance(key, Fault) else fault)
+                error = ParseError(
+                    line, "a key must be plain text. If this is all one value, put it in quotes"
+                )
+                table[""] = Located(line, key if isinstance(key, ParseError) else error)
                 continue
             entry = Located(line, self._node(self._next(), depth, key))
             table[key] = given_twice(key, table[key], entry) if key in table else entry
@@ -154,11 +163,13 @@ class TreeReader:
     def _alias(self, event: Any, depth: int) -> Value:
         anchored = self._anchors.get(event.anchor)
         if anchored is None:
-            return Fault(self._line(event), "YAML takes a leading * for an alias. Put the value in quotes")
+            return ParseError(
+                self._line(event), "YAML takes a leading * for an alias. Put the value in quotes"
+            )
         if depth + anchored.height > MAX_DEPTH:
-            raise Fault(self._line(event), TOO_DEEP)
+            raise ParseError(self._line(event), TOO_DEEP)
         if anchored.size > MAX_ALIAS_BYTES or self._aliased + anchored.size > MAX_ALIASED_BYTES:
-            return Fault(
+            return ParseError(
                 self._line(event),
                 f"aliases expand past the limit of {MAX_ALIAS_BYTES:,} bytes each and "
                 f"{MAX_ALIASED_BYTES:,} in all. Use fewer, or put shared keys under 'defaults'",
@@ -170,28 +181,30 @@ class TreeReader:
 
 
 def _merged(table: KeyMap) -> KeyMap:
+    """Applies YAML's `<<` merge key."""
     line, sources = table.pop("<<")
     for source in sources if isinstance(sources, list) else [sources]:
         if isinstance(source, dict):
             table |= {key: entry for key, entry in source.items() if key not in table}
         else:
-            fault = Fault(line, "'<<' merges keys. Give it the *alias of a mapping")
-            table["<<"] = Located(line, source if isinstance(source, Fault) else fault)
+            error = ParseError(line, "'<<' merges keys. Give it the *alias of a mapping")
+            table["<<"] = Located(line, source if isinstance(source, ParseError) else error)
     return table
 
 
 def given_twice(key: str, first: Located, second: Located) -> Located:
+    """Gives the entry to keep for a repeated key: an error in place of either value."""
     message = f"{shown_key(key)} is given twice, here and earlier. Keep one"
     line = max(first.line, second.line)
-    return Located(line, Fault(line, message))
+    return Located(line, ParseError(line, message))
 
 
 def plain(value: Value) -> Any:
-    """Without line numbers. Raises the first fault in it."""
+    """Gives the value as ordinary dicts, lists and text. Raises the first `ParseError` that it holds."""
     if isinstance(value, dict):
         return {key: plain(entry.value) for key, entry in value.items()}
     if isinstance(value, list):
         return [plain(item) for item in value]
-    if isinstance(value, Fault):
-        raise Fault(value.line, str(value))  # a copy, since aliases share one
+    if isinstance(value, ParseError):
+        raise ParseError(value.line, str(value))  # a copy, since aliases share one
     return value

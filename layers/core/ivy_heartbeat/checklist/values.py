@@ -22,7 +22,7 @@ _OTHER_PLACEHOLDER = re.compile(r"\$\{(?:[A-Za-z]\w*:|[A-Z][A-Z0-9_]*\})|\$env:"
 
 
 def word(value: Any) -> str:
-    """In lower case, or empty if it is not text."""
+    """Gives the value trimmed and in lower case, or an empty string if it is not text."""
     return value.strip().lower() if isinstance(value, str) else ""
 
 
@@ -63,7 +63,7 @@ def count(least: int, most: int) -> Callable[[Any], int]:
     return read
 
 
-def span(least: int, most: int, unit: int | None = None) -> Callable[[Any], int]:
+def duration(least: int, most: int, unit: int | None = None) -> Callable[[Any], int]:
     """Reads a duration. A bare number counts in `unit`, and is refused if the key implies none."""
 
     def read(value: Any) -> int:
@@ -91,16 +91,16 @@ def _duration(value: Any, expected: str) -> int:
 
 
 def seconds(most: int) -> Callable[[Any], int]:
-    return span(SECOND // 10, most, SECOND)
+    return duration(SECOND // 10, most, SECOND)
 
 
-def or_nothing(reader: Callable[[Any], Any], own_word: str) -> Callable[[Any], Any]:
-    """For what can be switched off, which lets a task opt out of `defaults`."""
-    return lambda value: None if value is None or word(value) in ("none", own_word) else reader(value)
+def or_nothing(reader: Callable[[Any], Any], off_word: str) -> Callable[[Any], Any]:
+    """Wraps a reader so that `none` or `off_word` gives None. A task can then switch off a default."""
+    return lambda value: None if value is None or word(value) in ("none", off_word) else reader(value)
 
 
 def setting_text(value: Any) -> str:
-    """Text in the settings that may be secret and may hold references."""
+    """Reads text in the settings, which may be secret and may hold references."""
     typed = text(value).strip()
     if len(json.dumps(typed)) > MAX_SETTING_BYTES:
         raise ValueError(f"over the limit of {MAX_SETTING_BYTES:,} bytes. Shorten it, or use a reference")
@@ -122,7 +122,10 @@ web_address = address(r"https?://[^\s/]\S*$", "a URL that starts with http:// or
 
 
 def check_references(typed: str, *, has_own_placeholders: bool = False) -> None:
-    """A mistyped reference would be sent as typed. In a shell line or a prompt, `${NAME}` is no mistake."""
+    """Raises `ValueError` for a mistyped ${...} reference, which would otherwise be sent as it is.
+
+    With `has_own_placeholders`, as in a shell line or a prompt, `${NAME}` is allowed.
+    """
     if "{" not in typed and "$" not in typed:
         return
     rest = REFERENCE.sub(lambda found: "" if found[2].strip() else found[0], typed)

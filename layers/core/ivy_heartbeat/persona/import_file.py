@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, ValidationError
 
-from ivy_heartbeat.checklist.problems import Fault, suggestion
-from ivy_heartbeat.checklist.spacing import plainly_spaced
+from ivy_heartbeat.checklist.problems import ParseError, suggestion
+from ivy_heartbeat.checklist.spacing import normalize_spacing
 from ivy_heartbeat.checklist.tree import Located, TreeReader, Value, given_twice, plain
 from ivy_heartbeat.model.config import explain
 from ivy_heartbeat.model.errors import InvalidInput, TooLarge
@@ -56,12 +56,12 @@ def read_file(path: Path) -> PersonaFile:
     try:
         tree = _normalized(TreeReader().read(_text(path)))
         if not isinstance(tree, dict) or not tree:
-            raise Fault(1, "the file needs a `personas:` list, or `human:` with `topics:` or `people:`")
+            raise ParseError(1, "the file needs a `personas:` list, or `human:` with `topics:` or `people:`")
         content = _validated(tree)
         _refuse_duplicates(tree, ("personas",), content.personas)
         _refuse_duplicates(tree, ("human", "topics"), content.human.topics)
         _refuse_duplicates(tree, ("human", "people"), content.human.people)
-    except Fault as fault:
+    except ParseError as fault:
         raise InvalidInput(f"{path.name}:{fault.line}  {fault}") from None
     return content
 
@@ -76,7 +76,7 @@ def _text(path: Path) -> str:
         raise InvalidInput(f"{path.name} is not UTF-8 text. Save it as UTF-8") from None
     if len(text.encode()) > MAX_FILE_BYTES:
         raise TooLarge(f"{path.name} is over the limit of {MAX_FILE_BYTES:,} bytes. Split it")
-    return plainly_spaced(text)
+    return normalize_spacing(text)
 
 
 def _normalized(value: Value, key: str = "") -> Value:
@@ -113,7 +113,7 @@ def _validated(tree: Value) -> PersonaFile:
         message = f"{key}: should hold {shape}"
     else:
         message = explain({**error, "loc": (key,)})
-    raise Fault(_line_of(tree, place), message)
+    raise ParseError(_line_of(tree, place), message)
 
 
 def _advice(key: str) -> str:
@@ -132,7 +132,7 @@ def _refuse_duplicates(
         identity = ("id", entry.id) if entry.id else ("name", entry.name.casefold())
         if identity in seen or (not entry.id and entry.name.casefold() in names_with_ids):
             message = f"{entry.id or entry.name!r} is listed twice. Keep one, or give each an id of its own"
-            raise Fault(_line_of(tree, (*place, index)), message)
+            raise ParseError(_line_of(tree, (*place, index)), message)
         seen.add(identity)
 
 

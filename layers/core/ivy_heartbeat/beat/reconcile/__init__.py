@@ -1,1 +1,1 @@
-"""Keeps the stored tasks in line with the checklist."""
+"""Reconciling: updates the stored tasks to match the checklist. Start at `store.py`."""

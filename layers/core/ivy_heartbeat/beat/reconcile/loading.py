@@ -1,4 +1,4 @@
-"""Reads the checklist, and says whether the blackboard already holds it."""
+"""Reads the checklist, tells whether it has changed since it was stored, and parses it."""
 
 import functools
 import hashlib
@@ -28,10 +28,15 @@ class ChecklistText:
 
 
 def is_foreign(runtime: Runtime, loaded: LoadedChecklist) -> bool:
+    """True if the blackboard was filled from a different checklist than this runtime's."""
     return loaded.location not in ("", runtime.source.location)
 
 
 def read(runtime: Runtime, loaded: LoadedChecklist, *, adopt: bool) -> ChecklistText:
+    """Reads the checklist's bytes. The result has no document if the stored tasks are up to date.
+
+    Refuses a blackboard that belongs to another checklist, unless `adopt` is set.
+    """
     source, foreign = runtime.source, is_foreign(runtime, loaded)
     if foreign and not adopt:
         raise Refused(
@@ -49,7 +54,7 @@ def read(runtime: Runtime, loaded: LoadedChecklist, *, adopt: bool) -> Checklist
     if document is None:
         return ChecklistText(None, loaded.digest, loaded.etag, bundled)
     if isinstance(source, FileSource) and loaded.task_count and not foreign and not document.content.strip():
-        # An editor empties a file to save it, and that must not close incidents.
+        # An editor empties a file to save it, and that must not remove its tasks.
         raise MissingChecklist(f"{source.location} is empty. Its tasks are kept, and wait until it is back")
     digest = hashlib.sha256(document.content).hexdigest()
     unchanged = same_parser and (digest, bundled) == (loaded.digest, loaded.bundled)

@@ -1,4 +1,4 @@
-"""What a checklist means for the tasks that are stored."""
+"""Works out how each task's stored state changes with the checklist. It writes nothing."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,15 +8,18 @@ from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.checks.registry import UnavailableType
 from ivy_heartbeat.model.checklist import Checklist, Problem
+from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.config import Mark
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
 from ivy_heartbeat.schedule.due import rescheduled_after_edit
 
 MAX_STORED_PROBLEMS = 100
+# A task that is back this soon may only have been cut off by a save. It allows for hourly ticks.
+_RETURNS_WITHIN = 90 * MINUTE
 
 
 def state_for(runtime: Runtime, definition: TaskDefinition, stored: TaskState | None, now: int) -> TaskState:
-    """The state of a task that is new, changed, mended or back in the checklist."""
+    """Gives the state of a task that is new, changed, corrected or back in the checklist."""
     state = stored or TaskState(name=definition.name, first_seen_at=now)
     overrides = state.overrides
     # A type that cannot be loaded cannot say which keys are editable, so its overrides are all kept.
@@ -31,11 +34,12 @@ def state_for(runtime: Runtime, definition: TaskDefinition, stored: TaskState | 
 def stored_state_for(
     runtime: Runtime, definition: TaskDefinition, stored: TaskState | None, now: int
 ) -> TaskState:
+    """Like `state_for`, and adds the hash of a ping token, which may mean reading a secret."""
     return with_token_hash(Task(definition, state_for(runtime, definition, stored, now)), runtime.host)
 
 
 def stopped(state: TaskState) -> TaskState:
-    """A typo takes a task off the schedule and forgets nothing."""
+    """Takes a task that has a problem off the schedule. It keeps its history and its incident."""
     return replace(state, standing="faulty", removed_at=None, due_at=None)
 
 
@@ -49,6 +53,7 @@ def removed(state: TaskState, now: int) -> TaskState:
 
 
 def faulty_names(checklist: Checklist, stored: Iterable[str]) -> set[str]:
+    """Names the tasks that a problem stops. These are kept, not removed."""
     names = {problem.name for problem in checklist.problems if problem.stops == "task"}
     if "" in names:  # a task has lost its heading, and could be any that is no longer found
         names.update(stored)
@@ -56,7 +61,7 @@ def faulty_names(checklist: Checklist, stored: Iterable[str]) -> set[str]:
 
 
 def summarized(loaded: LoadedChecklist, checklist: Checklist) -> LoadedChecklist:
-    """The record with what it keeps of a checklist beside the tasks."""
+    """Copies the checklist's settings, task count and worst problems into the stored record."""
     problems = tuple(each for each in checklist.problems if not each.shown_in_result)
     if len(problems) > MAX_STORED_PROBLEMS:
         worst = sorted(problems, key=lambda problem: problem.stops is None)[:MAX_STORED_PROBLEMS]
@@ -72,11 +77,16 @@ def summarized(loaded: LoadedChecklist, checklist: Checklist) -> LoadedChecklist
     )
 
 
-def absent_problems(loaded: LoadedChecklist, checklist: Checklist) -> tuple[Problem, ...]:
+def told_problems(loaded: LoadedChecklist, now: int) -> tuple[Problem, ...]:
+    """Gives the problems that need no new notice."""
+    is_recent = now - (loaded.loaded_at or 0) < _RETURNS_WITHIN
+    return loaded.problems + (loaded.absent_problems if is_recent else ())
+
+
+def absent_problems(told: Iterable[Problem], checklist: Checklist) -> tuple[Problem, ...]:
     """Gives the problems already told whose tasks are not in this checklist.
 
     If the file was only read half-saved, those tasks return at the next tick and must not be told again.
     """
     present = {"", *(task.name for task in checklist.tasks), *(each.name for each in checklist.problems)}
-    told = (*loaded.problems, *loaded.absent_problems)
     return tuple(each for each in told if each.stops and each.name not in present)[:MAX_STORED_PROBLEMS]

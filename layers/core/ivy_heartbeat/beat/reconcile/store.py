@@ -1,4 +1,7 @@
-"""Brings the stored tasks in line with the checklist, in one leased step that any later beat can resume."""
+"""Updates the stored tasks to match the checklist.
+
+One beat at a time does this, under a lease. If it is interrupted, any later beat finishes the update.
+"""
 
 import contextlib
 import time
@@ -26,7 +29,6 @@ from ivy_heartbeat.schedule.due import lies_ahead
 LEASE = MINUTE
 _TASKS_PER_COMMIT = (MAX_WRITES_PER_COMMIT - 1) // 2
 _POLL_SECONDS = 0.05
-_RETURNS_WITHIN = 90 * MINUTE  # a task that is back so soon was cut off by a save; ticks may be hourly
 
 
 class _Version(TypedDict):
@@ -40,20 +42,21 @@ class _Version(TypedDict):
     ends_with_newline: bool
 
 
-class _Overtaken(Exception):
-    """Another beat has taken the step over."""
+class _LeaseLost(Exception):
+    """The lease ran out, and another beat has taken over the update."""
 
 
 def reconcile(runtime: Runtime, budget: Budget, *, adopt: bool = False) -> tuple[LoadedChecklist, set[str]]:
-    """The checklist as now stored, and the tasks that this call wrote, which an index may not show yet.
+    """Stores the checklist if it has changed. Gives its record, and the names of the tasks written.
 
-    Raises `UnreadableChecklist`, after telling of it once, and leaves the tasks as they were.
+    The caller needs those names because an index may not show them yet. If the checklist cannot be read, this
+    queues one notice, leaves the tasks as they were and raises `UnreadableChecklist`.
     """
     give_up_at = time.monotonic() + min(runtime.reconcile_wait_seconds, budget.remaining() / 4)
     while True:
         loaded = runtime.board.checklist.get()
         try:
-            with contextlib.suppress(Conflict, _Overtaken):
+            with contextlib.suppress(Conflict, _LeaseLost):
                 if outcome := _attempt(runtime, loaded, budget, adopt):
                     return outcome
         except UnreadableChecklist as failure:
@@ -65,7 +68,7 @@ def reconcile(runtime: Runtime, budget: Budget, *, adopt: bool = False) -> tuple
 
 
 def preview(runtime: Runtime, *, adopt: bool = False) -> tuple[LoadedChecklist, list[Task]]:
-    """What `reconcile` would leave stored, without writing anything."""
+    """Gives what `reconcile` would store, without writing anything."""
     loaded = runtime.board.checklist.get()
     reading = loading.read(runtime, loaded, adopt=adopt)
     if reading.document is None:
@@ -83,7 +86,7 @@ def preview(runtime: Runtime, *, adopt: bool = False) -> tuple[LoadedChecklist, 
 def _attempt(
     runtime: Runtime, loaded: LoadedChecklist, budget: Budget, adopt: bool
 ) -> tuple[LoadedChecklist, set[str]] | None:
-    """None while another beat holds the lease."""
+    """Tries once to reconcile. Gives None while another beat holds the lease."""
     board = runtime.board
     reading = loading.read(runtime, loaded, adopt=adopt)
     if reading.document is None:
@@ -94,15 +97,15 @@ def _attempt(
     if until is not None and now < until and not lies_ahead(until, now):
         return None
     checklist, version = _parse(runtime, reading, loaded)
-    # Cleared first, so that a step cut short is resumed even if the old text comes back.
+    # Clear the digest first, so that an interrupted update is resumed even if the old text comes back.
     cleared = replace(loaded, digest="", etag="", parser_version="", failure="", settings=checklist.settings)
-    step = _Step(
+    update = _Update(
         runtime, checklist, replace(cleared, location=runtime.source.location, bundled=reading.bundled)
     )
     try:
-        return step.run(version, budget), step.written
+        return update.run(version, budget), update.written
     finally:
-        step.release()
+        update.release()
 
 
 def _parse(
@@ -130,71 +133,80 @@ def _parse(
     return half_saved.with_stored_ending(checklist, loaded, running), version
 
 
-class _Step:
+class _Update:
+    """One update of the stored tasks. Creating it takes the lease."""
+
     def __init__(self, runtime: Runtime, checklist: Checklist, loaded: LoadedChecklist) -> None:
         self._runtime = runtime
         self._board = runtime.board
         self._checklist = checklist
         self._wanted = {definition.name: definition for definition in checklist.tasks}
         self._faulty: set[str] = set()
-        self._held = self._board.checklist.save(replace(loaded, reconciling_until=runtime.clock() + LEASE))
+        self._record = self._board.checklist.save(replace(loaded, reconciling_until=runtime.clock() + LEASE))
         self._stored: dict[str, TaskDefinition] = {}
         self.written: set[str] = set()
 
     def run(self, version: _Version, budget: Budget) -> LoadedChecklist:
+        """Writes the changed tasks in batches, then marks the text as stored. Stops if time runs out."""
         self._stored = {each.name: each for each in self._board.tasks.definitions.all()}
         self._faulty = plan.faulty_names(self._checklist, self._stored)
         for names in batches(self._changed_names(), _TASKS_PER_COMMIT):
             if self.written and budget.remaining() < 10:
-                return replace(self._held, task_count=len(self._wanted))
+                return replace(self._record, task_count=len(self._wanted))
             self._store(names)
         reconsider_waiting_notices(self._board)
 
         now = self._runtime.clock()
+        told = plan.told_problems(self._record, now)
         done = replace(
-            plan.summarized(self._held, self._checklist),
+            plan.summarized(self._record, self._checklist),
             **version,
-            absent_problems=plan.absent_problems(self._held, self._checklist),
+            absent_problems=plan.absent_problems(told, self._checklist),
             reconciling_until=None,
             loaded_at=now,
         )
-        told = self._held.problems
-        if now - (self._held.loaded_at or 0) < _RETURNS_WITHIN:
-            told += self._held.absent_problems
         _commit_with_notice(self._board, done, notice_of_problems(told, done.problems, now))
-        self._held = done
+        self._record = done
         return done
 
     def release(self) -> None:
-        if self._held.reconciling_until is not None:
+        if self._record.reconciling_until is not None:
             with contextlib.suppress(Conflict):
-                self._board.checklist.save(replace(self._held, reconciling_until=None))
+                self._board.checklist.save(replace(self._record, reconciling_until=None))
 
     def _changed_names(self) -> list[str]:
-        marked = {state.name for state in self._board.tasks.states.all() if state.standing == "faulty"}
+        """Names the tasks that are new, edited, removed, newly stopped by a problem, or corrected."""
+        already_faulty = {
+            state.name for state in self._board.tasks.states.all() if state.standing == "faulty"
+        }
         return [
             name
             for name in self._wanted | self._stored
-            if (name not in marked if name in self._faulty else name in marked or self._differs(name))
+            if (
+                name not in already_faulty
+                if name in self._faulty
+                else name in already_faulty or self._differs(name)
+            )
         ]
 
     def _differs(self, name: str) -> bool:
         return self._wanted.get(name) != self._stored.get(name)
 
     def _store(self, names: list[str]) -> None:
+        """Commits a batch of tasks, on condition that this beat still holds the lease."""
         board, now = self._board, self._runtime.clock()
-        if now > (self._held.reconciling_until or 0) - LEASE // 2:
-            self._held = board.checklist.save(replace(self._held, reconciling_until=now + LEASE))
+        if now > (self._record.reconciling_until or 0) - LEASE // 2:
+            self._record = board.checklist.save(replace(self._record, reconciling_until=now + LEASE))
 
         def attempt() -> None:
             states = {state.name: state for state in board.tasks.states.get_many(names)}
             read_at = board.clock()
             writes = [write for name in names for write in self._writes(name, states.get(name), read_at)]
             try:
-                board.commit(board.checklist.unchanged(self._held), *writes)
+                board.commit(board.checklist.unchanged(self._record), *writes)
             except Conflict:
-                if board.checklist.get().revision != self._held.revision:
-                    raise _Overtaken from None
+                if board.checklist.get().revision != self._record.revision:
+                    raise _LeaseLost from None
                 raise
 
         retry_on_conflict(attempt)
@@ -205,7 +217,7 @@ class _Step:
         if wanted:
             yield tasks.definitions.put(replace(wanted, revision=stored.revision if stored else None))
             only_moved = stored and replace(stored, position=wanted.position) == wanted
-            # Written even if equal: its new revision is what tells a running beat of the change.
+            # Write the state even if it is equal: its new revision tells a running beat of the change.
             if not (only_moved and state and state.standing != "faulty"):
                 yield tasks.states.put(plan.stored_state_for(self._runtime, wanted, state, now))
             return
@@ -216,6 +228,7 @@ class _Step:
 
 
 def _tell_of_failure(runtime: Runtime, loaded: LoadedChecklist, failure: str) -> None:
+    """Records why the checklist cannot be read. Queues a notice only if it could be read before."""
     if not loaded.location or loading.is_foreign(runtime, loaded) or loaded.failure == failure:
         return
     notice = None if loaded.failure else checklist_notice(failure, runtime.clock())
