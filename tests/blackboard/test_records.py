@@ -45,8 +45,9 @@ def test_a_beat_deletes_expired_records_from_sqlite(world):
     world.write({"Task": {"type": "custom", "command": "true"}})
     world.beat()
     first = {item.key for item in world.board.table.scan() if item.expires_at}
-    world.clock.advance("31d")
-    world.beat()
+    for _ in range(31):
+        world.clock.advance("1d")
+        world.beat()
     assert len(first) == 3  # its event, its session and its memory
     assert not first & {item.key for item in world.board.table.scan()}
 

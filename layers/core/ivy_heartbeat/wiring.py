@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import resource
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from typing import Any
 
 from ivy_heartbeat.beat.runtime import Budget, Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.outage_file import OutageFile
 from ivy_heartbeat.blackboard.table import Table
 from ivy_heartbeat.checklist.sources import FileSource, S3Source, Source
 from ivy_heartbeat.jobs.message_queues import SqsQueue, ThreadQueue
@@ -23,6 +25,8 @@ from ivy_heartbeat.worker import handle_message
 
 DYNAMODB = "dynamodb://"
 LOCAL_THREADS = 256  # enough to keep the processor busy while checks wait for their servers
+_OWN_FILES, _FILES_PER_CHECK = 64, 3  # a command has two pipes and a selector
+_OWN_ADDRESS_SPACE, _ADDRESS_SPACE_PER_CHECK = 400 * 2**20, 80 * 2**20  # a thread's stack and malloc arena
 BEAT_SECONDS = 55  # on Lambda; what cannot finish in this time goes to the workers
 
 
@@ -37,7 +41,7 @@ class Places:
 
 @dataclass(frozen=True)
 class Local:
-    """A runtime outside Lambda, whose jobs are worked off by threads of this process."""
+    """A runtime outside Lambda, whose jobs are processed by threads of this process."""
 
     runtime: Runtime
     message_queue: ThreadQueue
@@ -138,8 +142,8 @@ def open_local(places: Places, *, create: bool = True, clock: Clock = system_clo
         handle_message(runtime, message, Budget())
 
     queue = ThreadQueue(work)
-    board = Blackboard(open_table(db, aws, create=create), clock)
-    runtime = Runtime(board=board, source=source, host=host, message_queue=queue, threads=LOCAL_THREADS)
+    board = Blackboard(open_table(db, aws, create=create), clock, _outage_file(db))
+    runtime = Runtime(board=board, source=source, host=host, message_queue=queue, threads=_checks_at_once())
     names_checklist = places.config or places.stack or os.environ.get("IVY_CONFIG")
     return Local(runtime, queue, db, bool(places.db or os.environ.get("IVY_DB")) and not names_checklist)
 
@@ -181,7 +185,7 @@ def lambda_runtime() -> Runtime:
         bedrock_model=environ.get("IVY_BEDROCK_MODEL", ""),
     )
     return Runtime(
-        board=Blackboard(open_table(environ["IVY_DB"], aws), system_clock),
+        board=Blackboard(open_table(environ["IVY_DB"], aws), system_clock, _outage_file(environ["IVY_DB"])),
         source=local_source(environ["IVY_CONFIG"], aws),
         host=host,
         message_queue=SqsQueue(aws, environ.get("IVY_JOBS_QUEUE", ""), environ.get("IVY_CHECKS_QUEUE", "")),
@@ -190,6 +194,25 @@ def lambda_runtime() -> Runtime:
 
 def lambda_beat_seconds() -> float:
     return float(os.environ.get("IVY_BEAT_SECONDS", BEAT_SECONDS))
+
+
+def _outage_file(db: str) -> OutageFile:
+    """Beside a SQLite database, and in the temporary folder in case that disk cannot be written."""
+    beside = [] if db.startswith(DYNAMODB) else [Path(f"{Path(db).expanduser().resolve()}-outage")]
+    digest = hashlib.sha256(os.fsencode(beside[0] if beside else db)).hexdigest()[:12]
+    temporary = Path(os.environ.get("TMPDIR") or "/tmp") / f"ivy-heartbeat-{os.geteuid()}-{digest}-outage"
+    return OutageFile([*beside, temporary])
+
+
+def _checks_at_once() -> int:
+    """As many as this process's limits on open files and on memory allow, with room for its own needs."""
+    files, memory = (resource.getrlimit(limit)[0] for limit in (resource.RLIMIT_NOFILE, resource.RLIMIT_AS))
+    allowed = [LOCAL_THREADS]
+    if files != resource.RLIM_INFINITY:
+        allowed.append((files - _OWN_FILES) // _FILES_PER_CHECK)
+    if memory != resource.RLIM_INFINITY:
+        allowed.append((memory - _OWN_ADDRESS_SPACE) // _ADDRESS_SPACE_PER_CHECK)
+    return max(1, min(allowed))
 
 
 def _default_database(source: Source) -> Path:

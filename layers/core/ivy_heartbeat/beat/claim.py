@@ -10,7 +10,7 @@ from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.record import new_token
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Lease, Task, TaskState
-from ivy_heartbeat.schedule.due import LEASE_MARGIN
+from ivy_heartbeat.schedule.due import LEASE_MARGIN, run_time
 
 MAX_LOST_LEASES = 3
 _ATTEMPTS = 3
@@ -18,6 +18,8 @@ _ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class Claim:
+    """The right to run a task once."""
+
     task: Task  # as stored with the lease
     run_at: int  # decides which slot this run takes
 
@@ -46,13 +48,12 @@ class Claimed:
 
 
 def claim(board: Blackboard, tasks: Sequence[Task], tick_at: int, *, force: bool) -> Claimed:
-    """Claims those that are still due. The others belong to another beat, or have been run by one."""
+    """Leases the tasks that are still due. The others belong to another beat, or have been run by one."""
     claimed = Claimed()
     for _ in range(_ATTEMPTS):
         now = board.clock()
-        # A tick late in its minute keeps that minute's slot, though its tasks start in the next.
-        run_at = tick_at if 0 <= now - tick_at < MINUTE else now
-        tasks = [task for task in tasks if due_status(task, run_at, force=force).due]
+        run_at = {task.name: run_time(task, tick_at, now) for task in tasks}
+        tasks = [task for task in tasks if due_status(task, run_at[task.name], force=force).due]
         leased = [_leased(task, now) for task in tasks]
         puts = [board.tasks.states.put(state) for state in leased]
         failures = board.table.commit_each([[put] for put in puts])
@@ -60,18 +61,24 @@ def claim(board: Blackboard, tasks: Sequence[Task], tick_at: int, *, force: bool
         for task, state, put, failure in zip(tasks, leased, puts, failures, strict=True):
             if failure is None:
                 stored = replace(state, revision=put.item.revision)
-                claimed.claims.append(Claim(Task(task.definition, stored), run_at))
+                claimed.claims.append(Claim(Task(task.definition, stored), run_at[task.name]))
             else:
                 in_doubt[task.name] = (state, failure)
-        if not (tasks := _look_again(board, in_doubt, run_at, claimed)):
+        if not (tasks := _settle_doubts(board, in_doubt, run_at, claimed)):
             break
     return claimed
 
 
-def _look_again(
-    board: Blackboard, in_doubt: dict[str, tuple[TaskState, BlackboardError]], run_at: int, claimed: Claimed
+def _settle_doubts(
+    board: Blackboard,
+    in_doubt: dict[str, tuple[TaskState, BlackboardError]],
+    run_at: dict[str, int],
+    claimed: Claimed,
 ) -> list[Task]:
-    """Takes up each lease that was written though its reply was lost. Gives the tasks others changed."""
+    """Reads the tasks whose claim failed, and gives those that are worth another try.
+
+    A lease may have been written although the store's reply was lost. Such a claim is added to `claimed`.
+    """
     try:
         tasks = board.tasks.get_many(list(in_doubt)) if in_doubt else []
     except BlackboardError as unreadable:  # the claims made so far must still be run
@@ -81,7 +88,7 @@ def _look_again(
     for task in tasks:
         leased, failure = in_doubt[task.name]
         if task.state.lease == leased.lease:
-            claimed.claims.append(Claim(task, run_at))
+            claimed.claims.append(Claim(task, run_at[task.name]))
         elif isinstance(failure, Conflict):
             changed.append(task)
         else:
@@ -94,7 +101,7 @@ def release(board: Blackboard, claims: Sequence[Claim]) -> None:
     by_name = {each.task.name: each for each in claims}
     states = board.tasks.states.get_many(list(by_name))
     held = [state for state in states if by_name[state.name].is_held_in(state)]
-    board.table.commit_each([[board.tasks.states.put(replace(state, lease=None))] for state in held])
+    board.commit_separately(board.tasks.states.put(replace(state, lease=None)) for state in held)
 
 
 def _leased(task: Task, now: int) -> TaskState:

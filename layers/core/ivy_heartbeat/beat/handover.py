@@ -25,25 +25,28 @@ def hand_over_jobs(runtime: Runtime, queues: Iterable[str]) -> None:
 
 
 def hand_over_tasks(runtime: Runtime, tasks: Sequence[Task]) -> set[str]:
-    """Gives the names of those that were sent."""
+    """Sends tasks to the workers, and gives the names of those that were sent."""
     board = runtime.board
     tasks, now = _with_forced_runs_on_record(runtime, tasks), runtime.clock()
     names = [task.name for task in tasks]
     messages = [Message("tasks", tasks=tuple(batch)) for batch in batches(names, TASKS_PER_MESSAGE)]
     sent = set(names).difference(*(message.tasks for message in runtime.message_queue.send(messages)))
-    # After sending, so that a crash repeats a message and loses none. A conflict means a worker was quicker.
-    # Only a claim takes this mark off again, so a task that no worker will claim must not get it.
+    # Mark them after sending, so that a crash repeats a message and loses none. A conflict means that a
+    # worker was quicker. Only a claim removes the mark, so only tasks that a worker will claim get it.
     queued = [
         replace(task.state, queued_until=now + QUEUE_WAIT)
         for task in tasks
         if task.name in sent and due_status(task, now).due
     ]
-    board.table.commit_each([[board.tasks.states.put(state)] for state in queued])
+    board.commit_separately(map(board.tasks.states.put, queued))
     return sent
 
 
 def _with_forced_runs_on_record(runtime: Runtime, tasks: Sequence[Task]) -> Sequence[Task]:
-    """A worker runs only what is due. A task whose request cannot be stored is left out."""
+    """Stores a run request for each task that `--force` runs early, since a worker runs only what is due.
+
+    A task whose request cannot be stored is left out, and the beat reports that it was not queued.
+    """
     board, now = runtime.board, runtime.clock()
     forced = [task for task in tasks if (task.state.due_at or 0) > now]
     if not forced:

@@ -1,23 +1,28 @@
 """Commits a result: the task's state, its event, its memories and its jobs, all or nothing."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ivy_heartbeat.alerts.policy import delivery_jobs, judge, notice_of_result
 from ivy_heartbeat.beat.evaluate import Evaluated
-from ivy_heartbeat.beat.pings import with_token_hash
+from ivy_heartbeat.beat.repair import with_default_schedule
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict, Put, Write
 from ivy_heartbeat.model.activity import RESULT_EVENT, Event
+from ivy_heartbeat.model.errors import IvyError, safe_text
 from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Task, TaskState
 from ivy_heartbeat.model.text import shorten
-from ivy_heartbeat.schedule.due import lies_ahead, rescheduled
+from ivy_heartbeat.schedule.due import lies_ahead, rescheduled, rescheduled_after_edit
 
 RECENT_RESULTS = 30
 _STORED_SUMMARY = 200  # keeps a task's state within one DynamoDB write unit
 _ATTEMPTS = 5
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -39,7 +44,10 @@ class _Commit(NamedTuple):
 
 
 def record(runtime: Runtime, session_id: str, ended: Sequence[Evaluated]) -> Recorded:
-    """A result whose lease has passed to another beat is dropped. An edit made meanwhile is kept."""
+    """Commits each result by itself.
+
+    A result whose lease has passed to another beat is dropped. An edit made during the run is kept.
+    """
     board, recorded = runtime.board, Recorded()
     commits = [_commit(runtime, session_id, each, each.claim.task) for each in ended]
     for attempt in range(1, _ATTEMPTS + 1):
@@ -74,15 +82,32 @@ def _read_again(runtime: Runtime, names: list[str], recorded: Recorded) -> list[
 
 
 def _commit(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task) -> _Commit:
+    """Prepares a result's writes. A result that cannot be stored is replaced by an error that says so."""
+    try:
+        return _writes(runtime, session_id, evaluated, task)
+    except Exception as error:
+        logger.exception("cannot store the result of %r", task.name)
+        result = Result.error(f"its result cannot be stored: {safe_text(error)}").because("unstorable")
+        failed = Evaluated(evaluated.claim, result, evaluated.duration_ms)
+    try:
+        return _writes(runtime, session_id, failed, task)
+    except Exception:  # so the fault is in the task's schedule
+        return _writes(runtime, session_id, failed, with_default_schedule(task))
+
+
+def _writes(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task) -> _Commit:
     board, now, result = runtime.board, runtime.clock(), evaluated.result
     verdict = judge(task, result, evaluated.claim.run_at)
     jobs = list(result.jobs)
     if verdict.tell:
         jobs += delivery_jobs(notice_of_result(verdict.tell, task, result, now), task.definition.channels)
     state = replace(state_after(task, evaluated), failures=verdict.failures, incident=verdict.incident)
-    if task.definition.awaits_pings:
-        state = with_token_hash(Task(task.definition, state), runtime.host)
-    put = board.tasks.states.put(rescheduled(Task(task.definition, state), now))
+    # An edit or a ping that came in during the run is not in this result.
+    changed_meanwhile = task.state.revision != evaluated.claim.task.state.revision
+    reschedule = (
+        rescheduled_after_edit if changed_meanwhile and task.definition.sets_own_time else rescheduled
+    )
+    put = board.tasks.states.put(reschedule(Task(task.definition, state), now))
     others: list[Write] = [
         board.events.put(_event(session_id, evaluated, now)),
         *map(board.memories.put, result.memories),
@@ -90,20 +115,22 @@ def _commit(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task)
     ]
     if evaluated.check_state:
         others.append(board.check_states.put(evaluated.check_state))
+    if len({write.key for write in others}) < len(others):
+        raise IvyError("two of its memories or jobs have the same id")
     return _Commit(evaluated, put, others, {job.queue for job in jobs})
 
 
 def state_after(task: Task, evaluated: Evaluated) -> TaskState:
+    """Gives the task's state with the run entered in it, and its lease ended."""
     state, result, claim = task.state, evaluated.result, evaluated.claim
-    if state.run_request == claim.task.state.run_request:  # nothing has come in since the run began
-        pings = state.pings if result.status == "error" else replace(state.pings, unseen_failure=None)
-        state = replace(state, run_request=None, pings=pings)
+    asked_meanwhile = state.run_request != claim.task.state.run_request
     start_afresh = state.first_run_at is None or lies_ahead(state.first_run_at, claim.run_at)
     return replace(
         state,
         damaged=False,
         lease=None,
         lost_leases=0,
+        run_request=state.run_request if asked_meanwhile else None,
         first_run_at=claim.run_at if start_afresh else state.first_run_at,
         last_run_at=claim.run_at,
         last_status=result.status,

@@ -1,30 +1,107 @@
-"""What a beat did."""
+"""What a tick did."""
 
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ivy_heartbeat.beat.due_status import DueStatus
+from ivy_heartbeat.beat.due_status import RUN_ELSEWHERE, DueStatus
 from ivy_heartbeat.beat.evaluate import Evaluated
+from ivy_heartbeat.beat.selection import Selection
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
+from ivy_heartbeat.model.errors import safe_text
 from ivy_heartbeat.model.result import Status
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """What came of running the due tasks."""
+
+    results: list[Evaluated] = field(default_factory=list)  # those that were recorded, in checklist order
+    queued: set[str] = field(default_factory=set)  # names of the tasks handed to workers
+    late_ms: int = 0  # the longest that a task had been due when it started
+
+    @property
+    def progress(self) -> str:
+        passed = sum(evaluated.result.status == "ok" for evaluated in self.results)
+        return f"{passed}/{len(self.results)} checks passed"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report:
     at: int
     dry_run: bool = False
     checklist: LoadedChecklist = field(default_factory=LoadedChecklist)
-    decisions: list[DueStatus] = field(default_factory=list)  # in checklist order
-    results: list[Evaluated] = field(default_factory=list)  # in checklist order
-    queued: set[str] = field(default_factory=set)  # handed to workers
-    skipped: int = 0
-    disabled: int = 0
-    late_ms: int = 0
-    nothing_to_run: str = ""  # why, if the checklist is missing or empty or has nothing enabled
-    failures: list[str] = field(default_factory=list)  # of the run itself, not of its checks
+    selection: Selection = field(default_factory=Selection)
+    outcome: Outcome = field(default_factory=Outcome)
+    unreadable: str = ""  # why the checklist could not be read
+    checklist_missing: bool = False  # its file is not there, which is not a failure
+    errors: Sequence[Exception] = ()  # of the tick itself, not of its checks
+
+    @property
+    def results(self) -> list[Evaluated]:
+        return self.outcome.results
+
+    @property
+    def queued(self) -> set[str]:
+        return self.outcome.queued
+
+    @property
+    def late_ms(self) -> int:
+        return self.outcome.late_ms
+
+    @property
+    def disabled(self) -> int:
+        return self.selection.disabled
+
+    @property
+    def skipped(self) -> int:
+        """The number of enabled tasks that this tick neither ran nor queued."""
+        taken = len(self.selection.due) if self.dry_run else len(self.results) + len(self.queued)
+        return max(0, self.selection.total - self.disabled - taken)
+
+    @functools.cached_property
+    def decisions(self) -> list[DueStatus]:
+        """Why each task that was read ran or did not, in checklist order."""
+        if self.dry_run or not self.selection.due:
+            return self.selection.statuses
+        taken = self.queued | {evaluated.claim.task.name for evaluated in self.results}
+        note = "the run failed" if self.errors else RUN_ELSEWHERE
+        return [
+            DueStatus(status.task, False, note) if status.due and status.task.name not in taken else status
+            for status in self.selection.statuses
+        ]
+
+    @property
+    def failures(self) -> list[str]:
+        unreadable = [self.unreadable] if self.unreadable and not self.checklist_missing else []
+        return [*unreadable, *map(safe_text, self.errors)]
 
     @property
     def failure(self) -> str:
         return "; ".join(list(dict.fromkeys(self.failures))[:3])
+
+    @property
+    def shows_health(self) -> bool:
+        """True if the tick shows that results can be recorded, or that none is outstanding.
+
+        A tick that only found tasks leased proves nothing: an earlier tick may have failed to record them.
+        """
+        outstanding = any(status.due or status.note == RUN_ELSEWHERE for status in self.selection.statuses)
+        return bool(self.results or self.queued) or not outstanding
+
+    @property
+    def nothing_to_run(self) -> str:
+        """Says why, if the checklist is missing or empty or has nothing enabled."""
+        checklist, selection = self.checklist, self.selection
+        if self.unreadable and not checklist.location:
+            return self.unreadable if self.checklist_missing else ""
+        if not checklist.settings.enabled:
+            return f"{checklist.source} is switched off by `enabled: false`"
+        if not checklist.task_count and not selection.due:
+            return f"{checklist.source}: {checklist.why_empty or 'no task can run'}"
+        if selection.total <= selection.disabled and not selection.due and not selection.named:
+            return f"{checklist.source}: every task is disabled"
+        return ""
 
     def count(self, status: Status) -> int:
         return sum(evaluated.result.status == status for evaluated in self.results)

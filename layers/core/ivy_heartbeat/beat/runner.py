@@ -1,100 +1,119 @@
 """Takes due tasks through claim, evaluation and record, under one session."""
 
 import contextlib
+import logging
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 
 from ivy_heartbeat.beat.claim import Claim, claim, release
 from ivy_heartbeat.beat.evaluate import GRACE_SECONDS, Evaluated, Evaluators
+from ivy_heartbeat.beat.failures import Failures
 from ivy_heartbeat.beat.handover import hand_over_jobs, hand_over_tasks
 from ivy_heartbeat.beat.record import record
+from ivy_heartbeat.beat.report import Outcome
 from ivy_heartbeat.beat.runtime import Budget, Runtime
 from ivy_heartbeat.beat.session import OpenSession
-from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import SECOND
+from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.task import Task
 
 # New notices wait this long for the rest of their beat, so that one outage is one message. It is a little
 # over the default timeout, and keeps a slower check from holding them up.
 GATHER_SECONDS = 35
+MAX_RERUNS = 4  # of a task whose run was disturbed; after that its result is recorded as it is
 _POLL_SECONDS = 0.5
 
 Progress = Callable[[int, int], object]  # tasks done, tasks in all
 
+logger = logging.getLogger(__name__)
+
 
 class Runner:
-    """One thread does all the writing, in batches. The evaluators only evaluate."""
+    """Runs one beat. The checks run side by side, and this thread does all the writing, in batches."""
 
     def __init__(
         self,
         runtime: Runtime,
         settings: Settings,
         budget: Budget,
-        *,
+        failures: Failures,
         force: bool = False,
+        *,
         may_hand_over: bool = True,
+        on_progress: Progress | None = None,
     ) -> None:
         self._runtime = runtime
+        self._settings = settings
         self._budget = budget
+        self._failures = failures
         self._force = force
         self._may_hand_over = may_hand_over
-        self._evaluators = Evaluators(runtime, settings)
+        self._on_progress = on_progress
+
         self._waiting: deque[Task] = deque()
-        self._held: dict[str, Claim] = {}
-        self._queues: set[str] = set()
+        self._longest_timeout = 0  # of the waiting tasks
+        self._held: dict[str, Claim] = {}  # the leases that this beat holds, by task
+        self._at_once = runtime.threads
+        self._started_at_once: dict[str, int] = {}  # what `_at_once` was when each task started
+        self._reruns: Counter[str] = Counter()
+        self._queues: set[str] = set()  # job queues with new jobs that no worker knows of yet
         self._queues_since = 0.0
-        self._longest_timeout = 0
 
-        self.results: list[Evaluated] = []
-        self.queued: set[str] = set()
-        self.failures: list[str] = []
-        self.late_ms = 0
+        self._results: list[Evaluated] = []
+        self._queued: set[str] = set()
+        self._late_ms = 0
 
-    @property
-    def progress(self) -> str:
-        passed = sum(evaluated.result.status == "ok" for evaluated in self.results)
-        return f"{passed}/{len(self.results)} checks passed"
-
-    def run(self, tasks: Sequence[Task], tick_at: int, on_progress: Progress | None = None) -> None:
+    def run(self, tasks: Sequence[Task], tick_at: int) -> Outcome:
         # Longest overdue first, so that no task starves.
-        self._waiting.extend(sorted(tasks, key=lambda task: task.state.due_at or 0))
-        self._longest_timeout = max(task.definition.timeout_ms for task in tasks)
-        session = OpenSession(self._runtime.board)
+        self._wait(sorted(tasks, key=lambda task: task.state.due_at or 0))
         with contextlib.ExitStack() as ending:
-            # In reverse, and each even if the one before it fails.
-            ending.callback(lambda: session.close(self.progress))
+            # The callbacks run in reverse order, and each runs even if the one before it fails.
+            session = OpenSession(self._runtime.board)
+            ending.callback(lambda: session.close(self._outcome().progress))
             ending.callback(self._hand_over_jobs)
             ending.callback(lambda: release(self._runtime.board, list(self._held.values())))
-            ending.callback(lambda: self._record(session, self._evaluators.close()))
+            evaluators = Evaluators(self._runtime, self._settings)
+            ending.callback(lambda: self._record(session, _undisturbed(evaluators.close())))
             for type_name in {task.definition.type for task in tasks}:
-                self._evaluators.prepare(type_name)
-            while (self._waiting or self._evaluators) and not self._runtime.stopping.is_set():
-                self._start_more(tick_at)
-                if on_progress:
-                    on_progress(len(tasks) - len(self._waiting) - len(self._evaluators), len(tasks))
-                if self._evaluators:
-                    self._record(session, self._evaluators.collect(_POLL_SECONDS))
+                evaluators.prepare(type_name)
+            while (self._waiting or evaluators) and not self._runtime.stopping.is_set():
+                self._start_more(evaluators, tick_at)
+                if self._on_progress:
+                    self._on_progress(len(tasks) - len(self._waiting) - len(evaluators), len(tasks))
+                if evaluators:
+                    self._record(session, self._rerun_disturbed(evaluators.collect(_POLL_SECONDS)))
                 if self._queues and time.monotonic() - self._queues_since > GATHER_SECONDS:
                     self._hand_over_jobs()
                 session.keep_alive()
+        return self._outcome()
 
-    def _start_more(self, tick_at: int) -> None:
-        self._shed_what_cannot_finish()
-        free = min(self._runtime.threads - len(self._evaluators), len(self._waiting))
-        if not free:
+    def _outcome(self) -> Outcome:
+        results = sorted(self._results, key=lambda evaluated: evaluated.claim.task.definition.position)
+        return Outcome(results=results, queued=self._queued, late_ms=self._late_ms)
+
+    def _wait(self, tasks: Sequence[Task]) -> None:
+        self._waiting.extend(tasks)
+        self._longest_timeout = max([self._longest_timeout, *(task.definition.timeout_ms for task in tasks)])
+
+    def _start_more(self, evaluators: Evaluators, tick_at: int) -> None:
+        self._hand_over_what_cannot_finish()
+        free = min(self._at_once - len(evaluators), len(self._waiting))
+        if free <= 0:
             return
         tasks = [self._waiting.popleft() for _ in range(free)]
         claimed = claim(self._runtime.board, tasks, tick_at, force=self._force)
-        self._note(claimed.failures)
+        self._failures.add(claimed.failures)
         self._held |= {each.task.name: each for each in claimed.claims}
         now = self._runtime.clock()
         for each in claimed.claims:
-            self.late_ms = max(self.late_ms, now - (each.task.state.due_at or now))
-            self._evaluators.start(each)
+            self._late_ms = max(self._late_ms, now - (each.task.state.due_at or now))
+            self._started_at_once[each.task.name] = self._at_once
+            evaluators.start(each)
 
-    def _shed_what_cannot_finish(self) -> None:
+    def _hand_over_what_cannot_finish(self) -> None:
+        """Gives workers the waiting tasks whose timeout is longer than the time that this beat has left."""
         fits_ms = (self._budget.remaining() - GRACE_SECONDS) * SECOND
         if self._longest_timeout <= fits_ms:
             return
@@ -103,10 +122,32 @@ class Runner:
         self._longest_timeout = max((task.definition.timeout_ms for task in self._waiting), default=0)
         # A worker never queues its own batch again: Lambda cuts such chains. A later tick does.
         if too_long and self._may_hand_over:
-            sent = hand_over_tasks(self._runtime, too_long)
-            self.queued |= sent
-            if len(sent) < len(too_long):
-                self.failures.append(f"could not queue {len(too_long) - len(sent)} tasks; they stay due")
+            with self._failures.contained():
+                sent = hand_over_tasks(self._runtime, too_long)
+                self._queued |= sent
+                if len(sent) < len(too_long):
+                    raise IvyError(f"could not queue {len(too_long) - len(sent)} tasks; they stay due")
+
+    def _rerun_disturbed(self, ended: Sequence[Evaluated]) -> list[Evaluated]:
+        """Drops the results that this process may have caused, and lines their tasks up again.
+
+        Gives the other results.
+        """
+        again = {
+            each.claim.task.name: each
+            for each in ended
+            if each.disturbance and self._reruns[each.claim.task.name] < MAX_RERUNS
+        }
+        for name, evaluated in again.items():
+            logger.info("running %r again, since this process was %s", name, evaluated.disturbance)
+            self._reruns[name] += 1
+            if evaluated.disturbance == "out of resources":
+                # Tasks that started together run short together, and that halves the number only once.
+                self._at_once = min(self._at_once, max(1, self._started_at_once[name] // 2))
+        if again:
+            release(self._runtime.board, [self._held.pop(name) for name in again])
+            self._wait(self._runtime.board.tasks.get_many(list(again)))
+        return [each for each in ended if each.claim.task.name not in again]
 
     def _record(self, session: OpenSession, ended: Sequence[Evaluated]) -> None:
         if not ended:
@@ -114,8 +155,8 @@ class Runner:
         recorded = record(self._runtime, session.id, ended)
         for evaluated in ended:
             del self._held[evaluated.claim.task.name]
-        self._note(recorded.failures)
-        self.results += recorded.results
+        self._failures.add(recorded.failures)
+        self._results += recorded.results
         if not self._queues:
             self._queues_since = time.monotonic()
         self._queues |= recorded.queues
@@ -124,5 +165,6 @@ class Runner:
         queues, self._queues = self._queues, set()
         hand_over_jobs(self._runtime, queues)
 
-    def _note(self, failures: Sequence[BlackboardError]) -> None:
-        self.failures += map(str, failures)
+
+def _undisturbed(ended: Sequence[Evaluated]) -> list[Evaluated]:
+    return [each for each in ended if not each.disturbance]

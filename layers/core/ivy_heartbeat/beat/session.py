@@ -34,7 +34,7 @@ class OpenSession:
         self._seen_at = self._board.clock()
 
         def attempt() -> None:
-            # Read again, since another beat may have taken a long pause for a death.
+            # Read it again: if this process was paused for long, another beat has marked the session stale.
             revision = next((stored.revision for stored in sessions.get_many([self.id])), None)
             sessions.save(replace(session, last_seen_at=self._seen_at, revision=revision))
 
@@ -42,6 +42,7 @@ class OpenSession:
 
 
 def mark_stale(board: Blackboard, session_ids: Iterable[str]) -> None:
+    """Marks the sessions whose beat has died without closing them."""
     sessions, now = board.sessions.get_many(session_ids), board.clock()
     dead = [
         session
@@ -49,4 +50,4 @@ def mark_stale(board: Blackboard, session_ids: Iterable[str]) -> None:
         if session.status == "active"
         and (session.last_seen_at + STALE_AFTER <= now or lies_ahead(session.last_seen_at, now))
     ]
-    board.table.commit_each([[board.sessions.put(replace(session, status="stale"))] for session in dead])
+    board.commit_separately(board.sessions.put(replace(session, status="stale")) for session in dead)

@@ -1,28 +1,27 @@
-"""One tick, from the checklist to the queue."""
+"""One tick: load the checklist, find what is due, run it, and keep the books."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from ivy_heartbeat.beat import upkeep
-from ivy_heartbeat.beat.due_status import RUN_ELSEWHERE, DueStatus, due_status
+from ivy_heartbeat.beat import ping_tokens, upkeep
+from ivy_heartbeat.beat.failures import Failures
 from ivy_heartbeat.beat.handover import hand_over_jobs
-from ivy_heartbeat.beat.pings import refresh_tokens
-from ivy_heartbeat.beat.reconcile import loading
+from ivy_heartbeat.beat.outage import note_failed_tick, note_good_tick
+from ivy_heartbeat.beat.reconcile.loading import is_foreign
 from ivy_heartbeat.beat.reconcile.store import preview, reconcile
-from ivy_heartbeat.beat.report import Report
+from ivy_heartbeat.beat.repair import mark_for_repair, needs_repair
+from ivy_heartbeat.beat.report import Outcome, Report
 from ivy_heartbeat.beat.runner import Progress, Runner
 from ivy_heartbeat.beat.runtime import Budget, Runtime
+from ivy_heartbeat.beat.selection import Selection, named, select
 from ivy_heartbeat.beat.session import mark_stale
 from ivy_heartbeat.blackboard.board import Waking
-from ivy_heartbeat.blackboard.tasks import Rank
+from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.checklist.sources import FileSource, MissingChecklist, UnreadableChecklist
-from ivy_heartbeat.model.brain import Memory
 from ivy_heartbeat.model.clock import MINUTE, SECOND
-from ivy_heartbeat.model.errors import NotFound
+from ivy_heartbeat.model.errors import NotFound, Refused
 from ivy_heartbeat.model.message import Message
-from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.task import Task
-from ivy_heartbeat.model.text import one_line
 
 HALF_MINUTE = 30 * SECOND
 
@@ -31,125 +30,161 @@ HALF_MINUTE = 30 * SECOND
 class TickOptions:
     dry_run: bool = False
     force: bool = False
-    only: str | None = None
+    only: str | Sequence[str] | None = None  # the name of a task, or several
     adopt: bool = False
-    list_all: bool = False  # decide on every task, not only on those that the wake index names
-    follow_up: bool = False  # the caller ticks once a minute; queue a tick between, if a task needs it
+    list_all: bool = False  # report on every task, not only on those that the wake index names
+    follow_up: bool = False  # the caller ticks once a minute; queue a tick in between if a task needs it
     budget: Budget = field(default_factory=Budget)
     on_progress: Progress | None = None
 
+    @property
+    def names(self) -> list[str]:
+        """The tasks that `only` names. Empty means all."""
+        return [self.only] if isinstance(self.only, str) else list(dict.fromkeys(self.only or ()))
+
 
 def tick(runtime: Runtime, options: TickOptions | None = None) -> Report:
-    options = options or TickOptions()
-    report = Report(at=runtime.clock(), dry_run=options.dry_run)
+    """Runs what is due. If ticks keep failing, the user is told, and told again when they work."""
+    options, at = options or TickOptions(), runtime.clock()
+    if options.dry_run:
+        return _dry_run(runtime, options, at)
     try:
-        if options.dry_run:
-            report.checklist, tasks = preview(runtime, adopt=options.adopt)
-            _select(runtime, report, _only(tasks, options.only), options)
-            return report
-        report.checklist, just_stored = reconcile(runtime, options.budget, adopt=options.adopt)
-    except UnreadableChecklist as failure:
-        if not _may_run_stored_tasks(runtime, report, failure):
-            return report
-        just_stored = set()
-    _beat(runtime, report, options, just_stored)
-    return report
+        return _tick(runtime, options, at)
+    except (NotFound, Refused):  # the caller asked for the wrong thing; the installation is sound
+        raise
+    except Exception as error:
+        note_failed_tick(runtime, error)
+        raise
 
 
 def evaluate_batch(runtime: Runtime, names: Sequence[str], budget: Budget) -> Report:
-    """A worker's share of a beat."""
-    report = Report(at=runtime.clock(), checklist=runtime.board.checklist.get())
-    tasks = runtime.board.tasks.get_many(names) if report.checklist.settings.enabled else []
-    if due := [task for task in tasks if due_status(task, report.at).due]:
-        runner = Runner(runtime, report.checklist.settings, budget, may_hand_over=False)
-        runner.run(due, report.at)
-        report.results, report.failures, report.late_ms = runner.results, runner.failures, runner.late_ms
-        runtime.board.pulse.update(lambda pulse: replace(pulse, late_ms=max(pulse.late_ms, runner.late_ms)))
+    """Runs the tasks that a tick, or "Run now", has handed to a worker."""
+    at, checklist, failures = runtime.clock(), runtime.board.checklist.get(), Failures()
+    selection = select(runtime, checklist, runtime.board.tasks.get_many(names), at, named=True)
+    runner = Runner(runtime, checklist.settings, budget, failures, may_hand_over=False)
+    outcome = _beat(runtime, runner, selection, failures, counts_as_beat=False)
+    return Report(at=at, checklist=checklist, selection=selection, outcome=outcome, errors=failures.errors)
+
+
+def _tick(runtime: Runtime, options: TickOptions, at: int) -> Report:
+    board, failures, unreadable = runtime.board, Failures(), ""
+    try:
+        checklist, just_stored = reconcile(runtime, options.budget, adopt=options.adopt)
+    except UnreadableChecklist as failure:
+        checklist, just_stored, unreadable = board.checklist.get(), set(), str(failure)
+        if not _runs_stored_tasks(runtime, checklist, failure):
+            return _without_checklist(runtime, failure, at)
+
+    pulse = upkeep.note_tick(board)
+    waking = _wake(runtime, at, failures)
+    woken = [*_reached(waking.tasks, at), *just_stored]
+    tasks = _candidates(runtime, options, woken)
+    if damaged := [task for task in tasks if needs_repair(task)]:
+        with failures.contained():
+            mark_for_repair(board, damaged)
+            checklist, _ = reconcile(runtime, options.budget)
+            tasks = _candidates(runtime, options, woken)
+    with failures.contained():
+        upkeep.store_postponed(board, tasks)
+
+    complete = options.list_all or options.force
+    selection = select(
+        runtime, checklist, tasks, at, force=options.force, named=bool(options.names), complete=complete
+    )
+    if options.follow_up and _needs_follow_up(selection.due, waking, at):
+        runtime.message_queue.send([Message("tick")], delay_ms=max(0, at + HALF_MINUTE - runtime.clock()))
+    runner = Runner(
+        runtime, checklist.settings, options.budget, failures, options.force, on_progress=options.on_progress
+    )
+    outcome = _beat(runtime, runner, selection, failures, counts_as_beat=True)
+    report = Report(
+        at=at,
+        checklist=checklist,
+        selection=selection,
+        outcome=outcome,
+        unreadable=unreadable,
+        errors=failures.errors,
+    )
+    if report.errors:
+        note_failed_tick(runtime, report.errors[0])
+    elif report.shows_health:
+        note_good_tick(runtime, pulse)
     return report
 
 
-def _may_run_stored_tasks(runtime: Runtime, report: Report, failure: UnreadableChecklist) -> bool:
-    """Whether to run the tasks last stored. The run has failed all the same, but no check is missed."""
-    loaded = runtime.board.checklist.get()
-    is_ours = bool(loaded.location) and not loading.is_foreign(runtime, loaded) and not report.dry_run
-    if isinstance(failure, MissingChecklist) and isinstance(runtime.source, FileSource):
-        report.nothing_to_run = str(failure)
-        if is_ours:
-            hand_over_jobs(runtime, runtime.board.waking(report.at).queues)
-        return False
-    report.failures.append(str(failure))
-    if is_ours:
-        report.checklist = loaded
-    return is_ours
+def _beat(
+    runtime: Runtime, runner: Runner, selection: Selection, failures: Failures, *, counts_as_beat: bool
+) -> Outcome:
+    """Runs the due tasks and keeps the books. A tick and a worker's batch both end here."""
+    outcome = runner.run(selection.due, selection.at) if selection.due else Outcome()
+    with failures.contained():
+        ping_tokens.refresh(runtime, [each.claim.task for each in outcome.results])
+    if outcome.results or outcome.queued:
+        with failures.contained():
+            upkeep.note_beat(runtime.board, outcome, counts_as_beat=counts_as_beat)
+    return outcome
 
 
-def _beat(runtime: Runtime, report: Report, options: TickOptions, just_stored: set[str]) -> None:
-    board, now = runtime.board, report.at
-    upkeep.note_tick(board, runtime.clock())
-    if not runtime.host.on_lambda:  # there it would cost every idle tick a request for each token
-        refresh_tokens(board, runtime.host)
-    waking = board.waking(now + HALF_MINUTE)
-    mark_stale(board, _reached(waking.sessions, now))
-    hand_over_jobs(runtime, _reached(waking.queues, now))
+def _dry_run(runtime: Runtime, options: TickOptions, at: int) -> Report:
+    try:
+        checklist, tasks = preview(runtime, adopt=options.adopt)
+    except UnreadableChecklist as failure:
+        missing = _is_missing_file(runtime, failure)
+        return Report(at=at, dry_run=True, unreadable=str(failure), checklist_missing=missing)
+    tasks = named(tasks, options.names) if options.names else tasks
+    selection = select(
+        runtime, checklist, tasks, at, force=options.force, named=bool(options.names), complete=True
+    )
+    return Report(at=at, dry_run=True, checklist=checklist, selection=selection)
 
-    tasks = _candidates(runtime, options, [*_reached(waking.tasks, now), *just_stored])
-    if runtime.clock() - now >= MINUTE:  # or what others have stored since would seem to lie in the future
-        now = report.at = runtime.clock()
-    upkeep.store_postponed(board, tasks, now)
-    due = _select(runtime, report, tasks, options)
-    if options.follow_up and _needs_follow_up(due, waking, now):
-        runtime.message_queue.send([Message("tick")], delay_ms=max(0, now + HALF_MINUTE - runtime.clock()))
-    if not due:
-        return
 
-    runner = Runner(runtime, report.checklist.settings, options.budget, force=options.force)
-    runner.run(due, now, options.on_progress)
-    _complete(report, runner)
-    if runner.results:
-        _remember(runtime, report, runner.progress)
+def _wake(runtime: Runtime, at: int, failures: Failures) -> Waking:
+    """Finds what needs attention now or before the next tick, and attends to the sessions and jobs."""
+    board = runtime.board
+    waking = board.waking(at + HALF_MINUTE)
+    with failures.contained():
+        mark_stale(board, _reached(waking.sessions, at))
+    hand_over_jobs(runtime, _reached(waking.queues, at))
+    return waking
+
+
+def _candidates(runtime: Runtime, options: TickOptions, woken: list[str]) -> list[Task]:
+    """Reads the tasks that this tick has to decide on, in checklist order."""
+    tasks = runtime.board.tasks
+    if options.names:
+        found = named([tasks.get(name) for name in options.names], options.names)
+    elif options.list_all or options.force:
+        return tasks.all()
+    else:
+        found = tasks.get_many(list(dict.fromkeys(woken)))
+    return sorted(found, key=lambda task: task.definition.position)
+
+
+def _runs_stored_tasks(runtime: Runtime, checklist: LoadedChecklist, failure: UnreadableChecklist) -> bool:
+    """True if the tasks last stored go on while the checklist cannot be read, so that no check is missed.
+
+    A file that is gone stops them: deleting it is how a laptop's user stops the heartbeat.
+    """
+    return _is_own(runtime, checklist) and not _is_missing_file(runtime, failure)
+
+
+def _without_checklist(runtime: Runtime, failure: UnreadableChecklist, at: int) -> Report:
+    """Runs no task. Notices that are waiting still go out."""
+    if _is_own(runtime, runtime.board.checklist.get()):
+        hand_over_jobs(runtime, runtime.board.waking(at).queues)
+    return Report(at=at, unreadable=str(failure), checklist_missing=_is_missing_file(runtime, failure))
+
+
+def _is_own(runtime: Runtime, checklist: LoadedChecklist) -> bool:
+    return bool(checklist.location) and not is_foreign(runtime, checklist)
+
+
+def _is_missing_file(runtime: Runtime, failure: UnreadableChecklist) -> bool:
+    return isinstance(failure, MissingChecklist) and isinstance(runtime.source, FileSource)
 
 
 def _reached(wake_times: dict[str, int], now: int) -> list[str]:
     return [name for name, at in wake_times.items() if at <= now]
-
-
-def _candidates(runtime: Runtime, options: TickOptions, woken: list[str]) -> list[Task]:
-    tasks = runtime.board.tasks
-    if options.only is not None:
-        return _only([tasks.get(options.only)], options.only)
-    if options.list_all or options.force:
-        return tasks.all()
-    return sorted(tasks.get_many(list(dict.fromkeys(woken))), key=lambda task: task.definition.position)
-
-
-def _only(tasks: list[Task], name: str | None) -> list[Task]:
-    if name is None:
-        return tasks
-    if chosen := [task for task in tasks if task.name == name and task.state.standing != "faulty"]:
-        return chosen
-    raise NotFound(f"there is no task named {name!r} that can run. Try `ivy-heartbeat validate`")
-
-
-def _select(runtime: Runtime, report: Report, tasks: list[Task], options: TickOptions) -> list[Task]:
-    """Fills in the report's decisions and counts, and gives the tasks that are due."""
-    checklist = report.checklist
-    sound = [upkeep.settled(task, report.at) for task in tasks if task.state.standing != "faulty"]
-    report.decisions = [due_status(task, report.at, force=options.force) for task in sound]
-    due = [decision.task for decision in report.decisions if decision.due and checklist.settings.enabled]
-
-    if options.dry_run or options.list_all or options.force or options.only is not None:
-        total, report.disabled = len(sound), sum(decision.disabled for decision in report.decisions)
-    else:
-        total, report.disabled = checklist.task_count, len(runtime.board.tasks.ranked(first=Rank.DISABLED))
-    report.skipped = max(0, total - report.disabled - len(due))
-
-    if not checklist.settings.enabled:
-        report.nothing_to_run = f"{checklist.source} is switched off by `enabled: false`"
-    elif not checklist.task_count and not due:
-        report.nothing_to_run = f"{checklist.source}: {checklist.why_empty or 'no task can run'}"
-    elif total <= report.disabled and not due and options.only is None:
-        report.nothing_to_run = f"{checklist.source}: every task is disabled"
-    return due
 
 
 def _needs_follow_up(due: list[Task], waking: Waking, now: int) -> bool:
@@ -157,38 +192,3 @@ def _needs_follow_up(due: list[Task], waking: Waking, now: int) -> bool:
     return between_minutes or any(
         not task.schedule.cron and task.schedule.interval_ms < MINUTE for task in due
     )
-
-
-def _complete(report: Report, runner: Runner) -> None:
-    report.results = sorted(runner.results, key=lambda evaluated: evaluated.claim.task.definition.position)
-    report.queued, report.late_ms = runner.queued, runner.late_ms
-    report.failures += runner.failures
-    ours = runner.queued | {evaluated.claim.task.name for evaluated in runner.results}
-    for index, decision in enumerate(report.decisions):
-        if decision.due and decision.task.name not in ours:
-            note = "the run failed" if runner.failures else RUN_ELSEWHERE
-            report.decisions[index] = DueStatus(decision.task, False, note)
-            report.skipped += 1
-
-
-def _remember(runtime: Runtime, report: Report, progress: str) -> None:
-    board, now = runtime.board, runtime.clock()
-    board.pulse.update(
-        lambda pulse: replace(
-            pulse, last_beat_at=now, beat_count=pulse.beat_count + 1, late_ms=report.late_ms
-        )
-    )
-    troubled = [each.claim.task.name for each in report.results if each.result.status != "ok"]
-    content = f"Heartbeat: {progress}." + (f" Not ok: {', '.join(troubled[:10])}." if troubled else "")
-    memory = Memory(
-        id=new_id(now),
-        type="episodic",
-        content=one_line(content),
-        source="heartbeat",
-        importance=0.4 if troubled else 0.2,
-        created_at=now,
-        updated_at=now,
-        routine=True,
-    )
-    board.memories.save(memory)
-    board.table.purge(now)

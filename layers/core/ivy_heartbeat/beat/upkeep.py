@@ -1,60 +1,74 @@
-"""Keeps stored times true: after the clock was wrong, and when a due task has missed its active hours.
-
-Read the clock after the records that it is compared with. A process can be frozen between the two, and
-what others wrote meanwhile would then look like the work of a wrong clock.
-"""
+"""The bookkeeping around a tick: the pulse, wake times, the beat's memory, and deleting old records."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ivy_heartbeat.beat.session import mark_stale
+from ivy_heartbeat.beat import clock_faults
+from ivy_heartbeat.beat.repair import needs_repair
+from ivy_heartbeat.beat.report import Outcome
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.table import Conflict
 from ivy_heartbeat.model.activity import Pulse
+from ivy_heartbeat.model.brain import Memory
+from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.task import Task
-from ivy_heartbeat.schedule.due import is_due, lies_ahead, rescheduled
+from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.schedule.due import with_true_due_time
 
-_END_OF_TIME = 10**13 - 1
 
-
-def note_tick(board: Blackboard, tick_at: int) -> None:
-    """The one write of an idle tick. It is also what shows that the clock has gone back."""
+def note_tick(board: Blackboard) -> Pulse:
+    """Stores the time of this tick, which is an idle tick's only write. A wrong clock shows up here."""
 
     def ticked(pulse: Pulse) -> Pulse:
+        # The clock is read after the record. Otherwise a process that was frozen between the two would take
+        # what others wrote meanwhile for the work of a wrong clock.
         now = board.clock()
-        if lies_ahead(pulse.last_tick_at, now) or lies_ahead(pulse.last_beat_at, now):
-            _pull_back_from_the_future(board)
-            pulse = replace(pulse, last_beat_at=pulse.last_beat_at and min(pulse.last_beat_at, now))
-        return replace(pulse, last_tick_at=tick_at)
+        return replace(clock_faults.follow_clock(board, pulse, now), last_tick_at=now)
 
-    board.pulse.update(ticked)
+    return board.pulse.update(ticked)
 
 
-def settled(task: Task, now: int) -> Task:
-    """The task with a due time that is true at `now`."""
-    state = task.state
-    missed_its_hours = state.due_at is not None and state.due_at <= now and not is_due(task, now)
-    if missed_its_hours or lies_ahead(state.last_run_at, now) or lies_ahead(state.first_seen_at, now):
-        return Task(task.definition, rescheduled(task, now))
-    return task
+def store_postponed(board: Blackboard, tasks: Iterable[Task]) -> None:
+    """Stores the new due time of tasks that have missed their active hours.
+
+    Otherwise every tick until morning would read them again.
+    """
+    now = board.clock()
+    moved = [
+        state
+        for task in tasks
+        if not needs_repair(task) and (state := with_true_due_time(task, now).state) != task.state
+    ]
+    board.commit_separately(board.tasks.states.put(state) for state in moved if (state.due_at or 0) > now)
 
 
-def store_postponed(board: Blackboard, tasks: Iterable[Task], now: int) -> None:
-    """Moves wake times on, or every tick until morning would read these tasks again."""
-    moved = [state for task in tasks if (state := settled(task, now).state) != task.state]
-    board.table.commit_each([[board.tasks.states.put(state)] for state in moved if (state.due_at or 0) > now])
+def note_beat(board: Blackboard, outcome: Outcome, *, counts_as_beat: bool) -> None:
+    """Counts the beat, remembers how it went, and deletes expired records.
+
+    A worker's batch is part of a beat that its tick has counted.
+    """
+    now = board.clock()
+
+    def counted(pulse: Pulse) -> Pulse:
+        if not counts_as_beat:
+            return replace(pulse, late_ms=max(pulse.late_ms, outcome.late_ms))
+        return replace(pulse, last_beat_at=now, beat_count=pulse.beat_count + 1, late_ms=outcome.late_ms)
+
+    pulse = board.pulse.update(counted)
+    if outcome.results:
+        board.memories.save(_memory_of(outcome, now))
+    board.table.purge(pulse.trusted_time(now))
 
 
-def _pull_back_from_the_future(board: Blackboard) -> None:
-    waking = board.waking(_END_OF_TIME)
-    mark_stale(board, waking.sessions)
-    board.jobs.wake(waking.queues)
-    tasks, now = board.tasks.get_many(list(waking.tasks)), board.clock()
-    # All of them: the wrong clock may have queued or postponed a task without running it.
-    states = (
-        rescheduled(Task(task.definition, replace(task.state, queued_until=None)), now) for task in tasks
+def _memory_of(outcome: Outcome, now: int) -> Memory:
+    troubled = [each.claim.task.name for each in outcome.results if each.result.status != "ok"]
+    not_ok = f" Not ok: {', '.join(troubled[:10])}." if troubled else ""
+    return Memory(
+        id=new_id(now),
+        type="episodic",
+        content=one_line(f"Heartbeat: {outcome.progress}.{not_ok}"),
+        source="heartbeat",
+        importance=0.4 if troubled else 0.2,
+        created_at=now,
+        updated_at=now,
+        routine=True,
     )
-    moved = [state for state, task in zip(states, tasks, strict=True) if state != task.state]
-    for failure in board.table.commit_each([[board.tasks.states.put(state)] for state in moved]):
-        if failure and not isinstance(failure, Conflict):
-            raise failure

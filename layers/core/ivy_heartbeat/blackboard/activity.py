@@ -49,6 +49,10 @@ class Events(Repository[Event]):
             keep=lambda event: (event.is_error or not errors_only) and keep(event),
         )
 
+    def since(self, start: int) -> list[Event]:
+        """Reads all events from that time on, oldest first."""
+        return self._all(Range("event", start=time_key(start)), Index.LISTING)
+
     def errors_between(self, start: int, end: int, limit: int, *, but_for: str) -> list[IndexEntry]:
         """Finds error events without reading them, newest first. Those of the task `but_for` are left out."""
         span = Range("error", start=time_key(start), end=time_key(end), descending=True, limit=limit)
@@ -71,6 +75,10 @@ class Sessions(Repository[Session]):
 
     def expires_at(self, record: Session) -> int:
         return record.last_seen_at + RETENTION
+
+    def since(self, start: int) -> list[Session]:
+        """Reads all sessions that began from that time on, oldest first."""
+        return self._all(Range(SESSIONS, start=time_key(start)))
 
     def get_many(self, ids: Iterable[str]) -> list[Session]:
         return self._get_many(Key(SESSIONS, session_id) for session_id in ids)

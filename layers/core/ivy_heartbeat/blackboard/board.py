@@ -1,6 +1,6 @@
 """All repositories, over one table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ivy_heartbeat.blackboard.activity import SESSIONS, Events, PulseRecord, Sessions
@@ -11,10 +11,19 @@ from ivy_heartbeat.blackboard.knowledge import KnowledgeEntries, SeedingRecord
 from ivy_heartbeat.blackboard.llm import ServerSupportRecord, Usage
 from ivy_heartbeat.blackboard.memories import Memories, MemoryTallyRecord
 from ivy_heartbeat.blackboard.mutes import MutesRecord
+from ivy_heartbeat.blackboard.outage_file import OutageFile
 from ivy_heartbeat.blackboard.personas import Messages, People, Personas, Topics
 from ivy_heartbeat.blackboard.records import WAKE_PARTITION
 from ivy_heartbeat.blackboard.sync import SyncedFiles, SyncRecord
-from ivy_heartbeat.blackboard.table import Index, Range, Table, Write, commit, commit_separately
+from ivy_heartbeat.blackboard.table import (
+    Index,
+    Range,
+    Table,
+    Write,
+    commit,
+    commit_groups,
+    commit_separately,
+)
 from ivy_heartbeat.blackboard.tasks import STATES, Tasks
 from ivy_heartbeat.model.clock import Clock
 from ivy_heartbeat.model.record import time_key
@@ -32,7 +41,8 @@ class Waking:
 class Blackboard:
     """Everything that is stored. Each attribute is the repository of one kind of record."""
 
-    def __init__(self, table: Table, clock: Clock) -> None:
+    def __init__(self, table: Table, clock: Clock, outage_file: OutageFile | None = None) -> None:
+        self.outage_file = outage_file or OutageFile()
         self.table = table
         self.clock = clock
         self.checklist = ChecklistRecord(table, clock)
@@ -64,6 +74,10 @@ class Blackboard:
     def commit_separately(self, writes: Iterable[Write]) -> None:
         """Commits each write by itself. A conflict leaves that one out, and any other failure is raised."""
         commit_separately(self.table, writes)
+
+    def commit_groups(self, groups: Iterable[Sequence[Write]]) -> None:
+        """Commits each group of writes by itself. A conflict leaves that group out."""
+        commit_groups(self.table, groups)
 
     def waking(self, until: int) -> Waking:
         """Finds the tasks, job queues and sessions that need attention by `until`, in one index query."""

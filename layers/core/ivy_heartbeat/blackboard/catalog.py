@@ -57,8 +57,5 @@ def repository_of(board: Blackboard, item: Item) -> Repository[Any]:
 
 def record_in(board: Blackboard, item: Item) -> Record:
     """Raises `BlackboardError` unless the item is a sound record in its proper place."""
-    repository = repository_of(board, item)
-    record: Record = repository.decode(item)
-    if repository.key(record) != item.key:
-        raise BlackboardError("the record's key does not match its data")
+    record: Record = repository_of(board, item).decode(item)
     return record

@@ -1,6 +1,6 @@
 """What the blackboard remembers of the checklist that it serves."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ivy_heartbeat.blackboard.records import Singleton
 from ivy_heartbeat.model.checklist import Problem, Settings
@@ -30,6 +30,10 @@ class LoadedChecklist(Record):
     problems: tuple[Problem, ...] = ()
     failure: str = ""  # why the location cannot be read at present
 
+    def outdated(self) -> "LoadedChecklist":
+        """Gives the record such that the next tick compares every stored task with the checklist."""
+        return replace(self, digest="", etag="", parser_version="", damaged=False)
+
     @property
     def source(self) -> str:
         return "bundled" if self.bundled else self.location
@@ -43,3 +47,7 @@ class LoadedChecklist(Record):
 class ChecklistRecord(Singleton[LoadedChecklist]):
     model = LoadedChecklist
     name = "checklist"
+
+    def get(self) -> LoadedChecklist:
+        loaded = super().get()
+        return loaded.outdated() if loaded.damaged else loaded

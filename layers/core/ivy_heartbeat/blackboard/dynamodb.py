@@ -200,13 +200,13 @@ def _attributes(item: Item) -> Attributes:
 
 
 def _item(attributes: Attributes) -> Item:
-    if not {"data", "revision", "format"} <= attributes.keys():
+    if not {"revision", "format"} <= attributes.keys():
         raise BlackboardError(
             "the table holds another program's items. Give ivy-heartbeat a table of its own"
         )
     return Item(
         key=_key(attributes),
-        data=attributes["data"]["S"],
+        data=attributes.get("data", {}).get("S", ""),  # without it, the record reads as damaged
         revision=attributes["revision"]["S"],
         format=int(attributes["format"]["N"]),
         expires_at=int(attributes["expires_at"]["N"]) * SECOND if "expires_at" in attributes else None,

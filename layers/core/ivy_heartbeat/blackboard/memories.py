@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from ivy_heartbeat.blackboard.activity import PulseRecord
 from ivy_heartbeat.blackboard.records import Page, Repository, Singleton
 from ivy_heartbeat.blackboard.table import Delete, Index, Key, Range
 from ivy_heartbeat.model.brain import HALF_LIFE, Memory
@@ -63,9 +64,12 @@ class Memories(Repository[Memory]):
         span = Range(_REFLECTIONS, end=time_key(self._clock() + DAY), descending=True)
         return next(iter(self._page(span, 1, index=Index.SUBSET).items), None)
 
+    def routine_since(self, start: int) -> list[Memory]:
+        return self._all(Range(_ROUTINE, start=time_key(start)))
+
     def expired(self, limit: int) -> list[Delete]:
         """The deletes for routine memories that have run out and are still stored."""
-        now = self._clock()
+        now = PulseRecord(self._table, self._clock).get().trusted_time(self._clock())
         old = self._table.query(Range(_ROUTINE, end=time_key(now - ROUTINE_RETENTION + 1), limit=limit))
         return [Delete(item.key, item.revision) for item in old if (item.expires_at or 0) <= now]
 

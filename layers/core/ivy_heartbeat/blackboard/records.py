@@ -61,7 +61,7 @@ def retry_on_conflict(attempt: Callable[[], T]) -> T:
     raise Conflict("the record is being changed by too many writers at once. Try again")
 
 
-_adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
+adapter_for: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
 
 @functools.lru_cache(maxsize=1000)
@@ -88,7 +88,7 @@ class Repository(Generic[R]):
         return None
 
     def put(self, record: R) -> Put:
-        data = _adapter(self.model).dump_json(
+        data = adapter_for(self.model).dump_json(
             record, exclude={"revision"}, exclude_defaults=True, by_alias=True
         )
         if len(data) > MAX_RECORD_BYTES:
@@ -128,9 +128,11 @@ class Repository(Generic[R]):
                 "Upgrade ivy-heartbeat"
             )
         try:
-            record: R = _adapter(self.model).validate_json(item.data)
+            record: R = adapter_for(self.model).validate_json(item.data)
         except ValidationError:
             raise DamagedRecord(f"the record {'/'.join(item.key)} is damaged") from None
+        if self.key(record) != item.key:
+            raise DamagedRecord(f"the key of the record {'/'.join(item.key)} does not match its data")
         object.__setattr__(record, "revision", item.revision)  # spares a copy of each record read
         return record
 
@@ -143,9 +145,9 @@ class Repository(Generic[R]):
         _warn_once(item.key, item.revision, "left out" if stand_in is None else "read as far as it is sound")
         if stand_in is None:
             return None
-        adapter, marks = _adapter(self.model), {"damaged": True, "revision": item.revision}
+        adapter, marks = adapter_for(self.model), {"damaged": True, "revision": item.revision}
         try:
-            fields = _adapter(JsonObject).validate_json(item.data)
+            fields = adapter_for(JsonObject).validate_json(item.data)
         except ValidationError:
             fields = {}
         try:
@@ -154,6 +156,8 @@ class Repository(Generic[R]):
             unsound = {error["loc"][0] for error in failure.errors()}
             fields = {name: value for name, value in fields.items() if name not in unsound}
         record: R = adapter.validate_python(stand_in | fields | marks)
+        if self.key(record) != item.key:
+            record = adapter.validate_python(fields | stand_in | marks)
         return record
 
     def _get(self, key: Key) -> R | None:

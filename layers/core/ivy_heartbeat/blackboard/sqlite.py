@@ -20,13 +20,14 @@ from ivy_heartbeat.blackboard.table import (
     Key,
     Put,
     Range,
+    StoreUnavailable,
     Write,
 )
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import SECOND
 
 APPLICATION_ID = int.from_bytes(b"IvyH")
-_BUSY_SECONDS = 30
+BUSY_SECONDS = 30
 _INDEXES = tuple(Index)
 _INDEX_COLUMNS = [f"{index}_{part}" for index in _INDEXES for part in ("pk", "sk")]
 _SCHEMA = [
@@ -43,6 +44,14 @@ _SCHEMA = [
 ]
 _ROW = f"({', '.join('?' * (6 + len(_INDEX_COLUMNS)))})"
 _ROWS_PER_STATEMENT = 400
+# For the errors that last until someone acts.
+_REMEDIES = {
+    sqlite3.SQLITE_BUSY: "End the program that holds it",
+    sqlite3.SQLITE_CORRUPT: "Move it aside, and restore a backup",
+    sqlite3.SQLITE_FULL: "Free some disk space",
+    sqlite3.SQLITE_IOERR: "Check that the disk is not full",
+    sqlite3.SQLITE_READONLY: "Make the file and its folder writable",
+}
 _BY_KEY = "FROM items WHERE pk = ? AND sk = ?"
 
 
@@ -50,26 +59,22 @@ class SqliteTable:
     def __init__(self, path: Path, *, create: bool = True) -> None:
         """Without `create`, a file that is not there reads as an empty table and is not made."""
         self._path = path
+        self._create = create
         self._lock = threading.RLock()
-        try:
-            in_memory = not create and not (path.exists() and path.stat().st_size)
-            if not in_memory and not path.exists():
-                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                path.touch(mode=0o600)  # it may come to hold secrets that were typed in plain
-        except OSError as error:
-            raise BlackboardError(f"cannot create the database {path}: {error.strerror}") from None
-        with self._guarded():
-            self._db = sqlite3.connect(
-                ":memory:" if in_memory else path,
-                timeout=_BUSY_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-            )
+        self._connection: sqlite3.Connection | None = None
+        self._version = 0  # of the file
+
+    @property
+    def _db(self) -> sqlite3.Connection:
+        """The connection. It is opened on first use, so that a tick can tell of a file that will not open."""
+        if self._connection is None:
+            self._connection = self._connect()
             try:
                 self._prepare()
             except BaseException:
-                self._db.close()
+                self.close()
                 raise
+        return self._connection
 
     def get_many(self, keys: Sequence[Key]) -> dict[Key, Item]:
         with self._transaction("DEFERRED"):
@@ -98,6 +103,9 @@ class SqliteTable:
                 changes: dict[Key, Item | None] = {}
                 conflicts = [_stage(writes, revisions, changes) for writes in commits]
                 self._write(changes)
+                if changes and self._version < FORMAT_VERSION:  # an older release must now refuse the file
+                    self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            self._version = FORMAT_VERSION if changes else self._version
             return conflicts
         except BlackboardError as error:
             return [error] * len(commits)
@@ -108,10 +116,12 @@ class SqliteTable:
 
     def close(self) -> None:
         with self._guarded():
-            self._db.close()
+            connection, self._connection = self._connection, None
+            if connection:
+                connection.close()
 
-    # Each statement gives up Python's lock and queues for it again behind every running check, so the two
-    # methods below use one statement for many items.
+    # The two methods below use one statement for many items. Each statement releases Python's global lock,
+    # and then waits for it again behind every running check.
 
     def _revisions(self, keys: Sequence[Key]) -> dict[Key, str | None]:
         revisions: dict[Key, str | None] = dict.fromkeys(keys)
@@ -143,34 +153,54 @@ class SqliteTable:
                 [*given.values(), -1 if span.limit is None else span.limit],
             ).fetchall()
 
+    def _connect(self) -> sqlite3.Connection:
+        path = self._path
+        try:
+            in_memory = not self._create and not (path.exists() and path.stat().st_size)
+            if not in_memory and not path.exists():
+                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                path.touch(mode=0o600)  # it may come to hold secrets that were typed in plain
+        except OSError as error:
+            raise BlackboardError(f"cannot create the database {path}: {error.strerror}") from None
+        connection = sqlite3.connect(
+            ":memory:" if in_memory else path,
+            timeout=BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        # Damaged bytes then spoil one record, and not every query that meets it.
+        connection.text_factory = lambda data: data.decode(errors="replace")
+        return connection
+
     def _prepare(self) -> None:
         with self._transaction("DEFERRED"):
-            blank = self._is_blank()
-        if blank:
+            self._version = self._stored_version()
+        if not self._version:
             with self._transaction("IMMEDIATE"):
-                if self._is_blank():  # another process may have been quicker
+                if not self._stored_version():  # another process may have been quicker
                     for statement in _SCHEMA:
                         self._db.execute(statement)
         self._use_write_ahead_log()
         self._db.execute("PRAGMA synchronous = NORMAL")
 
-    def _is_blank(self) -> bool:
+    def _stored_version(self) -> int:
+        """The file's format version, or 0 if it is blank."""
         owner, version, tables = self._db.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
         if (owner, version, tables) == (0, 0, 0):
-            return True
+            return 0
         if owner != APPLICATION_ID:
             raise BlackboardError(
                 f"{self._path} is another program's database. Choose another file with --db"
             )
         if version > FORMAT_VERSION:
             raise BlackboardError(f"{self._path} was written by a newer version. Upgrade ivy-heartbeat")
-        return False
+        return int(version)
 
     def _use_write_ahead_log(self) -> None:
         # SQLite does not wait for other connections when it changes the journal mode.
-        give_up_at = time.monotonic() + _BUSY_SECONDS
+        give_up_at = time.monotonic() + BUSY_SECONDS
         while True:
             try:
                 self._db.execute("PRAGMA journal_mode = WAL")
@@ -186,9 +216,11 @@ class SqliteTable:
             try:
                 yield
             except sqlite3.Error as error:
-                damaged = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_CORRUPT
-                remedy = ". Move it aside, and restore a backup" if damaged else ""
-                raise BlackboardError(f"cannot use the database {self._path}: {error}{remedy}") from error
+                remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)  # the primary code
+                message = f"cannot use the database {self._path}: {error}"
+                raise (
+                    StoreUnavailable(f"{message}. {remedy}") if remedy else BlackboardError(message)
+                ) from error
 
     @contextlib.contextmanager
     def _transaction(self, mode: str) -> Iterator[None]:

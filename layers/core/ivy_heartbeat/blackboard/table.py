@@ -122,11 +122,16 @@ def commit(table: Table, *writes: Write) -> None:
         raise failure
 
 
-def commit_separately(table: Table, writes: Iterable[Write]) -> None:
-    """Commits each write by itself, and leaves out those whose record has changed since it was read.
+def commit_groups(table: Table, groups: Iterable[Sequence[Write]]) -> None:
+    """Commits each group of writes by itself, and leaves out a group if one of its records has changed.
 
-    Any other failure is raised, after all the writes have been tried.
+    Any other failure is raised, after all the groups have been tried.
     """
-    for failure in table.commit_each([[write] for write in writes]):
+    for failure in table.commit_each(list(groups)):
         if failure and not isinstance(failure, Conflict):
             raise failure
+
+
+def commit_separately(table: Table, writes: Iterable[Write]) -> None:
+    """As `commit_groups`, with each write a group of its own."""
+    commit_groups(table, [[write] for write in writes])

@@ -36,20 +36,25 @@ def evaluate(config: PingConfig, context: CheckContext) -> Result:
 
     deadline = _expected_after(task.schedule, max(pings.finished_at or 0, task.state.first_seen_at))
     deadline = min(deadline, deadline if pings.started_at is None else pings.started_at) + config.grace
-    if pings.unseen_failure and not pings.exit_status:
-        result = Result.alert(f"{_failure(pings.unseen_failure)}, and has succeeded since").because("failed")
+    unseen_failure = pings.last_failure and context.state.get("failuresSeen") != pings.failure_count
+    if pings.last_failure and unseen_failure and not pings.exit_status:
+        result = Result.alert(f"{_failure(pings.last_failure)}, and has succeeded since").because("failed")
         next_look = now
     elif now < deadline:
         result, next_look = _in_time(pings, deadline, task.schedule.timezone), deadline
     else:
         result = _overdue(config, pings, wall_time(deadline, task.schedule.timezone), now)
+        if unseen_failure:
+            result = Result.alert(_failure(pings.exit_status)).because("failed")
         if pings.started_at is not None and now < pings.started_at + config.grace:
             next_look = pings.started_at + config.grace
+    if unseen_failure:
+        result = result.keeping({"failuresSeen": pings.failure_count})
     return replace(result, details={"lastPingAt": pings.finished_at}, check_again_at=next_look)
 
 
 def _in_time(pings: Pings, deadline: int, timezone: str) -> Result:
-    """Times and not ages, since the summary stays on show until the next report."""
+    """The result while nothing is overdue. It gives times, not ages: it is shown until the next ping."""
     due = wall_time(deadline, timezone)
     if pings.exit_status:
         return Result.alert(_failure(pings.exit_status)).because("failed")
@@ -61,8 +66,6 @@ def _in_time(pings: Pings, deadline: int, timezone: str) -> Result:
 
 
 def _overdue(config: PingConfig, pings: Pings, due: str, now: int) -> Result:
-    if pings.unseen_failure:
-        return Result.alert(_failure(pings.unseen_failure)).because("failed")
     if pings.started_at is not None and now >= pings.started_at + config.grace:
         age, grace = format_age(now - pings.started_at), format_duration(config.grace)
         return Result.alert(f"started {age} ago and has not finished (grace: {grace})").because("unfinished")
@@ -92,4 +95,6 @@ def _lambda_obstacles(config: dict[str, object]) -> list[str]:
     return [] if config.get("token") else ["it has no `token`, so no job can ping it over HTTP. Set one"]
 
 
-CHECK = CheckType(PingConfig, evaluate, imports=("cronsim",), lambda_obstacles=_lambda_obstacles)
+CHECK = CheckType(
+    PingConfig, evaluate, imports=("cronsim",), lambda_obstacles=_lambda_obstacles, sets_own_time=True
+)

@@ -25,7 +25,7 @@ from ivy_heartbeat.services.report_json import report_json
 @click.option("--dry-run", is_flag=True, help="Say what would run. Evaluates and writes nothing.")
 @click.option("--verbose", "-v", is_flag=True, help="Add each task's details and duration.")
 @click.option("--force", is_flag=True, help="Run enabled tasks even if they are not due.")
-@click.option("--only", metavar="NAME", help="Look at this task alone.")
+@click.option("--only", metavar="NAME", multiple=True, help="Look at this task alone. May be repeated.")
 @click.option("--quiet", "-q", is_flag=True, help="Print only trouble, for cron.")
 @click.option("--adopt", is_flag=True, help="Let a blackboard that served another checklist serve this one.")
 def command(
@@ -33,7 +33,7 @@ def command(
     dry_run: bool,
     verbose: bool,
     force: bool,
-    only: str | None,
+    only: tuple[str, ...],
     quiet: bool,
     adopt: bool,
 ) -> None:

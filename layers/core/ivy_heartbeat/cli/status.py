@@ -69,7 +69,9 @@ def _late_ms(status: HeartbeatStatus, tasks: list[Task]) -> int:
 def _heading_lines(status: HeartbeatStatus, tasks: list[Task], db: str) -> Iterator[str]:
     pulse, checklist = status.pulse, status.checklist
     state = click.style("Running", fg="green") if status.running else click.style("Stopped", fg="red")
-    if pulse.last_tick_at is None:
+    if status.failure:
+        yield f"Heartbeat:  {click.style('Failing', fg='red')} ({status.failure})"
+    elif pulse.last_tick_at is None:
         yield f"Heartbeat:  {state} (no tick yet; start with `ivy-heartbeat check` or `ivy-heartbeat serve`)"
     else:
         ticked = format_age(status.now - pulse.last_tick_at)
@@ -120,6 +122,7 @@ def _reply(status: HeartbeatStatus, tasks: list[Task], notices: list[Job], db: s
     return {
         "ok": True,
         "running": status.running,
+        "failure": status.failure or None,
         "beatCount": status.pulse.beat_count,
         "lastTick": optional_iso(status.pulse.last_tick_at),
         "lastBeat": optional_iso(status.pulse.last_beat_at),

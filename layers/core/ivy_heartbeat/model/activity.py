@@ -43,8 +43,36 @@ def new_event(
 
 
 @dataclass(frozen=True, kw_only=True)
+class Outage:
+    """A run of ticks that have failed."""
+
+    since: int
+    reason: str = ""  # of the latest failure
+    failed_ticks: int = 0
+    lasting: bool = False  # it is more than a hiccup, so the user is told
+    told: tuple[str, ...] = ()  # the channels that have heard of it
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClockJump:
+    """A long gap between two ticks: the machine was off, or its clock jumped ahead."""
+
+    start: int
+    to: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Pulse(Record):
+    """When the heartbeat last ticked and beat."""
+
     last_tick_at: int | None = None
     last_beat_at: int | None = None
     beat_count: int = 0
     late_ms: int = 0  # the longest that a task of the latest beat had been due when it started
+    outage: Outage | None = None
+    jump: ClockJump | None = None  # the latest
+    lag_ms: int = 0  # how much of the clock's reading comes from jumps; negative after a jump back
+
+    def trusted_time(self, now: int) -> int:
+        """The time by which old records may be deleted. One wrong reading of the clock does not move it."""
+        return min(now, self.last_tick_at or now) - max(0, self.lag_ms)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ivy_heartbeat.model.clock import SECOND
-from ivy_heartbeat.model.record import JsonObject, Record
+from ivy_heartbeat.model.record import JsonObject, Record, stored_as
 from ivy_heartbeat.model.result import Status
 from ivy_heartbeat.model.schedule import Schedule
 
@@ -33,11 +33,7 @@ class TaskDefinition(Record):
     alert_after: int = 1
     remind_every_ms: int | None = None
     config: JsonObject = field(default_factory=dict)  # references are unresolved
-
-    @property
-    def awaits_pings(self) -> bool:
-        """Then the schedule is that of the job being watched, and the check sets its own times."""
-        return self.type == "ping"
+    sets_own_time: bool = False  # copied from its `CheckType`, so that scheduling need not load the type
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,8 +73,9 @@ class Pings:
     started_at: int | None = None
     finished_at: int | None = None
     exit_status: int = 0
-    # A failure that no result has shown yet, so that a quick success after it cannot hide it.
-    unseen_failure: int | None = None
+    # The exit status of the latest run that failed, so that a quick success after it cannot hide it.
+    last_failure: int | None = field(default=None, metadata=stored_as("unseen_failure"))
+    failure_count: int = 0  # of all time; tells one failure from the next
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,11 +26,30 @@ def is_due(task: Task, now: int) -> bool:
     due_at = task.state.due_at
     if due_at is None or due_at > now:
         return False
-    return _was_asked_for(task) or is_active(task.schedule, now)
+    return _must_run_now(task) or is_active(task.schedule, now)
+
+
+def run_time(task: Task, tick_at: int, now: int) -> int:
+    """The time that decides which slot a run takes.
+
+    A tick late in its minute keeps that minute's slot, though its tasks start in the next. A task that has
+    become due only since the tick began, like one that the tick has just loaded, goes by the present time.
+    """
+    return tick_at if 0 <= now - tick_at < MINUTE and (task.state.due_at or 0) <= tick_at else now
+
+
+def with_true_due_time(task: Task, now: int) -> Task:
+    """Gives the task rescheduled if it missed its active hours, was dated by a wrong clock or is damaged."""
+    state = task.state
+    missed_its_hours = state.due_at is not None and state.due_at <= now and not is_due(task, now)
+    wrong_clock = lies_ahead(state.last_run_at, now) or lies_ahead(state.first_seen_at, now)
+    if missed_its_hours or wrong_clock or state.damaged:
+        return Task(task.definition, rescheduled(task, now))
+    return task
 
 
 def rescheduled(task: Task, now: int) -> TaskState:
-    """The task's state with its standing and due time worked out afresh. Call it after any change."""
+    """Gives the task's state with its standing and due time worked out afresh. Call it after any change."""
     state = task.state
     if state.standing in ("faulty", "removed"):
         return replace(state, due_at=None)
@@ -48,21 +67,18 @@ def rescheduled(task: Task, now: int) -> TaskState:
 
 
 def rescheduled_after_edit(task: Task, now: int) -> TaskState:
-    """A check that sets its own time has to look again, since it did so by the old definition."""
-    check_again_at = start_of_minute(now) if task.definition.awaits_pings else None
+    """As `rescheduled`. A check that sets its own time runs at once, since it set that by the old facts."""
+    check_again_at = start_of_minute(now) if task.definition.sets_own_time else None
     return rescheduled(Task(task.definition, replace(task.state, check_again_at=check_again_at)), now)
 
 
 def _due_at(task: Task, now: int) -> int:
-    if _was_asked_for(task):
+    if _must_run_now(task):
         return start_of_minute(now)
-    due_at = start_of_minute(now) if task.state.run_request else _slot(task, now)
-    # A slot that has been missed still has to wait for the active hours.
-    return (
-        due_at
-        if due_at <= now and is_active(task.schedule, now)
-        else next_active(task.schedule, max(due_at, now))
-    )
+    due_at = _slot(task, now)
+    if due_at <= now and is_active(task.schedule, now):
+        return due_at
+    return next_active(task.schedule, max(due_at, now))  # also a missed slot waits for the active hours
 
 
 def _slot(task: Task, now: int) -> int:
@@ -71,11 +87,11 @@ def _slot(task: Task, now: int) -> int:
         return state.check_again_at
     if state.first_run_at is not None and state.last_run_at is not None:
         return next_slot(schedule, state.first_run_at, state.last_run_at)
-    if schedule.cron and not task.definition.awaits_pings:
+    if schedule.cron and not task.definition.sets_own_time:
         return next_cron_slot(schedule, start_of_minute(state.first_seen_at) - SECOND)
     return start_of_minute(now)
 
 
-def _was_asked_for(task: Task) -> bool:
-    """Someone who says "run now" means now, whatever the active hours. A job's ping does not."""
-    return task.state.run_request is not None and not task.definition.awaits_pings
+def _must_run_now(task: Task) -> bool:
+    """True after "Run now", and for a damaged task, which has to say so. Active hours do not apply."""
+    return task.state.run_request is not None or task.state.damaged

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from ivy_heartbeat.blackboard.records import MAX_RECORD_BYTES, retry_on_conflict
 from ivy_heartbeat.blackboard.table import (
     FORMAT_VERSION,
     BlackboardError,
+    DamagedRecord,
     Delete,
     Index,
     Item,
@@ -31,6 +33,8 @@ from ivy_heartbeat.model.record import JsonObject
 KIND = "ivy-heartbeat backup"
 _BATCH = 200
 _LONGEST_LINE = 8 * MAX_RECORD_BYTES  # allows for a tool that has escaped every letter
+
+logger = logging.getLogger(__name__)
 
 _KeyPart = Annotated[str, Field(min_length=1, max_length=1024)]
 
@@ -53,13 +57,23 @@ def write_backup(board: Blackboard, file: TextIO) -> int:
     now, count = board.clock(), 0
     file.write(_json({"kind": KIND, "format": FORMAT_VERSION, "created": iso(now)}) + "\n")
     for item in board.table.scan():
-        if item.expires_at is None or item.expires_at > now:
+        if (item.expires_at is None or item.expires_at > now) and _is_sound(board, item):
             line = {"key": item.key, "revision": item.revision, "format": item.format}
             line |= {"expires_at": item.expires_at, "indexes": item.indexes, "data": json.loads(item.data)}
             file.write(_json(line) + "\n")
             count += 1
     file.write(_json({"count": count}) + "\n")
     return count
+
+
+def _is_sound(board: Blackboard, item: Item) -> bool:
+    """A damaged record is left out, with a warning: `restore` would refuse the whole file for it."""
+    try:
+        record_in(board, item)
+    except DamagedRecord as error:
+        logger.warning("%s, and is left out of the backup", error)
+        return False
+    return True
 
 
 def is_backup(path: Path) -> bool:
@@ -89,12 +103,7 @@ def restore(board: Blackboard, path: Path, *, replace_all: bool, location: str |
     # Makes the next tick compare every task with the checklist, which may have changed since.
     board.checklist.update(
         lambda loaded: replace(
-            loaded,
-            location=location or loaded.location,
-            digest="",
-            etag="",
-            parser_version="",
-            reconciling_until=None,
+            loaded.outdated(), location=location or loaded.location, reconciling_until=None
         )
     )
     return len(revisions)

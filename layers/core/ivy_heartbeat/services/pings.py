@@ -4,10 +4,10 @@ import contextlib
 from dataclasses import replace
 from typing import Literal
 
-from ivy_heartbeat.beat.pings import hash_token
+from ivy_heartbeat.beat.ping_tokens import PING, hash_token
 from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.model.clock import start_of_minute
 from ivy_heartbeat.model.errors import InvalidInput, NotFound
-from ivy_heartbeat.model.record import new_token
 from ivy_heartbeat.model.task import Task, TaskState
 from ivy_heartbeat.schedule.due import rescheduled
 
@@ -38,20 +38,18 @@ def ping_by_token(board: Blackboard, token: str, signal: Signal) -> None:
 
 
 def _pinged(task: Task, signal: Signal, now: int) -> TaskState:
-    if not task.definition.awaits_pings:
+    if task.definition.type != PING:
         raise InvalidInput(
             f"{task.name!r} has the type {task.definition.type}. Only `type: ping` takes pings"
         )
     state = task.state
-    if signal != "start":
-        unseen = signal or state.pings.unseen_failure
-        pings = replace(
-            state.pings, started_at=None, finished_at=now, exit_status=signal, unseen_failure=unseen
-        )
+    if signal == "start":
+        state = replace(state, pings=replace(state.pings, started_at=now))
+        if state.failures and not state.incident:
+            return state  # a run now would count the last failure twice towards `alert_after`
     else:
-        pings = replace(state.pings, started_at=now)
-        if (
-            state.failures and not state.incident
-        ):  # a look now would count one failure twice for `alert_after`
-            return replace(state, pings=pings)
-    return rescheduled(Task(task.definition, replace(state, pings=pings, run_request=new_token())), now)
+        pings = replace(state.pings, started_at=None, finished_at=now, exit_status=signal)
+        if signal:
+            pings = replace(pings, last_failure=signal, failure_count=pings.failure_count + 1)
+        state = replace(state, pings=pings)
+    return rescheduled(Task(task.definition, replace(state, check_again_at=start_of_minute(now))), now)

@@ -15,11 +15,13 @@ class HeartbeatStatus:
     checklist: LoadedChecklist
     pulse: Pulse
     ranked: list[RankedName]  # every task's name, trouble first
+    failure: str = ""  # why ticks keep failing; empty while they work
 
     @property
     def running(self) -> bool:
         allowed = max(3 * self.checklist.settings.tick_ms, 3 * MINUTE)
-        return self.pulse.last_tick_at is not None and abs(self.now - self.pulse.last_tick_at) <= allowed
+        ticked_at = self.pulse.last_tick_at
+        return not self.failure and ticked_at is not None and abs(self.now - ticked_at) <= allowed
 
     @property
     def task_count(self) -> int:
@@ -31,4 +33,7 @@ class HeartbeatStatus:
 
 
 def heartbeat_status(board: Blackboard) -> HeartbeatStatus:
-    return HeartbeatStatus(board.clock(), board.checklist.get(), board.pulse.get(), board.tasks.ranked())
+    pulse = board.pulse.get()
+    outage = board.outage_file.read() or pulse.outage
+    failure = outage.reason if outage and outage.lasting else ""
+    return HeartbeatStatus(board.clock(), board.checklist.get(), pulse, board.tasks.ranked(), failure)

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ivy_heartbeat.beat.reconcile.parser_version import builtin_channels, parser_version
 from ivy_heartbeat.beat.runtime import Runtime
@@ -103,4 +103,8 @@ def parse_noting_plugins(
         builtin_channels=builtin_channels(runtime),
         was_in_use=was_in_use,
     )
-    return checklist, (*sorted(used), *sorted(unknown - used)[:MAX_UNKNOWN_TYPES])
+    tasks = tuple(
+        replace(task, sets_own_time=True) if runtime.checks[task.type].sets_own_time else task
+        for task in checklist.tasks
+    )
+    return replace(checklist, tasks=tasks), (*sorted(used), *sorted(unknown - used)[:MAX_UNKNOWN_TYPES])

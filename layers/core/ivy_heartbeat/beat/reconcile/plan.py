@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ivy_heartbeat.beat.pings import with_token_hash
+from ivy_heartbeat.beat.ping_tokens import with_token_hash
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.checks.registry import UnavailableType

@@ -1,0 +1,138 @@
+"""Tells the user when ticks themselves fail, and again when they work.
+
+The blackboard may be the very thing that is broken, so the notice is sent without being stored.
+"""
+
+import contextlib
+import logging
+import threading
+from dataclasses import replace
+
+from ivy_heartbeat.alerts.policy import delivery_jobs
+from ivy_heartbeat.beat.handover import hand_over_jobs
+from ivy_heartbeat.beat.reconcile import loading
+from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.blackboard.checklist import LoadedChecklist
+from ivy_heartbeat.blackboard.mutes import EVERYTHING
+from ivy_heartbeat.blackboard.records import retry_on_conflict
+from ivy_heartbeat.blackboard.table import StoreUnavailable
+from ivy_heartbeat.model.activity import Outage, Pulse
+from ivy_heartbeat.model.checklist import Settings
+from ivy_heartbeat.model.clock import format_age
+from ivy_heartbeat.model.errors import IvyError, safe_text
+from ivy_heartbeat.model.job import Notice
+from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.schedule.hours import quiet_until
+
+TELL_AFTER = 3  # failed ticks in a row. A full or locked store is told at once
+SUBJECT = "heartbeat"  # stands where a notice has the task's name
+
+logger = logging.getLogger(__name__)
+_one_at_a_time = threading.Lock()  # the ticks of `serve` overlap, and must not both tell
+
+
+def note_failed_tick(runtime: Runtime, error: Exception) -> None:
+    """Counts the failure, and tells each default channel once. Never raises."""
+    try:
+        with _one_at_a_time:
+            _note_failure(runtime, error)
+    except Exception:
+        logger.exception("could not tell that ticks are failing")
+
+
+def note_good_tick(runtime: Runtime, pulse: Pulse) -> None:
+    """Ends the outage, if there is one, and tells the channels that heard of it."""
+    board = runtime.board
+    board.outage_file.reserve()
+    if not (board.outage_file.read() or pulse.outage):
+        return
+
+    def attempt() -> set[str]:
+        stored = board.pulse.get()
+        outage = board.outage_file.read() or stored.outage
+        jobs = delivery_jobs(_recovery(outage, board.clock()), outage.told) if outage else []
+        board.commit(board.pulse.put(replace(stored, outage=None)), *map(board.jobs.put, jobs))
+        board.outage_file.write(None)
+        return {job.queue for job in jobs}
+
+    with _one_at_a_time:
+        hand_over_jobs(runtime, retry_on_conflict(attempt))
+
+
+def _note_failure(runtime: Runtime, error: Exception) -> None:
+    board, now = runtime.board, runtime.clock()
+    is_unavailable = isinstance(error, StoreUnavailable)
+    outage = board.outage_file.read()
+    with contextlib.suppress(IvyError):
+        outage = outage or board.pulse.get().outage
+    outage = outage or Outage(since=now)
+    outage = replace(
+        outage,
+        reason=one_line(safe_text(error)),
+        failed_ticks=outage.failed_ticks + 1,
+        lasting=outage.lasting or is_unavailable or outage.failed_ticks + 1 >= TELL_AFTER,
+    )
+    if outage.lasting:
+        outage = replace(outage, told=outage.told + _tell(runtime, outage))
+    board.outage_file.write(outage)
+    if not is_unavailable:  # for `status` and the dashboard on other machines
+        with contextlib.suppress(IvyError):
+            board.pulse.update(lambda pulse: replace(pulse, outage=outage))
+
+
+def _tell(runtime: Runtime, outage: Outage) -> tuple[str, ...]:
+    """Sends the notice to the default channels that have not had it, and gives those that took it."""
+    from ivy_heartbeat.alerts.sending import Sender
+
+    settings, now = _settings(runtime), runtime.clock()
+    if quiet_until(settings.quiet_hours, settings.timezone, now) or _everything_is_muted(runtime):
+        return ()  # the first failed tick after that tells
+    notice = Notice(
+        id=new_id(now),
+        kind="alert",
+        check=SUBJECT,
+        status="error",
+        severity="high",
+        message=f"Ticks are failing, so checks may not run: {outage.reason}",
+        created_at=now,
+    )
+    told = []
+    for channel in dict.fromkeys(settings.default_channels):
+        sender = Sender(channel, settings, runtime.host)
+        # On Lambda a tick may not publish to SNS. The stack's alarm on failed ticks does that.
+        if channel in outage.told or (runtime.host.on_lambda and sender.kind == "sns"):
+            continue
+        if why := sender.send([notice], now):
+            logger.warning("could not tell the channel %r that ticks are failing: %s", channel, why)
+        else:
+            told.append(channel)
+    return tuple(told)
+
+
+def _settings(runtime: Runtime) -> Settings:
+    """The settings last stored or, if those cannot be read, the checklist's own."""
+    with contextlib.suppress(IvyError):
+        stored = runtime.board.checklist.get()
+        if stored.digest:
+            return stored.settings
+    document = loading.read(runtime, LoadedChecklist(), adopt=False).document
+    return loading.parse(runtime, document).settings if document else Settings()
+
+
+def _everything_is_muted(runtime: Runtime) -> bool:
+    with contextlib.suppress(IvyError):
+        return runtime.board.mutes.get().until.get(EVERYTHING, 0) > runtime.clock()
+    return False
+
+
+def _recovery(outage: Outage, now: int) -> Notice:
+    return Notice(
+        id=new_id(now),
+        kind="recovered",
+        check=SUBJECT,
+        status="ok",
+        severity="high",
+        message=f"Ticks work again, after failing for {format_age(now - outage.since)}",
+        created_at=now,
+    )
