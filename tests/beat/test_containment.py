@@ -92,7 +92,8 @@ def test_a_backup_leaves_a_damaged_record_out_and_can_be_restored(world, tmp_pat
 
 def memory(**fields):
     return Memory(
-        **{"id": "1", "type": "episodic", "content": "x", "created_at": 1, "updated_at": 1} | fields
+        **{"id": "1", "type": "episodic", "content": "x", "source": "x", "created_at": 1, "updated_at": 1}
+        | fields
     )
 
 

@@ -85,7 +85,7 @@ def test_a_new_task_runs_at_once_though_the_minute_turns_while_the_checklist_loa
 
 
 def test_a_beat_whose_tasks_all_go_to_workers_is_counted_once(world):
-    world.write({"Long": FINE | {"timeout": "5m"}})
+    world.write({"Long": FINE | {"timeout": "5m", "interval": "1h"}})
     assert world.beat(budget=Budget(55)).queued == {"Long"}
     assert (len(world.events()), world.board.pulse.get().beat_count) == (1, 1)
 

@@ -10,14 +10,14 @@ import pytest
 
 from ivy_heartbeat.blackboard import sqlite
 from ivy_heartbeat.blackboard.table import BlackboardError
-from tests.servers.http import HttpServer
+from tests.servers.http import HttpServer, Reply
 
 TASKS = {"Task": {"type": "custom", "command": "true", "interval": "1m"}}
 
 
 @pytest.fixture
 def hook():
-    with HttpServer() as server:
+    with HttpServer({"/": Reply()}) as server:
         yield server
 
 
@@ -26,7 +26,7 @@ def write(world, hook, **settings):
 
 
 def heard(hook):
-    return [(request.json()["kind"], request.json()["check"]) for request in hook.received]
+    return [(request.json()["kind"], request.json()["check"]) for request in hook.requests]
 
 
 @contextlib.contextmanager
@@ -75,7 +75,8 @@ def test_it_waits_for_the_end_of_quiet_hours(world, hook):
 
 def test_a_disk_too_full_to_open_the_database_is_told(world, hook):
     write(world, hook)
-    command = [sys.executable, "-m", "ivy_heartbeat", "check", "--config", world.path, "--db", world.db]
+    # -B, or Python would leave cut bytecode files behind.
+    command = [sys.executable, "-B", "-m", "ivy_heartbeat", "check", "--config", world.path, "--db", world.db]
     subprocess.run(command, check=True, capture_output=True)
     for _ in range(2):
         full = subprocess.run(
@@ -84,7 +85,7 @@ def test_a_disk_too_full_to_open_the_database_is_told(world, hook):
             capture_output=True,
             text=True,
         )
-        assert (full.returncode, "Traceback" in full.stderr) == (1, False)
+        assert (full.returncode, "Traceback" in full.stderr) == (1, False), full.stderr
     assert heard(hook) == [("alert", "heartbeat")]
 
 

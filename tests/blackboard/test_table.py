@@ -137,7 +137,7 @@ def test_another_programs_database_is_never_written(tmp_path):
     theirs.close()
     before = path.read_bytes()
     with pytest.raises(BlackboardError, match="another program's database"):
-        SqliteTable(path)
+        SqliteTable(path).purge(0)
     assert path.read_bytes() == before
     assert [each.name for each in tmp_path.iterdir()] == ["theirs.db"]
 
@@ -146,10 +146,12 @@ def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
     path = tmp_path / "notes.md"
     path.write_text("# Notes\n" * 50)
     with pytest.raises(BlackboardError, match=r"notes\.md: file is not a database"):
-        SqliteTable(path)
+        SqliteTable(path).purge(0)
     assert path.read_text() == "# Notes\n" * 50
 
 
 def test_only_its_owner_can_read_a_new_database(tmp_path):
-    SqliteTable(tmp_path / "new" / "ivy.db").close()
+    table = SqliteTable(tmp_path / "new" / "ivy.db")
+    table.purge(0)
+    table.close()
     assert (tmp_path / "new" / "ivy.db").stat().st_mode & 0o777 == 0o600

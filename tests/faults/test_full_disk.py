@@ -42,7 +42,7 @@ def test_a_database_that_cannot_grow_loses_and_doubles_nothing(connections, worl
 def test_on_a_full_disk_check_fails_plainly_and_the_next_run_catches_up(world):
     names = [f"Task {number}" for number in range(30)]
     world.write({name: {"type": "custom", "command": "exit 1"} for name in names})
-    command = [sys.executable, "-m", "ivy_heartbeat", "check", "--config", world.path, "--db", world.db]
+    command = [sys.executable, "-B", "-m", "ivy_heartbeat", "check", "--config", world.path, "--db", world.db]
 
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))

@@ -31,17 +31,19 @@ def with_token_hash(task: Task, host: Host) -> TaskState:
     return replace(state, pings=replace(state.pings, token_hash=hash_token(token) if token else None))
 
 
-def refresh(runtime: Runtime, just_run: Iterable[Task]) -> None:
-    """Stores the hashes of tokens that have changed: a reference can change while the checklist does not.
+def refresh_all(runtime: Runtime) -> None:
+    """Stores the hashes of tokens that have changed: a reference can change while the checklist does not."""
+    _refresh(runtime, runtime.board.tasks.of_type(PING))
 
-    On Lambda only the tasks that have just run are looked at, since each look-up is a request.
-    """
+
+def refresh_among(runtime: Runtime, tasks: Iterable[Task]) -> None:
+    """As `refresh_all`, for these tasks only. It is for Lambda, where each look-up costs a request."""
+    if names := [task.name for task in tasks if task.definition.type == PING]:
+        _refresh(runtime, runtime.board.tasks.get_many(names))
+
+
+def _refresh(runtime: Runtime, tasks: Iterable[Task]) -> None:
     board, now = runtime.board, runtime.clock()
-    if not runtime.host.on_lambda:
-        tasks = board.tasks.of_type(PING)
-    else:
-        names = [task.name for task in just_run if task.definition.type == PING]
-        tasks = board.tasks.get_many(names) if names else []
     board.commit_separately(
         board.tasks.states.put(rescheduled_after_edit(Task(task.definition, state), now))
         for task in tasks

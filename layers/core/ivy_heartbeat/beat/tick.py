@@ -117,8 +117,9 @@ def _beat(
 ) -> Outcome:
     """Runs the due tasks and keeps the books. A tick and a worker's batch both end here."""
     outcome = runner.run(selection.due, selection.at) if selection.due else Outcome()
-    with failures.contained():
-        ping_tokens.refresh(runtime, [each.claim.task for each in outcome.results])
+    if runtime.host.on_lambda:
+        with failures.contained():
+            ping_tokens.refresh_among(runtime, [each.claim.task for each in outcome.results])
     if outcome.results or outcome.queued:
         with failures.contained():
             upkeep.note_beat(runtime.board, outcome, counts_as_beat=counts_as_beat)
@@ -141,6 +142,9 @@ def _dry_run(runtime: Runtime, options: TickOptions, at: int) -> Report:
 def _wake(runtime: Runtime, at: int, failures: Failures) -> Waking:
     """Finds what needs attention now or before the next tick, and attends to the sessions and jobs."""
     board = runtime.board
+    if not runtime.host.on_lambda:
+        with failures.contained():
+            ping_tokens.refresh_all(runtime)
     waking = board.waking(at + HALF_MINUTE)
     with failures.contained():
         mark_stale(board, _reached(waking.sessions, at))

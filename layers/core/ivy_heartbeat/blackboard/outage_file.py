@@ -33,7 +33,9 @@ class OutageFile:
 
     def write(self, outage: Outage | None) -> None:
         data = adapter_for(Outage).dump_json(outage) if outage else b""
-        written = [_overwrite(path, data) for path in self._paths if outage or path.exists()]
+        # Only `reserve` makes the first file, so that none appears beside a mistyped database path.
+        paths = [path for path in self._paths if path.exists() or (outage and path == self._paths[-1])]
+        written = [_overwrite(path, data) for path in paths]
         self._unwritten = None if any(written) else outage
 
 
