@@ -2,12 +2,18 @@
 
 import pytest
 
+from ivy_heartbeat import secrets
 from ivy_heartbeat.model.result import Result
 from tests.checks.ics import calendar, event
 from tests.servers.http import HttpServer, Reply, unused_url
 
 WORDS = ["HTTP", "http", "status", "expected", "body", "connection", "response"]
 HEADERS = {f"X-{number}": word for number, word in enumerate(WORDS)}
+
+
+@pytest.fixture(autouse=True)
+def words_stay_out_of_other_tests_logs(monkeypatch):
+    monkeypatch.setattr(secrets, "_known", type(secrets._known)())
 
 
 @pytest.fixture
@@ -44,6 +50,19 @@ def test_a_calendar_password(world):
     result = world.evaluate("calendar", {"source": "a.ics", "password": "conflict"})
     assert result.summary.startswith('1 conflict: "********"')
     assert result.details["conflicts"] == 1
+
+
+def test_a_secret_split_by_an_escape_is_masked_in_a_quoted_title(world):
+    events = [event(title, "10:00", "11:00") for title in ("hun\x1b[0mter2", "x")]
+    (world.folder / "a.ics").write_text(calendar(*events))
+    result = world.evaluate("calendar", {"source": "a.ics", "password": "hunter2"})
+    assert result.summary.startswith('1 conflict: "********"')
+
+
+def test_a_masked_word_does_not_uncover_a_credential_in_a_url(world):
+    known = secrets.Secrets(world.runtime.host)
+    known.protect("token")
+    assert "abc123" not in known.scrub("https://example.org/?token=abc123")
 
 
 def test_a_token_used_as_a_key_is_masked(world):

@@ -1,6 +1,7 @@
 """A fault of the secret store or of this process is never blamed on what is checked."""
 
 import contextlib
+import errno
 import resource
 import time
 
@@ -90,3 +91,14 @@ def test_running_out_of_file_descriptors_is_named(world, case):
         result = world.evaluate(case.split()[0], config)
     assert result.status == "error"
     assert result.summary.startswith("ivy-heartbeat has run out of file descriptors")
+
+
+@pytest.mark.parametrize(
+    "shortage", [OSError(errno.ENOMEM, "no memory"), RuntimeError("can't start new thread")]
+)
+def test_a_shortage_that_a_check_does_not_catch_is_named(world, shortage):
+    def evaluate(config, context):
+        raise ValueError("a library wrapped it") from shortage
+
+    world.add_type("careless", evaluate)
+    assert world.evaluate("careless", {}).summary.startswith("ivy-heartbeat has run out of ")

@@ -14,6 +14,7 @@ from ivy_heartbeat.model.errors import raise_if_out_of_resources
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.json_values import map_texts, texts
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.text import one_line, printable
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secret_store import SecretNotSet as SecretNotSet
 from ivy_heartbeat.secret_store import UnresolvedReference as UnresolvedReference
@@ -87,6 +88,11 @@ class Secrets:
     def scrub(self, value: Any) -> Any:
         """Masks the secrets in a text, or in each text of a list or mapping."""
         return map_texts(value, partial(_without, self._values))
+
+    def excerpt(self, text: str, limit: int) -> str:
+        """Makes outside text fit to quote in a result: scrubbed, on one line, and at most `limit` long."""
+        # Scrubbed again before the cut, because removing escapes and line breaks can join a secret's halves.
+        return one_line(self.scrub(" ".join(printable(self.scrub(text)).split())), limit)
 
     def scrub_result(self, text: str) -> str:
         """Masks the secrets in a text of a result, except where they lie wholly inside `own_words`."""
@@ -192,15 +198,24 @@ def scrub_for_log(text: str) -> str:
 
 
 def _without(secrets: Iterable[str], text: str, own_words: Iterable[str] = ()) -> str:
-    for secret in sorted(secrets, key=len, reverse=True):
-        if kept := sorted((phrase for phrase in own_words if secret in phrase), key=len, reverse=True):
-            # With a group in the pattern, the phrases are the odd items.
-            parts = re.split(f"({'|'.join(map(re.escape, kept))})", text)
-            parts[::2] = [part.replace(secret, MASK) for part in parts[::2]]
-            text = "".join(parts)
-        else:
-            text = text.replace(secret, MASK)
-    return _mask_url_credentials(text)
+    found = sorted((secret for secret in secrets if secret in text), key=len, reverse=True)
+    words = [secret for secret in found if _SHORT_WORD.fullmatch(secret)]
+    for secret in found:
+        if secret not in words:
+            text = _masked(secret, text, own_words)
+    # Words come last: with `token` masked, the credential in `?token=...` would not be recognised.
+    text = _mask_url_credentials(text)
+    for word in words:
+        text = _masked(word, text, own_words)
+    return text
+
+
+def _masked(secret: str, text: str, own_words: Iterable[str]) -> str:
+    kept = sorted((phrase for phrase in own_words if secret in phrase), key=len, reverse=True)
+    # With a group in the pattern, the kept phrases are the odd items.
+    parts = re.split(f"({'|'.join(map(re.escape, kept))})", text) if kept else [text]
+    parts[::2] = [part.replace(secret, MASK) for part in parts[::2]]
+    return "".join(parts)
 
 
 def masked_config(model: type[CheckConfig], config: JsonObject) -> JsonObject:

@@ -63,7 +63,7 @@ class Sender:
         return None
 
     def _send_now(self, message: OutgoingMessage, deadline: Deadline) -> str | None:
-        secrets = Secrets(self.host)
+        secrets = Secrets(self.host, deadline)
         try:
             target = secrets.resolve(self._channel.target).strip() if self._channel else ""
             secrets.protect(target)

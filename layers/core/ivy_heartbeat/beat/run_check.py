@@ -15,7 +15,7 @@ from ivy_heartbeat.checks.base import MAX_STATE_BYTES, CheckContext
 from ivy_heartbeat.model.brain import Memory
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.config import Mark, explain_all
-from ivy_heartbeat.model.errors import IvyError, OutOfResources
+from ivy_heartbeat.model.errors import IvyError, OutOfResources, raise_if_out_of_resources
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result, Status
@@ -75,7 +75,11 @@ def _evaluate(runtime: Runtime, context: CheckContext) -> Result:
         config = check.config.model_validate(values)
     except ValidationError as error:
         return Result.error(explain_all(error)).because("config")
-    result = check.evaluate(config, context)
+    try:
+        result = check.evaluate(config, context)
+    except Exception as error:
+        raise_if_out_of_resources(error)
+        raise
     if flaw := _flaw(result, context.now):
         raise IvyError(f"the check type {context.task.definition.type!r} returned {flaw}")
     if result.status != "ok":

@@ -17,7 +17,7 @@ from ivy_heartbeat.model.errors import TooLarge
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result, Status
 from ivy_heartbeat.model.task import cause_digest
-from ivy_heartbeat.model.text import counted, one_line
+from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.net.errors import FetchError
 
 _MAX_TRACKED = 1000  # clashing events; their digests fit the check state, and their causes an incident
@@ -28,7 +28,8 @@ _NAMED_IN_SUMMARY = 2
 @dataclass
 class _Gathered:
     readings: list[CalendarData] = field(default_factory=list)
-    failures: dict[str, str] = field(default_factory=dict)  # phrases by cause
+    failures: dict[str, str] = field(default_factory=dict)  # for each cause, its phrase in the summary
+    own_words: list[str] = field(default_factory=list)  # the parts of those phrases that quote nothing
 
     def add(self, label: str, read: Callable[[], Iterable[CalendarData]]) -> None:
         try:
@@ -38,6 +39,7 @@ class _Gathered:
         except (SourceError, FetchError, TooLarge) as error:
             cause = "size" if isinstance(error, TooLarge) else error.cause
             self.failures[f"{label} {cause}"] = f"{label}: {error}"
+            self.own_words += [f"{label}: ", *(error.own_words if isinstance(error, FetchError) else ())]
 
 
 def look_for_conflicts(config: CalendarConfig, context: CheckContext) -> Result:
@@ -57,6 +59,8 @@ def look_for_conflicts(config: CalendarConfig, context: CheckContext) -> Result:
     pairs = list(by_identity.values())[:_LISTED]
 
     own_words = context.secrets.own_words
+    for phrase in gathered.own_words:
+        own_words(phrase)
     phrases = list(gathered.failures.values())
     if skipped:
         phrases.append(
@@ -175,14 +179,14 @@ def _describe(pair: tuple[CalendarEvent, CalendarEvent], context: CheckContext) 
 
 
 def _quoted(title: str, context: CheckContext) -> str:
-    return f'"{one_line(context.secrets.scrub(title), 40)}"'
+    return f'"{context.secrets.excerpt(title, 40)}"'
 
 
 def _conflict_details(pair: tuple[CalendarEvent, CalendarEvent], context: CheckContext) -> JsonObject:
     zone = context.task.definition.schedule.timezone
     first, second = (
         {
-            "title": one_line(context.secrets.scrub(event.title), 120),
+            "title": context.secrets.excerpt(event.title, 120),
             "start": to_datetime(event.start, zone).isoformat(),
             "end": to_datetime(event.end, zone).isoformat(),
         }

@@ -12,7 +12,6 @@ from ivy_heartbeat.model.config import CheckConfig, Editable, Secret
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import cause_digest
-from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.net.reach import ca_file_obstacles, is_local_url
 from ivy_heartbeat.secrets import SecretNotSet, Secrets
 
@@ -114,9 +113,7 @@ def _variable(key: str, secrets: Secrets, *, secret: bool = True) -> str:
 
 
 def _result(unread: "Unread", config: EmailConfig, context: CheckContext) -> Result:
-    def shown(text: str, limit: int) -> str:
-        return one_line(context.secrets.scrub(text), limit)
-
+    shown = context.secrets.excerpt
     count = len(unread.uids)
     newest = [
         {"from": shown(mail.sender, 120), "subject": shown(mail.subject, 150), "receivedAt": iso(mail.at)}
