@@ -23,9 +23,9 @@ from ivy_heartbeat.secret_store import shared_store
 MASK = "********"
 MAX_SECRET_BYTES = 64_000
 _SLOW_STORE_SHARE = 0.25  # of a time limit; a secret store that takes more is to blame for a timeout
-_KNOWN_BYTES = 16_000_000  # roughly, for each of the two generations of secrets that logs are scrubbed of
+_KNOWN_BYTES = 16_000_000  # the rough size of each generation in `_KnownSecrets`
 _ROLE_CREDENTIALS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
-# Scrubbing a shorter value would blot out ordinary words and figures, and so give the value away.
+# Scrubbing a shorter value would mask ordinary words and figures, and so give the value away.
 _MIN_SCRUBBED_LENGTH = 4
 _SHORT_WORD = re.compile(r"[A-Za-z_]{1,15}")
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)([^/\s]+)(@)")

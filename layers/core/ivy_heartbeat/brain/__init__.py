@@ -1,1 +1,1 @@
-"""What the assistant knows and remembers, their export, and what it is told of its heartbeat."""
+"""The assistant's knowledge and memories, their export as notes, and the Heart prompt."""

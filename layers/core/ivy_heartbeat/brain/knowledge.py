@@ -18,10 +18,10 @@ from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.search import fold, holds_every_word
 from ivy_heartbeat.model.text import one_line
 
-_MAX_WORDS = 200  # of the text that knowledge is looked up for
+_MAX_WORDS = 200  # how much of a text `relevant_knowledge` uses
 # Chinese and Japanese have no spaces, so each two characters count as a word.
 _WORD = re.compile(r"(?=([\u3040-\u30ff\u3400-\u9fff]{2}))|([^\W\u3040-\u30ff\u3400-\u9fff]{3,})")
-_FILLER = frozenset(
+_STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
         "about all and any are been but can did for from had has have her his how its not our she that the "
@@ -31,7 +31,7 @@ _FILLER = frozenset(
 
 
 def seeded_entries(board: Blackboard) -> KnowledgeEntries:
-    """The repository. The first use of it on a blackboard stores the PRIMARY entries."""
+    """Gives the knowledge repository, after storing the PRIMARY entries if that has never been done."""
     entries, seeding = board.knowledge, board.seeding
 
     def seed() -> None:
@@ -59,7 +59,7 @@ def seeded_entries(board: Blackboard) -> KnowledgeEntries:
 
 
 def list_knowledge(board: Blackboard, query: KnowledgeQuery) -> Page[Knowledge]:
-    """PRIMARY entries first, then newest first."""
+    """Gives a page of matching entries: the PRIMARY ones, then the rest, newest first."""
 
     def matches(entry: Knowledge) -> bool:
         return entry.confidence >= query.min_confidence and holds_every_word(
@@ -81,7 +81,7 @@ def teach(board: Blackboard, new: NewKnowledge, *, actor: str = "api") -> Knowle
 
 
 def edit_knowledge(board: Blackboard, entry_id: str, edit: KnowledgeEdit, *, actor: str = "api") -> Knowledge:
-    """Changes only the fields given, so that two edits at once both stand."""
+    """Changes only the fields given, so that simultaneous edits of different fields are both kept."""
     entries = seeded_entries(board)
 
     def attempt() -> Knowledge:
@@ -90,7 +90,7 @@ def edit_knowledge(board: Blackboard, entry_id: str, edit: KnowledgeEdit, *, act
         if not changes:
             return entry
         edited = replace(entry, updated_at=board.clock(), **changes)
-        # Of two edits of one field the later stands, and its event holds the earlier.
+        # The event keeps the replaced values, so an edit that is overwritten can still be found.
         before = {key: getattr(entry, key) for key in changes}
         board.commit(entries.put(edited), _event(board, "updated", edited, actor, before=before))
         return edited
@@ -117,7 +117,7 @@ def delete_knowledge(
 
 
 def relevant_knowledge(board: Blackboard, text: str, limit: int = 5) -> list[Knowledge]:
-    """Of the newest `MAX_EXAMINED` entries, those that share the rarest words with the text.
+    """Gives the entries that share the rarest words with the text, among the newest `MAX_EXAMINED`.
 
     It writes nothing, and leaves out the PRIMARY entries: they are about the assistant, not the world.
     """
@@ -128,18 +128,20 @@ def relevant_knowledge(board: Blackboard, text: str, limit: int = 5) -> list[Kno
         for entry in entries
         if entry.confidence and not entry.primary
     ]
-    spread = Counter(word for _, words in shared for word in words)
+    entries_with = Counter(word for _, words in shared for word in words)
 
-    def bearing(entry: Knowledge, words: set[str]) -> float:
-        return entry.confidence * sum(math.log(1 + len(shared) / spread[word]) for word in sorted(words))
+    def relevance(entry: Knowledge, words: set[str]) -> float:
+        return entry.confidence * sum(
+            math.log(1 + len(shared) / entries_with[word]) for word in sorted(words)
+        )
 
-    best = sorted(shared, key=lambda pair: bearing(*pair), reverse=True)[:limit]
+    best = sorted(shared, key=lambda pair: relevance(*pair), reverse=True)[:limit]
     return [entry for entry, words in best if words]
 
 
 def _words(text: str) -> list[str]:
     found = dict.fromkeys(pair or word for pair, word in _WORD.findall(fold(text)))
-    return [word for word in found if word not in _FILLER]
+    return [word for word in found if word not in _STOP_WORDS]
 
 
 def _find(entries: KnowledgeEntries, entry_id: str) -> Knowledge:

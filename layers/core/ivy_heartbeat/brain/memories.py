@@ -1,4 +1,8 @@
-"""Adding, finding and forgetting memories. Each change to a taught one is committed with its event."""
+"""Adds, finds and deletes memories.
+
+A taught memory comes from a person, through the API or the dashboard, and each change to one is committed
+with an event. A routine memory is written by a beat or a check, and expires by itself.
+"""
 
 from dataclasses import replace
 
@@ -19,7 +23,7 @@ _ROUTINE_CURSOR = "routine-"
 
 
 def list_memories(board: Blackboard, query: MemoryQuery) -> Page[Memory]:
-    """Those that were taught and then the routine ones, each newest first."""
+    """Gives a page of matching memories: taught ones, then routine ones, each newest first."""
 
     def matches(memory: Memory) -> bool:
         return (
@@ -47,7 +51,10 @@ def taught_count(board: Blackboard) -> int:
 
 
 def add_memory(board: Blackboard, new: NewMemory, *, actor: str = "api") -> Memory:
-    """At the cap it takes the place of the least important, unless it is that itself."""
+    """Stores a taught memory. A full store deletes its least important memory to make room.
+
+    Raises `Refused` if the new memory is less important than all of them.
+    """
     tallies, now = board.memory_tally, board.clock()
     memory = Memory(id=new_id(now), created_at=now, updated_at=now, **dict(new))
 
@@ -65,7 +72,11 @@ def add_memory(board: Blackboard, new: NewMemory, *, actor: str = "api") -> Memo
         board.commit(
             board.memories.put(memory),
             _event(board, "added", memory, actor),
-            *(_pruning(board, least) if least else [tallies.put(replace(tally, taught=tally.taught + 1))]),
+            *(
+                _writes_to_prune(board, least)
+                if least
+                else [tallies.put(replace(tally, taught=tally.taught + 1))]
+            ),
         )
 
     retry_on_conflict(attempt)
@@ -90,19 +101,21 @@ def delete_memory(board: Blackboard, memory_id: str, *, actor: str = "api") -> M
 
 
 def prune(board: Blackboard) -> int:
-    """Deletes routine memories that have run out and taught ones beyond the cap, and says how many."""
+    """Deletes routine memories that have expired and taught ones beyond the cap. Returns how many."""
     tallies = board.memory_tally
 
     def prune_one() -> bool:
         tally = tallies.get()
         least = board.memories.least_important() if tally.taught > MEMORY_CAP else None
         if least:
-            board.commit(*_pruning(board, least), tallies.put(replace(tally, taught=tally.taught - 1)))
+            board.commit(
+                *_writes_to_prune(board, least), tallies.put(replace(tally, taught=tally.taught - 1))
+            )
         return least is not None
 
     failures = board.table.commit_each([[delete] for delete in board.memories.expired(_PRUNED_AT_ONCE)])
     for failure in failures:
-        if failure and not isinstance(failure, Conflict):  # a conflict: it has just gone by itself
+        if failure and not isinstance(failure, Conflict):  # a conflict means that it is already deleted
             raise failure
     pruned = failures.count(None)
     while pruned < _PRUNED_AT_ONCE and retry_on_conflict(prune_one):
@@ -110,7 +123,7 @@ def prune(board: Blackboard) -> int:
     return pruned
 
 
-def _pruning(board: Blackboard, memory: Memory) -> list[Write]:
+def _writes_to_prune(board: Blackboard, memory: Memory) -> list[Write]:
     return [board.memories.delete(memory), _event(board, "pruned", memory, "system")]
 
 

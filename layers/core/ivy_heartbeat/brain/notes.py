@@ -14,7 +14,7 @@ MEMORIES_FOLDER = "memories"
 FOLDERS = (KNOWLEDGE_FOLDER, MEMORIES_FOLDER)
 
 _TITLE_LENGTH = 50  # at four bytes a character, a name stays within the 255 that file systems take
-# JSON lets these stand in a string. YAML refuses them, or takes them for line breaks.
+# JSON allows these characters in a string, but YAML refuses them or reads them as line breaks.
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
@@ -50,7 +50,7 @@ def _note(folder: str, title: str, record: Knowledge | Memory, own: dict[str, ob
     }
     front_matter = "".join(f"{key}: {_scalar(value)}\n" for key, value in properties.items())
     words = "-".join(re.findall(r"[^\W_]+", fold(title[: 4 * _TITLE_LENGTH])))[:_TITLE_LENGTH].rstrip("-")
-    # The id's digest keeps apart records of one title, and keeps a name like "con" from being Windows's.
+    # The id's digest separates records with the same title, and avoids names that Windows reserves ("con").
     name = f"{folder}/{words or 'note'}-{digest(record.id.encode())[:12]}.md"
     return Note(name, f"---\n{front_matter}---\n\n{record.content}\n".encode())
 

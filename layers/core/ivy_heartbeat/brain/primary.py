@@ -1,4 +1,4 @@
-"""The first text of the PRIMARY entries."""
+"""The initial text of the PRIMARY entries: the built-in knowledge that says what the assistant is."""
 
 PRIMARY_TEXTS = {
     "self-identity": (

@@ -1,4 +1,4 @@
-"""Where sync writes: a folder, or a prefix in S3."""
+"""The places that sync writes notes to, called vaults: a folder, or a prefix in S3."""
 
 import contextlib
 import os
@@ -16,14 +16,14 @@ _MAX_READ = 200_000  # more than any note that sync writes
 
 
 class Vault(Protocol):
-    """Names are `folder/file.md`. Any operation may raise `Refused`."""
+    """A store of notes, each named like `folder/file.md`. Any operation may raise `Refused`."""
 
     location: str
 
     def names(self, folder: str) -> set[str]: ...
 
     def read(self, name: str) -> bytes:
-        """Empty for what is not a plain file."""
+        """Gives the note's content, or no bytes if it is not a regular file."""
 
     def write(self, name: str, content: bytes) -> None: ...
 
@@ -49,15 +49,15 @@ class FolderVault:
         self.location = str(root)
 
     def names(self, folder: str) -> set[str]:
-        with self._guarded():
+        with self._errors_as_refused():
             (self._root / folder).mkdir(parents=True, exist_ok=True)
-            # Some file systems give names back decomposed.
+            # Some file systems return accented letters in decomposed form (NFD).
             files = (unicodedata.normalize("NFC", path.name) for path in (self._root / folder).iterdir())
             return {f"{folder}/{file}" for file in files}
 
     def read(self, name: str) -> bytes:
         path = self._root / name
-        with self._guarded():
+        with self._errors_as_refused():
             if path.is_symlink() or not path.is_file():
                 return b""
             with path.open("rb") as file:
@@ -66,7 +66,7 @@ class FolderVault:
     def write(self, name: str, content: bytes) -> None:
         path = self._root / name
         draft = path.with_name(f".ivy-{new_token()}.tmp")  # so that nobody sees half a note
-        with self._guarded():
+        with self._errors_as_refused():
             try:
                 draft.write_bytes(content)
                 draft.replace(path)
@@ -74,11 +74,11 @@ class FolderVault:
                 draft.unlink(missing_ok=True)
 
     def remove(self, name: str) -> None:
-        with self._guarded():
+        with self._errors_as_refused():
             (self._root / name).unlink(missing_ok=True)
 
     @contextlib.contextmanager
-    def _guarded(self) -> Iterator[None]:
+    def _errors_as_refused(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -94,7 +94,7 @@ class S3Vault:
         self.location = f"{S3}{bucket}/{self._prefix}"
 
     def names(self, folder: str) -> set[str]:
-        with self._guarded():
+        with self._errors_as_refused():
             pages = self._client.get_paginator("list_objects_v2").paginate(
                 Bucket=self._bucket, Prefix=f"{self._prefix}{folder}/", Delimiter="/"
             )
@@ -103,26 +103,26 @@ class S3Vault:
             }
 
     def read(self, name: str) -> bytes:
-        with self._guarded():
+        with self._errors_as_refused():
             body = self._client.get_object(**self._object(name))["Body"]
             with body:
                 return bytes(body.read(_MAX_READ))
 
     def write(self, name: str, content: bytes) -> None:
-        with self._guarded():
+        with self._errors_as_refused():
             self._client.put_object(
                 **self._object(name), Body=content, ContentType="text/markdown; charset=utf-8"
             )
 
     def remove(self, name: str) -> None:
-        with self._guarded():
+        with self._errors_as_refused():
             self._client.delete_object(**self._object(name))
 
     def _object(self, name: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + name}
 
     @contextlib.contextmanager
-    def _guarded(self) -> Iterator[None]:
+    def _errors_as_refused(self) -> Iterator[None]:
         from botocore.exceptions import BotoCoreError, ClientError
 
         try:

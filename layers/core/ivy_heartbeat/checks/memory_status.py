@@ -1,4 +1,4 @@
-"""Prunes the memory store, and alerts before its cap starts to push memories out."""
+"""Prunes the memory store, and alerts before it is so full that memories are deleted to make room."""
 
 from ivy_heartbeat.brain import memories
 from ivy_heartbeat.checks.base import CheckContext, CheckType

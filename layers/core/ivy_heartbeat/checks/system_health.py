@@ -1,4 +1,4 @@
-"""Looks at the place where the beat runs, and at whether tasks and jobs are getting done."""
+"""Checks the memory and disk where the beat runs, and whether tasks and jobs are getting done."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,8 +16,8 @@ from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.schedule.due import is_due, is_running
 
-PATIENCE = 10 * MINUTE
-_QUEUED_AHEAD = 10 * MINUTE  # how far the wake time of a task that waits for a worker is moved on
+LATE_AFTER = 10 * MINUTE
+_QUEUED_AHEAD = 10 * MINUTE  # a task that waits for a worker is indexed up to this far ahead
 _FAILED_ATTEMPTS = 3
 _JOB_PAGES, _JOBS_PER_PAGE = 20, 1000
 _NAMED = 3
@@ -30,6 +30,8 @@ class SystemHealthConfig(CheckConfig):
 
 @dataclass
 class _Findings:
+    """What the measurements found: the details, and phrases for the summary."""
+
     figures: JsonObject = field(default_factory=dict)
     fine: list[str] = field(default_factory=list)
     wrong: dict[str, str] = field(default_factory=dict)  # by cause
@@ -54,7 +56,7 @@ def evaluate(config: SystemHealthConfig, context: CheckContext) -> Result:
     import psutil
 
     found, host = _Findings(), context.host
-    looks: dict[str, Callable[[], None]] = {
+    measurements: dict[str, Callable[[], None]] = {
         "memory": lambda: found.usage("memory", _memory_percent(host), config.max_memory_percent),
         "disk": lambda: found.usage(
             "disk", psutil.disk_usage(str(host.folder)).percent, config.max_disk_percent
@@ -62,9 +64,9 @@ def evaluate(config: SystemHealthConfig, context: CheckContext) -> Result:
         "tasks": lambda: found.backlog("overdue", "task", _overdue_tasks(context)),
         "jobs": lambda: found.backlog("stuck", "job", _stuck_jobs(context)),
     }
-    for what, look in looks.items():
+    for what, measure in measurements.items():
         try:
-            look()
+            measure()
         except (OSError, psutil.Error, IvyError) as error:
             raise_if_out_of_resources(error)
             found.unknown[f"unknown {what}"] = f"cannot look at {what}: {error}"
@@ -87,9 +89,12 @@ def _memory_percent(host: Host) -> float:
 
 
 def _late_before(context: CheckContext) -> int:
-    """Work counts as late only if it was late at the last run too: on waking from sleep, all of it is."""
+    """Gives the time before which waiting work counts as late.
+
+    It is measured from the last run, not from now, or everything would be late when a laptop wakes.
+    """
     last_run_at = min(context.task.state.last_run_at or 0, context.now)
-    return last_run_at - max(PATIENCE, 2 * context.settings.tick_ms)
+    return last_run_at - max(LATE_AFTER, 2 * context.settings.tick_ms)
 
 
 def _overdue_tasks(context: CheckContext) -> list[str]:
@@ -106,7 +111,7 @@ def _overdue_tasks(context: CheckContext) -> list[str]:
 
 
 def _stuck_jobs(context: CheckContext) -> list[str]:
-    """The queue of each."""
+    """Gives the name of the queue of each job that is stuck."""
     late_before, cursor = _late_before(context), None
     queues: list[str] = []
     for _ in range(_JOB_PAGES):

@@ -7,7 +7,7 @@ from ivy_heartbeat.services.activity import list_agents
 
 
 @ivy_command("list", "agent list", "agent list --all --json")
-@click.option("--all", "include_ended", is_flag=True, help="Completed and stale sessions too.")
+@click.option("--all", "include_ended", is_flag=True, help="Include completed and stale sessions.")
 @click.option("--limit", default=100, show_default=True, type=click.IntRange(1, 100_000))
 def list_command(invocation: Invocation, include_ended: bool, limit: int) -> None:
     """List the active sessions, newest first."""

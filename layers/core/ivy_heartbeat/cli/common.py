@@ -1,4 +1,4 @@
-"""What all commands share: the options that go before or after them, opening the runtime, and failing."""
+"""What all commands share: common options, opening the runtime, output and error messages."""
 
 import functools
 import json
@@ -29,6 +29,8 @@ MARKS = {"ok": ("✓", "green"), "alert": ("⚠", "yellow"), "error": ("✗", "r
 
 @dataclass
 class Invocation:
+    """The common options of one run of the command line."""
+
     json: bool = False
     config: str | None = None
     db: str | None = None
@@ -36,7 +38,10 @@ class Invocation:
     clock: Clock = system_clock
 
     def open(self, *, create: bool = True) -> "Local":
-        """It is closed when the command ends. A command that only reads passes `create=False`."""
+        """Opens the checklist and blackboard until the command ends.
+
+        A command that only reads passes `create=False`, so that it leaves no new database behind.
+        """
         from ivy_heartbeat.wiring import Places, open_local  # so that --help and usage errors are instant
 
         places = Places(config=self.config, db=self.db, stack=self.stack)
@@ -49,7 +54,7 @@ class Invocation:
         text = json.dumps(reply, indent=2, ensure_ascii=False) if self.json else "\n".join(lines)
         try:
             click.echo(text, nl=bool(text))
-        except BrokenPipeError:  # as under `| head`, which click takes quietly
+        except BrokenPipeError:  # as with `| head`; click then exits without a message
             raise
         except OSError as error:
             raise click.ClickException(f"cannot write the output: {error.strerror}") from None
@@ -139,7 +144,7 @@ def _explain(error: Exception, command: str) -> str:
         return str(error)
     if isinstance(error, MemoryError):
         return "ivy-heartbeat has run out of memory"
-    if isinstance(error, OSError) and error.strerror:  # the machine's trouble, such as a full disk
+    if isinstance(error, OSError) and error.strerror:  # no bug, but something like a full disk
         logger.debug("%s failed", command, exc_info=error)
         return scrub_for_log(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
     logger.error("%s failed", command, exc_info=error)
@@ -151,7 +156,7 @@ def warn(text: str) -> None:
 
 
 def marked(status: str | None, text: str) -> str:
-    """Click drops the colour when the output is not a terminal."""
+    """Puts the status's coloured mark before the text. Click drops the colour outside a terminal."""
     if status not in MARKS:
         return click.style(f"─ {text}", dim=True)
     mark, colour = MARKS[status]

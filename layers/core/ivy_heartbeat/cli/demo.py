@@ -11,7 +11,9 @@ from ivy_heartbeat.cli.common import Invocation, ivy_command
 
 
 @ivy_command("demo", "demo", "demo --port 8080")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, any that is free.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, help="The port to listen on; by default a free one."
+)
 def command(invocation: Invocation, port: int) -> None:
     """Try the dashboard on pretend services, with a day of history. Nothing is kept."""
     from ivy_heartbeat.demo.installation import running_demo  # slow to import, and --help loads every command

@@ -45,6 +45,8 @@ Examples:
 
 
 class LazyGroup(click.Group):
+    """Imports a command's module only when that command is used."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -71,14 +73,14 @@ def main() -> None:
             signal.signal(stop, signal.default_int_handler)
     log_to_standard_error()
     _allow_more_open_files()
-    # Start-up makes many objects and little garbage, and at exit nothing needs collecting.
+    # Collect garbage seldom, and not at exit. Start-up makes many objects and frees few, so this saves time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     cli(prog_name="ivy-heartbeat", color=False if os.environ.get("NO_COLOR") else None)
 
 
 def _allow_more_open_files() -> None:
-    """macOS starts with 256, too few for all the checks that run at once."""
+    """Raises the soft limit on open files. macOS starts with 256, too few for the checks of one beat."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = 4096 if hard == resource.RLIM_INFINITY else min(4096, hard)
     if 0 <= soft < wanted:

@@ -23,9 +23,9 @@ def _parse_since(context: click.Context, option: click.Parameter, typed: str | N
 )
 @click.option("--events", is_flag=True, help="List events (the default).")
 @click.option("--heartbeats", is_flag=True, help="List heartbeats.")
-@click.option("--check", "task", metavar="NAME", help="Only this task's.")
+@click.option("--check", "task", metavar="NAME", help="Only records of this task.")
 @click.option("--type", "event_type", metavar="T", help="Only events of this type.")
-@click.option("--session", metavar="ID", help="Only this session's.")
+@click.option("--session", metavar="ID", help="Only records of this session.")
 @click.option(
     "--since", metavar="ISO", callback=_parse_since, help="From this time on; local if it has no zone."
 )

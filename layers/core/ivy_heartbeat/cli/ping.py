@@ -12,7 +12,7 @@ from ivy_heartbeat.services.pings import ping_by_name
 
 @ivy_command("ping", "ping Backup", "ping Backup --start", "ping Backup --exit-status $?")
 @click.argument("name")
-@click.option("--exit-status", type=click.IntRange(0, MAX_EXIT_STATUS), help="The job's; 0 is success.")
+@click.option("--exit-status", type=click.IntRange(0, MAX_EXIT_STATUS), help="The job's exit status.")
 @click.option("--start", is_flag=True, help="The job has begun, and must finish within the task's grace.")
 def command(invocation: Invocation, name: str, exit_status: int | None, start: bool) -> None:
     """Report a job to its `ping` task, with no server. Prints nothing, so that cron sends no mail."""

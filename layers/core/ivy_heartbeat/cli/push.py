@@ -21,24 +21,24 @@ def command(invocation: Invocation) -> None:
         raise click.UsageError("Say where to push it with --stack NAME.")
     aws = AwsClients()
     outputs = stack_outputs(invocation.stack, aws)
-    here = replace(invocation, stack=None).open(create=False).runtime
-    document = here.source.read()
+    local_runtime = replace(invocation, stack=None).open(create=False).runtime
+    document = local_runtime.source.read()
     assert document
 
     target = S3Source(outputs["ChecklistUri"], aws)
-    there = replace(here, host=as_stack(here.host, outputs))
-    # Read under the name that it will have, as the Lambda will.
-    checklist = parse(there, replace(document, name=target.location.rpartition("/")[2]))
+    stack_runtime = replace(local_runtime, host=as_stack(local_runtime.host, outputs))
+    # Parse it as the Lambda will: under its name in S3, whose ending decides the format.
+    checklist = parse(stack_runtime, replace(document, name=target.location.rpartition("/")[2]))
     if checklist.problems:
-        show_verdict(invocation, here.source.location, checklist)
+        show_verdict(invocation, local_runtime.source.location, checklist)
         warn("Nothing was uploaded.")
         sys.exit(1)
 
     warnings = lambda_warnings(
-        there,
+        stack_runtime,
         checklist,
         allow_commands=outputs.get("AllowCommands") == "true",
-        local_timezone=here.host.timezone,
+        local_timezone=local_runtime.host.timezone,
     )
     target.write(document.content)
     for warning in warnings:

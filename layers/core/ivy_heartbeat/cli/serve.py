@@ -13,7 +13,7 @@ from ivy_heartbeat.secrets import keep_out_of_logs
 from ivy_heartbeat.services.access import token_in_file
 
 TOKEN_FILE = "ivy-heartbeat.token"
-_DRAIN_SECONDS = 10  # for notices on their way; what is left stays stored for the next tick
+_DRAIN_SECONDS = 10  # at exit, for notices being sent. The rest stay stored for the next tick
 
 
 @ivy_command("serve", "serve", "serve --port 8080 --config ~/ops/checklist.md", "serve --no-tick")
@@ -47,12 +47,12 @@ def command(invocation: Invocation, host: str, port: int, no_tick: bool, adopt: 
         if not is_loopback(host):
             warn("Other machines can reach this address, and HTTP shows them the token. Put HTTPS in front.")
         while True:
-            time.sleep(0.5)  # briefly: a signal that reaches another thread is noticed only between sleeps
+            time.sleep(0.5)  # short, because a signal sent to another thread is noticed only between sleeps
     local.message_queue.drain(_DRAIN_SECONDS)
 
 
 def _token() -> tuple[str, str]:
-    """The token, and where it is kept."""
+    """Gives the API token, and the name of the variable or file that holds it."""
     path = wiring.home_folder() / TOKEN_FILE
     given = wiring.given_api_token().strip()
     token, place = (given, "IVY_API_TOKEN") if given else (token_in_file(path), str(path))

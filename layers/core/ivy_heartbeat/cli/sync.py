@@ -9,9 +9,9 @@ from ivy_heartbeat.cli.common import Invocation, ivy_command, marked, problem_li
 def command(invocation: Invocation) -> None:
     """Export knowledge and memories as Markdown, to the checklist's sync path."""
     runtime = invocation.open().runtime
-    checklist, _ = preview(runtime, adopt=False)  # as it reads now, which no beat may have seen yet
+    checklist, _ = preview(runtime, adopt=False)  # the file as it is now, even if no beat has loaded it
     path = checklist.settings.sync_path
-    if not path:  # a mistake in the settings may be why
+    if not path:  # show mistakes in the settings, which may be why there is no path
         for line in problem_lines(checklist.source, (each for each in checklist.problems if not each.name)):
             warn(line)
     result = sync_now(runtime.board, runtime.host, path, actor="cli")

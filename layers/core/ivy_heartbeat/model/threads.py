@@ -16,7 +16,7 @@ from ivy_heartbeat.model.errors import OutOfResources
 
 T = TypeVar("T")
 
-_IDLE_SECONDS = 60  # after which a thread with nothing to do ends
+_IDLE_SECONDS = 60  # an idle thread ends after this long
 
 _Call = tuple[Callable[[], Any], Future[Any]]
 _idle: list[queue.SimpleQueue[_Call]] = []  # the inbox of each thread that has nothing to do
@@ -51,7 +51,7 @@ def _serve(inbox: queue.SimpleQueue[_Call]) -> None:
 
 
 def _run(inbox: queue.SimpleQueue[_Call], function: Callable[[], T], future: Future[T]) -> None:
-    """Marks the thread idle before it reports, so that a caller who was waiting can use it again."""
+    """Runs one call. The thread is marked idle before the future is set, so the caller can reuse it."""
     try:
         value = function()
     except BaseException as error:

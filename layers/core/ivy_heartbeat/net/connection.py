@@ -1,6 +1,6 @@
 """One connection on which every wait, from the DNS lookup on, ends with the deadline.
 
-A socket's own timeout starts again with each byte, so a server that drips could hold it for ever.
+A socket's own timeout starts again with each byte, so a server that sends very slowly could hold it for ever.
 """
 
 import contextlib
@@ -21,15 +21,15 @@ _SECONDS_PER_ADDRESS = 3.0
 _Address = tuple[socket.AddressFamily, socket.SocketKind, int, str, Any]
 
 
-class Flooded(Exception):
-    """The server sent more than the reader allowed for."""
+class AnswerTooLong(Exception):
+    """The server sent more than `Connection.bytes_allowed`."""
 
 
 class Connection(io.RawIOBase):
     """Has as much of a socket's interface as `http.client` uses."""
 
     def __init__(self, deadline: Deadline) -> None:
-        self.allowance = 0  # how many more bytes may be read
+        self.bytes_allowed = 0  # how many more bytes may be read
         self._deadline = deadline
         self._socket: socket.socket | None = None
 
@@ -61,12 +61,12 @@ class Connection(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        if self.allowance <= 0:
-            raise Flooded
+        if self.bytes_allowed <= 0:
+            raise AnswerTooLong
         count = self._timed().recv_into(buffer)
         if not count:
             self._seconds_left()  # an interrupt looks like the end of the body
-        self.allowance -= count
+        self.bytes_allowed -= count
         return count
 
     def _connect(self, host: str, port: int) -> None:

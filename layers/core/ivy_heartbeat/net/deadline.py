@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class Deadline:
-    """The one time limit of an evaluation or a delivery.
+    """The time limit of one run of a check, or of one delivery.
 
     The runner calls `expire` when it passes or the beat is interrupted. The check then has a moment to
     return a result of its own; after that the runner records a timeout and drops whatever comes.
@@ -26,6 +26,7 @@ class Deadline:
         self._lock = threading.Lock()
 
     def remaining(self) -> float:
+        """Gives the seconds left, or 0 once the time is up."""
         return 0.0 if self._expired else max(0.0, self.at - time.monotonic())
 
     @contextlib.contextmanager
@@ -53,6 +54,7 @@ class Deadline:
         return future.result(timeout=0)
 
     def expire(self) -> None:
+        """Ends the time now, and calls the functions given to `stopping`."""
         with self._lock:
             self._expired = True
             for stop in self._stoppers:

@@ -23,7 +23,7 @@ from urllib3.exceptions import DecodeError, HTTPError, ProtocolError, ReadTimeou
 
 from ivy_heartbeat.model.errors import raise_if_out_of_resources, require_free_descriptor
 from ivy_heartbeat.net import tls
-from ivy_heartbeat.net.connection import Connection, Flooded
+from ivy_heartbeat.net.connection import AnswerTooLong, Connection
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.net.url import Url
@@ -77,7 +77,9 @@ class Response:
 
 
 def fetch(request: Request, deadline: Deadline, sink: Sink | None = None) -> Response:
-    """Any status is a response; no answer is a `FetchError`. A `sink` takes the body in place of `body`.
+    """Sends the request and gives the response, whatever its status. Raises `FetchError` if none comes.
+
+    With a `sink`, the body is passed to it in pieces and `Response.body` is empty.
 
     Headers and credentials go only to the origin they were meant for. So does a body: a redirect that would
     take it elsewhere is given back as the response.
@@ -105,7 +107,7 @@ def fetch(request: Request, deadline: Deadline, sink: Sink | None = None) -> Res
         except (
             OSError,
             ValueError,
-            Flooded,
+            AnswerTooLong,
             http.client.HTTPException,
             HTTPError,
         ) as error:
@@ -155,7 +157,7 @@ def _exchange(
     client = http.client.HTTPConnection(url.host, url.port)
     client.sock = connection
     client.request(request.method, url.target, request.body, headers)
-    connection.allowance = MAX_HEADER_BYTES
+    connection.bytes_allowed = MAX_HEADER_BYTES
     replies: Any = _Replies(connection)
     while True:
         # Closed here: left to the garbage collector, it would print a traceback on Python 3.13.
@@ -184,13 +186,13 @@ def _redirect(
 
 
 def _read_body(connection: Connection, reply: http.client.HTTPResponse, max_bytes: int, sink: Sink) -> bool:
-    """Says whether the body was cut."""
+    """Passes the body to the sink, and returns true if it was longer than `max_bytes`."""
     read: Callable[[int], bytes] = reply.read
     if packing := reply.headers["Content-Encoding"]:
         read = urllib3.HTTPResponse(reply, {"Content-Encoding": packing}, preload_content=False).read
     room = max_bytes
     while True:
-        connection.allowance = _PIECE_WIRE_BYTES
+        connection.bytes_allowed = _PIECE_WIRE_BYTES
         piece = read(min(_PIECE_BYTES, room + 1))
         if not piece and reply.length:
             raise ConnectionResetError

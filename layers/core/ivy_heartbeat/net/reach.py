@@ -1,4 +1,4 @@
-"""What a task can reach from a laptop, but not from Lambda."""
+"""Recognises addresses and files that a task can reach from a laptop, but not from Lambda."""
 
 import re
 

@@ -49,6 +49,6 @@ class Url(NamedTuple):
             raise FetchError("redirects", f"{self.authority} redirects to an invalid URL") from None
 
     def trusts(self, other: "Url") -> bool:
-        """Whether what was meant for this URL may go to the other: the same origin, or its move to https."""
+        """True if this URL's credentials may go to the other: it has the same origin, or only adds TLS."""
         ends = (self.scheme, self.port), (other.scheme, other.port)
         return self.host == other.host and (ends[0] == ends[1] or ends == (("http", 80), ("https", 443)))

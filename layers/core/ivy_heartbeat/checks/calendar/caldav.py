@@ -42,6 +42,8 @@ class Resource(NamedTuple):
 
 
 class _PlainXml(TreeBuilder):
+    """Builds an XML tree, but refuses a DOCTYPE and too many elements."""
+
     elements = 0
 
     def doctype(self, *_: object) -> None:
@@ -64,8 +66,8 @@ class Account:
         self._authorization = f"Basic {login}" if config.username else self._url.authorization
 
     def calendars(self) -> list[Resource]:
-        """From a calendar's URL, that one. From a principal's or the server's, all that hold events."""
-        start = self._entry()
+        """Gives the calendar that the URL names or, for a user's or server's URL, all that hold events."""
+        start = self._starting_point()
         if start.is_calendar and not start.holds_events:
             raise SourceError("address", "that calendar holds only tasks or notes. Check caldav_url")
         found = [start] if start.is_calendar else self._discover(start)
@@ -76,10 +78,10 @@ class Account:
         return found
 
     def read(self, calendar: Resource) -> CalendarData:
-        query, reading = self._query, CalendarData(calendar.name)
-        # A day more on each side, since the server does not know in which zone to read floating times.
+        query, calendar_data = self._query, CalendarData(calendar.name)
+        # A day more on each side, since the server does not know the zone of times that name none.
         body = _REPORT.format(to_datetime(query.start - DAY), to_datetime(query.end + DAY))
-        with self._ask("REPORT", calendar.url, 1, body) as (_, responses):
+        with self._request("REPORT", calendar.url, 1, body) as (_, responses):
             for response in responses:
                 query.check_time()
                 data = "".join(_texts(response, ".//c:calendar-data"))
@@ -87,13 +89,16 @@ class Account:
                     blocks = split_calendars(data.encode())
                 except SourceError:
                     if not _is_folder(response):
-                        reading.skipped.append(Skipped(_name(response), "the server did not hand it over"))
+                        calendar_data.skipped.append(
+                            Skipped(_name(response), "the server did not hand it over")
+                        )
                     continue
                 for block in blocks:
-                    read_events(block, query, reading)
-        return reading
+                    read_events(block, query, calendar_data)
+        return calendar_data
 
-    def _entry(self) -> Resource:
+    def _starting_point(self) -> Resource:
+        """Describes the configured URL. If a server's root is not CalDAV, tries its well-known address."""
         try:
             found = self._describe(self._url, 0)[0]
             if self._url.target != "/" or found.is_calendar or found.homes or found.principals:
@@ -115,7 +120,7 @@ class Account:
         return [each for each in self._describe(url, 1) if each.is_calendar and each.holds_events]
 
     def _describe(self, url: Url, depth: int) -> list[Resource]:
-        with self._ask("PROPFIND", url, depth, _PROPFIND) as (url, responses):
+        with self._request("PROPFIND", url, depth, _PROPFIND) as (url, responses):
             if not responses:
                 raise SourceError("format", f"{url.authority} gave an empty answer. Check caldav_url")
             return [self._resource(url, response, depth) for response in responses]
@@ -132,6 +137,7 @@ class Account:
         )
 
     def _follow(self, base: Url, href: str) -> Url:
+        """Resolves a link from the server, and refuses one that would take the password elsewhere."""
         url = base.redirected_to(quote(href, safe="%/:?#[]@!$&'()*+,;="))
         if not self._url.trusts(url):
             raise SourceError(
@@ -142,7 +148,7 @@ class Account:
         return url
 
     @contextmanager
-    def _ask(self, method: str, url: Url, depth: int, body: str) -> Iterator[tuple[Url, list[Element]]]:
+    def _request(self, method: str, url: Url, depth: int, body: str) -> Iterator[tuple[Url, list[Element]]]:
         headers = {"Depth": str(depth), "Content-Type": "application/xml; charset=utf-8"}
         if self._authorization:
             headers["Authorization"] = self._authorization
@@ -193,7 +199,7 @@ def _texts(response: Element, path: str) -> list[str]:
 
 
 def _is_folder(response: Element) -> bool:
-    """Some servers list the calendar itself among its events."""
+    """True if this entry is the calendar itself, which some servers list among its events."""
     failed = _texts(response, "d:status")
     return not failed and "".join(_texts(response, "d:href")).endswith("/")
 

@@ -15,7 +15,7 @@ _PLAIN_PATH = re.compile(r"(?:[~./][^:?]*|[^:?/]*|[^:?/.]*/[^:?]*)\.ics", re.IGN
 
 
 def scheme_of(source: str) -> str:
-    """Empty for a file."""
+    """Gives the URL scheme in lower case, or an empty text for a file's path."""
     found = _SCHEME.match(source)
     return found[1].lower() if found else ""
 
@@ -32,11 +32,11 @@ def _caldav_url(typed: str) -> str:
     return typed.strip()
 
 
-def _filled(texts: list[str]) -> list[str]:
+def _without_blanks(texts: list[str]) -> list[str]:
     return [text.strip() for text in texts if text.strip()]
 
 
-_Names = Annotated[OneOrMany[str], AfterValidator(_filled)]
+_Names = Annotated[OneOrMany[str], AfterValidator(_without_blanks)]
 
 
 class CalendarConfig(CheckConfig):
@@ -58,5 +58,6 @@ class CalendarConfig(CheckConfig):
 
     @classmethod
     def is_secret(cls, key: str, text: str) -> bool:
-        # A feed's URL typed without its scheme is no plain path: it starts with a host.
+        # File paths and S3 addresses may be shown. Anything else may be a feed's private URL, even without
+        # a scheme.
         return key != "source" or not (scheme_of(text) == "s3" or _PLAIN_PATH.fullmatch(text))

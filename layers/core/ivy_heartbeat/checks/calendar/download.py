@@ -1,4 +1,4 @@
-"""Holds what a source sends, so that many checks with large feeds take little more memory than one."""
+"""Keeps large downloads on disk and loads one at a time, so that many checks need little memory."""
 
 import threading
 from collections.abc import Iterator
@@ -14,12 +14,16 @@ _one_large_feed = threading.Lock()
 
 
 def spool() -> IO[bytes]:
+    """Opens a temporary file that stays in memory while it is small."""
     return SpooledTemporaryFile(_SMALL_BYTES)
 
 
 @contextmanager
 def loaded(file: IO[bytes], query: Query) -> Iterator[bytes]:
-    """The whole content. Large ones take turns, which costs no time: parsing holds the interpreter anyway."""
+    """Gives the file's whole content. Only one large file is in memory at a time.
+
+    Waiting for that costs no time overall, because parsing holds the GIL anyway.
+    """
     size = file.seek(0, 2)
     if size > MAX_FEED_BYTES:
         raise SourceError("size", f"it is over the limit of {MAX_FEED_BYTES // 1_000_000} MB")

@@ -30,10 +30,10 @@ _DATE = re.compile(r"\d{4}-?\d\d-?\d\d")
 logger = logging.getLogger(__name__)
 
 
-def read_events(calendar: RawComponent, query: Query, reading: CalendarData) -> None:
-    """Adds them to `reading`, and with them each event that might be in the window but cannot be read."""
+def read_events(calendar: RawComponent, query: Query, data: CalendarData) -> None:
+    """Adds the events in the window to `data`, and notes those that may be in it but are unreadable."""
     times = Times(calendar, query.zone)
-    # Wide enough for any time zone.
+    # A day more on each side covers any time zone.
     first_day, last_day = to_datetime(query.start - DAY).date(), to_datetime(query.end + DAY).date()
     for uid, blocks in _by_uid(calendar):
         query.check_time()
@@ -41,16 +41,16 @@ def read_events(calendar: RawComponent, query: Query, reading: CalendarData) -> 
             continue
         try:
             for event in _events(uid, blocks, times, query):
-                reading.events.append(event)
-                check_count(len(reading.events))
+                data.events.append(event)
+                check_count(len(data.events))
         except IvyError:
             raise
-        except Exception as error:  # the libraries raise all kinds on odd values
+        except Exception as error:  # the libraries raise many kinds of error on odd values
             raise_if_out_of_resources(error)
             logger.debug("cannot read the event %r", uid, exc_info=error)
             reason = str(error) if isinstance(error, UnreadableEvent) else "its times or rule make no sense"
-            if any(_takes_time(block, query.config) for block in blocks):
-                reading.skipped.append(Skipped(_title(blocks[0]), reason))
+            if any(_is_busy(block, query.config) for block in blocks):
+                data.skipped.append(Skipped(_title(blocks[0]), reason))
 
 
 def _by_uid(calendar: RawComponent) -> Iterator[tuple[str, list[RawComponent]]]:
@@ -64,7 +64,10 @@ def _by_uid(calendar: RawComponent) -> Iterator[tuple[str, list[RawComponent]]]:
 
 
 def _is_outside(block: RawComponent, first_day: date, last_day: date) -> bool:
-    """By a look at the text, which spares parsing the years of history that most feeds carry."""
+    """True if the dates in the raw text put the event outside the window.
+
+    This avoids parsing the years of history that most feeds carry.
+    """
     lines = block.lines
     if not block.complete or not _REPEATING.isdisjoint(lines) or len(lines.get("DTSTART", ())) != 1:
         return False
@@ -84,7 +87,7 @@ def _day(line: str) -> date | None:
 
 def _events(uid: str, blocks: list[RawComponent], times: Times, query: Query) -> Iterator[CalendarEvent]:
     edits = [block for block in blocks if "RECURRENCE-ID" in block.lines]
-    masters = _current([block for block in blocks if "RECURRENCE-ID" not in block.lines])
+    masters = _latest_revisions([block for block in blocks if "RECURRENCE-ID" not in block.lines])
     for index, master in enumerate(masters or [None]):
         query.check_time()
         if master and is_cancelled(master) and not edits and "DTSTART" not in master.lines:
@@ -100,12 +103,15 @@ def _events(uid: str, blocks: list[RawComponent], times: Times, query: Query) ->
                     start=start,
                     end=end,
                     cancelled=cancelled,
-                    busy=end > start and not cancelled and _takes_time(block, query.config),
+                    busy=end > start and not cancelled and _is_busy(block, query.config),
                 )
 
 
-def _current(masters: list[RawComponent]) -> list[RawComponent | None]:
-    """The latest revision. Some programs give many events one UID: those are told apart by their start."""
+def _latest_revisions(masters: list[RawComponent]) -> list[RawComponent | None]:
+    """Gives the components with the highest SEQUENCE, one for each start time.
+
+    There can be several, because some programs give the same UID to different events.
+    """
     latest = max(map(sequence_of, masters), default=0)
     return [*{block.text("DTSTART"): block for block in masters if sequence_of(block) == latest}.values()]
 
@@ -124,7 +130,8 @@ def _title(block: RawComponent) -> str:
     return " ".join(block.text("SUMMARY")[:_MAX_TITLE_LENGTH].split()) or "(no title)"
 
 
-def _takes_time(block: RawComponent, config: CalendarConfig) -> bool:
+def _is_busy(block: RawComponent, config: CalendarConfig) -> bool:
+    """True if the event makes the user busy, so that it can conflict with another."""
     all_day = (
         _DATE.fullmatch(block.text("DTSTART")) or block.text("X-MICROSOFT-CDO-ALLDAYEVENT").upper() == "TRUE"
     )

@@ -1,4 +1,4 @@
-"""Cuts iCalendar text into its events, so that each is parsed alone, and only if it can matter."""
+"""Splits iCalendar text into components, so that each event can be parsed alone, or skipped."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from icalendar.parser import Contentline
 
 from ivy_heartbeat.checks.calendar.model import SourceError, UnreadableEvent
 
-MAX_LINES = 1_000_000  # of those that are kept
+MAX_LINES = 1_000_000  # counting only the lines that `_KEPT_LINE` matches
 MAX_EVENTS = 100_000
 _MAX_LINE_LENGTH = 200_000
 _MAX_NESTING = 10
@@ -33,7 +33,7 @@ class RawComponent:
     complete: bool = False
 
     def properties(self, name: str) -> Iterator[tuple[dict[str, str], str]]:
-        """The parameters and the value of each line with that name."""
+        """Gives the parameters and the value of each line with that name."""
         for line in self.lines.get(name, ()):
             if len(line) > _MAX_LINE_LENGTH:
                 raise UnreadableEvent(f"its {name} is too long")
@@ -44,7 +44,7 @@ class RawComponent:
             yield {key.upper(): str(text) for key, text in parameters.items()}, value.strip()
 
     def text(self, name: str) -> str:
-        """Never fails: a malformed title is no reason to miss a meeting."""
+        """Gives the first value of a property. It never fails, so a malformed title hides no meeting."""
         line = self.lines.get(name, [""])[0]
         if '"' in line or "\\" in line:
             try:
@@ -58,7 +58,7 @@ class RawComponent:
 
 
 def split_calendars(content: bytes) -> list[RawComponent]:
-    """Each VCALENDAR in it."""
+    """Gives each VCALENDAR in the content. Raises `SourceError` if there is none, or one is incomplete."""
     root = RawComponent("")
     open_blocks = [root]
     events = 0
@@ -77,13 +77,13 @@ def split_calendars(content: bytes) -> list[RawComponent]:
 
 
 def _unfolded(content: bytes) -> bytes:
-    # As bytes, because a fold may fall inside a character.
+    """Joins continuation lines. It works on bytes, because a line may be folded inside a character."""
     content = content.replace(b"\xef\xbb\xbf", b"").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return content.replace(b"\n ", b"").replace(b"\n\t", b"")
 
 
 def _begin(open_blocks: list[RawComponent], kind: str) -> None:
-    # These never nest, so whatever is still open has lost its END.
+    # These kinds never nest, so a component that is still open is missing its END.
     if kind == "VCALENDAR":
         del open_blocks[1:]
     elif kind == "VEVENT":
@@ -99,7 +99,7 @@ def _end(open_blocks: list[RawComponent], kind: str) -> None:
         while (closed := open_blocks.pop()).kind != kind:
             pass
         closed.complete = kind != "VEVENT" or all(inner.complete for inner in closed.blocks)
-    elif kind == "VEVENT":  # it has lost its BEGIN
+    elif kind == "VEVENT":  # its BEGIN is missing
         open_blocks[:2][-1].blocks.append(RawComponent(kind))
 
 

@@ -1,4 +1,4 @@
-"""What is asked of a calendar, and what reading it gives."""
+"""The types and errors that the calendar check's modules share."""
 
 from dataclasses import dataclass, field
 from datetime import tzinfo
@@ -19,18 +19,21 @@ class SourceError(IvyError):
 
 
 class UnreadableEvent(Exception):
-    """The message is a phrase about the event: "it has no start"."""
+    """One event cannot be read. The message is a phrase about it, like "it has no start"."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Query:
+    """What to read: the events between `start` and `end`, which is called the window."""
+
     config: CalendarConfig
     start: int
     end: int
-    zone: tzinfo  # the user's
+    zone: tzinfo  # the task's time zone
     deadline: Deadline
 
     def check_time(self) -> None:
+        """Raises `SourceError` if the deadline has passed. Long loops call it."""
         if not self.deadline.remaining():
             raise SourceError(
                 "timeout", f"it could not be read within {self.deadline.seconds:g} s. Raise timeout_seconds"
@@ -39,7 +42,7 @@ class Query:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class CalendarEvent:
-    """One occurrence."""
+    """A single event, or one occurrence of a repeating event."""
 
     uid: str
     occurrence: int | None  # in a series, when it would have started had nobody moved it
@@ -53,13 +56,15 @@ class CalendarEvent:
 
 @dataclass(frozen=True, slots=True)
 class Skipped:
+    """An event that could not be read."""
+
     title: str
     reason: str
 
 
 @dataclass
 class CalendarData:
-    """Of one calendar."""
+    """The events of one calendar that fall in the window, and those that could not be read."""
 
     name: str = ""
     events: list[CalendarEvent] = field(default_factory=list)

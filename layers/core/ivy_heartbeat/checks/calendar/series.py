@@ -41,6 +41,8 @@ class Occurrence(NamedTuple):
 
 
 class _LimitedSeries(Series):
+    """The library's series, made to stop at the deadline and after `MAX_REPEATS`."""
+
     query: Query
 
     class RecurrenceRules(Series.RecurrenceRules):
@@ -62,7 +64,11 @@ class _LimitedSeries(Series):
 
 
 class Expansion:
-    """`edits` are the blocks with a RECURRENCE-ID. An invitation to one occurrence has no `master`."""
+    """Works out the occurrences of one repeating event.
+
+    `master` holds the repeat rule, and `edits` are the components that change single occurrences (those with
+    a RECURRENCE-ID). An invitation to just one occurrence has no `master`.
+    """
 
     def __init__(
         self, master: RawComponent | None, edits: list[RawComponent], times: Times, query: Query
@@ -75,7 +81,7 @@ class Expansion:
         self._all_day = not isinstance(times.first(self._blocks[0], "DTSTART", UTC), datetime)
 
     def occurrences(self) -> Iterator[Occurrence]:
-        """Those in the window, and a few beside it."""
+        """Gives the occurrences in the window, and perhaps a few just outside it."""
         events = [self._event(index, block) for index, block in enumerate(self._blocks)]
         series = _LimitedSeries([EventAdapter(event) for event in events])
         series.query = self._query
@@ -130,6 +136,7 @@ class Expansion:
         return f"{last:%Y%m%dT%H%M%S}"
 
     def _listed(self, block: RawComponent, name: str) -> Iterator[object]:
+        """Gives the dates and periods of the EXDATE or RDATE lines."""
         if sum(line.count(",") + 1 for line in block.lines.get(name, ())) > _MAX_LISTED_DATES:
             raise UnreadableEvent(f"its {name} is over the limit of {_MAX_LISTED_DATES:,} dates")
         for parameters, values in block.properties(name):
@@ -147,12 +154,16 @@ class Expansion:
                     yield self._original(start)
 
     def _original(self, moment: date) -> datetime:
-        """A bare date stands for that day's occurrence. So does any time, in a series of whole days."""
+        """Gives the start of the occurrence that a date or time refers to.
+
+        A date means that day's occurrence. In an all-day series a time does too.
+        """
         if isinstance(moment, datetime) and not self._all_day:
             return self._wall(moment)
         return datetime.combine(moment, self._first.time())
 
     def _wall(self, moment: date) -> datetime:
+        """Gives the wall-clock time in the series' zone, with no zone attached."""
         return zoned(moment, self._zone).astimezone(self._zone).replace(tzinfo=None)
 
     def _millis(self, wall: datetime) -> int:

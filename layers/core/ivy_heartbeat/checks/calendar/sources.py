@@ -27,18 +27,18 @@ def read_source(source: str, query: Query, host: Host) -> list[CalendarData]:
     if not source:
         raise SourceError("config", "it is blank. Give it a file or a URL")
     opener = {"": _open_file, "s3": _open_object}.get(scheme_of(source), _open_url)
-    readings: dict[str, CalendarData] = {}
+    by_name: dict[str, CalendarData] = {}
     with opener(source, query, host) as file, loaded(file, query) as content:
         for calendar in split_calendars(content):
             name = calendar.text("X-WR-CALNAME") or calendar.text("NAME")
-            read_events(calendar, query, readings.setdefault(name, CalendarData(name)))
-            check_count(sum(len(reading.events) for reading in readings.values()))
-    return list(readings.values())
+            read_events(calendar, query, by_name.setdefault(name, CalendarData(name)))
+            check_count(sum(len(each.events) for each in by_name.values()))
+    return list(by_name.values())
 
 
 @contextmanager
 def _open_file(source: str, _query: Query, host: Host) -> Iterator[IO[bytes]]:
-    # The path is given as typed, since that is the spelling that is scrubbed if it is secret.
+    # Errors quote the path as typed, because only that spelling is scrubbed if the path is a secret.
     try:
         path = host.path(source)
         if path.exists() and not path.is_file():  # opening a pipe could wait for ever

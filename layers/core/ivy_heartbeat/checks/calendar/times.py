@@ -33,7 +33,7 @@ class Times:
         self.floating = self._declared or user_zone
 
     def parse(self, value: str, parameters: dict[str, str], floating: tzinfo) -> date:
-        """A date, or a datetime that has a zone."""
+        """Gives a date, or a datetime with a zone. A time that names no zone is read in `floating`."""
         found = _TIME.fullmatch(value := value.strip().upper())
         try:
             moment = datetime.fromisoformat(value if found else "")
@@ -42,7 +42,7 @@ class Times:
         if found and not found[1]:
             return moment.date()
         if moment.tzinfo:
-            # Those who write X-WR-TIMEZONE mean a series in UTC to follow that zone's clock changes.
+            # In a feed with X-WR-TIMEZONE, a series given in UTC follows that zone's clock changes.
             return moment.astimezone(self._declared) if self._declared else moment
         return moment.replace(tzinfo=self._zone(parameters["TZID"]) if parameters.get("TZID") else floating)
 
@@ -52,6 +52,7 @@ class Times:
         return None
 
     def span(self, event: RawComponent) -> tuple[datetime, datetime]:
+        """Gives the event's start and end."""
         if not event.complete or any(
             len(set(event.lines.get(name, ()))) > 1 for name in ("DTSTART", "DTEND")
         ):
@@ -92,7 +93,7 @@ def zoned(moment: date, zone: tzinfo) -> datetime:
 
 
 def after(start: datetime, duration: str) -> datetime:
-    """Days follow the wall clock; hours are exact, also across a clock change."""
+    """Adds an iCalendar duration. Across a clock change, days keep the time of day and hours are exact."""
     try:
         length: timedelta = vDuration.from_ical(duration.upper())  # type: ignore[no-untyped-call]
     except ValueError:
@@ -102,6 +103,7 @@ def after(start: datetime, duration: str) -> datetime:
 
 
 def _well_known(name: str) -> tzinfo | None:
+    """Looks up an IANA or Windows zone name."""
     try:
         return ZoneInfo(WINDOWS_TO_OLSON.get(name, name)) if 0 < len(name) < 100 else None
     except (KeyError, ValueError, OSError) as error:
@@ -110,6 +112,7 @@ def _well_known(name: str) -> tzinfo | None:
 
 
 def _defined(definition: RawComponent | None) -> tzinfo | None:
+    """Builds the zone that a feed's VTIMEZONE defines, or gives None if it is unusable."""
     observances = [*definition.inner("STANDARD"), *definition.inner("DAYLIGHT")] if definition else []
     rules = sum("RRULE" in observance.lines for observance in observances)
     if not 0 < len(observances) <= _MAX_OBSERVANCES or rules > _MAX_ZONE_RULES:

@@ -27,15 +27,17 @@ _NAMED_IN_SUMMARY = 2
 
 @dataclass
 class _Gathered:
-    readings: list[CalendarData] = field(default_factory=list)
+    """The calendars that were read, and the failures of the sources that were not."""
+
+    calendars: list[CalendarData] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # for each cause, its phrase in the summary
     own_words: list[str] = field(default_factory=list)  # the parts of those phrases that quote nothing
 
     def add(self, label: str, read: Callable[[], Iterable[CalendarData]]) -> None:
         try:
-            for reading in read():
-                check_count(len(reading.events) + sum(len(other.events) for other in self.readings))
-                self.readings.append(reading)
+            for calendar in read():
+                check_count(len(calendar.events) + sum(len(other.events) for other in self.calendars))
+                self.calendars.append(calendar)
         except (SourceError, FetchError, TooLarge) as error:
             cause = "size" if isinstance(error, TooLarge) else error.cause
             self.failures[f"{label} {cause}"] = f"{label}: {error}"
@@ -44,11 +46,11 @@ class _Gathered:
 
 def look_for_conflicts(config: CalendarConfig, context: CheckContext) -> Result:
     gathered = _gather(config, context)
-    events = merge(gathered.readings)
+    events = merge(gathered.calendars)
     conflicts = Conflicts(events)
-    skipped = [each for reading in gathered.readings for each in reading.skipped]
-    alarming = conflicts.count >= config.conflict_threshold
-    causes = dict(islice(conflicts.causes().items(), _MAX_TRACKED)) if alarming else {}
+    skipped = [each for calendar in gathered.calendars for each in calendar.skipped]
+    over_threshold = conflicts.count >= config.conflict_threshold
+    causes = dict(islice(conflicts.causes().items(), _MAX_TRACKED)) if over_threshold else {}
     # A notice holds only the summary, so new conflicts come first in it.
     reported = _reported(context)
     known = set(reported)
@@ -81,11 +83,11 @@ def look_for_conflicts(config: CalendarConfig, context: CheckContext) -> Result:
     if skipped:
         details["unreadableCount"] = len(skipped)
         details["unreadable"] = [{"title": each.title, "reason": each.reason} for each in skipped[:5]]
-    status: Status = (
-        "error" if gathered.failures or (skipped and not alarming) else "alert" if alarming else "ok"
-    )
-    # Beside a conflict, an unreadable event is no cause of its own: it would be told a second time.
-    unreadable = ("unreadable",) if skipped and not alarming else ()
+    status: Status = "alert" if over_threshold else "ok"
+    if gathered.failures or (skipped and not over_threshold):
+        status = "error"
+    # During an alert, an unreadable event is not a cause of its own, or it would bring a second notice.
+    unreadable = ("unreadable",) if skipped and not over_threshold else ()
     result = Result(status, "; ".join(phrases), details, (*gathered.failures, *unreadable, *causes))
     # A source that could not be read may still have the conflicts that it had.
     digests = dict.fromkeys([*map(cause_digest, causes), *(reported if gathered.failures else ())])
@@ -116,7 +118,7 @@ def _gather(config: CalendarConfig, context: CheckContext) -> _Gathered:
     if config.caldav_url:
         gathered.add("CalDAV", lambda: _read_account(query, context))
     elif config.calendar_name:
-        feeds, gathered.readings = gathered.readings, []
+        feeds, gathered.calendars = gathered.calendars, []
         gathered.add(
             "calendar_name", partial(_chosen_feeds, feeds, config, context, all_read=not gathered.failures)
         )
@@ -126,7 +128,10 @@ def _gather(config: CalendarConfig, context: CheckContext) -> _Gathered:
 def _chosen_feeds(
     feeds: list[CalendarData], config: CalendarConfig, context: CheckContext, *, all_read: bool
 ) -> Iterable[CalendarData]:
-    """A feed that has no name, or could not be read, may be the one that is meant."""
+    """Gives the feeds that `calendar_name` selects, and those without a name.
+
+    An unmatched name is an error only if every feed was read and has a name: any other could be meant.
+    """
     yield from (feed for feed in feeds if not feed.name or _is_chosen(feed.name, config))
     if all_read and all(feed.name for feed in feeds):
         _check_names([feed.name for feed in feeds], config, context)
@@ -165,7 +170,7 @@ def _conflicts_phrase(
 
 
 def _describe(pair: tuple[CalendarEvent, CalendarEvent], context: CheckContext) -> str:
-    """Like "Review" Tue 3 Feb 10:00–11:00 overlaps "Dentist" 10:30–11:30. A day is not repeated."""
+    """Words a conflict, as in: "Review" Tue 3 Feb 10:00–11:00 overlaps "Dentist" 10:30–11:30."""
     zone, day, phrases = context.task.definition.schedule.timezone, None, []
     for event in pair:
         times = []

@@ -91,13 +91,13 @@ def _not_started(error: OSError, program: str, folder: Path) -> Result:
 def _result(status: int, summary: str) -> Result:
     if status == 0:
         return Result.ok(summary, exitCode=0)
-    verdict = Result.error if status in (_UNKNOWN, _NOT_RUNNABLE, _NOT_FOUND) else Result.alert
-    return verdict(summary, exitCode=status).because(f"exit status {status}")
+    make_result = Result.error if status in (_UNKNOWN, _NOT_RUNNABLE, _NOT_FOUND) else Result.alert
+    return make_result(summary, exitCode=status).because(f"exit status {status}")
 
 
 def _first_line(output: bytes, secrets: Secrets) -> str:
     text: str = secrets.scrub(output.decode("utf-8-sig", errors="replace"))
-    if len(output) == _KEPT_BYTES:  # it was cut, perhaps inside a secret, which scrubbing would then miss
+    if len(output) == _KEPT_BYTES:  # drop the end: it may hold half a secret, which is not scrubbed
         text = text.encode()[:-MAX_SECRET_BYTES].decode(errors="ignore")
     return next(filter(None, (printable(line).strip() for line in text.splitlines())), "")
 

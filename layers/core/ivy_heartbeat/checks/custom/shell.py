@@ -1,6 +1,6 @@
 """Puts references into a shell line as variables, whose values the shell never reads as code.
 
-The line is followed only far enough to know how each variable must be quoted to stay one word.
+The line is parsed only far enough to know how each variable must be quoted to stay one word.
 """
 
 import re
@@ -16,7 +16,7 @@ _TOKEN = re.compile(r"\\.|\$?\(\(|\$\(|<<<|.", re.DOTALL)
 
 
 def with_variables(line: str, resolve: Callable[[str], str]) -> tuple[str, dict[str, str]]:
-    """The line to run, and the environment variables that it needs."""
+    """Gives the line with variables in place of references, and the values of those variables."""
     if not REFERENCE.search(line):
         return line, {}
     rewriter = _Rewriter(line, resolve)
@@ -30,7 +30,7 @@ class _Rewriter:
         self._resolve = resolve
         self._at = 0
         self._open = [""]  # the quotes and brackets that we are inside, innermost last
-        self._announced: list[re.Match[str]] = []  # here-documents that start on the next line
+        self._pending_documents: list[re.Match[str]] = []  # here-documents that start on the next line
 
     def rewrite(self) -> str:
         pieces = []
@@ -55,17 +55,17 @@ class _Rewriter:
         if in_command and (comment := self._take(_COMMENT)):
             return comment[0]
         if in_command and (announcement := self._take(_HERE_DOCUMENT)):
-            self._announced.append(announcement)
+            self._pending_documents.append(announcement)
             return announcement[0]
         token = self._take(_TOKEN)
         assert token
         if in_command and token[0] == "\n":
-            documents, self._announced = self._announced, []
+            documents, self._pending_documents = self._pending_documents, []
             return "\n" + "".join(map(self._here_document, documents))
-        self._follow(token[0], inside)
+        self._track_nesting(token[0], inside)
         return token[0]
 
-    def _follow(self, token: str, inside: str) -> None:
+    def _track_nesting(self, token: str, inside: str) -> None:
         if (token == inside and token in ('"', "`")) or (token == ")" and inside in ("(", _ARITHMETIC)):
             self._open.pop()
         elif token == "$((" or (token == "((" and inside != '"'):

@@ -98,7 +98,7 @@ def _login(config: EmailConfig, context: CheckContext) -> "Login":
         host=host.strip("[]"),
         port=int(port or (993 if config.imap_security == "ssl" else 143)),
         user=values["imap_user"].strip(),
-        password=values["imap_pass"].rstrip("\r\n"),  # as a file or a YAML block leaves it
+        password=values["imap_pass"].rstrip("\r\n"),  # a file or a YAML block ends in a line break
         security=config.imap_security,
         ca_file=context.host.path(config.ca_file) if config.ca_file else None,
     )

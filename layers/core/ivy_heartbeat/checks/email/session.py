@@ -15,7 +15,7 @@ from imap_tools.mailbox import BaseMailBox
 
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
 from ivy_heartbeat.net import tls
-from ivy_heartbeat.net.connection import Connection, Flooded
+from ivy_heartbeat.net.connection import AnswerTooLong, Connection
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.net.fetch import explain
@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 
 class MailError(IvyError):
-    """The message is in words of our own, since a server's may repeat the password."""
+    """The mailbox cannot be read. The message never quotes the server, which may echo the password."""
 
     def __init__(self, cause: str, message: str, own_words: Sequence[str] = ()) -> None:
         super().__init__(message)
@@ -50,36 +50,36 @@ class Login:
 
 
 class _Client(imaplib.IMAP4):
-    """imaplib on a connection of ours."""
+    """imaplib's client on a `Connection`, which enforces the deadline and the size limit."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         super().__init__()
 
     def open(self, host: str = "", port: int = 0, timeout: float | None = None) -> None:
-        self._connection.allowance = MAX_ANSWER_BYTES
+        self._connection.bytes_allowed = MAX_ANSWER_BYTES
         self._reader = io.BufferedReader(self._connection)
 
     def reopen(self) -> None:
-        """After STARTTLS, forgets all that came in the clear."""
+        """Discards what arrived unencrypted, after STARTTLS, and asks for the capabilities again."""
         self._reader.detach()
         self.open()
         self.capabilities = tuple(b" ".join(self.capability()[1][-1:]).decode().upper().split())
 
     def read(self, size: int) -> bytes:
         if size > MAX_ANSWER_BYTES:
-            raise Flooded
+            raise AnswerTooLong
         return self._reader.read(size)
 
     def readline(self) -> bytes:
         return self._reader.readline()
 
     def send(self, data: Any) -> None:
-        self._connection.allowance = MAX_ANSWER_BYTES
+        self._connection.bytes_allowed = MAX_ANSWER_BYTES
         self._connection.sendall(data)
 
     def shutdown(self) -> None:
-        """The connection's owner closes it."""
+        """Does nothing, because `open_folder` closes the connection."""
 
 
 class Folder(BaseMailBox):
@@ -93,6 +93,7 @@ class Folder(BaseMailBox):
 
 @contextlib.contextmanager
 def open_folder(login: Login, name: str, deadline: Deadline) -> Iterator[Folder]:
+    """Connects, logs in and opens the folder read-only. Failures of the server become `MailError`."""
     connection = Connection(deadline)
     try:
         with connection.connected(login.host, login.port):
@@ -104,12 +105,12 @@ def open_folder(login: Login, name: str, deadline: Deadline) -> Iterator[Folder]
             except MailboxFolderSelectError:
                 raise MailError("folder", _no_such_folder(folder, name)) from None
             yield folder
-            # The answer is in hand, so a server that is slow to say goodbye is not waited for.
+            # Log out without waiting for the reply, which a slow server could delay.
             with contextlib.suppress(OSError):
                 connection.sendall(b"bye LOGOUT\r\n")
     except FetchError as error:
         raise MailError("config", str(error)) from None
-    except (OSError, ValueError, Flooded, imaplib.IMAP4.error, ImapToolsError) as error:
+    except (OSError, ValueError, AnswerTooLong, imaplib.IMAP4.error, ImapToolsError) as error:
         raise _explain(error, login, deadline) from None
 
 
@@ -135,7 +136,7 @@ def _log_in(folder: Folder, login: Login) -> None:
     if "LOGINDISABLED" in offered and "AUTH=PLAIN" not in offered:
         remedy = "Use 'imap_security: starttls'" if login.security == "none" else "OAuth is not supported"
         raise MailError("login", f"{login.server} takes no password on this connection. {remedy}")
-    # LOGIN can quote only printable ASCII; anything else could end the command.
+    # LOGIN can carry only printable ASCII. Anything else is sent with AUTHENTICATE PLAIN.
     text = login.user + login.password
     quotable = text.isascii() and text.isprintable() and "LOGINDISABLED" not in offered
     try:
@@ -164,7 +165,7 @@ def _explain(error: Exception, login: Login, deadline: Deadline) -> MailError:
         failure = explain(error, login.server, deadline)
         message = f"{failure}. {hint}" if failure.cause == "tls" else str(failure)
         return MailError(failure.cause, message, failure.own_words)
-    if isinstance(error, Flooded):
+    if isinstance(error, AnswerTooLong):
         limit = f"the limit of {MAX_ANSWER_BYTES // 1_000_000} MB"
         return MailError("size", f"{login.server} sent an answer over {limit}. Lower max_age_hours")
     if isinstance(error, ImapToolsError):

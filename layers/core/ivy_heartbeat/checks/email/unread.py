@@ -34,7 +34,7 @@ class Mail:
 
     @property
     def addresses(self) -> list[str]:
-        """Never from the display name, which can spell out anyone's address."""
+        """Gives the addresses in From. The display name is ignored, since it can imitate any address."""
         bare = _QUOTED_OR_COMMENT.sub(" ", self._field("from"))
         bracketed = re.findall(r"<([^<>]*)>", bare)
         return [part.strip() for part in bracketed or bare.split(",") if "@" in part]
@@ -60,11 +60,12 @@ class Unread:
 
 
 def find_unread(folder: Folder, since: int, senders: list[str]) -> Unread:
+    """Finds the unread mail received from `since` on, from the senders if any are listed."""
     validity = folder.client.response("UIDVALIDITY")[1][-1] or b""
     # A server searches by whole days, in a zone that we do not know.
     first_day = to_datetime(since - 12 * HOUR).date()
     if senders:
-        # It also matches any part of the header, so each find is checked.
+        # The server matches any part of the header, so each mail that it finds is checked here.
         found = _fetch(folder, _search(folder, first_day, senders), _HEADERS.format("FROM"))
         uids = {
             mail.uid
@@ -72,6 +73,7 @@ def find_unread(folder: Folder, since: int, senders: list[str]) -> Unread:
             if mail.at >= since and any(is_listed(address, senders) for address in mail.addresses)
         }
     else:
+        # Only mail from the days around the age limit needs its exact time fetched.
         maybe = _search(folder, first_day, [])
         surely = _search(folder, to_datetime(since + 14 * HOUR).date() + timedelta(days=1), [])
         uids = surely | {mail.uid for mail in _fetch(folder, maybe - surely, _DATE) if mail.at >= since}
@@ -91,7 +93,7 @@ def _search(folder: Folder, first_day: date, senders: list[str]) -> set[int]:
 
 
 def _fetch(folder: Folder, uids: set[int], items: str) -> Iterator[Mail]:
-    """A message that was deleted since the search is left out."""
+    """Fetches these items of each message. One that was deleted since the search is left out."""
     for batch in batches(sorted(uids), _BATCH):
         reply = folder.client.uid("FETCH", ",".join(map(str, batch)), items)
         check_command_status(reply, MailboxFetchError)
@@ -102,12 +104,12 @@ def _fetch(folder: Folder, uids: set[int], items: str) -> Iterator[Mail]:
                     b" ".join(received.groups()).decode().replace("-0000", "+0000")
                 )
                 yield Mail(int(uid[1]), to_millis(moment), header)
-            elif header or b"FLAGS" not in attributes.upper():  # flags alone are news from another client
+            elif header or b"FLAGS" not in attributes.upper():  # else another client changed a flag
                 raise ValueError("not the message that was asked for")
 
 
 def _messages(parts: list[bytes | tuple[bytes, bytes] | None]) -> Iterator[tuple[bytes, bytes]]:
-    """imaplib gives a message's attributes in two parts, before and after its header."""
+    """Gives each message's attributes and header. imaplib splits the attributes around the header."""
     before = header = b""
     for part in parts:
         if isinstance(part, tuple):

@@ -1,4 +1,4 @@
-"""Asks a URL, and holds the answer against what is expected."""
+"""Requests a URL, and compares the response with what the task expects."""
 
 import re
 import threading
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ivy_heartbeat.net.fetch import Request, Response
 
 MAX_BODY_BYTES = 2_000_000
-# Longer bodies wait on disk and are looked at one at a time, so that hundreds of them take little memory.
+# Longer bodies are kept on disk and checked one at a time, so that hundreds of them take little memory.
 _SMALL_BODY_BYTES = 64_000
 _one_large_body = threading.Lock()
 
@@ -134,7 +134,8 @@ def _no_answer(failure: FetchError, elapsed_ms: int, context: CheckContext) -> R
         context.secrets.own_words(phrase)
     if failure.cause == "request":
         return Result.error(str(failure))
-    # Both, so that it is news when a certificate that was expiring has expired.
+    # An expiring certificate already has the cause "certificate". Adding "unreachable" when it expires
+    # makes sure that the user is told again.
     causes = ("unreachable", "certificate") if failure.cause == "certificate" else ("unreachable",)
     return Result.alert(str(failure), statusCode=None, responseMs=elapsed_ms, finalUrl=None).because(*causes)
 

@@ -1,7 +1,7 @@
 """`expect_json`: a JMESPath expression that must hold for the body.
 
 In JMESPath `"ok"`, `ok` and `true` all name fields, and a missing field equals another missing field. So
-`status != "down"` would hold for ever. Such a comparison is refused, not trusted.
+`status != "down"` would always hold. Such comparisons are refused.
 """
 
 import json
@@ -17,7 +17,7 @@ _LOGIC = ("comparator", "and_expression", "or_expression", "not_expression")
 
 
 def expression(typed: object) -> str | None:
-    """Raises `ValueError`, as a validator does."""
+    """Validates the expression as it was typed. Raises `ValueError`, for pydantic."""
     if typed is None or typed == "":
         return None
     if not isinstance(typed, str) or len(typed) > MAX_EXPRESSION_LENGTH:
@@ -65,7 +65,7 @@ def fault(expected: str, body: str, scrub: Callable[[str], str]) -> str | None:
 
 
 def _compared_fields(node: Any, *, nested: bool) -> Iterator[str]:
-    """The bare names on the right of a comparison; those inside filters and functions only if `nested`."""
+    """Gives the field names on the right of comparisons. With `nested`, also in filters and functions."""
     if not isinstance(node, dict) or not (nested or node["type"] in _LOGIC):
         return
     if node["type"] == "comparator" and node["children"][1]["type"] == "field":
