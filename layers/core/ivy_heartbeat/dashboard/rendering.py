@@ -99,6 +99,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        optimized=False,  # folding constants slows the first page, and our templates have few
     )
     environment.globals |= {
         "contained": _contained,
