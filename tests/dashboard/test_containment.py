@@ -2,12 +2,12 @@
 
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.blackboard.table import Key, Put
+from ivy_heartbeat.blackboard.table import Key, Put, StoreUnavailable
 from ivy_heartbeat.dashboard.rendering import digest
 from ivy_heartbeat.model.activity import RESULT_EVENT, new_event
 from ivy_heartbeat.model.config import CheckConfig, Secret
@@ -102,6 +102,27 @@ def test_a_damaged_result_is_left_out_of_the_history(world, visitor):
     assert "1 of the last 1 result ok" in visitor.get("/task?name=Good").text
     entries = EventClient(world.runtime).get(f"{HEARTBEAT}/log")["entries"]
     assert [entry["checkName"] for entry in entries] == ["Good"]
+
+
+def test_failing_ticks_are_shown_with_their_reason_until_one_works(world, visitor, monkeypatch):
+    def full(commits):
+        raise StoreUnavailable("the <b>disk</b> is full")
+
+    api = EventClient(world.runtime)
+    with monkeypatch.context() as patch, suppress(StoreUnavailable):
+        patch.setattr(world.board.table, "commit_each", full)
+        world.tick()
+    for address in ("/", TASKS, "/task?name=Good"):
+        text = visitor.get(address).text
+        assert "Ticks are failing" in text and "The <b>disk</b> is full." in text, address
+        assert "Running" not in text and "No task is failing" not in text, address
+    status = api.get(f"{HEARTBEAT}/status")
+    assert (status["running"], status["failure"]) == (False, "the <b>disk</b> is full")
+
+    world.beat()
+    assert "No task is failing" in visitor.get("/").text
+    status = api.get(f"{HEARTBEAT}/status")
+    assert (status["running"], status["failure"]) == (True, None)
 
 
 def test_when_the_database_cannot_be_read_every_page_says_why(world, visitor):

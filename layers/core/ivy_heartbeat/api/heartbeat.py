@@ -75,6 +75,7 @@ class ProblemView(Reply):
 
 class StatusView(TaskList):
     running: bool
+    failure: str | None = Field(description="Why ticks keep failing, or null. If set, `running` is false.")
     enabled: bool
     interval_ms: int = Field(description="The period of the tick.")
     beat_count: int
@@ -109,6 +110,7 @@ def get_status(runtime: Served, limit: Limit = PAGE_SIZE, cursor: Cursor = "") -
     tasks, next_cursor = paged(read, partial(_task_view, runtime), limit, cursor)
     return StatusView(
         running=status.running,
+        failure=status.failure or None,
         enabled=status.checklist.settings.enabled,
         interval_ms=status.checklist.settings.tick_ms,
         beat_count=status.pulse.beat_count,
