@@ -74,7 +74,7 @@ def test_ticks_that_get_no_work_done_are_not_all_clear(world, visitor):
     world.write({"A": FINE})
     world.beat()
     world.clock.advance("90m")
-    note_tick(world.board, world.clock())
+    note_tick(world.board)
     assert "1 task overdue" in visitor.get("/").text
     assert "30m overdue" in visitor.get(TASKS).text
 
