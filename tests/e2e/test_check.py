@@ -136,9 +136,10 @@ def test_with_nothing_to_run_it_says_so_and_says_why(either_world, text, why):
 
 def test_the_session_is_deregistered_and_the_leases_given_back_after_an_exception(either_world, monkeypatch):
     either_world.write(THREE)
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+    with monkeypatch.context() as patch:
         patch.setattr(runner, "record", lambda *arguments: 1 / 0)
-        either_world.cli("check")
+        failed = either_world.cli("check")
+    assert failed.exit_code == 1 and "unexpected ZeroDivisionError" in failed.stderr
     assert [agent["status"] for agent in items(either_world, "agent", "list", "--all")] == ["completed"]
     assert items(either_world, "agent", "list") == []
     assert either_world.cli_json("check")["checked"] == 3
