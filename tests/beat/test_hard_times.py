@@ -85,7 +85,7 @@ def test_a_new_task_runs_at_once_though_the_minute_turns_while_the_checklist_loa
 
 
 def test_a_beat_whose_tasks_all_go_to_workers_is_counted_once(world):
-    world.write({"Long": FINE | {"timeout_ms": 300_000}})
+    world.write({"Long": FINE | {"timeout_seconds": 300}})
     assert world.beat(budget=Budget(55)).queued == {"Long"}
     assert (len(world.events()), world.board.pulse.get().beat_count) == (1, 1)
 
@@ -183,7 +183,7 @@ def test_three_hundred_tasks_under_a_hard_limit_all_pass(world, limit, value):
 def test_a_frozen_process_runs_its_tasks_again_and_blames_none(world):
     # The first run outlasts its timeout, as any would across a closed lid. The second is quick.
     script = "if [ -e started ]; then exit 0; fi; touch started; sleep 60"
-    world.write({"Task": FINE | {"command": script, "timeout_ms": 3000}})
+    world.write({"Task": FINE | {"command": script, "timeout_seconds": 3}})
     with subprocess.Popen(check_command(world), stdout=subprocess.PIPE) as process:
         while not (world.folder / "started").exists():
             assert process.poll() is None

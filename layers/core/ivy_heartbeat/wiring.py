@@ -32,7 +32,7 @@ BEAT_SECONDS = 55  # on Lambda; what cannot finish in this time goes to the work
 
 @dataclass(frozen=True, kw_only=True)
 class Places:
-    """Where things are, as far as the user has said."""
+    """The checklist, blackboard and stack that the user has named, if any."""
 
     config: str | None = None
     db: str | None = None
@@ -127,7 +127,7 @@ def stack_outputs(name: str, aws: AwsClients) -> dict[str, str]:
 
 
 def open_local(places: Places, *, create: bool = True, clock: Clock = system_clock) -> Local:
-    """Without `create`, a database that is not there reads as empty and is not made."""
+    """Builds the runtime for a command. With `create` false, a missing database reads as empty."""
     aws = AwsClients()
     outputs = stack_outputs(places.stack, aws) if places.stack else {}
     source = local_source(places.config or outputs.get("ChecklistUri"), aws)
@@ -172,7 +172,7 @@ def open_table(db: str, aws: AwsClients, *, create: bool = True) -> Table:
 
 @functools.cache
 def lambda_runtime() -> Runtime:
-    """Built at the first invocation and kept while the Lambda is warm."""
+    """Builds the runtime of a Lambda, once for as long as it stays warm."""
     environ, aws = os.environ, AwsClients()
     host = Host(
         environ=environ,

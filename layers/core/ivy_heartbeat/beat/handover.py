@@ -1,11 +1,11 @@
 """Passes work to the queue. What cannot be sent stays due, and a later tick finds it."""
 
-import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ivy_heartbeat.beat.due_status import due_status
 from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.jobs.announce import announce_jobs
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.message import Message
@@ -16,12 +16,9 @@ from ivy_heartbeat.schedule.due import rescheduled
 TASKS_PER_MESSAGE = 100  # a worker starts them all at once, so any batch fits its time
 QUEUE_WAIT = 10 * MINUTE  # before a task that no worker has claimed is sent again
 
-logger = logging.getLogger(__name__)
-
 
 def hand_over_jobs(runtime: Runtime, queues: Iterable[str]) -> None:
-    if unsent := runtime.message_queue.send([Message("jobs", queue=queue) for queue in sorted(queues)]):
-        logger.warning("could not queue the jobs of %d queues; the next tick tries again", len(unsent))
+    announce_jobs(runtime.message_queue, queues)
 
 
 def hand_over_tasks(runtime: Runtime, tasks: Sequence[Task]) -> set[str]:

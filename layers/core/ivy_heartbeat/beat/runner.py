@@ -110,6 +110,7 @@ class Runner:
         for each in claimed.claims:
             self._late_ms = max(self._late_ms, now - (each.task.state.due_at or now))
             self._started_at_once[each.task.name] = self._at_once
+            logger.debug("running %r", each.task.name)
             evaluators.start(each)
 
     def _hand_over_what_cannot_finish(self) -> None:
@@ -157,6 +158,10 @@ class Runner:
             del self._held[evaluated.claim.task.name]
         self._failures.add(recorded.failures)
         self._results += recorded.results
+        for each in recorded.results:
+            logger.debug(
+                "recorded %r: %s in %d ms", each.claim.task.name, each.result.status, each.duration_ms
+            )
         if not self._queues:
             self._queues_since = time.monotonic()
         self._queues |= recorded.queues

@@ -23,7 +23,7 @@ class Runtime:
     host: Host
     message_queue: MessageQueue
     checks: Mapping[str, CheckType[Any]] = field(default_factory=Registry)
-    threads: int = 128  # checks at once; with their look-ups and scripts, well within Lambda's 1,024
+    threads: int = 128  # checks at once; with their helper threads, well within Lambda's limit of 1,024
     reconcile_wait_seconds: float = 20  # for another beat that is storing a changed checklist
     stopping: threading.Event = field(default_factory=threading.Event)  # set it to end running beats cleanly
 

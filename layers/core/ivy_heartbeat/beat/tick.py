@@ -1,5 +1,6 @@
 """One tick: load the checklist, find what is due, run it, and keep the books."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -24,6 +25,8 @@ from ivy_heartbeat.model.message import Message
 from ivy_heartbeat.model.task import Task
 
 HALF_MINUTE = 30 * SECOND
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,6 +119,7 @@ def _beat(
     runtime: Runtime, runner: Runner, selection: Selection, failures: Failures, *, counts_as_beat: bool
 ) -> Outcome:
     """Runs the due tasks and keeps the books. A tick and a worker's batch both end here."""
+    logger.debug("%d of %d tasks are due", len(selection.due), selection.total)
     outcome = runner.run(selection.due, selection.at) if selection.due else Outcome()
     if runtime.host.on_lambda:
         with failures.contained():

@@ -38,7 +38,7 @@ class Events(Repository[Event]):
         errors_only: bool = False,
         keep: Callable[[Event], bool] = lambda event: True,
     ) -> Page[Event]:
-        """Newest first."""
+        """Reads a page of events, newest first."""
         index, partition = (Index.SUBSET, "error") if errors_only else (Index.LISTING, "event")
         span = Range(f"event#{task}" if task else partition, start=time_key(since), descending=True)
         return self._page(
@@ -86,7 +86,7 @@ class Sessions(Repository[Session]):
     def page(
         self, limit: int, cursor: str | None = None, *, keep: Callable[[Session], bool] = lambda session: True
     ) -> Page[Session]:
-        """Newest first."""
+        """Reads a page of sessions, newest first."""
         return self._page(Range(SESSIONS, descending=True), limit, cursor, keep=keep)
 
 

@@ -31,7 +31,7 @@ from ivy_heartbeat.model.record import time_key
 
 @dataclass(frozen=True)
 class Waking:
-    """What wants attention, each with its wake time, earliest first. A hint: read a record before acting."""
+    """What needs attention, with wake times, earliest first. An index can lag: read a record to be sure."""
 
     tasks: dict[str, int] = field(default_factory=dict)
     queues: dict[str, int] = field(default_factory=dict)

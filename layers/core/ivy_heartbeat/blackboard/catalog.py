@@ -56,6 +56,6 @@ def repository_of(board: Blackboard, item: Item) -> Repository[Any]:
 
 
 def record_in(board: Blackboard, item: Item) -> Record:
-    """Raises `BlackboardError` unless the item is a sound record in its proper place."""
+    """Decodes an item of any kind. Raises `BlackboardError` unless it is sound and under its own key."""
     record: Record = repository_of(board, item).decode(item)
     return record

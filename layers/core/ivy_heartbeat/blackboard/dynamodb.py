@@ -68,7 +68,7 @@ class DynamoDbTable:
         return list(each(self._try_commit, commits))
 
     def purge(self, now: int) -> None:
-        """The table's time to live does it."""
+        """Does nothing: DynamoDB deletes expired items itself, by their time to live."""
 
     def close(self) -> None:
         self._pool.shutdown()

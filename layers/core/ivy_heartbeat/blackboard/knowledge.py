@@ -54,7 +54,7 @@ class Seeding(Record):
 
 
 class SeedingRecord(Singleton[Seeding]):
-    """Outlives the PRIMARY entries, so that a deleted one stays deleted."""
+    """Notes that the PRIMARY entries have been created, so that a deleted one is not created again."""
 
     model = Seeding
     name = "knowledge-seeding"

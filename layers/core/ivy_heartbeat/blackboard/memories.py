@@ -46,11 +46,11 @@ class Memories(Repository[Memory]):
         routine: bool,
         keep: Callable[[Memory], bool] = lambda memory: True,
     ) -> Page[Memory]:
-        """Newest first."""
+        """Reads a page of memories, newest first."""
         return self._page(Range(_ROUTINE if routine else _TAUGHT, descending=True), limit, cursor, keep=keep)
 
     def least_important(self) -> Memory | None:
-        """Of those that were taught. Among equals, the oldest."""
+        """Finds the least important taught memory. Among equals, it is the oldest."""
         now = self._clock()
         heads = [
             memory
@@ -75,7 +75,7 @@ class Memories(Repository[Memory]):
 
 
 def _weight(memory: Memory) -> str:
-    """Sorts by importance at any time: memories that fade at one rate never change places."""
+    """Gives a sort key for importance. It stays true, since memories all fade at the same rate."""
     if memory.importance == 0:
         return "0"
     halvings = math.log2(memory.importance) + (memory.updated_at / HALF_LIFE if memory.fades else 0)
@@ -88,7 +88,7 @@ class MemoryTally(Record):
 
 
 class MemoryTallyRecord(Singleton[MemoryTally]):
-    """Changed in the same commit as the memories that it counts."""
+    """The number of taught memories. It is changed in the same commit as they are."""
 
     model = MemoryTally
     name = "memory-tally"

@@ -70,7 +70,10 @@ def _warn_once(key: Key, revision: str, consequence: str) -> None:
 
 
 class Repository(Generic[R]):
-    """A subclass names its model and says where a record goes. Writes hold only for the revision read."""
+    """Reads and writes one kind of record. A subclass names the model and gives each record its key.
+
+    A write succeeds only if the stored record is still the one that was read.
+    """
 
     model: type[R]
 
@@ -164,7 +167,7 @@ class Repository(Generic[R]):
         return next(iter(self._get_many([key])), None)
 
     def _get_many(self, keys: Iterable[Key]) -> list[R]:
-        """Those that exist, in the order asked for."""
+        """Reads the records that exist, in the order asked for."""
         wanted = list(keys)
         found = self._table.get_many(wanted)
         return [record for key in wanted if key in found and (record := self.recover(found[key]))]

@@ -57,7 +57,7 @@ _BY_KEY = "FROM items WHERE pk = ? AND sk = ?"
 
 class SqliteTable:
     def __init__(self, path: Path, *, create: bool = True) -> None:
-        """Without `create`, a file that is not there reads as an empty table and is not made."""
+        """With `create` false, a missing file reads as an empty table and is not created."""
         self._path = path
         self._create = create
         self._lock = threading.RLock()
@@ -89,7 +89,7 @@ class SqliteTable:
         return [IndexEntry(sort, Key(pk, sk)) for sort, pk, sk in rows]
 
     def scan(self) -> Iterator[Item]:
-        """One consistent snapshot. Other threads of this process wait until it has been read to its end."""
+        """Reads all items as one snapshot. Other threads of this process wait until it has been read."""
         with self._transaction("DEFERRED"):
             yield from map(_item, self._db.execute("SELECT * FROM items ORDER BY pk, sk"))
 

@@ -33,7 +33,7 @@ class Key(NamedTuple):
 
 
 class Index(StrEnum):
-    """Sparse, keys only and eventually consistent. Stored names are generic, so that uses can change."""
+    """The secondary indexes. They hold keys only, list only the items that ask for it, and can lag."""
 
     WAKE = "index1"  # whatever needs attention at some time: tasks, jobs, open sessions
     LISTING = "index2"
@@ -59,7 +59,7 @@ class IndexEntry(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Put:
-    """Also holds when the item already has the new revision, so that it can be retried."""
+    """Writes an item if it has the expected revision, or already the new one, so that a retry is safe."""
 
     item: Item
     expected: str | None  # the stored revision; None: there must be no such item
@@ -98,7 +98,7 @@ class Range:
 
 
 class Table(Protocol):
-    """Reads by key and `query` are strongly consistent. Any operation may raise `BlackboardError`."""
+    """A store of items. All reads but `query_index` are current. Any method may raise `BlackboardError`."""
 
     def get_many(self, keys: Sequence[Key]) -> dict[Key, Item]: ...
 

@@ -101,7 +101,7 @@ class Tasks:
         return found[0]
 
     def get_many(self, names: Sequence[str]) -> list[Task]:
-        """Those that exist, in the order asked for."""
+        """Reads the tasks that exist, in the order asked for."""
         pairs = [(Key(DEFINITIONS, name), Key(STATES, name)) for name in names]
         items = self._table.get_many([key for pair in pairs for key in pair])
         found = [
@@ -112,13 +112,13 @@ class Tasks:
         return [Task(definition, state) for definition, state in found if definition and state]
 
     def all(self) -> list[Task]:
-        """In checklist order."""
+        """Reads all tasks, in checklist order."""
         states = {state.name: state for state in self.states.all()}
         definitions = sorted(self.definitions.all(), key=lambda definition: definition.position)
         return [Task(each, states[each.name]) for each in definitions if each.name in states]
 
     def ranked(self, first: Rank = Rank.ERROR, last: Rank = Rank.DISABLED) -> list[RankedName]:
-        """Names, trouble first, from an index: enough to count, filter and page without reading a task."""
+        """Lists task names, failing ones first. It reads only an index, which is enough to count and page."""
         span = Range("rank", start=first, end=str(int(last) + 1))
         return [
             RankedName(Rank(entry.sort[0]), entry.key.sort)

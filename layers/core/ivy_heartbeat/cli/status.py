@@ -49,7 +49,7 @@ def command(invocation: Invocation) -> None:
 
 
 def _with_checklist_as_saved(runtime: Runtime, status: HeartbeatStatus) -> tuple[HeartbeatStatus, list[Task]]:
-    """Edits that no tick has read yet are shown too."""
+    """Gives the status and tasks by the checklist as saved, with edits that no tick has read yet."""
     checklist = status.checklist
     if not is_foreign(runtime, checklist):
         try:
@@ -61,7 +61,7 @@ def _with_checklist_as_saved(runtime: Runtime, status: HeartbeatStatus) -> tuple
 
 
 def _late_ms(status: HeartbeatStatus, tasks: list[Task]) -> int:
-    """How long the longest-waiting task has been due, or the latest beat's did."""
+    """How late the schedule runs: the longest that a task has waited, now or in the latest beat."""
     waiting = [task.state.due_at for task in tasks if task.state.due_at is not None and not task.state.lease]
     return max([status.pulse.late_ms, *(status.now - due_at for due_at in waiting)])
 

@@ -36,7 +36,7 @@ class Event(Record):
 def new_event(
     type: str, summary: str, now: int, *, actor: str, task: str | None = None, **metadata: object
 ) -> Event:
-    """Pass `status="error"` for an error event."""
+    """Makes an event. Pass `status="error"` for an error event."""
     return Event(
         id=new_id(now), type=type, at=now, actor_id=actor, summary=summary, task=task, metadata=metadata
     )

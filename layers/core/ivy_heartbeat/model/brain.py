@@ -41,7 +41,7 @@ class Memory(Record):
 
     @property
     def fades(self) -> bool:
-        """What happened matters less with time. Facts, procedures and preferences do not."""
+        """True if its importance falls with time. That of facts, procedures and preferences does not."""
         return self.type == "episodic"
 
     def importance_at(self, now: int) -> float:

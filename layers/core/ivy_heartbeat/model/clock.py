@@ -58,7 +58,7 @@ def parse_duration(text: str) -> int:
 
 
 def format_duration(span: int) -> str:
-    """Exact, as `parse_duration` reads it: 1h30m."""
+    """Writes a duration exactly, in the form that `parse_duration` reads: 1h30m."""
     text = ""
     for unit, size in {**_UNITS, "ms": 1}.items():
         count, span = divmod(span, size)
@@ -68,5 +68,5 @@ def format_duration(span: int) -> str:
 
 
 def format_age(span: int) -> str:
-    """Rounded down to its largest unit: 42s, 5m, 3h, 2d."""
+    """Writes a duration rounded down to its largest unit: 42s, 5m, 3h, 2d."""
     return next((f"{span // size}{unit}" for unit, size in _UNITS.items() if span >= size), "0s")

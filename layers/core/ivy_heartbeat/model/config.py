@@ -55,7 +55,7 @@ def has_reference(value: object) -> bool:
 
 
 class CheckConfig(BaseModel):
-    """Scalars arrive from the checklist as the text that was typed; the field's type converts them."""
+    """The keys of a check type. Values arrive as typed text, and each field's type converts it."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
@@ -79,7 +79,7 @@ class CheckConfig(BaseModel):
 
     @classmethod
     def is_secret(cls, key: str, text: str) -> bool:
-        """Asked of each text in a `Secret` key. A check type may let some through, such as plain paths."""
+        """True if this text in a `Secret` key must be hidden. A check type may exempt some, like paths."""
         return True
 
     @classmethod
@@ -96,7 +96,7 @@ class CheckConfig(BaseModel):
 
 @cache
 def _field_parts(model: type[CheckConfig]) -> dict[str, tuple[object, ...]]:
-    """All that each field's annotation holds at any depth, so that `Secret[str] | None` is secret too."""
+    """Lists the nested parts of each field's annotation, so that `Secret[str] | None` is secret too."""
     return {name: (*field.metadata, *_parts(field.annotation)) for name, field in model.model_fields.items()}
 
 
@@ -112,7 +112,7 @@ def _keys_marked(model: type[CheckConfig], mark: Mark) -> frozenset[str]:
 
 
 def _as_meant(value: Any, parts: tuple[object, ...]) -> Any:
-    """A choice may be typed in any letter case. JSON's true is not the number 1."""
+    """Accepts a choice in any letter case, and refuses JSON's true where a number is expected."""
     if isinstance(value, bool) and bool not in parts and (int in parts or float in parts):
         raise ValueError("should be a number, not true or false")
     if isinstance(value, str):
@@ -123,7 +123,7 @@ def _as_meant(value: Any, parts: tuple[object, ...]) -> Any:
 
 
 def explain(error: ErrorDetails) -> str:
-    """A phrase that names the key and never repeats the value, which may be secret."""
+    """Words one validation error. It names the key and never repeats the value, which may be secret."""
     # In `{Authorization:hunter2}` the secret is part of a key.
     key = ".".join(re.split(r"[^\w-]", str(part)[:40])[0] for part in error["loc"])
     if error["type"] == "missing":

@@ -39,7 +39,7 @@ def time_key(at: int) -> str:
 
 
 def new_id(now: int) -> str:
-    """Sorts by time, and within one millisecond of one process by order of creation."""
+    """Makes an id that sorts by time. Within one millisecond, a process's ids sort as they were made."""
     return f"{time_key(now)}-{next(_sequence) % 16**6:06x}{_random.randbytes(4).hex()}"
 
 

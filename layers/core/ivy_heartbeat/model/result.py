@@ -17,7 +17,7 @@ class Result:
     status: Status
     summary: str
     details: JsonObject = field(default_factory=dict)
-    # What is wrong, without figures that drift. A cause that an open incident has not seen is news.
+    # Names for what is wrong, without figures that vary. An open incident is told again for a new cause.
     causes: tuple[str, ...] = ()
     # Committed with the result, or not at all.
     memories: tuple["Memory", ...] = ()

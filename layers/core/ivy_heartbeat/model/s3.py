@@ -4,6 +4,6 @@ S3 = "s3://"
 
 
 def bucket_and_key(address: str) -> tuple[str, str]:
-    """Either may be empty."""
+    """Splits an s3:// address. Either part may be empty."""
     bucket, _, key = address[len(S3) :].partition("/")
     return bucket, key

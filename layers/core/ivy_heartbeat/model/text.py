@@ -9,7 +9,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 
 def printable(text: str) -> str:
-    """Keeps line breaks and tabs."""
+    """Removes the characters that could disturb a terminal or a page. Line breaks and tabs stay."""
     return _UNPRINTABLE.sub("", _TERMINAL_ESCAPE.sub("", text))
 
 
@@ -22,7 +22,7 @@ def one_line(text: str, limit: int = 300) -> str:
 
 
 def quoted(text: str, limit: int) -> str:
-    """One line in double quotes, which can neither close them nor open a tag or a code fence."""
+    """Quotes text for a prompt, as one line that cannot close its quotes or open a tag or a code fence."""
     literal = json.dumps(one_line(text, limit), ensure_ascii=False)
     return re.sub("[<`]", lambda found: f"\\u{ord(found[0]):04x}", literal)
 

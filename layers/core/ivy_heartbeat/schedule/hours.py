@@ -11,7 +11,7 @@ _STEP_MINUTES = 15
 
 
 def is_active(schedule: Schedule, at: int) -> bool:
-    """Hours that run past midnight belong to the day on which they start."""
+    """True if a task may run at this time. Hours past midnight belong to the day on which they start."""
     hours = schedule.active_hours
     if hours is None and not schedule.days:
         return True
@@ -37,7 +37,7 @@ def quiet_until(hours: Hours | None, timezone: str, at: int) -> int | None:
 
 
 def _first(holds: Callable[[int], bool], at: int, edge_minute: int) -> int:
-    """Tries only the minutes at which the answer can change: the edge itself, and clock changes."""
+    """Finds the first time from `at` on when `holds` is true. It tries `edge_minute` and clock changes."""
     if holds(at):
         return at
     minutes = range(at // MINUTE + 1, at // MINUTE + 15 * 24 * 60)

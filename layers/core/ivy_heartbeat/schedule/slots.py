@@ -10,11 +10,11 @@ _MINUTES_IN_A_WEEK = 7 * 24 * 60
 
 
 def next_slot(schedule: Schedule, first_run_at: int, last_run_at: int) -> int:
-    """When a task is due again. However many slots have passed, one run settles them all."""
+    """Gives the time at which a task is due again. One late run makes up for all missed slots."""
     if schedule.cron:
         return next_cron_slot(schedule, last_run_at)
     interval = schedule.interval_ms
-    # A tick may come anywhere within its minute, so the seconds say nothing.
+    # Work in whole minutes, since a tick may come at any second of its minute.
     grain = min(interval, MINUTE)
     origin, ran_at = _round_down(first_run_at, grain), _round_down(last_run_at, grain)
     slot = origin + _round_down(ran_at - origin, interval) + interval
@@ -24,20 +24,23 @@ def next_slot(schedule: Schedule, first_run_at: int, last_run_at: int) -> int:
 
 
 def next_cron_slot(schedule: Schedule, after: int) -> int:
-    """A slot on a day that `days` leaves out is skipped. One outside the active hours only waits for them."""
+    """Gives the first cron time after `after`, skipping those on a day that `days` leaves out.
+
+    A time outside the active hours is not skipped: the task waits for them.
+    """
     from cronsim import CronSim
 
     assert schedule.cron
     moments = (
         moment
         for moment in CronSim(schedule.cron, to_datetime(after, schedule.timezone))
-        if to_millis(moment) > after  # not so in the hour that a clock change repeats
+        if to_millis(moment) > after  # the hour that a clock change repeats gives earlier times
     )
     first = next(moments)
     for moment in chain([first], islice(moments, _MINUTES_IN_A_WEEK)):
         if moment.weekday() in schedule.days or not schedule.days or is_active(schedule, to_millis(moment)):
             return to_millis(moment)
-    return to_millis(first)  # the days rule out every slot; wait for the next of them, never stay silent
+    return to_millis(first)  # `days` rules out every cron time; the task then waits for an allowed day
 
 
 def _round_down(value: int, step: int) -> int:

@@ -19,7 +19,7 @@ _MARGIN_MS = 50  # a timer may end a little early, and the tick would then come 
 
 
 class Ticker:
-    """Each tick has a thread of its own, so a slow check holds up no other. Leases keep ticks apart."""
+    """Starts each tick on a thread of its own, so that a slow check delays no later tick."""
 
     def __init__(self, runtime: Runtime, *, run_tasks: bool) -> None:
         self._runtime = runtime
@@ -30,7 +30,7 @@ class Ticker:
         self._loop = threading.Thread(target=self._tick_until_stopped, daemon=True, name="ticker")
 
     def start(self, *, adopt: bool) -> None:
-        """Returns with the checklist loaded. One that is not there yet is picked up when it comes."""
+        """Loads the checklist and starts ticking. A missing checklist is picked up when it appears."""
         try:
             self._tell(self._load(adopt=adopt))
         except UnreadableChecklist as failure:
@@ -38,7 +38,7 @@ class Ticker:
         self._loop.start()
 
     def join(self) -> None:
-        """Once `runtime.stopping` is set, running ticks give their leases back and close their sessions."""
+        """Waits for the running ticks to end, which they do once `runtime.stopping` is set."""
         if self._loop.is_alive():
             self._loop.join()
 
@@ -69,12 +69,12 @@ class Ticker:
         return self._follow(reconcile(self._runtime, Budget(), adopt=adopt)[0])
 
     def _follow(self, checklist: LoadedChecklist) -> list[str]:
-        """Takes on the checklist's tick, and gives its problems."""
+        """Adopts the checklist's `tick` setting, and gives its problems as lines."""
         self._period_ms = min(checklist.settings.tick_ms, HALF_MINUTE)
         return [problem.located(PurePosixPath(checklist.source).name) for problem in checklist.problems]
 
     def _tell(self, troubles: list[str]) -> None:
-        """Each is logged when it begins, and not again while it lasts."""
+        """Logs each trouble when it begins, and not again while it lasts."""
         with self._lock:
             for trouble in troubles:
                 if trouble and trouble not in self._troubles:

@@ -21,13 +21,13 @@ _KEPT_FOR = 5 * MINUTE  # how long a warm Lambda goes on with a token that has b
 
 
 def is_right_token(given: str, expected: str) -> bool:
-    """Takes the same time wherever they differ, and however long they are. No token matches an unset one."""
+    """Compares tokens in constant time. If no token is set, none matches."""
     digests = (hashlib.sha256(token.encode(errors="surrogatepass")).digest() for token in (given, expected))
     return hmac.compare_digest(*digests) and bool(expected)
 
 
 def token_in_file(path: Path) -> str:
-    """Makes the file, for its owner alone, if it is not there."""
+    """Reads the token from its file. A missing file is created, readable by its owner alone."""
     try:
         if not path.exists():
             _write_new_token(path)

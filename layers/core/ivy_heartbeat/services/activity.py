@@ -39,7 +39,7 @@ def list_events(board: Blackboard, wanted: Filter) -> Listing:
 
 
 def list_heartbeats(board: Blackboard, wanted: Filter) -> Listing:
-    """Heartbeats are not stored: they are made from result events and from each session's closing words."""
+    """Lists heartbeats. They are not stored, but made from result events and each session's summary."""
     events, gave_up = _events(board, wanted, RESULT_EVENT)
     beats = [
         (event.at, _heartbeat_json(event.actor_id, event.at, event.summary, event.metadata))
@@ -94,7 +94,7 @@ def _gather(page_of: Callable[[int, str | None], Page[T]], limit: int) -> tuple[
 
 
 def _status(session: Session, now: int) -> str:
-    """A dead session reads as stale even before a tick has marked it."""
+    """Gives a session's status. One whose beat has died reads as stale even before a tick marks it."""
     return (
         "stale"
         if session.status == "active" and session.last_seen_at + STALE_AFTER <= now

@@ -67,7 +67,7 @@ def write_backup(board: Blackboard, file: TextIO) -> int:
 
 
 def _is_sound(board: Blackboard, item: Item) -> bool:
-    """A damaged record is left out, with a warning: `restore` would refuse the whole file for it."""
+    """False, with a warning, for a damaged record: `restore` would refuse the whole file for it."""
     try:
         record_in(board, item)
     except DamagedRecord as error:
@@ -82,7 +82,7 @@ def is_backup(path: Path) -> bool:
 
 
 def restore(board: Blackboard, path: Path, *, replace_all: bool, location: str | None) -> int:
-    """Nothing is written unless the whole file is sound. Cut short, it can be run again.
+    """Loads a backup. Nothing is written unless the whole file is sound. If interrupted, run it again.
 
     The restored blackboard serves the checklist at `location`, else the one it served, else the backup's.
     """

@@ -33,7 +33,10 @@ _STATUSES = {
 
 
 def status_and_message(error: Exception, route: str) -> tuple[int, str]:
-    """Logs what is not the caller's fault. `route` is a template, since a path may hold a ping's token."""
+    """Gives the reply for an error, and logs it unless it is the caller's fault.
+
+    `route` is the route's template, since the real path may hold a ping's token.
+    """
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
     if status >= 500:
         logger.error("%s: %s", route, safe_text_with_stack(error))

@@ -21,7 +21,7 @@ def ping_by_name(board: Blackboard, name: str, signal: Signal) -> Task:
 
 
 def ping_by_token(board: Blackboard, token: str, signal: Signal) -> None:
-    """Reaches each task that has the token."""
+    """Records the ping on each task that has this token."""
     token_hash = hash_token(token)
 
     def change(task: Task) -> tuple[TaskState, tuple[()]]:

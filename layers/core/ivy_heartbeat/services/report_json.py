@@ -49,7 +49,7 @@ def report_json(runtime: Runtime, report: Report) -> JsonObject:
 
 
 def lambda_reply(runtime: Runtime, report: Report) -> JsonObject:
-    """Only a dry run lists tasks that are not due. A list that is cut says so with `truncated`."""
+    """Gives the report cut to Lambda's size limit. Only a dry run lists the tasks that are not due."""
     reply = report_json(runtime, report)
     if not report.dry_run:
         reply["dueResults"] = [each for each in reply["dueResults"] if each["isDue"]]

@@ -35,7 +35,7 @@ def edit_task(
     enabled: bool | None = None,
     config: JsonObject | None = None,
 ) -> Task:
-    """None leaves a setting alone. One that is set to what the checklist says is overridden no longer."""
+    """Overrides a task's keys. None leaves one alone, and the checklist's own value ends its override."""
     if interval_ms is not None and not MIN_INTERVAL <= interval_ms <= MAX_INTERVAL:
         limits = f"{format_duration(MIN_INTERVAL)} and {format_duration(MAX_INTERVAL)}"
         raise InvalidInput(f"the interval should be between {limits}")
@@ -62,7 +62,7 @@ def reset_task(runtime: Runtime, name: str, *, actor: str) -> Task:
 
 
 def run_now(runtime: Runtime, name: str, *, actor: str) -> Task:
-    """The request is stored first, so the next tick honours it even if the message is lost."""
+    """Asks a worker to run the task. The request is stored first, so a lost message only delays it."""
     _refuse_if_switched_off(runtime)
 
     def change(task: Task) -> Change:
@@ -106,7 +106,7 @@ def _refuse_if_switched_off(runtime: Runtime) -> None:
 
 
 def _config_overrides(model: type[CheckConfig], task: Task, sent: JsonObject) -> JsonObject:
-    # Compared only with what a GET shows, so that no answer tells a right guess at a secret from a wrong one.
+    # Compare only with the masked values. Otherwise the reply would show whether a guessed secret is right.
     shown, listed = masked_config(model, task.config), masked_config(model, task.definition.config)
     editable, secret = model.keys_marked(Mark.EDITABLE), model.keys_marked(Mark.SECRET)
     changed = {
@@ -150,7 +150,7 @@ def _with_overrides(
 
 
 def _what_changed(before: Task, after: Task) -> str:
-    """Names config keys, but not their values."""
+    """Describes an edit for the log. It names config keys, but not their values."""
     keys = sorted(
         key for key in before.config | after.config if before.config.get(key) != after.config.get(key)
     )

@@ -14,13 +14,13 @@ from ivy_heartbeat.model.task import Task
 def trouble_first(
     board: Blackboard, ranked: Iterable[RankedName], limit: int, cursor: str | None
 ) -> Page[Task]:
-    """`ranked` is `HeartbeatStatus.ranked`, or any part of it. In a page, equals keep checklist order."""
+    """Reads a page of the tasks in `ranked`, failing ones first. Equal ranks keep checklist order."""
     page = _page(board, {each.rank + each.name: each.name for each in ranked}, limit, cursor)
     return Page(sorted(page.items, key=lambda task: rank_of(task.state)), page.cursor)
 
 
 def every_task(board: Blackboard, limit: int, cursor: str | None) -> Page[Task]:
-    """Cut into pages by name, so that a result that comes in between two pages moves no task across them."""
+    """Reads a page of all tasks. Pages follow the tasks' names, so a new result moves none between pages."""
     return _page(board, {each.name: each.name for each in board.tasks.ranked()}, limit, cursor)
 
 
@@ -32,7 +32,7 @@ def results(
     task: str | None = None,
     status: Status | None = None,
 ) -> Page[Event]:
-    """Newest first."""
+    """Reads a task's results, newest first."""
     wanted = (status,) if status else get_args(Status)
     return board.events.page(
         limit,
