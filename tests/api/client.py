@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 
 import urllib3
 
-from ivy_heartbeat.api import routers
+from ivy_heartbeat.api import openapi
 from ivy_heartbeat.api.app import Api
 
 TOKEN = "the-api-token-of-this-test"
@@ -91,9 +91,9 @@ class HttpClient(Client):
 
 
 class EventClient(Client):
-    def __init__(self, runtime, token=lambda: TOKEN, served=routers.ALL):
+    def __init__(self, runtime, token=lambda: TOKEN, served=None):
         super().__init__(TOKEN)
-        self.api = Api(runtime, token, served)
+        self.api = Api(runtime, token, served or openapi.all_routers())
 
     def _send(self, method, path, query, headers, body):
         event = {

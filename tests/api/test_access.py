@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ivy_heartbeat.api import openapi, pings, routers
+from ivy_heartbeat.api import openapi, pings
 from ivy_heartbeat.api.app import Resolver
 from ivy_heartbeat.api.schemas import Done, Served, new_router
 from ivy_heartbeat.blackboard.table import BlackboardError
@@ -12,7 +12,7 @@ from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.services.access import StackToken, token_in_file
 from tests.api.client import HEARTBEAT, TOKEN, EventClient
 
-_resolver = Resolver(routers.ALL)
+_resolver = Resolver(openapi.all_routers())
 ROUTES = [
     (route.method, re.sub(r"<\w+>", "1", route.path.removeprefix("/api/v1")), route.func.__module__)
     for route in _resolver._static_routes + _resolver._dynamic_routes

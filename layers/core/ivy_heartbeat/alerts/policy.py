@@ -55,8 +55,14 @@ def notice_of_result(kind: NoticeKind, task: Task, result: Result, now: int) -> 
         check=task.name,
         status=result.status,
         severity=task.definition.severity,
-        message=result.summary,
+        message=result.message if kind == "message" else result.summary,
         created_at=now,
+        timed=kind == "message" and task.definition.is_timed,
+        description=task.definition.description,
+        notes=task.definition.notes if task.definition.send_notes else "",
+        group=task.definition.group,
+        instruction=task.definition.instruction,
+        findings=result.findings if kind == "message" else (),
     )
 
 

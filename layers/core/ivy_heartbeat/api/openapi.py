@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 from aws_lambda_powertools.event_handler import Request
+from aws_lambda_powertools.event_handler.api_gateway import Router
 
 from ivy_heartbeat.api.app import PING_PATHS, Resolver
 from ivy_heartbeat.api.schemas import PREFIX, new_router
@@ -30,11 +31,17 @@ def get_openapi(request: Request) -> dict[str, Any]:
     return document() | {"servers": [{"url": stage or "/"}]}
 
 
+def all_routers() -> tuple[Router, ...]:
+    from ivy_heartbeat.api.routers import ALL  # imported late: a Lambda needs them all only for the document
+
+    return (*ALL, router)
+
+
 @functools.cache
 def document() -> JsonObject:
-    from ivy_heartbeat.api.routers import ALL  # imported late: a Lambda needs them all only here
-
-    schema = Resolver(ALL).get_openapi_schema(title="ivy-heartbeat", version=PREFIX.rpartition("/")[2])
+    schema = Resolver(all_routers()).get_openapi_schema(
+        title="ivy-heartbeat", version=PREFIX.rpartition("/")[2]
+    )
     whole: JsonObject = schema.model_dump(mode="json", by_alias=True, exclude_none=True)
     components = whole["components"]
     models = {name: model for name, model in components["schemas"].items() if name not in _POWERTOOLS_ERRORS}

@@ -1,6 +1,6 @@
-"""Lists every router, for `serve` and the OpenAPI document. Each Lambda imports only its own."""
+"""Lists the routers for `openapi.all_routers`, which adds its own. Each Lambda imports only a few."""
 
-from ivy_heartbeat.api import heartbeat, knowledge, memories, openapi, persona_human, personas, pings, sync
+from ivy_heartbeat.api import heartbeat, knowledge, memories, persona_human, personas, pings, sync
 
 ALL = (
     heartbeat.router,
@@ -10,5 +10,4 @@ ALL = (
     sync.router,
     personas.router,
     persona_human.router,
-    openapi.router,
 )

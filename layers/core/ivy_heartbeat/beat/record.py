@@ -12,6 +12,7 @@ from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict, Put, Write
 from ivy_heartbeat.model.activity import RESULT_EVENT, Event
 from ivy_heartbeat.model.errors import IvyError, safe_text
+from ivy_heartbeat.model.finding import Findings
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Task, TaskState
@@ -101,6 +102,8 @@ def _writes(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task)
     jobs = list(result.jobs)
     if verdict.tell:
         jobs += delivery_jobs(notice_of_result(verdict.tell, task, result, now), task.definition.channels)
+    if result.message:
+        jobs += delivery_jobs(notice_of_result("message", task, result, now), task.definition.channels)
     state = replace(state_after(task, evaluated), failures=verdict.failures, incident=verdict.incident)
     # An edit or a ping that came in during the run is not in this result.
     changed_meanwhile = task.state.revision != evaluated.claim.task.state.revision
@@ -113,6 +116,10 @@ def _writes(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task)
         *map(board.memories.put, result.memories),
         *map(board.jobs.put, jobs),
     ]
+    if result.findings:
+        others.append(
+            board.findings.put(Findings(id=new_id(now), task=task.name, at=now, items=result.findings))
+        )
     if evaluated.check_state:
         others.append(board.check_states.put(evaluated.check_state))
     if len({write.key for write in others}) < len(others):

@@ -16,6 +16,7 @@ from ivy_heartbeat.model.brain import Memory
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.config import Mark, explain_all
 from ivy_heartbeat.model.errors import IvyError, OutOfResources, raise_if_out_of_resources
+from ivy_heartbeat.model.finding import Finding
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result, Status
@@ -23,7 +24,7 @@ from ivy_heartbeat.model.schedule import MAX_INTERVAL
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secrets import Secrets
 
-MAX_ATTACHED = 70  # memories and jobs of one result; with its notices they must fit one transaction
+MAX_ATTACHED = 50  # memories and jobs of one result; with its notices they must fit one transaction
 _FURTHEST = 25 * MAX_INTERVAL  # from now; a time given in seconds by mistake is further than this
 
 logger = logging.getLogger(__name__)
@@ -101,6 +102,8 @@ def _flaw(result: object, now: int) -> str:
         "causes are not all text": _all_are(result.causes, str),
         "memories are not all Memory": _all_are(result.memories, Memory),
         "jobs are not all Job": _all_are(result.jobs, Job),
+        "message is not text": isinstance(result.message, str),
+        "findings are not all Finding": _all_are(result.findings, Finding),
         "state is not a dict": isinstance(result.state, dict | None),
         "check_again_at is no time in milliseconds": again is None
         or (isinstance(again, int) and abs(again - now) <= _FURTHEST),

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.result import MAX_MESSAGE_LENGTH, Result
 from ivy_heartbeat.model.text import one_line, printable, shorten
 from ivy_heartbeat.secrets import Secrets
 
@@ -20,7 +20,12 @@ _LIMITS = ((2000, 100), (300, 20), (80, 5))
 def sanitize(result: Result, secrets: Secrets) -> Result:
     # Scrubbed before anything is cut, since half a secret would not be recognised.
     summary = one_line(_clean(result.summary, secrets.scrub_result)) or result.status
-    return replace(result, summary=summary, details=_bounded(_plain(result.details, secrets, _MAX_DEPTH)))
+    return replace(
+        result,
+        summary=summary,
+        details=_bounded(_plain(result.details, secrets, _MAX_DEPTH)),
+        message=result.message and shorten(_clean(result.message, secrets.scrub_result), MAX_MESSAGE_LENGTH),
+    )
 
 
 def _clean(text: str, scrub: Callable[[str], str]) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ivy_heartbeat.blackboard.activity import SESSIONS, Events, PulseRecord, Sessions
 from ivy_heartbeat.blackboard.check_states import CheckStates
 from ivy_heartbeat.blackboard.checklist import ChecklistRecord
+from ivy_heartbeat.blackboard.findings import FindingsLog
 from ivy_heartbeat.blackboard.jobs import JOBS, Jobs, QueueLeases
 from ivy_heartbeat.blackboard.knowledge import KnowledgeEntries, SeedingRecord
 from ivy_heartbeat.blackboard.llm import ServerSupportRecord, Usage
@@ -50,6 +51,7 @@ class Blackboard:
         self.tasks = Tasks(table, clock)
         self.check_states = CheckStates(table, clock)
         self.events = Events(table, clock)
+        self.findings = FindingsLog(table, clock)
         self.sessions = Sessions(table, clock)
         self.jobs = Jobs(table, clock)
         self.queue_leases = QueueLeases(table, clock)

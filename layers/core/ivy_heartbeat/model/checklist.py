@@ -3,15 +3,18 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ivy_heartbeat.model.clock import SECOND
+from ivy_heartbeat.model.clock import DAY, SECOND
+from ivy_heartbeat.model.job import NoticeKind
 from ivy_heartbeat.model.schedule import DEFAULT_INTERVAL, Hours
-from ivy_heartbeat.model.task import TaskDefinition
+from ivy_heartbeat.model.task import Severity, TaskDefinition
 
 
 @dataclass(frozen=True, kw_only=True)
 class Channel:
     kind: Literal["webhook", "apprise", "sns"]
     target: str = field(repr=False)  # a secret; may hold references
+    kinds: tuple[NoticeKind, ...] = ()  # none means all
+    min_severity: Severity = "low"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +38,8 @@ class Settings:
     channels: dict[str, Channel] = field(default_factory=dict)
     model: ModelSettings | None = None
     sync_path: str | None = None
+    url: str = ""  # the dashboard's address, for links in notices
+    keep_results_ms: int = 30 * DAY
 
 
 @dataclass(frozen=True, kw_only=True)

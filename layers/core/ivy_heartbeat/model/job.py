@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from ivy_heartbeat.model.finding import Finding
 from ivy_heartbeat.model.record import Record, accepts_earlier_names, stored_as
-from ivy_heartbeat.model.result import Status
+from ivy_heartbeat.model.status import Status
 from ivy_heartbeat.model.task import Severity
 
-NoticeKind = Literal["alert", "reminder", "recovered", "message"]
+NoticeKind = Literal["alert", "reminder", "recovered", "closed", "message"]
 NextStep = Literal["DeliverNotice", "HandleHeartbeatCheck", "HandlePersonaResponse", "Sync"]
 
 CHANNEL_QUEUE = "channel:"
@@ -30,6 +31,17 @@ class Notice:
     message_id: str | None = None
     topic: str | None = None
     asked_for: bool = False  # an answer that the human is waiting for; quiet hours let it through
+    timed: bool = False  # the user chose its time, so quiet hours let it through
+    # From the task's definition, as it was when the notice was made.
+    description: str = ""
+    notes: str = ""
+    group: str = ""
+    instruction: str = ""  # only a notice that has one may go to an agent
+    # About the incident.
+    incident_id: str | None = None
+    opened_at: int | None = None
+    affected: int = 0  # failing tasks that depend on this one
+    findings: tuple[Finding, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

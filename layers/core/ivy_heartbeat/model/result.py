@@ -1,15 +1,15 @@
 """What one evaluation of a task found."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
+from ivy_heartbeat.model.brain import Memory
+from ivy_heartbeat.model.finding import Finding
+from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.status import Status as Status
 
-if TYPE_CHECKING:
-    from ivy_heartbeat.model.brain import Memory
-    from ivy_heartbeat.model.job import Job
-
-Status = Literal["ok", "alert", "error"]
+MAX_MESSAGE_LENGTH = 8000
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,15 @@ class Result:
     # Names for what is wrong, without figures that vary. An open incident is told again for a new cause.
     causes: tuple[str, ...] = ()
     # Committed with the result, or not at all.
-    memories: tuple["Memory", ...] = ()
-    jobs: tuple["Job", ...] = ()
+    memories: tuple[Memory, ...] = ()
+    jobs: tuple[Job, ...] = ()
     # For a check that sets its own time, in place of the schedule's next slot.
     check_again_at: int | None = None
     # Replaces the check's state. None leaves it as it is.
     state: JsonObject | None = None
+    # Sent once to the task's channels, as a notice of kind `message`. It opens no incident.
+    message: str = ""
+    findings: tuple[Finding, ...] = ()  # what a watch found; stored with the result and sent with the message
 
     @classmethod
     def ok(cls, summary: str, /, **details: Any) -> "Result":

@@ -21,6 +21,17 @@ class Hours:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Window:
+    """A time of maintenance: either recurring, by days and hours, or once, from `start` until `end`."""
+
+    timezone: str = "UTC"
+    days: tuple[int, ...] = ()  # Monday is 0; none means all
+    hours: Hours | None = None  # None means all day
+    start: int | None = None
+    end: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Schedule:
     interval_ms: int = DEFAULT_INTERVAL
     cron: str | None = None  # takes the place of the interval

@@ -6,8 +6,8 @@ from typing import Literal
 
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.record import JsonObject, Record, stored_as
-from ivy_heartbeat.model.result import Status
-from ivy_heartbeat.model.schedule import Schedule
+from ivy_heartbeat.model.schedule import Schedule, Window
+from ivy_heartbeat.model.status import Status
 
 Severity = Literal["low", "medium", "high", "critical"]
 # faulty: in the checklist, but stopped by a problem. removed: no longer in it.
@@ -31,8 +31,21 @@ class TaskDefinition(Record):
     schedule: Schedule = field(default_factory=Schedule)
     timeout_ms: int = 30 * SECOND
     alert_after: int = 1
+    alert_window: int | None = None  # the 5 of `alert_after: 3 of 5`; None means in a row
+    recover_after: int = 1
+    retry_interval_ms: int | None = None
+    hold_flapping: bool = True
+    depends_on: tuple[str, ...] = ()
+    dependents: tuple[str, ...] = ()  # the tasks whose `depends_on` names this one
+    maintenance: tuple[Window, ...] = ()  # its own windows and those of the setting
+    group: str = ""
+    public: bool = False
+    notes: str = ""  # the Markdown under its heading, without comments and code blocks
+    send_notes: bool = True
+    instruction: str = ""  # the user's words for an agent
     remind_every_ms: int | None = None
     config: JsonObject = field(default_factory=dict)  # references are unresolved
+    is_timed: bool = False  # a reminder or a briefing: quiet hours let its messages through
     sets_own_time: bool = False  # copied from its `CheckType`, so that scheduling need not load the type
 
 
@@ -53,6 +66,7 @@ class Lease:
 class Incident:
     opened_at: int
     told_at: int
+    id: str = ""  # of its record in the history; empty in format 1
     # When each cause that has been told was last seen, by its digest; newest first.
     causes: dict[str, int] = field(default_factory=dict)
 

@@ -9,7 +9,7 @@ from typing import Any
 from waitress import wasyncore
 from waitress.server import create_server
 
-from ivy_heartbeat.api import routers
+from ivy_heartbeat.api import openapi
 from ivy_heartbeat.api.app import Api
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.dashboard.app import create_dashboard
@@ -33,7 +33,7 @@ def serving(
     demo: bool = False,
 ) -> Iterator[str]:
     """Serves until the block ends, then sets `runtime.stopping`. Yields the URL. Port 0 takes a free port."""
-    api = Api(runtime, lambda: token, routers.ALL)
+    api = Api(runtime, lambda: token, openapi.all_routers())
     gateway = Gateway(api, create_dashboard(runtime, lambda: token, demo=demo))
     ticker = Ticker(runtime, run_tasks=tick)
     with _listen(host, port) as listener:
