@@ -19,7 +19,7 @@ from ivy_heartbeat.blackboard.table import StoreUnavailable
 from ivy_heartbeat.model.activity import Outage, Pulse
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import format_age
-from ivy_heartbeat.model.errors import IvyError, safe_text
+from ivy_heartbeat.model.errors import IvyError, safe_text, safe_text_with_stack
 from ivy_heartbeat.model.job import Notice
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.text import one_line
@@ -37,8 +37,8 @@ def note_failed_tick(runtime: Runtime, error: Exception) -> None:
     try:
         with _one_at_a_time:
             _note_failure(runtime, error)
-    except Exception:
-        logger.exception("could not tell that ticks are failing")
+    except Exception as failure:
+        logger.error("could not tell that ticks are failing: %s", safe_text_with_stack(failure))
 
 
 def note_good_tick(runtime: Runtime, pulse: Pulse) -> None:
@@ -77,7 +77,7 @@ def _note_failure(runtime: Runtime, error: Exception) -> None:
         outage = replace(outage, told=outage.told + _tell(runtime, outage))
     board.outage_file.write(outage)
     if not is_unavailable:  # for `status` and the dashboard on other machines
-        with contextlib.suppress(IvyError):
+        with contextlib.suppress(Exception):  # writing the pulse may be what fails
             board.pulse.update(lambda pulse: replace(pulse, outage=outage))
 
 

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import traceback
 
 
 class IvyError(Exception):
@@ -73,6 +74,15 @@ def require_free_descriptor() -> None:
 def safe_text(error: BaseException) -> str:
     """Describes an error for a reply or an event. A bug gives only its class: its text may hold a secret."""
     return str(error) if isinstance(error, IvyError) else f"unexpected {type(error).__name__}"
+
+
+def safe_text_with_stack(error: BaseException) -> str:
+    """Describes an error for a log: a bug's class and stack, without its text.
+
+    It is for where a secret may be about that the log's filter does not know, like a ping's token.
+    """
+    stack = [] if isinstance(error, IvyError) else traceback.format_tb(error.__traceback__)[-8:]
+    return "\n".join([safe_text(error), "".join(stack)]).rstrip()
 
 
 def aws_cause(error: Exception) -> str:

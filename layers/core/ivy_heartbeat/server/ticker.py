@@ -10,7 +10,7 @@ from ivy_heartbeat.beat.tick import HALF_MINUTE, tick
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.model.clock import SECOND
-from ivy_heartbeat.model.errors import IvyError, safe_text
+from ivy_heartbeat.model.errors import safe_text_with_stack
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ class Ticker:
         try:
             self._tell(self._beat() if self._run_tasks else self._load())
         except Exception as failure:  # the next tick tries again
-            self._tell([safe_text(failure)], None if isinstance(failure, IvyError) else failure)
+            self._tell([safe_text_with_stack(failure)])
 
     def _beat(self) -> list[str]:
         report = tick(self._runtime)
@@ -73,10 +73,10 @@ class Ticker:
         self._period_ms = min(checklist.settings.tick_ms, HALF_MINUTE)
         return [problem.located(PurePosixPath(checklist.source).name) for problem in checklist.problems]
 
-    def _tell(self, troubles: list[str], bug: Exception | None = None) -> None:
+    def _tell(self, troubles: list[str]) -> None:
         """Logs each trouble when it begins, and not again while it lasts."""
         with self._lock:
             for trouble in troubles:
                 if trouble and trouble not in self._troubles:
-                    logger.warning("%s", trouble, exc_info=bug)
+                    logger.warning("%s", trouble)
             self._troubles = troubles

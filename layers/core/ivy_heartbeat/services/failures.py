@@ -10,6 +10,7 @@ from ivy_heartbeat.model.errors import (
     Refused,
     TooLarge,
     safe_text,
+    safe_text_with_stack,
 )
 from ivy_heartbeat.model.text import one_line
 
@@ -38,7 +39,7 @@ def status_and_message(error: Exception, route: str) -> tuple[int, str]:
     """
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
     if status >= 500:
-        logger.error("%s: %s", route, safe_text(error), exc_info=error if status == 500 else None)
+        logger.error("%s: %s", route, safe_text_with_stack(error))
     return status, one_line(safe_text(error), 1000) + (
         ". The server's log says where" if status == 500 else ""
     )
