@@ -224,7 +224,7 @@ def test_a_server_that_never_answers_ends_at_the_deadline(world, kind):
         failure = send(
             world, kind, server.url() if kind == "webhook" else as_json_service(server.url()), seconds=1
         )
-    assert "within 1 s" in failure
+    assert "within 1 s" in failure.reason
 
 
 def test_notify_test_tries_every_channel_whatever_is_muted(world, hook, ops, smtp):

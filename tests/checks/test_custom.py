@@ -10,7 +10,7 @@ import pytest
 from pydantic import ValidationError
 
 from ivy_heartbeat.checks.custom import CustomConfig
-from ivy_heartbeat.checks.custom.process import run
+from ivy_heartbeat.commands.process import run
 from ivy_heartbeat.model.config import Mark
 from ivy_heartbeat.net.deadline import Deadline
 

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from ivy_heartbeat.checks.custom.shell import with_variables
+from ivy_heartbeat.commands.shell import with_variables
 from ivy_heartbeat.model.errors import InvalidInput
 
 AWKWARD = """a  b * ; touch ran; $(touch ran) `touch ran` 'q' "d" \\n $HOME\nEOF\ntouch ran"""

@@ -1,5 +1,6 @@
 """The jobs of a channel's queue. Each sends one notice, and is deleted once that is sent or given up."""
 
+from ivy_heartbeat.alerts.command_jobs import run_once
 from ivy_heartbeat.alerts.mutes import mutes_in_force
 from ivy_heartbeat.alerts.routing import notice_in, route
 from ivy_heartbeat.alerts.sending import SEND_SECONDS, Sender
@@ -31,11 +32,13 @@ def _plan(context: JobContext, jobs: list[Job]) -> Plan:
 
 def _send(attempt: Attempt) -> Outcome:
     context = attempt.context
+    if _sender(context).kind == "command":
+        return run_once(attempt, _sender(context))
     seconds = min(SEND_SECONDS, context.seconds_left() - _SECONDS_TO_RECORD)
     if seconds < 1:
         return Postpone()
     failure = _sender(context).send([notice_in(job) for job in attempt.jobs], context.board.clock(), seconds)
-    return Done() if failure is None else Retry(failure)
+    return Done() if failure is None else Retry(failure.reason)
 
 
 def _sender(context: JobContext) -> Sender:

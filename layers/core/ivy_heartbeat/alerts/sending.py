@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ivy_heartbeat.alerts.channels.base import NotDelivered, SendRequest
+from ivy_heartbeat.alerts.channels.base import NotDelivered, RanAndFailed, RefusedForGood, SendRequest
 from ivy_heartbeat.alerts.wording import OutgoingMessage
 from ivy_heartbeat.model.checklist import Channel, Settings
 from ivy_heartbeat.model.errors import IvyError
@@ -15,6 +15,15 @@ from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secrets import Secrets
 
 SEND_SECONDS = 20.0  # well within a queue's lease
+
+
+@dataclass(frozen=True)
+class SendFailure:
+    """Why a message was not delivered. Unless one of the flags is set, another try may help."""
+
+    reason: str  # with no secret in it
+    refused: bool = False  # the channel will never take this message as it is, though it may take others
+    has_run: bool = False  # the channel's command was started, and must not be started again
 
 
 @dataclass(frozen=True)
@@ -37,32 +46,33 @@ class Sender:
             yield about_tasks
         yield from ([notice] for notice in notices if not together or notice.kind == "message")
 
-    def send(self, notices: Sequence[Notice], now: int, seconds: float = SEND_SECONDS) -> str | None:
-        """Sends the notices as one message. Gives None, or why it failed, with no secret in it.
+    def send(self, notices: Sequence[Notice], now: int, seconds: float = SEND_SECONDS) -> SendFailure | None:
+        """Sends the notices as one message. Gives None, or why it failed.
 
         A bug in the channel's code is raised, so that it is not taken for an outage of the channel.
         """
         if self.kind is None:
-            return f"the channel '{self.name}' is not set, or has a problem. See `ivy-heartbeat validate`"
+            return SendFailure(
+                f"the channel '{self.name}' is not set, or has a problem. See `ivy-heartbeat validate`"
+            )
         message, deadline = OutgoingMessage(notices, now, self.settings.timezone), Deadline(seconds)
         try:  # neither Apprise nor boto3 can be given one limit for the whole send
             return deadline.run(lambda: self._send_now(message, deadline))
         except TimeoutError:
             deadline.expire()
-            return f"no answer within {seconds:.0f} s"
+            return SendFailure(f"no answer within {seconds:.0f} s")
         except IvyError as error:  # such as no thread to send on
-            return str(error)
+            return SendFailure(str(error))
 
     @property
     def _channel(self) -> Channel | None:
-        for name, channel in self.settings.channels.items():
-            if name.lower() == self.name.lower():
-                return channel
+        if channel := self.settings.channel(self.name):
+            return channel
         if self.name.lower() == "email" and self.host.alert_topic:
             return Channel(kind="sns", target=self.host.alert_topic)
         return None
 
-    def _send_now(self, message: OutgoingMessage, deadline: Deadline) -> str | None:
+    def _send_now(self, message: OutgoingMessage, deadline: Deadline) -> SendFailure | None:
         secrets = Secrets(self.host, deadline)
         try:
             target = secrets.resolve(self._channel.target).strip() if self._channel else ""
@@ -76,5 +86,9 @@ class Sender:
                 )
             )
         except IvyError as error:
-            return one_line(secrets.scrub(str(error)))
+            return SendFailure(
+                one_line(secrets.scrub(str(error))),
+                refused=isinstance(error, RefusedForGood),
+                has_run=isinstance(error, RanAndFailed),
+            )
         return None

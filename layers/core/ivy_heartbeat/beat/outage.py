@@ -103,8 +103,10 @@ def _tell(runtime: Runtime, outage: Outage) -> tuple[str, ...]:
         # On Lambda a tick may not publish to SNS. The stack's alarm on failed ticks does that.
         if channel in outage.told or (runtime.host.on_lambda and sender.kind == "sns"):
             continue
-        if why := sender.send([notice], now):
-            logger.warning("could not tell the channel %r that ticks are failing: %s", channel, why)
+        if failure := sender.send([notice], now):
+            logger.warning(
+                "could not tell the channel %r that ticks are failing: %s", channel, failure.reason
+            )
         else:
             told.append(channel)
     return tuple(told)

@@ -15,6 +15,7 @@ _READERS: dict[str, Reader] = {
     "timezone": times.zone,
     **times.INTERVALS,
     "tick": values.duration(SECOND, DAY),
+    "url": values.link_base,
     "quiet_hours": values.or_nothing(times.hours, "never"),
 }
 _MODEL_READERS: dict[str, Reader] = {

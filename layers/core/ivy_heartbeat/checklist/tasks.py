@@ -26,6 +26,7 @@ _READERS: dict[str, Reader] = {
     "enabled": values.flag,
     "severity": values.one_of(get_args(Severity), "severity", "severities"),
     "channels": channel_names,
+    "instruction": values.instruction,
     **times.INTERVALS,
     "cron": times.cron,
     "active_hours": values.or_nothing(times.hours, "always"),

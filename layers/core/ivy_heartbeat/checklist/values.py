@@ -8,8 +8,10 @@ from typing import Any
 from ivy_heartbeat.checklist.problems import shown, suggestion
 from ivy_heartbeat.model.clock import SECOND, format_duration, parse_duration
 from ivy_heartbeat.model.config import REFERENCE
+from ivy_heartbeat.model.text import printable
 
 MAX_SETTING_BYTES = 4000
+MAX_INSTRUCTION_BYTES = 8000  # it is stored with each notice
 
 _FLAGS = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "off", "0"), False
@@ -119,6 +121,28 @@ def address(pattern: str, expected: str) -> Callable[[Any], str]:
 
 
 web_address = address(r"https?://[^\s/]\S*$", "a URL that starts with http:// or https://")
+
+
+def link_base(value: Any) -> str:
+    """Reads the address that links in notices start with. Every channel sees it, so it holds no secret."""
+    typed = setting_text(value)
+    if REFERENCE.search(typed) or not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", typed, re.I):
+        raise ValueError(
+            "expected an address like https://ivy.example.org, with no login, query or reference"
+        )
+    return typed.rstrip("/")
+
+
+def instruction(value: Any) -> str:
+    """Reads the user's words for an agent. They are never cut, since that could change their meaning."""
+    typed = printable(text(value)).strip()
+    if len(typed.encode()) > MAX_INSTRUCTION_BYTES:
+        raise ValueError(
+            f"over the limit of {MAX_INSTRUCTION_BYTES:,} bytes. Shorten it, or point the agent to a file"
+        )
+    if REFERENCE.search(typed):
+        raise ValueError("may not hold a ${...} reference, since secrets stay out of prompts. Remove it")
+    return typed
 
 
 def check_references(typed: str, *, has_own_placeholders: bool = False) -> None:

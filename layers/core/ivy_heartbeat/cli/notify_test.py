@@ -46,10 +46,11 @@ def command(invocation: Invocation, channel: str | None) -> None:
 def _send_test(sender: Sender, now: int) -> str | None:
     """Gives None, or why it failed. A bug in one channel does not keep the others from being tested."""
     try:
-        return sender.send([_test_notice(sender.name, now)], now)
+        failure = sender.send([_test_notice(sender.name, now)], now)
     except Exception as error:
         logger.exception("the channel '%s' failed", sender.name)
         return safe_text(error)
+    return failure.reason if failure else None
 
 
 def _all_channels(checklist: Checklist) -> list[str]:

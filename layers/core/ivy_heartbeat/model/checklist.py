@@ -11,10 +11,20 @@ from ivy_heartbeat.model.task import Severity, TaskDefinition
 
 @dataclass(frozen=True, kw_only=True)
 class Channel:
-    kind: Literal["webhook", "apprise", "sns"]
-    target: str = field(repr=False)  # a secret; may hold references
+    kind: Literal["webhook", "apprise", "sns", "command"]
+    # The address, or a command's shell line. Like `arguments` and `headers`, it may hold references.
+    target: str = field(repr=False)  # a secret
+    arguments: tuple[str, ...] = field(default=(), repr=False)  # of a command that is given as a list
+    headers: dict[str, str] = field(default_factory=dict, repr=False)  # secrets
+    format: Literal["notice", "agent"] = "notice"
+    timeout_ms: int = 300 * SECOND  # of a command
     kinds: tuple[NoticeKind, ...] = ()  # none means all
     min_severity: Severity = "low"
+
+    @property
+    def is_agent(self) -> bool:
+        """Whether its messages are prompts that set an agent to work."""
+        return self.kind == "command" or self.format == "agent"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +50,10 @@ class Settings:
     sync_path: str | None = None
     url: str = ""  # the dashboard's address, for links in notices
     keep_results_ms: int = 30 * DAY
+
+    def channel(self, name: str) -> Channel | None:
+        """The channel that is set under this name, in any letter case."""
+        return next((each for typed, each in self.channels.items() if typed.lower() == name.lower()), None)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -71,6 +71,7 @@ class Job(Record):
     failing_since: int | None = None
     last_error: str = ""
     crashed: bool = False  # its handler has raised an exception, so later jobs do not wait for it
+    started: bool = False  # its command may have run, so it must not be started again
     notice: Notice | None = None
     request: ModelRequest | None = None
 

@@ -8,9 +8,20 @@ from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secrets import Secrets
 
+# HTTP statuses that blame the message, and not the address, the login or the server.
+REFUSING_STATUSES = (400, 413, 422)
+
 
 class NotDelivered(IvyError):
     """The channel did not confirm that it has the message."""
+
+
+class RefusedForGood(NotDelivered):
+    """The channel will never take this message as it is, though it may take others."""
+
+
+class RanAndFailed(NotDelivered):
+    """The channel's command was started and did not end well. It may have done part of its work."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

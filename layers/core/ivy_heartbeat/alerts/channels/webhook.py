@@ -2,7 +2,7 @@
 
 import json
 
-from ivy_heartbeat.alerts.channels.base import NotDelivered, SendRequest
+from ivy_heartbeat.alerts.channels.base import REFUSING_STATUSES, NotDelivered, RefusedForGood, SendRequest
 from ivy_heartbeat.model.clock import iso
 from ivy_heartbeat.model.job import Notice
 from ivy_heartbeat.model.record import JsonObject
@@ -20,6 +20,8 @@ def send(request: SendRequest) -> None:
         max_bytes=0,
     )
     status = fetch(post, request.deadline).status
+    if status in REFUSING_STATUSES:
+        raise RefusedForGood(f"the webhook answered {status}")
     if not 200 <= status < 300:
         remedy = ", a redirect. Give the address that it leads to" if 300 <= status < 400 else ""
         raise NotDelivered(f"the webhook answered {status}{remedy}")

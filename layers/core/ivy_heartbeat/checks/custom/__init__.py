@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from ivy_heartbeat.checks.base import CheckContext, CheckType
-from ivy_heartbeat.checks.custom.shell import with_variables
+from ivy_heartbeat.commands.invocation import NOT_ALLOWED, invocation
 from ivy_heartbeat.model.config import CheckConfig, Unresolved
 from ivy_heartbeat.model.errors import raise_if_out_of_resources
 from ivy_heartbeat.model.record import JsonObject
@@ -37,18 +37,15 @@ class CustomConfig(CheckConfig):
 
 
 def evaluate(config: CustomConfig, context: CheckContext) -> Result:
-    from ivy_heartbeat.checks.custom.process import run
+    from ivy_heartbeat.commands.process import run
 
     if not "".join(config.command).strip():
         return Result.error("no command is set. Add one, like 'command: ./check-backup.sh'")
     if not context.host.allow_commands:
-        return Result.error(
-            "commands are not allowed here. Deploy with the stack parameter AllowCommands=true"
-        )
-    arguments, variables = _invocation(config.command, context)
-    environ = {name: value for name, value in context.host.environ.items() if name != "IVY_API_TOKEN"}
+        return Result.error(NOT_ALLOWED)
+    arguments, environ = invocation(config.command, context.host, context.secrets)
     try:
-        ended = run(arguments, context.host.folder, environ | variables, context.deadline, _KEPT_BYTES)
+        ended = run(arguments, context.host.folder, environ, context.deadline, _KEPT_BYTES)
     except ValueError:
         return Result.error(
             "the command, or a value it refers to, holds a NUL or invalid character. Remove it"
@@ -65,14 +62,6 @@ def evaluate(config: CustomConfig, context: CheckContext) -> Result:
     if ended.status < 0:
         return _result(128 - ended.status, line or own_words(f"ended by signal {-ended.status}"))
     return _result(ended.status, line or own_words(f"exit status {ended.status}"))
-
-
-def _invocation(command: str | list[str], context: CheckContext) -> tuple[list[str], dict[str, str]]:
-    if isinstance(command, str):
-        line, variables = with_variables(command, context.secrets.resolve)
-        return ["/bin/sh", "-c", line], variables
-    program, *rest = context.secrets.resolve(command)
-    return [str(context.host.path(program)) if program.startswith("~/") else program, *rest], {}
 
 
 def _not_started(error: OSError, program: str, folder: Path) -> Result:
@@ -109,6 +98,6 @@ def lambda_obstacles(config: JsonObject) -> list[str]:
 CHECK = CheckType(
     CustomConfig,
     evaluate,
-    imports=("ivy_heartbeat.checks.custom.process",),
+    imports=("ivy_heartbeat.commands.process",),
     lambda_obstacles=lambda_obstacles,
 )

@@ -1,0 +1,1 @@
+"""Starts the commands that a checklist names, for checks, watches and channels."""
