@@ -36,7 +36,7 @@ def judge(task: Task, result: Result, now: int) -> Verdict:
     if incident is None:
         if failures < task.definition.alert_after:
             return Verdict(failures, None)
-        return Verdict(failures, Incident(opened_at=now, told_at=now, causes=causes), "alert")
+        return Verdict(failures, Incident(id=new_id(now), opened_at=now, told_at=now, causes=causes), "alert")
 
     has_new_cause = not causes.keys() <= incident.causes.keys()
     incident = replace(incident, causes=_remembered(incident.causes, causes, result, now))

@@ -10,6 +10,7 @@ from ivy_heartbeat.beat.evaluate import Evaluated
 from ivy_heartbeat.beat.repair import with_default_schedule
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict, Put, Write
+from ivy_heartbeat.history.changes import with_history
 from ivy_heartbeat.model.activity import RESULT_EVENT, Event
 from ivy_heartbeat.model.errors import IvyError, safe_text
 from ivy_heartbeat.model.finding import Findings
@@ -110,8 +111,10 @@ def _writes(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task)
     reschedule = (
         rescheduled_after_edit if changed_meanwhile and task.definition.sets_own_time else rescheduled
     )
-    put = board.tasks.states.put(reschedule(Task(task.definition, state), now))
+    state, history = with_history(board, task, reschedule(Task(task.definition, state), now), now, result)
+    put = board.tasks.states.put(state)
     others: list[Write] = [
+        *history,
         board.events.put(_event(session_id, evaluated, now)),
         *map(board.memories.put, result.memories),
         *map(board.jobs.put, jobs),

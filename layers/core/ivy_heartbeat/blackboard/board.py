@@ -7,6 +7,7 @@ from ivy_heartbeat.blackboard.activity import SESSIONS, Events, PulseRecord, Ses
 from ivy_heartbeat.blackboard.check_states import CheckStates
 from ivy_heartbeat.blackboard.checklist import ChecklistRecord
 from ivy_heartbeat.blackboard.findings import FindingsLog
+from ivy_heartbeat.blackboard.history import IncidentEntries, Spans
 from ivy_heartbeat.blackboard.jobs import JOBS, Jobs, QueueLeases
 from ivy_heartbeat.blackboard.knowledge import KnowledgeEntries, SeedingRecord
 from ivy_heartbeat.blackboard.llm import ServerSupportRecord, Usage
@@ -52,6 +53,8 @@ class Blackboard:
         self.check_states = CheckStates(table, clock)
         self.events = Events(table, clock)
         self.findings = FindingsLog(table, clock)
+        self.spans = Spans(table, clock)
+        self.incident_entries = IncidentEntries(table, clock)
         self.sessions = Sessions(table, clock)
         self.jobs = Jobs(table, clock)
         self.queue_leases = QueueLeases(table, clock)

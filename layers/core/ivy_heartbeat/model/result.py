@@ -29,6 +29,7 @@ class Result:
     # Sent once to the task's channels, as a notice of kind `message`. It opens no incident.
     message: str = ""
     findings: tuple[Finding, ...] = ()  # what a watch found; stored with the result and sent with the message
+    is_warning: bool = False  # an alert about something that still works, so it is not downtime
 
     @classmethod
     def ok(cls, summary: str, /, **details: Any) -> "Result":
@@ -48,6 +49,10 @@ class Result:
     def because(self, *causes: str) -> "Result":
         """Names what is wrong. An open incident is told again when it gets a cause that it has not had."""
         return replace(self, causes=causes)
+
+    def as_warning(self) -> "Result":
+        """Marks an alert about something that still works. It is told as usual, but is not downtime."""
+        return replace(self, is_warning=True)
 
     def keeping(self, state: JsonObject) -> "Result":
         """Has the next run find this in `context.state`. It is stored in the result's own commit."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ivy_heartbeat.model.clock import SECOND
-from ivy_heartbeat.model.record import JsonObject, Record, stored_as
+from ivy_heartbeat.model.history import OpenSpan
+from ivy_heartbeat.model.record import JsonObject, Record, stored_as, time_key
 from ivy_heartbeat.model.schedule import Schedule, Window
 from ivy_heartbeat.model.status import Status
 
@@ -116,6 +117,14 @@ class TaskState(Record):
     failures: int = 0  # in a row
     incident: Incident | None = None
     pings: Pings = field(default_factory=Pings)
+    span: OpenSpan | None = None  # kept by `history.changes`
+
+    @property
+    def incident_id(self) -> str:
+        """The id of the open incident, or "" for none. One from format 1 gets an id that does not vary."""
+        if self.incident is None:
+            return ""
+        return self.incident.id or f"{time_key(self.incident.opened_at)}-{cause_digest(self.name)}"
 
 
 @dataclass(frozen=True)

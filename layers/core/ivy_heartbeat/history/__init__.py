@@ -1,0 +1,1 @@
+"""What has happened to each task: its incidents, its changes of status and its uptime."""

@@ -1,0 +1,52 @@
+"""The records of a task's history. They are only ever added, so writing one needs no read."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ivy_heartbeat.model.record import Record
+from ivy_heartbeat.model.status import Status
+
+# warning: the result was an alert, but what it watches is up, like a site whose certificate expires soon.
+SpanStatus = Literal["ok", "warning", "alert", "error"]
+# changed: it has a new cause. closed: it ended without a recovery, as when its task was disabled.
+EntryKind = Literal["opened", "changed", "acknowledged", "recovered", "closed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class OpenSpan:
+    """The stretch of time that a task's latest result belongs to. It is part of the task's state."""
+
+    status: SpanStatus
+    start: int
+    until: int  # when the next run was due; the latest result says nothing about later times
+
+
+@dataclass(frozen=True, kw_only=True)
+class Span(Record):
+    """A stretch of time, now over, in which a task had one status."""
+
+    id: str  # sorts by `end`
+    task: str
+    status: SpanStatus
+    start: int
+    end: int
+    # The start and end of each time in maintenance or outside the task's hours, as these were set then.
+    left_out: tuple[tuple[int, int], ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class IncidentEntry(Record):
+    """One step in the timeline of an incident."""
+
+    id: str  # sorts by the time at which it was written
+    incident_id: str
+    task: str
+    kind: EntryKind
+    at: int
+    opened_at: int
+    status: Status | None = None
+    summary: str = ""
+
+    @property
+    def is_end(self) -> bool:
+        return self.kind in ("recovered", "closed")
