@@ -9,7 +9,8 @@ from datetime import UTC, datetime
 import pytest
 from pydantic import ValidationError
 
-from ivy_heartbeat.checks.http import CHECK, MAX_BODY_BYTES, HttpConfig
+from ivy_heartbeat.checks.http import CHECK, HttpConfig
+from ivy_heartbeat.checks.http.request import MAX_BODY_BYTES
 from ivy_heartbeat.model.config import Mark
 from tests.servers.http import HttpServer, Raw, Reply, unused_url
 
@@ -55,6 +56,7 @@ def test_a_task_without_a_url_says_what_to_set(world):
         ("401", 401, 200),
         (401, 401, 200),
         ("4XX", 404, 500),
+        ("999", 999, 200),
         ("200 - 399", 399, 400),
         ("200, 503", 503, 500),
         (["200", "5xx"], 502, 404),
@@ -88,7 +90,7 @@ def test_the_method_headers_and_body_are_sent(ask, server):
         ("Grüße".encode("utf-16"), {"Content-Type": "text/plain;charset=utf-16"}),
         (gzip.compress("Grüße".encode()), GZIP),
         (zlib.compress("Grüße".encode()), {"Content-Encoding": "deflate"}),
-        (b"\xff" * 500_000 + "Grüße".encode(), {}),
+        (b"\xff" * 500_000 + "Grüße".encode(), {"Content-Type": "text/plain; charset=utf-8"}),
     ],
     ids=["utf-8", "unknown charset", "latin-1", "utf-16", "gzip", "deflate", "long"],
 )
@@ -261,6 +263,7 @@ def test_an_unusable_ca_file_is_an_error_that_names_it(world, name):
 
 def test_the_api_may_change_only_expectations():
     editable = {"expect_status", "expect_text", "expect_json", "max_response_ms", "min_cert_days"}
+    editable |= {"expect_regex", "reject_text"}
     assert HttpConfig.keys_marked(Mark.EDITABLE) == editable
     assert HttpConfig.keys_marked(Mark.SECRET) == {"headers", "body"}
 

@@ -1,0 +1,67 @@
+"""The keys of the `http` check: a request, and what to expect of its response."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from ivy_heartbeat.checks.http import json_body, patterns
+from ivy_heartbeat.checks.http.request import RequestConfig, WebAddress
+from ivy_heartbeat.model.config import Editable
+
+_STATUS = re.compile(r"([1-9])xx|([1-9]\d\d)(?: *- *([1-9]\d\d))?")
+
+
+def status_range(typed: int | str) -> range:
+    found = _STATUS.fullmatch(str(typed))
+    if found and found[1]:
+        return range(int(found[1]) * 100, int(found[1]) * 100 + 100)
+    if found and (statuses := range(int(found[2]), int(found[3] or found[2]) + 1)):
+        return statuses
+    raise ValueError("should be a status like 200, a class like 2xx, a range like 200-399, or a list of them")
+
+
+def _statuses(typed: object) -> int | str | list[int | str]:
+    parts = typed if isinstance(typed, list) and typed else str(typed).split(",")
+    words = [str(part).strip().lower() for part in parts]
+    statuses: list[int | str] = [
+        int(word) if len(status_range(word)) == 1 and word.isdigit() else word for word in words
+    ]
+    return statuses if isinstance(typed, list) or len(statuses) > 1 else statuses[0]
+
+
+def _patterns(typed: str | list[str] | None) -> str | list[str] | None:
+    for pattern in listed(typed):
+        patterns.compiled(pattern)
+    return typed
+
+
+def _one_or_more_texts(typed: object) -> object:
+    if typed is not None and not all(isinstance(each, str) for each in listed(typed)):
+        raise ValueError("should be text, or a list of texts. Put it in single quotes")
+    return typed
+
+
+def listed(value: Any) -> list[Any]:
+    """Gives the values of a key that takes one or a list. An empty text counts as not set."""
+    return [each for each in (value if isinstance(value, list) else [value]) if each not in (None, "")]
+
+
+_Texts = Annotated[str | list[str] | None, BeforeValidator(_one_or_more_texts)]
+
+
+class HttpConfig(RequestConfig):
+    needs_one_of = ("url",)
+
+    url: WebAddress = ""
+    expect_status: Editable[Annotated[int | str | list[int | str], BeforeValidator(_statuses)]] = "2xx"
+    expect_text: Editable[str | None] = None
+    reject_text: Editable[_Texts] = None
+    expect_regex: Editable[Annotated[_Texts, AfterValidator(_patterns)]] = None
+    expect_json: Editable[Annotated[str | None, BeforeValidator(json_body.expression)]] = None
+    max_response_ms: Editable[Annotated[int, Field(gt=0)] | None] = None
+    min_cert_days: Editable[Annotated[int, Field(ge=0)] | None] = None
+
+    @property
+    def looks_at_body(self) -> bool:
+        return bool(self.expect_text or self.reject_text or self.expect_regex or self.expect_json)

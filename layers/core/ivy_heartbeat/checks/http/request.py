@@ -1,0 +1,75 @@
+"""The keys that say how to request a URL. The `http` check and a watch's `page` and `feed` share them."""
+
+import re
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from ivy_heartbeat.checks.base import CheckContext
+from ivy_heartbeat.model.config import CheckConfig, Secret
+from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.net.reach import ca_file_obstacles, is_local_url
+
+if TYPE_CHECKING:
+    from ivy_heartbeat.net.fetch import Request
+
+MAX_BODY_BYTES = 2_000_000
+
+
+def _url(typed: str) -> str:
+    if typed.strip() and not re.match(r"https?://[^/\s]", typed.strip(), re.IGNORECASE):
+        raise ValueError("should start with https:// or http:// and a host")
+    return typed.strip()
+
+
+def _method(typed: str) -> str:
+    if not re.fullmatch(r"[A-Za-z-]+", typed):
+        raise ValueError("should be one word, like GET or POST")
+    return typed.upper()
+
+
+def _body(typed: object) -> object:
+    if isinstance(typed, dict | list):
+        raise ValueError("""should be text. Put JSON in single quotes: '{"ping": 1}'""")
+    return typed
+
+
+WebAddress = Annotated[str, AfterValidator(_url)]
+
+
+class RequestConfig(CheckConfig):
+    """Everything about a request but its URL, for which each check type has a key of its own."""
+
+    method: Annotated[str, AfterValidator(_method)] = "GET"
+    headers: Secret[dict[str, str]] = Field(default_factory=dict)
+    body: Secret[Annotated[str | None, BeforeValidator(_body)]] = None
+    follow_redirects: bool = True
+    verify_tls: bool = True
+    ca_file: str | None = None
+
+
+def build_request(
+    config: RequestConfig, url: str, context: CheckContext, max_bytes: int = MAX_BODY_BYTES
+) -> "Request":
+    """Gives the request that the config describes, to pass to `fetch`."""
+    from ivy_heartbeat.net.fetch import Request
+
+    is_json = config.body and config.body.lstrip().startswith(("{", "["))
+    return Request(
+        url,
+        config.method,
+        {"Content-Type": "application/json", **config.headers} if is_json else config.headers,
+        None if config.body is None else config.body.encode(errors="replace"),
+        follow_redirects=config.follow_redirects,
+        verify_tls=config.verify_tls,
+        ca_file=context.host.path(config.ca_file) if config.ca_file else None,
+        max_bytes=max_bytes,
+    )
+
+
+def request_obstacles(config: JsonObject, url_key: str = "url") -> list[str]:
+    """Says what would keep the request from working on Lambda."""
+    obstacles = []
+    if is_local_url(str(config.get(url_key, ""))):
+        obstacles.append(f"its {url_key} is on this machine or its network, which Lambda cannot reach")
+    return obstacles + ca_file_obstacles(config)

@@ -1,0 +1,91 @@
+import pytest
+from pydantic import ValidationError
+
+from ivy_heartbeat.checks.http import HttpConfig
+from ivy_heartbeat.checks.http.request import MAX_BODY_BYTES
+from tests.servers.http import HttpServer, Reply
+
+
+@pytest.fixture
+def ask(world):
+    def ask(body, content_type="text/html", **config):
+        with HttpServer({"/": Reply(200, body, {"Content-Type": content_type})}) as server:
+            return world.evaluate("http", {"url": server.url(), **config})
+
+    return ask
+
+
+def verdict(result):
+    return (result.status, *result.causes)
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type", "text"),
+    [
+        ('<meta charset="gbk"><p>运行正常'.encode("gbk"), "text/html", "运行正常"),
+        (
+            '<meta http-equiv="Content-Type" content="text/html; charset=Shift_JIS">①正常'.encode("cp932"),
+            "text/html",
+            "①正常",
+        ),
+        ('<?xml version="1.0" encoding="koi8-r"?><a>да</a>'.encode("koi8-r"), "application/xml", "да"),
+        ("5 €".encode("cp1252"), "text/html; charset=ISO-8859-1", "5 €"),
+        ("ปกติ".encode("cp874"), "text/plain; charset=windows-874", "ปกติ"),
+        ('<meta charset="gbk">Grüße'.encode(), "text/html; charset=utf-8", "Grüße"),
+        ("Grüße".encode("utf-8-sig"), "text/html; charset=ISO-8859-1", "Grüße"),
+        (("." + "ü" * MAX_BODY_BYTES).encode(), "text/html", ".üü"),
+    ],
+    ids=["meta", "http-equiv", "xml", "latin-1", "thai", "header wins", "mark wins", "cut in a letter"],
+)
+def test_a_body_is_read_as_a_browser_reads_it(ask, body, content_type, text):
+    assert verdict(ask(body, content_type, expect_text=text)) == ("ok",)
+
+
+@pytest.mark.parametrize(
+    ("config", "causes"),
+    [
+        ({"expect_regex": r"version \d+\.\d+"}, ()),
+        ({"expect_regex": ["(?i)^ALL", "Grü.e"]}, ()),
+        ({"expect_regex": ["^all", r"version 3\."]}, ("regex",)),
+        ({"reject_text": "Error"}, ()),
+        ({"reject_text": ""}, ()),
+        ({"reject_text": ["Error", "well"]}, ("rejected text",)),
+        ({"reject_text": "well", "expect_text": "fine"}, ("text", "rejected text")),
+    ],
+)
+def test_patterns_must_match_and_rejected_text_must_be_absent(ask, config, causes):
+    result = ask("all is well\nversion 2.14, Grüße", **config)
+    assert verdict(result) == ("alert" if causes else "ok", *causes)
+
+
+def test_a_pattern_that_would_backtrack_for_years_is_answered(ask):
+    assert verdict(ask("a" * 100_000 + "!", expect_regex="^(a+)+$")) == ("alert", "regex")
+
+
+@pytest.mark.parametrize(
+    ("config", "status"),
+    [
+        ({"reject_text": "x"}, "error"),
+        ({"reject_text": "start"}, "alert"),
+        ({"expect_regex": "^start"}, "ok"),
+        ({"expect_regex": "1$"}, "error"),
+    ],
+)
+def test_the_unread_part_of_a_body_is_never_called_ok(ask, config, status):
+    assert ask("start" + "1" * MAX_BODY_BYTES + "x", **config).status == status
+
+
+@pytest.mark.parametrize(
+    ("config", "remedy"),
+    [
+        ({"expect_regex": "a(b"}, "missing )"),
+        ({"expect_regex": ["a", "(?!b)"]}, "Look-ahead"),
+        ({"expect_regex": ".{1000}.{1000}"}, "too complex"),
+        ({"expect_regex": "a" * 1001}, "Shorten"),
+        ({"reject_text": {"error": "1"}}, "single quotes"),
+    ],
+)
+def test_a_bad_pattern_or_text_is_refused_with_its_remedy(config, remedy):
+    with pytest.raises(ValidationError) as caught:
+        HttpConfig.normalize(config)
+    assert remedy in caught.value.errors()[0]["msg"]
