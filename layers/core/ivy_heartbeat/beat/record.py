@@ -16,11 +16,10 @@ from ivy_heartbeat.model.errors import IvyError, safe_text
 from ivy_heartbeat.model.finding import Findings
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.model.task import Task, TaskState
+from ivy_heartbeat.model.task import RECENT_RESULTS, Task, TaskState
 from ivy_heartbeat.model.text import shorten
 from ivy_heartbeat.schedule.due import lies_ahead, rescheduled, rescheduled_after_edit
 
-RECENT_RESULTS = 30
 _STORED_SUMMARY = 200  # keeps a task's state within one DynamoDB write unit
 _ATTEMPTS = 5
 

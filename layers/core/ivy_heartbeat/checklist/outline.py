@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from ivy_heartbeat.checklist import values
 from ivy_heartbeat.checklist.problems import ParseError
 from ivy_heartbeat.checklist.tree import KeyMap, Value
+from ivy_heartbeat.model.task import MAX_NAME_LENGTH
 from ivy_heartbeat.model.text import printable
 
 MAX_TASKS = 10_000
@@ -33,6 +35,13 @@ class Outline:
         if len(self.raw_tasks) >= MAX_TASKS:
             raise ParseError(line, f"the checklist is over the limit of {MAX_TASKS:,} tasks. Split it in two")
         self.raw_tasks.append(RawTask(clean_name(name), line, body))
+
+
+def group_name(value: Any) -> str:
+    name = clean_name(values.text(value))
+    if len(name) > MAX_NAME_LENGTH:
+        raise ValueError(f"the name is over the limit of {MAX_NAME_LENGTH} characters. Shorten it")
+    return name
 
 
 def clean_name(typed: str) -> str:

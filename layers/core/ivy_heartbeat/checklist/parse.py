@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from ivy_heartbeat.checklist.channels import Channels
+from ivy_heartbeat.checklist.dependencies import linked
 from ivy_heartbeat.checklist.outline import Outline, RawTask
 from ivy_heartbeat.checklist.problems import ParseError, Problems
 from ivy_heartbeat.checklist.settings import read_settings
@@ -46,6 +47,7 @@ def parse_checklist(
     reader = TaskReader(config_of, type_names, channels, problems, was_in_use)
     reader.set_defaults(settings, outline.settings.get("defaults"))
     tasks = tuple(_read_tasks(outline.raw_tasks, reader, problems))
+    tasks = linked(tasks, reader.depends_on, [each.name for each in outline.raw_tasks], problems)
     reader.report_unused_defaults()
     why_empty = (
         "each of its tasks has a problem. See `ivy-heartbeat validate`"

@@ -4,10 +4,11 @@ from typing import Any
 
 from ivy_heartbeat.checklist import times, values
 from ivy_heartbeat.checklist.keys import Keys, Reader, as_key_map, read_each, report_unknown
+from ivy_heartbeat.checklist.maintenance import in_zone, typed_windows
 from ivy_heartbeat.checklist.problems import ParseError, Problems
 from ivy_heartbeat.checklist.tree import KeyMap, Located
 from ivy_heartbeat.model.checklist import ModelSettings, Settings
-from ivy_heartbeat.model.clock import DAY, SECOND
+from ivy_heartbeat.model.clock import DAY, HOUR, SECOND
 from ivy_heartbeat.model.task import MAX_TIMEOUT
 
 _READERS: dict[str, Reader] = {
@@ -17,6 +18,8 @@ _READERS: dict[str, Reader] = {
     "tick": values.duration(SECOND, DAY),
     "url": values.link_base,
     "quiet_hours": values.or_nothing(times.hours, "never"),
+    "maintenance": typed_windows,
+    "keep_results": values.duration(HOUR, 400 * DAY),
 }
 _MODEL_READERS: dict[str, Reader] = {
     "provider": values.one_of(("openai", "bedrock"), "provider", "providers"),
@@ -29,7 +32,8 @@ _MODEL_READERS: dict[str, Reader] = {
 _SYNC_READERS: dict[str, Reader] = {
     "path": values.address(r"s3://[^/]|(?!\w+://).", "a folder or s3://bucket/prefix")
 }
-_FIELDS = {"tick": "tick_ms", "timeout_seconds": "timeout_ms"} | dict.fromkeys(times.INTERVALS, "interval_ms")
+_FIELDS = {"tick": "tick_ms", "timeout_seconds": "timeout_ms", "keep_results": "keep_results_ms"}
+_FIELDS |= dict.fromkeys(times.INTERVALS, "interval_ms")
 
 SETTING_KEYS = Keys((*_READERS, "defaults", "channels", "model", "sync"))
 
@@ -41,8 +45,10 @@ def read_settings(table: KeyMap, timezone: str, problems: Problems) -> Settings:
     except ParseError as error:
         problems.add("", error.line, str(error))
         table = {key: entry for key, entry in table.items() if key not in times.INTERVALS}
+    fields = _as_fields({"timezone": timezone, **read_each(table, _READERS, problems)})
+    fields["maintenance"] = in_zone(fields.get("maintenance", ()), fields["timezone"])
     return Settings(
-        **_as_fields({"timezone": timezone, **read_each(table, _READERS, problems)}),
+        **fields,
         model=_model(table.get("model"), problems),
         sync_path=_sync_path(table.get("sync"), problems),
     )

@@ -6,7 +6,10 @@ from typing import Any, get_args
 
 from ivy_heartbeat.checklist import times, values
 from ivy_heartbeat.checklist.channels import Channels, channel_names
+from ivy_heartbeat.checklist.dependencies import DependsOn, parent_names
 from ivy_heartbeat.checklist.keys import Keys, Reader, as_key_map, read, read_each, report_unknown
+from ivy_heartbeat.checklist.maintenance import in_zone, typed_windows
+from ivy_heartbeat.checklist.outline import group_name
 from ivy_heartbeat.checklist.problems import ParseError, Problems, UnusableType, shown, shown_key, suggestion
 from ivy_heartbeat.checklist.settings import section
 from ivy_heartbeat.checklist.task_config import ValidatorCrashed, config_keys, missing_key, read_config
@@ -14,7 +17,7 @@ from ivy_heartbeat.checklist.tree import KeyMap, Located, plain
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.schedule import MAX_INTERVAL, MIN_INTERVAL, Schedule
+from ivy_heartbeat.model.schedule import MAX_INTERVAL, MIN_INTERVAL, Schedule, Window
 from ivy_heartbeat.model.task import MAX_TIMEOUT, Severity, TaskDefinition
 from ivy_heartbeat.model.text import printable, shorten
 
@@ -33,11 +36,23 @@ _READERS: dict[str, Reader] = {
     "days": lambda value: () if value is None else times.days(value),
     "timezone": times.zone,
     "timeout_seconds": values.seconds(MAX_TIMEOUT),
-    "alert_after": values.count(1, 10_000),
+    "alert_after": values.failures,
+    "recover_after": values.count(1, 10_000),
+    "retry_interval": values.or_nothing(values.duration(MIN_INTERVAL, MAX_INTERVAL), "never"),
+    "hold_flapping": values.flag,
+    "depends_on": parent_names,
+    "maintenance": typed_windows,
+    "group": group_name,
+    "public": values.flag,
+    "send_notes": values.flag,
     "remind_every": values.or_nothing(values.duration(MIN_INTERVAL, MAX_INTERVAL), "never"),
 }
 _MAY_BE_EMPTY = frozenset(("description", "active_hours", "days", "remind_every"))
-_FIELDS = {"timeout_seconds": "timeout_ms", "remind_every": "remind_every_ms"}
+_FIELDS = {
+    "timeout_seconds": "timeout_ms",
+    "remind_every": "remind_every_ms",
+    "retry_interval": "retry_interval_ms",
+}
 _FIELDS |= dict.fromkeys(times.INTERVALS, "interval_ms")
 _SCHEDULE_FIELDS = ("interval_ms", "cron", "timezone", "active_hours", "days")
 
@@ -64,6 +79,8 @@ class TaskReader:
         self._enabled = True
         self._defaults: dict[str, Any] = {}
         self._default_config: KeyMap = {}
+        self._maintenance: tuple[Window, ...] = ()
+        self.depends_on: dict[str, list[DependsOn]] = {}  # by task name; linked once all tasks are read
 
     @property
     def default_channels(self) -> tuple[str, ...]:
@@ -79,7 +96,7 @@ class TaskReader:
             self._problems.add("", error.line, f"defaults: {error}")
             table = {key: each for key, each in table.items() if key not in times.FREQUENCY_KEYS}
         fields = self._as_fields(read_each(table, self._readers, self._problems, "defaults: "), table, "")
-        self._enabled = settings.enabled
+        self._enabled, self._maintenance = settings.enabled, settings.maintenance
         self._defaults = {"timezone": settings.timezone, "interval_ms": settings.interval_ms} | fields
         config = flat | nested
         typed = read_each(config, dict.fromkeys(config, json.dumps), self._problems, "defaults: ")
@@ -131,6 +148,10 @@ class TaskReader:
             message = f"{missing} is missing, so each run is an error. Add it"
             self._problems.add(name, line, message, shown_in_result=True)
         schedule = Schedule(**{key: fields.pop(key) for key in _SCHEDULE_FIELDS if key in fields})
+        fields["maintenance"] = in_zone(fields.get("maintenance", ()), schedule.timezone) + self._maintenance
+        fields["alert_after_is_own"] = "alert_after" in own
+        if "depends_on" in fields:
+            self.depends_on[name] = [fields.pop("depends_on")]
         fields["enabled"] = self._enabled and fields.get("enabled", True)
         return TaskDefinition(name=name, position=position, schedule=schedule, config=config, **fields)
 
@@ -139,6 +160,10 @@ class TaskReader:
         fields = {_FIELDS.get(key, key): value for key, value in typed.items()}
         if "interval_ms" in fields:
             fields["cron"] = None
+        if "alert_after" in fields:
+            fields["alert_after"], fields["alert_window"] = fields["alert_after"]
+        if "depends_on" in fields:
+            fields["depends_on"] = DependsOn(fields["depends_on"], table["depends_on"].line, name)
         if "channels" in fields:
             fields["channels"] = self._channels.used(fields["channels"], name, table["channels"].line)
         return fields

@@ -8,6 +8,7 @@ from typing import Any
 from ivy_heartbeat.checklist.problems import shown, suggestion
 from ivy_heartbeat.model.clock import SECOND, format_duration, parse_duration
 from ivy_heartbeat.model.config import REFERENCE
+from ivy_heartbeat.model.task import RECENT_RESULTS
 from ivy_heartbeat.model.text import printable
 
 MAX_SETTING_BYTES = 4000
@@ -17,6 +18,7 @@ _FLAGS = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "off", "0"), False
 )
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,15}(?:_[0-9]{3}){0,4}(?:\.[0-9]{1,9})?|\.[0-9]{1,9})")
+_SOME_OF = re.compile(r"([0-9]{1,9}) ?(?:/|(?:out )?of|in) ?([0-9]{1,9})")
 _NEARLY_A_REFERENCE = re.compile(
     r"(?:\$[{(]{1,2}|\{\{?\$?) *(?:env|file|ssm|secrets?) *(?::(?![-=?+\d])|\.\w)", re.I
 )
@@ -63,6 +65,23 @@ def count(least: int, most: int) -> Callable[[Any], int]:
         return int(number)
 
     return read
+
+
+def failures(value: Any) -> tuple[int, int | None]:
+    """Reads `3` or `3 of 5`. Gives the failures, and the runs that they must lie in, or None for in a row."""
+    found = _SOME_OF.fullmatch(" ".join(word(value).split()))
+    if not found:
+        try:
+            return count(1, 10_000)(value), None
+        except ValueError as error:
+            raise ValueError(f"{error}, or failures of the latest runs, like 3 of 5") from None
+    failed, runs = int(found[1]), int(found[2])
+    if not 1 <= failed <= runs <= RECENT_RESULTS:
+        raise ValueError(
+            f"'{failed} of {runs}' will not do. Give the failures first, then at most {RECENT_RESULTS} runs, "
+            "like 3 of 5"
+        )
+    return failed, None if failed == runs else runs
 
 
 def duration(least: int, most: int, unit: int | None = None) -> Callable[[Any], int]:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from ivy_heartbeat.model.clock import DAY, SECOND
 from ivy_heartbeat.model.job import NoticeKind
-from ivy_heartbeat.model.schedule import DEFAULT_INTERVAL, Hours
+from ivy_heartbeat.model.schedule import DEFAULT_INTERVAL, Hours, Window
 from ivy_heartbeat.model.task import Severity, TaskDefinition
 
 
@@ -50,6 +50,7 @@ class Settings:
     sync_path: str | None = None
     url: str = ""  # the dashboard's address, for links in notices
     keep_results_ms: int = 30 * DAY
+    maintenance: tuple[Window, ...] = ()  # each task's definition holds these too
 
     def channel(self, name: str) -> Channel | None:
         """The channel that is set under this name, in any letter case."""

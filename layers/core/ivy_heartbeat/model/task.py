@@ -18,6 +18,7 @@ MAX_NAME_LENGTH = 200
 MAX_TIMEOUT = 600 * SECOND  # a worker Lambda must be able to wait it out
 MAX_CHANNELS = 20  # a result and its jobs are one transaction
 MAX_CONFIG_BYTES = 64_000
+RECENT_RESULTS = 30  # how many statuses a task's state keeps
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,13 +34,15 @@ class TaskDefinition(Record):
     timeout_ms: int = 30 * SECOND
     alert_after: int = 1
     alert_window: int | None = None  # the 5 of `alert_after: 3 of 5`; None means in a row
+    alert_after_is_own: bool = False  # the task sets it itself, and does not take it from `defaults`
     recover_after: int = 1
     retry_interval_ms: int | None = None
     hold_flapping: bool = True
     depends_on: tuple[str, ...] = ()
     dependents: tuple[str, ...] = ()  # the tasks whose `depends_on` names this one
     maintenance: tuple[Window, ...] = ()  # its own windows and those of the setting
-    group: str = ""
+    group: str = ""  # the innermost
+    outer_groups: tuple[str, ...] = ()  # the groups around `group`, from the outside in
     public: bool = False
     notes: str = ""  # the Markdown under its heading, without comments and code blocks
     send_notes: bool = True
@@ -48,6 +51,15 @@ class TaskDefinition(Record):
     config: JsonObject = field(default_factory=dict)  # references are unresolved
     is_timed: bool = False  # a reminder or a briefing: quiet hours let its messages through
     sets_own_time: bool = False  # copied from its `CheckType`, so that scheduling need not load the type
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        """Every group that the task is in, from the outside in."""
+        return (*self.outer_groups, self.group) if self.group else ()
+
+    def in_group(self, name: str) -> bool:
+        """True if the task is in this group or in one inside it. Letter case does not matter."""
+        return name.lower() in map(str.lower, self.groups)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +82,8 @@ class Incident:
     id: str = ""  # of its record in the history; empty in format 1
     # When each cause that has been told was last seen, by its digest; newest first.
     causes: dict[str, int] = field(default_factory=dict)
+    acknowledged_at: int | None = None  # someone has said that they know of it, which stops its reminders
+    acknowledged_note: str = ""
 
     def has_cause(self, cause: str) -> bool:
         return cause_digest(cause) in self.causes
