@@ -1,0 +1,1 @@
+"""`watch`: is there something new that matters?"""
