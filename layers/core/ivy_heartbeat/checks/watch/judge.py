@@ -24,9 +24,9 @@ _SOURCES = {
     "command": "the output of a command",
 }
 # The start of anything that could close the item, or pass for a chat template's own marks.
-_MARKUP = re.compile(r"<(?=\||｜|\s*/?\s*(?:item|think|s>|start_of|end_of))", re.I)
+_MARKUP = re.compile(r"<(?=[|\uff5c]|\s*/?\s*(?:item|think|s>|start_of|end_of))", re.I)
 _FIRST_WORD = re.compile(
-    r"\W*(?:(?:the\s+)?(?:final\s+)?answer(?:\s+is)?\W+)?(yes|no)\b(.?)(\w?)", re.I | re.S
+    r"[^\w{]*(?:(?:the\s+)?(?:final\s+)?answer(?:\s+is)?\W+)?(yes|no)\b(.?)(\w?)", re.I | re.S
 )
 _EITHER = re.compile(r"\W*(?:yes|no)\s*(?:/|\||or\b|and\b)\s*(?:yes|no)\b", re.I)
 
@@ -52,7 +52,7 @@ def build_prompt(question: str, item: ItemText, now: int, timezone: str) -> Prom
     facts = [f"Title: {title}"] if title and title not in text[:600] else []
     if item.modified_at is not None:
         facts.append(f"Last changed: {_age(now - item.modified_at)}")
-    body = _MARKUP.sub("‹", "\n".join([*facts, text]))
+    body = _MARKUP.sub("&lt;", "\n".join([*facts, text]))
     today = to_datetime(now, timezone)
     user = (
         f"Question: {question}\n\n"
@@ -70,10 +70,10 @@ def read_verdict(reply: str) -> bool | None:
         text = without_thinking(reply)
     except InvalidReply:
         return None
+    answers = [found.get("answer", found.get("verdict")) for found in json_objects(text)]
     if (word := _FIRST_WORD.match(text)) and not _EITHER.match(text):
         is_other_phrase = word[2] in " -" and word[3] and word[1].lower() == "no"  # "No idea", "no-reply"
         return None if is_other_phrase else word[1].lower() == "yes"
-    answers = [found.get("answer", found.get("verdict")) for found in json_objects(text)]
     if len(answers) != 1:
         return None
     return {"yes": True, "true": True, "no": False, "false": False}.get(str(answers[0]).lower())
