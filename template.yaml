@@ -262,7 +262,7 @@ Resources:
   TasksApiFunction:
     Type: AWS::Serverless::Function
     Properties:
-      Description: The API of tasks and pings.
+      Description: The API of tasks, pings and reminders.
       CodeUri: functions/tasks_api
       Role: !GetAtt TasksApiRole.Arn
       Events:
@@ -272,6 +272,12 @@ Resources:
         Ping:
           Type: Api
           Properties: {RestApiId: !Ref Api, Method: ANY, Path: "/api/v1/ping/{proxy+}"}
+        Reminders:
+          Type: Api
+          Properties: {RestApiId: !Ref Api, Method: ANY, Path: /api/v1/reminders}
+        Reminder:
+          Type: Api
+          Properties: {RestApiId: !Ref Api, Method: ANY, Path: "/api/v1/reminders/{proxy+}"}
         OpenApi:
           Type: Api
           Properties: {RestApiId: !Ref Api, Method: ANY, Path: /api/v1/openapi.json}

@@ -195,7 +195,7 @@ def _task_view(runtime: Runtime, task: Task) -> TaskView:
         severity=definition.severity,
         enabled=task.enabled,
         faulty=state.standing == "faulty",
-        interval_ms=None if schedule.cron else schedule.interval_ms,
+        interval_ms=schedule.interval_ms if schedule.has_interval else None,
         cron=schedule.cron,
         last_run_at=state.last_run_at,
         next_run_at=state.due_at,

@@ -1,10 +1,11 @@
 """Lists the routers for `openapi.all_routers`, which adds its own. Each Lambda imports only a few."""
 
-from ivy_heartbeat.api import heartbeat, knowledge, memories, persona_human, personas, pings, sync
+from ivy_heartbeat.api import heartbeat, knowledge, memories, persona_human, personas, pings, reminders, sync
 
 ALL = (
     heartbeat.router,
     pings.router,
+    reminders.router,
     knowledge.router,
     memories.router,
     sync.router,

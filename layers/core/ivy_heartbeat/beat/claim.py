@@ -22,6 +22,7 @@ class Claim:
 
     task: Task  # as stored with the lease
     run_at: int  # decides which slot this run takes
+    forced: bool = False  # by `check --force`
 
     def is_held_in(self, state: TaskState) -> bool:
         return state.lease == self.task.state.lease
@@ -61,10 +62,10 @@ def claim(board: Blackboard, tasks: Sequence[Task], tick_at: int, *, force: bool
         for task, state, put, failure in zip(tasks, leased, puts, failures, strict=True):
             if failure is None:
                 stored = replace(state, revision=put.item.revision)
-                claimed.claims.append(Claim(Task(task.definition, stored), run_at[task.name]))
+                claimed.claims.append(Claim(Task(task.definition, stored), run_at[task.name], force))
             else:
                 in_doubt[task.name] = (state, failure)
-        if not (tasks := _settle_doubts(board, in_doubt, run_at, claimed)):
+        if not (tasks := _settle_doubts(board, in_doubt, run_at, claimed, force)):
             break
     return claimed
 
@@ -74,6 +75,7 @@ def _settle_doubts(
     in_doubt: dict[str, tuple[TaskState, BlackboardError]],
     run_at: dict[str, int],
     claimed: Claimed,
+    force: bool,
 ) -> list[Task]:
     """Reads the tasks whose claim failed, and gives those that are worth another try.
 
@@ -88,7 +90,7 @@ def _settle_doubts(
     for task in tasks:
         leased, failure = in_doubt[task.name]
         if task.state.lease == leased.lease:
-            claimed.claims.append(Claim(task, run_at[task.name]))
+            claimed.claims.append(Claim(task, run_at[task.name], force))
         elif isinstance(failure, Conflict):
             changed.append(task)
         else:

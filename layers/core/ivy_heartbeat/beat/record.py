@@ -19,6 +19,7 @@ from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import RECENT_RESULTS, Task, TaskState
 from ivy_heartbeat.model.text import shorten
 from ivy_heartbeat.schedule.due import lies_ahead, rescheduled, rescheduled_after_edit
+from ivy_heartbeat.schedule.timed import timing_after_run
 
 _STORED_SUMMARY = 200  # keeps a task's state within one DynamoDB write unit
 _ATTEMPTS = 5
@@ -147,6 +148,7 @@ def state_after(task: Task, evaluated: Evaluated) -> TaskState:
         last_duration_ms=evaluated.duration_ms,
         recent=(state.recent + result.status[0])[-RECENT_RESULTS:],
         check_again_at=result.check_again_at,
+        timing=timing_after_run(task, claim.task.state.timing, claim.run_at, is_ok=result.status != "error"),
     )
 
 

@@ -47,6 +47,8 @@ def run_check(runtime: Runtime, settings: Settings, claim: Claim, deadline: Dead
         secrets=Secrets(runtime.host, deadline),
         settings=settings,
         blackboard=runtime.board,
+        run_at=claim.run_at,
+        by_hand=claim.forced or claim.task.state.run_request is not None,
     )
     out_of_resources = False
     try:

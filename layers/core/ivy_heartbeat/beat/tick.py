@@ -23,6 +23,7 @@ from ivy_heartbeat.model.clock import MINUTE, SECOND
 from ivy_heartbeat.model.errors import NotFound, Refused
 from ivy_heartbeat.model.message import Message
 from ivy_heartbeat.model.task import Task
+from ivy_heartbeat.reminders.delivery import queue_due_reminders
 
 HALF_MINUTE = 30 * SECOND
 
@@ -152,8 +153,16 @@ def _wake(runtime: Runtime, at: int, failures: Failures) -> Waking:
     waking = board.waking(at + HALF_MINUTE)
     with failures.contained():
         mark_stale(board, _reached(waking.sessions, at))
-    hand_over_jobs(runtime, _reached(waking.queues, at))
+    queues = set(_reached(waking.queues, at))
+    with failures.contained():
+        queues |= _queue_reminders(runtime, _reached(waking.reminders, at))
+    hand_over_jobs(runtime, queues)
     return waking
+
+
+def _queue_reminders(runtime: Runtime, ids: list[str]) -> set[str]:
+    """Turns the stored reminders that are due into notices, and gives their job queues."""
+    return queue_due_reminders(runtime.board, runtime.host, ids) if ids else set()
 
 
 def _candidates(runtime: Runtime, options: TickOptions, woken: list[str]) -> list[Task]:
@@ -177,9 +186,10 @@ def _runs_stored_tasks(runtime: Runtime, checklist: LoadedChecklist, failure: Un
 
 
 def _without_checklist(runtime: Runtime, failure: UnreadableChecklist, at: int) -> Report:
-    """Runs no task. Notices that are waiting still go out."""
+    """Runs no task. Stored reminders and the notices that are waiting still go out."""
     if _is_own(runtime, runtime.board.checklist.get()):
-        hand_over_jobs(runtime, runtime.board.waking(at).queues)
+        waking = runtime.board.waking(at)
+        hand_over_jobs(runtime, {*waking.queues, *_queue_reminders(runtime, list(waking.reminders))})
     return Report(at=at, unreadable=str(failure), checklist_missing=_is_missing_file(runtime, failure))
 
 

@@ -16,6 +16,7 @@ from ivy_heartbeat.blackboard.mutes import MutesRecord
 from ivy_heartbeat.blackboard.outage_file import OutageFile
 from ivy_heartbeat.blackboard.personas import Messages, People, Personas, Topics
 from ivy_heartbeat.blackboard.records import WAKE_PARTITION
+from ivy_heartbeat.blackboard.reminders import REMINDERS, Reminders
 from ivy_heartbeat.blackboard.sync import SyncedFiles, SyncRecord
 from ivy_heartbeat.blackboard.table import (
     Index,
@@ -38,6 +39,7 @@ class Waking:
     tasks: dict[str, int] = field(default_factory=dict)
     queues: dict[str, int] = field(default_factory=dict)
     sessions: dict[str, int] = field(default_factory=dict)
+    reminders: dict[str, int] = field(default_factory=dict)
 
 
 class Blackboard:
@@ -58,6 +60,7 @@ class Blackboard:
         self.sessions = Sessions(table, clock)
         self.jobs = Jobs(table, clock)
         self.queue_leases = QueueLeases(table, clock)
+        self.reminders = Reminders(table, clock)
         self.mutes = MutesRecord(table, clock)
         self.memories = Memories(table, clock)
         self.memory_tally = MemoryTallyRecord(table, clock)
@@ -85,13 +88,15 @@ class Blackboard:
         commit_groups(self.table, groups)
 
     def waking(self, until: int) -> Waking:
-        """Finds the tasks, job queues and sessions that need attention by `until`, in one index query."""
+        """Finds the tasks, job queues, sessions and reminders that are due by `until`, in one index query."""
         waking = Waking()
         for sort, key in self.table.query_index(Index.WAKE, Range(WAKE_PARTITION, end=time_key(until))):
             if key.partition == STATES:
                 waking.tasks[key.sort] = int(sort)
             elif key.partition == SESSIONS:
                 waking.sessions[key.sort] = int(sort)
+            elif key.partition == REMINDERS:
+                waking.reminders[key.sort] = int(sort)
             elif key.partition.startswith(JOBS):
                 waking.queues.setdefault(key.partition.removeprefix(JOBS), int(sort))
         return waking

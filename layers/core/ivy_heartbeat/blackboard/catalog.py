@@ -14,6 +14,7 @@ from ivy_heartbeat.blackboard import (
     memories,
     mutes,
     personas,
+    reminders,
     sync,
     tasks,
 )
@@ -42,6 +43,7 @@ REPOSITORIES: dict[str, type[Repository[Any]]] = {
     "person": personas.People,
     "persona": personas.Personas,
     "pulse": activity.PulseRecord,
+    "reminder": reminders.Reminders,
     "session": activity.Sessions,
     "span": history.Spans,
     "state": tasks.States,

@@ -13,6 +13,7 @@ from ivy_heartbeat.checklist.outline import group_name
 from ivy_heartbeat.checklist.problems import ParseError, Problems, UnusableType, shown, shown_key, suggestion
 from ivy_heartbeat.checklist.settings import section
 from ivy_heartbeat.checklist.task_config import ValidatorCrashed, config_keys, missing_key, read_config
+from ivy_heartbeat.checklist.timed import take_own_time, timed_defaults
 from ivy_heartbeat.checklist.tree import KeyMap, Located, plain
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.config import CheckConfig
@@ -54,7 +55,7 @@ _FIELDS = {
     "retry_interval": "retry_interval_ms",
 }
 _FIELDS |= dict.fromkeys(times.INTERVALS, "interval_ms")
-_SCHEDULE_FIELDS = ("interval_ms", "cron", "timezone", "active_hours", "days")
+_SCHEDULE_FIELDS = ("interval_ms", "cron", "at", "timezone", "active_hours", "days")
 
 TASK_KEYS = Keys(("type", *_READERS, "config"))
 
@@ -139,12 +140,19 @@ class TaskReader:
         self._drop_empty(table, name)
         times.check_one_frequency(table)
         own = {key: read(key, entry, self._readers[key]) for key, entry in table.items() if key != "config"}
-        fields: dict[str, Any] = self._defaults | self._as_fields(own, table, name) | {"type": check_type}
+        defaults = self._defaults
+        if model and model.is_timed:
+            defaults = timed_defaults(defaults) | take_own_time(table, [flat, nested], line)
+        fields: dict[str, Any] = defaults | self._as_fields(own, table, name) | {"type": check_type}
         # Without its model, nothing says which keys are secret, so none is stored.
         config = self._config(model, [flat, nested], name, line) if model else {}
         # An earlier problem, such as a misspelt key, may be the reason, and a disabled task may be a draft.
         worth_telling = self._problems.count == problems_before and fields.get("enabled", True)
-        if model and worth_telling and (missing := missing_key(model, config)):
+        if (
+            model
+            and worth_telling
+            and (missing := missing_key(model, config | {"instruction": fields.get("instruction")}))
+        ):
             message = f"{missing} is missing, so each run is an error. Add it"
             self._problems.add(name, line, message, shown_in_result=True)
         schedule = Schedule(**{key: fields.pop(key) for key in _SCHEDULE_FIELDS if key in fields})

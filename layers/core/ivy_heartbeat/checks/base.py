@@ -38,6 +38,8 @@ class CheckContext:
     secrets: Secrets
     settings: Settings
     blackboard: Blackboard  # for the check types that look at ivy-heartbeat itself
+    run_at: int = 0  # the time that decides which slot this run takes; at most a minute before `now`
+    by_hand: bool = False  # asked for with "Run now" or `check --force`
     # Read on first use, so that a check without state costs no read.
     stored_state: CheckState | None = field(default=None, init=False, repr=False)
     _state: JsonObject | None = field(default=None, init=False, repr=False)

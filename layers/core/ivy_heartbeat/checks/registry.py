@@ -34,6 +34,7 @@ NAMES = (
     "persona",
     "ping",
     "reflective_task",
+    "reminder",
     "system_health",
 )
 

@@ -76,6 +76,8 @@ def _dry_run_line(decision: DueStatus) -> str:
 
 
 def _schedule_text(schedule: Schedule) -> str:
+    if schedule.at:
+        return f"at: {schedule.at}"
     if schedule.cron:
         return f"cron: {schedule.cron}"
     minutes, rest = divmod(schedule.interval_ms, MINUTE)

@@ -24,6 +24,7 @@ COMMANDS = (
     "serve",
     "demo",
     "push",
+    "remind",
     "mute",
     "notify-test",
     "ping",

@@ -134,7 +134,7 @@ def _reply(status: HeartbeatStatus, tasks: list[Task], notices: list[Job], db: s
                 "name": task.name,
                 "type": task.definition.type,
                 "enabled": task.state.standing == "scheduled",
-                "intervalMs": None if task.schedule.cron else task.schedule.interval_ms,
+                "intervalMs": task.schedule.interval_ms if task.schedule.has_interval else None,
                 "cron": task.schedule.cron,
                 "overridden": task.overridden,
                 "lastRun": optional_iso(task.state.last_run_at),

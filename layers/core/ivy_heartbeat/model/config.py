@@ -61,6 +61,9 @@ class CheckConfig(BaseModel):
 
     # A task that sets none of these keys cannot work. It still loads, and `validate` reports it.
     needs_one_of: ClassVar[tuple[str, ...]] = ()
+    # True if the type sends a message at a time that the user chose. Its tasks must have a time of their own,
+    # which may be a single `at`. They do not run when they are loaded, and their messages pass quiet hours.
+    is_timed: ClassVar[bool] = False
 
     @field_validator("*", mode="wrap")
     @classmethod

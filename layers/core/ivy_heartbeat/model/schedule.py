@@ -35,9 +35,27 @@ class Window:
 class Schedule:
     interval_ms: int = DEFAULT_INTERVAL
     cron: str | None = None  # takes the place of the interval
+    at: str | None = None  # a timed task's single time, in ISO form; it takes the place of both
     timezone: str = "UTC"
     active_hours: Hours | None = None
     days: tuple[int, ...] = ()  # Monday is 0; none means all
 
+    @property
+    def has_interval(self) -> bool:
+        return not (self.cron or self.at)
+
     def __str__(self) -> str:
+        if self.at:
+            return f"at {self.at}"
         return f"cron {self.cron}" if self.cron else f"every {format_duration(self.interval_ms)}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    """Where a timed task stands in its schedule. `schedule.timed` keeps it."""
+
+    schedule: Schedule  # that these times were worked out from
+    set_at: int
+    next_at: int | None  # the earliest time that no run has served; None once a single time is over
+    retry_at: int | None = None  # set while the run for `next_at` keeps failing
+    was_past: bool = False  # its single time had already passed when it was loaded

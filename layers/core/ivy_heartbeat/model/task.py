@@ -7,7 +7,7 @@ from typing import Literal
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.history import OpenSpan
 from ivy_heartbeat.model.record import JsonObject, Record, stored_as, time_key
-from ivy_heartbeat.model.schedule import Schedule, Window
+from ivy_heartbeat.model.schedule import Schedule, Timing, Window
 from ivy_heartbeat.model.status import Status
 
 Severity = Literal["low", "medium", "high", "critical"]
@@ -119,6 +119,7 @@ class TaskState(Record):
     first_run_at: int | None = None  # slots count from here
     run_request: str | None = None  # a token, so that a request made during a run outlives that run
     check_again_at: int | None = None
+    timing: Timing | None = None  # of a timed task
     queued_until: int | None = None  # handed to a worker; ticks leave it alone until then
     lease: Lease | None = None
     lost_leases: int = 0
@@ -166,7 +167,7 @@ class Task:
         interval = self.state.overrides.interval_ms
         if interval is None:
             return self.definition.schedule
-        return replace(self.definition.schedule, interval_ms=interval, cron=None)
+        return replace(self.definition.schedule, interval_ms=interval, cron=None, at=None)
 
     @property
     def config(self) -> JsonObject:

@@ -6,6 +6,7 @@ from ivy_heartbeat.model.clock import MINUTE, SECOND, start_of_minute
 from ivy_heartbeat.model.task import MAX_TIMEOUT, Task, TaskState
 from ivy_heartbeat.schedule.hours import is_active, next_active
 from ivy_heartbeat.schedule.slots import next_cron_slot, next_slot
+from ivy_heartbeat.schedule.timed import timing_while_disabled, with_timing
 
 # Clocks may differ by this much. A stored time further ahead was written by a clock that was wrong.
 CLOCK_TOLERANCE = 2 * MINUTE
@@ -54,7 +55,8 @@ def rescheduled(task: Task, now: int) -> TaskState:
     if state.standing in ("faulty", "removed"):
         return replace(state, due_at=None)
     if not task.enabled:
-        return replace(state, standing="disabled", due_at=None, run_request=None)
+        timing = timing_while_disabled(task)
+        return replace(state, standing="disabled", due_at=None, run_request=None, timing=timing)
     if lies_ahead(state.first_seen_at, now) or lies_ahead(state.last_run_at, now):
         state = replace(
             state,
@@ -63,28 +65,36 @@ def rescheduled(task: Task, now: int) -> TaskState:
             check_again_at=None,
             queued_until=None,
         )
+    by_wrong_clock = state.timing is not None and lies_ahead(state.timing.set_at, now)
+    state = with_timing(Task(task.definition, state), now, start_afresh=by_wrong_clock)
     return replace(state, standing="scheduled", due_at=_due_at(Task(task.definition, state), now))
 
 
 def rescheduled_after_edit(task: Task, now: int) -> TaskState:
-    """As `rescheduled`. A check that sets its own time runs at once, since it set that by the old facts."""
-    check_again_at = start_of_minute(now) if task.definition.sets_own_time else None
+    """As `rescheduled`. A check that sets its own time runs at once, since it set that by the old facts.
+
+    So does a timed task that is failing, so that the edit can end its incident. It sends nothing early.
+    """
+    is_failing_timed = task.definition.is_timed and task.state.last_status == "error"
+    check_again_at = start_of_minute(now) if task.definition.sets_own_time or is_failing_timed else None
     return rescheduled(Task(task.definition, replace(task.state, check_again_at=check_again_at)), now)
 
 
-def _due_at(task: Task, now: int) -> int:
+def _due_at(task: Task, now: int) -> int | None:
     if _must_run_now(task):
         return start_of_minute(now)
     due_at = _slot(task, now)
-    if due_at <= now and is_active(task.schedule, now):
+    if due_at is None or (due_at <= now and is_active(task.schedule, now)):
         return due_at
     return next_active(task.schedule, max(due_at, now))  # also a missed slot waits for the active hours
 
 
-def _slot(task: Task, now: int) -> int:
+def _slot(task: Task, now: int) -> int | None:
     state, schedule = task.state, task.schedule
     if state.check_again_at is not None:
         return state.check_again_at
+    if state.timing:
+        return state.timing.retry_at or state.timing.next_at
     if state.first_run_at is not None and state.last_run_at is not None:
         return next_slot(schedule, state.first_run_at, state.last_run_at)
     if schedule.cron and not task.definition.sets_own_time:

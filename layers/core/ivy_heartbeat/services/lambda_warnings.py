@@ -44,7 +44,7 @@ def _obstacles(runtime: Runtime, task: TaskDefinition, allow_commands: bool) -> 
 def _settings_warnings(settings: Settings, tasks: list[TaskDefinition], local_timezone: str) -> Iterator[str]:
     by_the_clock = settings.quiet_hours or any(
         task.schedule.timezone == "UTC"
-        and (task.schedule.cron or task.schedule.active_hours or task.schedule.days)
+        and (not task.schedule.has_interval or task.schedule.active_hours or task.schedule.days)
         for task in tasks
     )
     if by_the_clock and settings.timezone == "UTC" and local_timezone not in ("UTC", "Etc/UTC"):

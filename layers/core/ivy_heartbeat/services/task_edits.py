@@ -43,7 +43,7 @@ def edit_task(
     def change(task: Task) -> Change:
         overrides, definition = task.state.overrides, task.definition
         if interval_ms is not None:
-            as_listed = interval_ms == definition.schedule.interval_ms and not definition.schedule.cron
+            as_listed = interval_ms == definition.schedule.interval_ms and definition.schedule.has_interval
             overrides = replace(overrides, interval_ms=None if as_listed else interval_ms)
         if enabled is not None:
             overrides = replace(overrides, enabled=None if enabled == definition.enabled else enabled)

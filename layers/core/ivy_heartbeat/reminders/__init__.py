@@ -1,0 +1,1 @@
+"""Stored reminders, and what the day holds: its reminders and its agenda."""

@@ -1,0 +1,129 @@
+"""Reads a time as a person types it, like `in 2h` or `fri 9am`.
+
+The grammar is small and strict. A reminder at a guessed time is worse than none, so all else is refused.
+"""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from ivy_heartbeat.model.clock import parse_duration, to_datetime, to_millis
+from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.model.text import one_line
+
+FORMS = "in 2h, 17:30, 5pm, tomorrow 9:00, fri 9am or 2027-01-01 09:00"
+
+_MAX_LENGTH = 100
+_YEARS = range(1971, 2200)
+_DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_WEEKDAYS = {spelling: number for number, name in enumerate(_DAY_NAMES) for spelling in (name, name[:3])}
+_WEEKDAYS |= {"tues": 1, "thur": 3, "thurs": 3}
+_DAYS_AHEAD = {"today": 0, "tomorrow": 1}
+_DAY_AND_TIME = re.compile(
+    rf"(?:(?P<day>{'|'.join([*_DAYS_AHEAD, *_WEEKDAYS])}),? )?(?:at )?"
+    r"(?P<hour>[0-9]{1,2})(?::(?P<minute>[0-5][0-9]))? ?(?:(?P<half>[ap])(?:m|\.m\.))?"
+)
+_ISO = re.compile(
+    r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,9})?)?"
+    r"(?:Z|[+-][0-9]{2}(?::?[0-5][0-9])?)?"
+)
+
+
+@dataclass(frozen=True)
+class TypedTime:
+    at: int
+    note: str = ""  # says why, if the time is not the one that a person may have expected
+
+
+def parse_when(text: str, now: int, timezone: str) -> TypedTime:
+    """Gives the time that the text names, which lies after `now`. Raises `InvalidInput`."""
+    try:
+        typed = _parse(" ".join(text.lower().split()), now, timezone)
+    except ValueError as error:
+        raise InvalidInput(f"cannot read the time {one_line(text, 60)!r}: {error}") from None
+    if typed.at <= now:
+        raise InvalidInput(
+            f"{full_time(typed.at, timezone)} has passed. It is {full_time(now, timezone)} in {timezone}. "
+            "Give a later time"
+        )
+    return typed
+
+
+def parse_date_and_time(text: str) -> datetime:
+    """Reads an ISO date and time, which has a zone only if the text gives an offset. Raises `ValueError`."""
+    typed = re.sub(r"(?<=[T ])(?=[0-9]:)", "0", " ".join(text.upper().split()))  # 9:00 for 09:00
+    if not _ISO.fullmatch(typed):
+        raise ValueError("give a date and a time, like 2027-01-01 09:00")
+    try:
+        moment = datetime.fromisoformat(typed)
+    except ValueError:
+        raise ValueError("there is no such date and time") from None
+    if moment.year not in _YEARS:
+        raise ValueError(f"give a year from {_YEARS[0]} to {_YEARS[-1]}")
+    return moment.replace(microsecond=0)
+
+
+def on_the_clock(moment: datetime, timezone: str) -> TypedTime:
+    """Gives the moment when a zone's clocks first show this date and time, or jump past it, as cron does."""
+    if moment.tzinfo:
+        return TypedTime(to_millis(moment))
+    zone, shown = ZoneInfo(timezone), moment
+    while to_datetime(at := to_millis(shown.replace(tzinfo=zone)), timezone).replace(tzinfo=None) != shown:
+        shown = shown.replace(second=0) + timedelta(minutes=1)
+    if shown != moment:
+        return TypedTime(at, f"The clocks skip {moment:%H:%M} that day")
+    if to_millis(moment.replace(tzinfo=zone, fold=1)) != at:
+        return TypedTime(at, f"The clocks show {moment:%H:%M} twice that day, and this is the first")
+    return TypedTime(at)
+
+
+def full_time(at: int, timezone: str) -> str:
+    """Writes a time so that it cannot be mistaken: Fri 13 Feb 2026 09:00."""
+    local = to_datetime(at, timezone)
+    return f"{local:%a} {local.day} {local:%b %Y %H:%M}"
+
+
+def _parse(typed: str, now: int, timezone: str) -> TypedTime:
+    if len(typed) <= _MAX_LENGTH:
+        if typed.startswith("in "):
+            return TypedTime(now + _wait(typed.removeprefix("in ")))
+        if re.match(r"[0-9]{4}-", typed):
+            return on_the_clock(parse_date_and_time(typed), timezone)
+        if found := _DAY_AND_TIME.fullmatch(typed):
+            return _next_time(found["day"], _time_of_day(found), now, timezone)
+    raise ValueError(f"write it like {FORMS}")
+
+
+def _wait(typed: str) -> int:
+    try:
+        return parse_duration(typed)
+    except ValueError:
+        raise ValueError("after 'in', give a number and a unit, like 45m, 1h30m, 2 days or 1w") from None
+
+
+def _time_of_day(found: re.Match[str]) -> time:
+    hour, minute, half = int(found["hour"]), int(found["minute"] or 0), found["half"]
+    if not half and not found["minute"]:
+        raise ValueError("give the minutes too, like 17:00, or add am or pm")
+    if hour not in (range(1, 13) if half else range(24)):
+        raise ValueError("there is no such time of day. Give 00:00 to 23:59, or 1 to 12 with am or pm")
+    return time(hour % 12 + 12 * (half == "p") if half else hour, minute)
+
+
+def _next_time(day: str | None, time_of_day: time, now: int, timezone: str) -> TypedTime:
+    """Finds the time on the named day. With a weekday or no day, it is the first such time after `now`."""
+
+    def on(local_day: date) -> TypedTime:
+        return on_the_clock(datetime.combine(local_day, time_of_day), timezone)
+
+    today = to_datetime(now, timezone).date()
+    if day in _DAYS_AHEAD:
+        return on(today + timedelta(days=_DAYS_AHEAD[day]))
+    first = on(today + timedelta(days=(_WEEKDAYS[day] - today.weekday()) % 7 if day else 0))
+    if first.at > now:
+        return first
+    later = on(today + timedelta(days=7 if day else 1))
+    which = f"next {_DAY_NAMES[today.weekday()].title()}" if day else "tomorrow"
+    passed = f"That is {which}, since {time_of_day:%H:%M} has passed today"
+    return TypedTime(later.at, ". ".join(filter(None, [passed, later.note])))
