@@ -27,8 +27,10 @@ if TYPE_CHECKING:
 NAMES = (
     "calendar",
     "custom",
+    "dns",
     "email",
     "http",
+    "icmp",
     "log_anomalies",
     "memory_status",
     "persona",
@@ -36,6 +38,7 @@ NAMES = (
     "reflective_task",
     "reminder",
     "system_health",
+    "tcp",
 )
 
 RETRY_SECONDS = 5  # how long a failure to load is remembered, so that each task does not import again

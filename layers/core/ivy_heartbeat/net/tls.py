@@ -33,6 +33,7 @@ def _build_context(verify: bool, ca_file: Path | None, _changed_at: int) -> ssl.
     # Not `create_default_context`, whose strictness differs between the CLI's Python and Lambda's.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    context.set_ciphers("DEFAULT")  # OpenSSL's list: Python's lacks RSA key exchange, which old devices need
     if not verify:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE

@@ -1,0 +1,105 @@
+"""Connects to a port, with TLS if asked, and can send some text and look for text in the reply."""
+
+import time
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field
+
+from ivy_heartbeat.checks import probing
+from ivy_heartbeat.checks.base import CheckContext, CheckType
+from ivy_heartbeat.checks.probing import Fault, HostName, MaxResponseMs, MinCertDays, elapsed_ms
+from ivy_heartbeat.model.config import CheckConfig, Editable, Secret
+from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.text import counted
+from ivy_heartbeat.net import sockets, tls
+from ivy_heartbeat.net.hosts import look_up, with_port
+from ivy_heartbeat.net.reach import ca_file_obstacles, host_obstacles
+
+MAX_REPLY_BYTES = 64_000
+_SMTP_PORT = 25
+
+
+class TcpConfig(CheckConfig):
+    host: HostName
+    port: Annotated[int, Field(ge=1, le=65535)]
+    tls: bool = False
+    verify_tls: bool = True
+    ca_file: str | None = None
+    min_cert_days: MinCertDays = None
+    send: Secret[str | None] = None
+    expect_text: Editable[str | None] = None
+    max_response_ms: MaxResponseMs = None
+
+
+def evaluate(config: TcpConfig, context: CheckContext) -> Result:
+    ca_file = context.host.path(config.ca_file) if config.ca_file else None
+    tls_context = tls.client_context(config.verify_tls, ca_file) if config.tls else None
+    details: JsonObject = {}
+    faults: list[Fault] = []
+    expires_at = None
+    started = time.monotonic()
+    try:
+        addresses = look_up(config.host, config.port, context.deadline)
+        details["dnsMs"], step_started = elapsed_ms(started), time.monotonic()
+        with sockets.connect(addresses, context.deadline) as stream:
+            details["connectMs"], step_started = elapsed_ms(step_started), time.monotonic()
+            details["address"] = stream.address.ip
+            if tls_context:
+                expires_at = tls.expires_at(stream.start_tls(tls_context, config.host))
+                details["tlsMs"] = elapsed_ms(step_started)
+            if config.send:
+                stream.send(config.send.encode(errors="replace"))
+            if config.expect_text:
+                faults += _reply_faults(stream, config.expect_text, context)
+            details["responseMs"] = response_ms = elapsed_ms(started)
+    except OSError as error:
+        failure = sockets.explain(error, with_port(config.host, config.port), context.deadline)
+        return probing.no_answer(failure, context, **details | {"responseMs": elapsed_ms(started)})
+    if not faults:  # time spent waiting for text that never came says nothing about speed
+        faults += probing.slowness(response_ms, config.max_response_ms)
+    if expires_at is not None:
+        details["certDaysLeft"] = days = probing.days_left(expires_at, context.now)
+        if config.min_cert_days is not None:
+            faults += probing.certificate_expiry(days, config.min_cert_days)
+    elif config.min_cert_days is not None:
+        faults.append((None, "there is no certificate for min_cert_days to look at. Add 'tls: true'"))
+    outcome = "answered as expected" if config.expect_text else "connected"
+    summary = f"{outcome}{' over TLS' if config.tls else ''} in {response_ms} ms"
+    return probing.verdict(faults, summary, details, context)
+
+
+def _reply_faults(stream: sockets.Stream, expected: str, context: CheckContext) -> Iterator[Fault]:
+    """Reads until the text has come, the server hangs up or the time is up. The reply is never quoted."""
+    wanted, reply = expected.encode(errors="replace"), bytearray()
+    ending = "before the server closed the connection"
+    try:
+        while len(reply) < MAX_REPLY_BYTES and (piece := stream.receive(MAX_REPLY_BYTES - len(reply))):
+            reply += piece
+            if wanted in reply[-len(piece) - len(wanted) :]:
+                return
+    except TimeoutError:
+        ending = f"within {context.deadline.seconds:g} s"
+    except ConnectionError:
+        pass  # a reset ends the reply as a close does
+    text = repr(context.secrets.scrub(expected)) if context.may_repeat("expect_text") else "the expected text"
+    if len(reply) >= MAX_REPLY_BYTES:
+        yield (
+            None,
+            f"{text} is not in the first {MAX_REPLY_BYTES // 1000} KB of the reply, which is the limit",
+        )
+    elif reply:
+        yield "text", f"the reply lacks {text}: {counted(len(reply), 'byte')} came {ending}"
+    else:
+        yield "text", f"expected {text}, but nothing came {ending}"
+
+
+def lambda_obstacles(config: JsonObject) -> list[str]:
+    obstacles = host_obstacles("host", str(config.get("host", "")))
+    if config.get("port") == _SMTP_PORT:
+        obstacles.append("AWS blocks port 25 from Lambda. Check port 465 or 587")
+    return obstacles + ca_file_obstacles(config)
+
+
+CHECK = CheckType(TcpConfig, evaluate, lambda_obstacles=lambda_obstacles)
