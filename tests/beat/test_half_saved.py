@@ -88,3 +88,17 @@ def test_a_yaml_file_cut_inside_its_last_line_waits_for_a_second_tick(world):
 def test_a_yaml_file_that_never_ends_its_last_line_does_not_wait(world):
     assert tick(world, AS_YAML.rstrip()) == {"Backup": "start; fail"}
     assert tick(world, AS_YAML.rstrip() + "ed") == {"Backup": "start; failed"}
+
+
+def test_a_file_cut_before_a_parent_leaves_its_dependents_linked(world):
+    jobs = {
+        "Site": {"type": "ping", "depends_on": "Router"},
+        "Disk": {"type": "ping"},
+        "Router": {"type": "ping"},
+    }
+    world.write(jobs)
+    world.beat()
+    text = world.path.read_text()
+    world.path.write_text(text[: text.index("```\n\n## Router")])
+    world.beat()
+    assert world.task("Site").definition.depends_on == ("Router",)

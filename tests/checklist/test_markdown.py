@@ -37,7 +37,7 @@ SAVED_AS = {
     "no space in headings": CLEAN.replace("## ", "##"),
     "third-level headings": CLEAN.replace("## ", "### "),
     "a comment in a heading": CLEAN.replace("## Site", "## Site <!-- since May -->"),
-    "rules between tasks": CLEAN.replace("A note.", "---"),
+    "rules between tasks": CLEAN.replace("A note.", "A note.\n\n---"),
     "folded in details": CLEAN.replace("## Site\n", "## Site\n<details><summary>Show</summary>\n"),
     "capital keys": CLEAN.replace("type:", "Type:").replace("url:", "URL:").replace("timezone", "TimeZone"),
     "Obsidian's keys": CLEAN.replace("timezone:", "tags: [ivy]\naliases:\ncssclasses: wide\ntimezone:"),

@@ -1,5 +1,7 @@
 """Finds the tasks of a Markdown checklist. A task is a heading and the yaml block below it.
 
+A heading whose block holds only `defaults` is a group, for the deeper headings below it.
+
 Text that looks like a task but is not written as one becomes a problem, so that no check is silently dropped.
 """
 
@@ -8,8 +10,10 @@ from collections.abc import Collection
 
 from ivy_heartbeat.checklist.blocks import Block, blocks
 from ivy_heartbeat.checklist.front_matter import split_front_matter
-from ivy_heartbeat.checklist.outline import Outline, clean_name
-from ivy_heartbeat.checklist.problems import ParseError, Problems
+from ivy_heartbeat.checklist.keys import Keys
+from ivy_heartbeat.checklist.notes import notes_from
+from ivy_heartbeat.checklist.outline import Outline, RawGroup, RawTask, clean_name
+from ivy_heartbeat.checklist.problems import ParseError, Problems, shown_key
 from ivy_heartbeat.checklist.tree import TreeReader, Value
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH
 from ivy_heartbeat.model.text import shorten
@@ -21,6 +25,9 @@ _TASK_KEY = re.compile(r"""^[ {]*["']?(?:type|interval\w*|cron|severity|url|comm
 _SETTING = re.compile(
     r"^(?:(?:timezone|quiet_hours|tick|interval) *[:=] *\S+(?: +#.*)?|defaults:|channels:) *$", re.M
 )
+_DEFAULTS = re.compile(r"""^[ {]*["']?defaults["']? *:""", re.I | re.M)
+_UNINDENTED_TYPE = re.compile(r"""^["']?type["']? *:""", re.I | re.M)
+_GROUP_KEYS = Keys(("defaults", "type"))
 _NOT_IN_A_NAME = re.compile(r"<!--[^<]*-->|\\([!-/:-@\[-`{-~])")
 _EXAMPLE_LABELS = ("text", "txt", "markdown", "md")
 
@@ -29,13 +36,14 @@ def outline_markdown(text: str, type_names: Collection[str], problems: Problems)
     trees = TreeReader()
     settings, body = split_front_matter(text, trees, problems)
     outline = Outline(settings)
-    section = _Section(Block("heading", 0), outline, trees, problems)
+    section = _Section(Block("heading", 0), None, outline, trees, problems)
+    noted: dict[_Section, list[range]] = {}  # the lines of each task's notes
     follows_open_fence = False
     for block in blocks(body):
         tasks_before = len(outline.raw_tasks)
         if block.kind == "heading":
-            section.close()
-            section = _Section(block, outline, trees, problems)
+            section.close(block.line, noted)
+            section = _Section(block, section.around(block), outline, trees, problems)
         else:
             section.add(block, type_names)
         # Each block overwrites these, so what remains describes the last one.
@@ -44,7 +52,11 @@ def outline_markdown(text: str, type_names: Collection[str], problems: Problems)
         if follows_open_fence:
             outline.cut_task = section.cut_task(made_a_task=len(outline.raw_tasks) > tasks_before)
         follows_open_fence = block.kind == "unclosed fence"
-    section.close()
+    lines = body.split("\n")
+    section.close(len(lines) + 1, noted)
+    for owner, spans in noted.items():
+        assert owner.task
+        owner.task.notes = notes_from(lines, spans)
     if not outline.raw_tasks:
         outline.why_empty = (
             f"{_what_it_holds(body)}. A task is a heading with a yaml block below it:\n\n{_EXAMPLE}"
@@ -62,17 +74,36 @@ def _what_it_holds(body: str) -> str:
 class _Section:
     """A heading and the blocks below it."""
 
-    def __init__(self, heading: Block, outline: Outline, trees: TreeReader, problems: Problems) -> None:
+    def __init__(
+        self,
+        heading: Block,
+        outer: "_Section | None",
+        outline: Outline,
+        trees: TreeReader,
+        problems: Problems,
+    ) -> None:
         self._heading = heading
+        self._outer = outer  # the section of the nearest heading above that is less deep
+        self._group: RawGroup | None = outer._group if outer else None  # the innermost that it is in, or is
+        self._is_group = False
+        self.task: RawTask | None = None
+        self._prose: list[range] = []  # line numbers
         self._name = _NOT_IN_A_NAME.sub(lambda found: found[1] or "", heading.text)
         self._outline = outline
         self._trees = trees
         self._problems = problems
-        self._has_task = False
         self._misplaced_task: ParseError | None = None  # text that looks like a task, outside a yaml block
         self._list_line = 0  # of the first list
 
+    def around(self, heading: Block) -> "_Section | None":
+        """Gives the section that a heading after this section stands in."""
+        if self._heading.level < heading.level:
+            return self
+        return self._outer.around(heading) if self._outer else None
+
     def add(self, block: Block, type_names: Collection[str]) -> None:
+        if block.kind == "prose":
+            self._prose.append(range(block.line, block.line + block.text.count("\n") + 1))
         if block.kind == "yaml":
             self._add_yaml(block)
         elif block.kind == "list":
@@ -96,35 +127,72 @@ class _Section:
             )
             self._problems.add("", line, message)
 
-    def close(self) -> None:
-        """Reports what can be judged only once the whole section has been read."""
-        if self._misplaced_task and self._has_task:
+    def close(self, end_line: int, noted: dict["_Section", list[range]]) -> None:
+        """Adds the section's text to its task's notes, and reports what only the whole section can show."""
+        if (owner := self._nearest_with_block()) and owner.task:
+            # The text of a heading comes as prose of the section before it.
+            spans = [range(each.start, min(each.stop, end_line)) for each in self._prose]
+            if owner is not self:
+                spans.insert(0, range(self._heading.line, self._heading.line + 1))
+            noted.setdefault(owner, []).extend(filter(None, spans))
+        if self._misplaced_task and self._has_block:
             self._report(self._misplaced_task.line, str(self._misplaced_task))
         elif self._misplaced_task:
             self._outline.add(
-                self._name if self._heading.level > 1 else "", self._misplaced_task.line, self._misplaced_task
+                self._name if self._heading.level > 1 else "",
+                self._misplaced_task.line,
+                self._misplaced_task,
+                self._group,
             )
-        elif self._list_line and not self._has_task:
+        elif self._list_line and not (owner and owner.task) and not self._is_group:
             message = "this list is a note, and nothing in it is run. A task is a heading with a yaml block"
             self._problems.warn(self._shown_name, self._list_line, message)
 
     def cut_task(self, *, made_a_task: bool) -> str:
         """Names the task that may be incomplete if the file ends inside this section's latest block."""
-        return "" if self._has_task and not made_a_task else clean_name(self._name)
+        return "" if self._has_block and not made_a_task else clean_name(self._name)
+
+    @property
+    def _has_block(self) -> bool:
+        return self._is_group or self.task is not None
+
+    def _nearest_with_block(self) -> "_Section | None":
+        """Gives this section if it is a task or a group, or else the nearest such section around it."""
+        return self if self._has_block else self._outer and self._outer._nearest_with_block()
 
     def _add_yaml(self, block: Block) -> None:
-        looks_like_a_task = (self._heading.level == 2 and not self._has_task) or _TASK_KEY.search(block.text)
-        if self._has_task and not _TYPE.search(block.text):
+        if self._has_block and not _TYPE.search(block.text):
             advice = "Move its keys into the first, or mark it ```text if it is a note"
             self._report(block.line, f"a second yaml block under one heading is not read. {advice}")
-        elif looks_like_a_task and (self._has_task or self._heading.level < 2):
+            return
+        body = self._body(block) if _DEFAULTS.search(block.text) and not self._has_block else None
+        if self._heading.level and _is_group(body, block.text):
+            self._add_group(body)
+            return
+        around = self._nearest_with_block()
+        # Elsewhere a block may be a note, so it must have a task's key to count as a task.
+        is_where_tasks_go = self._heading.level == 2 or (around and around._is_group)
+        if not ((is_where_tasks_go and not self._has_block) or _TASK_KEY.search(block.text)):
+            if around is None and (self._heading.level > 2 or body):
+                advice = "A task needs a 'type', and 'defaults' a heading. Mark a note ```text"
+                self._problems.warn(self._shown_name, block.line, f"this block is not read. {advice}")
+        elif self._has_block or self._heading.level < 2:
             error = ParseError(
                 block.line, "this task has no heading of its own. Put `## Its name` above the block"
             )
-            self._outline.add("", block.line, error)
-        elif looks_like_a_task:
-            self._has_task = True
-            self._outline.add(self._name, self._heading.line, self._body(block))
+            self._outline.add("", block.line, error, self._group)
+        else:
+            body = body or self._body(block)
+            self.task = self._outline.add(self._name, self._heading.line, body, self._group)
+
+    def _add_group(self, body: Value) -> None:
+        known, others = _GROUP_KEYS.split(body if isinstance(body, dict) else {})
+        group = self._outline.add_group(self._name, self._heading.line, known.get("defaults"), self._group)
+        group.error = body if isinstance(body, ParseError) else group.error
+        for key, entry in others.items():
+            advice = "A group's block holds only 'defaults'. Indent the key under it"
+            self._problems.add("", entry.line, f"group '{group.name}': {shown_key(key)} is ignored. {advice}")
+        self._group, self._is_group = group, True
 
     def _body(self, block: Block) -> Value:
         try:
@@ -141,6 +209,13 @@ class _Section:
     def _shown_name(self) -> str:
         name = clean_name(self._name[: 2 * MAX_NAME_LENGTH]) if self._heading.level > 1 else ""
         return shorten(name, MAX_NAME_LENGTH)
+
+
+def _is_group(body: Value, text: str) -> bool:
+    """True if a block has `defaults` and no `type` beside it. If it is not YAML, its text must tell."""
+    if isinstance(body, ParseError):
+        return not _UNINDENTED_TYPE.search(text)
+    return isinstance(body, dict) and _GROUP_KEYS.split(body)[0].keys() == {"defaults"}
 
 
 def _names_a_type(block: Block, type_names: Collection[str]) -> bool:

@@ -3,38 +3,67 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from ivy_heartbeat.checklist import values
 from ivy_heartbeat.checklist.problems import ParseError
-from ivy_heartbeat.checklist.tree import KeyMap, Value
+from ivy_heartbeat.checklist.tree import KeyMap, Located, Value
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH
-from ivy_heartbeat.model.text import printable
+from ivy_heartbeat.model.text import printable, shorten
 
 MAX_TASKS = 10_000
 
 
-class RawTask(NamedTuple):
+@dataclass(eq=False)
+class RawGroup:
+    """A group and its `defaults`, as they were typed."""
+
+    name: str
+    line: int
+    outer: "RawGroup | None"
+    defaults: Located | None = None
+    error: ParseError | None = None  # why its defaults cannot be known
+    has_task: bool = False
+
+
+@dataclass(slots=True)
+class RawTask:
     """A task's name, first line and keys, as they were typed."""
 
     name: str
     line: int
     body: Value
+    group: RawGroup | None = None  # the innermost around it
+    notes: str = ""
 
 
 @dataclass
 class Outline:
     settings: KeyMap = field(default_factory=dict)  # keys are in their standard spelling
     raw_tasks: list[RawTask] = field(default_factory=list)
+    raw_groups: list[RawGroup] = field(default_factory=list)
     # These two are explained in `Checklist`.
     cut_task: str | None = None
     ends_in_open_block: bool = False
     why_empty: str = ""  # shown if the file has no task
 
-    def add(self, name: str, line: int, body: Value) -> None:
+    def add(self, name: str, line: int, body: Value, group: RawGroup | None = None) -> RawTask:
         if len(self.raw_tasks) >= MAX_TASKS:
             raise ParseError(line, f"the checklist is over the limit of {MAX_TASKS:,} tasks. Split it in two")
-        self.raw_tasks.append(RawTask(clean_name(name), line, body))
+        self.raw_tasks.append(RawTask(clean_name(name), line, body, group))
+        while group and not group.has_task:
+            group.has_task, group = True, group.outer
+        return self.raw_tasks[-1]
+
+    def add_group(self, name: str, line: int, defaults: Located | None, outer: RawGroup | None) -> RawGroup:
+        if len(self.raw_groups) >= MAX_TASKS:
+            raise ParseError(line, f"the checklist is over the limit of {MAX_TASKS:,} groups. Use fewer")
+        name = clean_name(name)
+        group = RawGroup(shorten(name, MAX_NAME_LENGTH), line, outer, defaults)
+        if not 0 < len(name) <= MAX_NAME_LENGTH:
+            group.error = ParseError(line, f"give it a name of 1 to {MAX_NAME_LENGTH} characters")
+        self.raw_groups.append(group)
+        return group
 
 
 def group_name(value: Any) -> str:

@@ -1,10 +1,13 @@
 """Parses a checklist: decodes the file, finds its structure, then reads the settings and each task."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from ivy_heartbeat.checklist.channels import Channels
+from ivy_heartbeat.checklist.check_types import CheckTypes
+from ivy_heartbeat.checklist.defaults import DefaultsReader
 from ivy_heartbeat.checklist.dependencies import linked
+from ivy_heartbeat.checklist.groups import Groups, require_readable
 from ivy_heartbeat.checklist.outline import Outline, RawTask
 from ivy_heartbeat.checklist.problems import ParseError, Problems
 from ivy_heartbeat.checklist.settings import read_settings
@@ -28,12 +31,15 @@ def parse_checklist(
     *,
     timezone: str,
     builtin_channels: Collection[str] = ("terminal",),
+    builtin_types: Collection[str] = (),
     was_in_use: Callable[[str], bool] = lambda name: False,
 ) -> Checklist:
     """Parses a checklist. Raises `UnreadableChecklist` if a mistake makes the whole file untrustworthy.
 
-    `config_of` gives a check type's config class or raises `UnusableType`. It is called only for types that
-    tasks use. `was_in_use` is asked about a type that is not in `type_names`: if it says yes, the type is a
+    `config_of` gives a check type's config class or raises `UnusableType`. It is called for types that
+    tasks use, and for `builtin_types` if a key in `defaults` belongs to none of those.
+
+    `was_in_use` is asked about a type that is not in `type_names`: if it says yes, the type is a
     plug-in that has gone and its tasks are kept. Otherwise the name is a mistake that stops its task.
     """
     problems = Problems()
@@ -44,18 +50,18 @@ def parse_checklist(
         raise UnreadableChecklist(located) from None
     settings = read_settings(outline.settings, timezone, problems)
     channels = Channels(outline.settings.get("channels"), builtin_channels, problems)
-    reader = TaskReader(config_of, type_names, channels, problems, was_in_use)
-    reader.set_defaults(settings, outline.settings.get("defaults"))
-    tasks = tuple(_read_tasks(outline.raw_tasks, reader, problems))
-    tasks = linked(tasks, reader.depends_on, [each.name for each in outline.raw_tasks], problems)
-    reader.report_unused_defaults()
+    types = CheckTypes(config_of, type_names, builtin_types, was_in_use)
+    defaults = DefaultsReader(settings, outline.settings.get("defaults"), types, channels, problems)
+    reader = TaskReader(settings, types, channels, Groups(outline.raw_groups, problems), problems)
+    tasks = _read_tasks(outline, reader, defaults, problems)
+    default_channels = tuple(defaults.of(None).fields.get("channels", ("terminal",)))
     why_empty = (
         "each of its tasks has a problem. See `ivy-heartbeat validate`"
         if outline.raw_tasks
         else outline.why_empty
     )
     return Checklist(
-        settings=replace(settings, channels=channels.defined, default_channels=reader.default_channels),
+        settings=replace(settings, channels=channels.defined, default_channels=default_channels),
         tasks=tasks,
         problems=problems.in_order(),
         why_empty="" if tasks else why_empty,
@@ -103,19 +109,29 @@ def _text(content: bytes) -> str:
     return text if text.endswith("\n") else text + "\n"
 
 
-def _read_tasks(raw_tasks: list[RawTask], reader: TaskReader, problems: Problems) -> Iterator[TaskDefinition]:
-    names: set[str] = set()
-    for position, raw_task in enumerate(raw_tasks):
+def _read_tasks(
+    outline: Outline, reader: TaskReader, defaults: DefaultsReader, problems: Problems
+) -> tuple[TaskDefinition, ...]:
+    for group in outline.raw_groups:
+        defaults.of(group)  # so that a group's mistakes are reported even if none of its tasks is read
+    names: dict[str, None] = {}
+    tasks: dict[str, TaskDefinition] = {}
+    for position, task in enumerate(outline.raw_tasks):
         try:
-            yield reader.read(raw_task.name, raw_task.line, _body(raw_task, names), position)
+            tasks[task.name] = reader.read(task, _body(task, names), defaults.of(task.group), position)
         except ParseError as error:
-            problems.add(shorten(raw_task.name, MAX_NAME_LENGTH), error.line, str(error), "task")
-        names.add(raw_task.name)
+            problems.add(shorten(task.name, MAX_NAME_LENGTH), error.line, str(error), "task")
+        names[task.name] = None
+    for name, refusal in defaults.stopped_tasks():
+        if tasks.pop(name, None):
+            problems.add(name, refusal.line, str(refusal), "task")
+    defaults.report_unused()
+    return linked(list(tasks.values()), reader.depends_on, names, problems)
 
 
-def _body(raw_task: RawTask, earlier_names: set[str]) -> KeyMap:
+def _body(raw_task: RawTask, earlier_names: Collection[str]) -> KeyMap:
     """Gives a task's keys, or raises if its name or its block cannot be used."""
-    name, line, body = raw_task
+    name, line, body = raw_task.name, raw_task.line, raw_task.body
     if len(name) > MAX_NAME_LENGTH:
         raise ParseError(line, f"the name is over the limit of {MAX_NAME_LENGTH} characters. Shorten it")
     if name and name in earlier_names:
@@ -128,4 +144,5 @@ def _body(raw_task: RawTask, earlier_names: set[str]) -> KeyMap:
         raise ParseError(
             line, "the block must hold keys. Write each line as `key: value`, with a space after the colon"
         )
+    require_readable(raw_task.group, line)
     return body or {}

@@ -26,6 +26,14 @@ def config_keys(model: type[CheckConfig]) -> Keys:
     return Keys(name for name in names if isinstance(name, str))
 
 
+class InvalidConfig(ParseError):
+    """A check type refuses a config. `key` is empty if it refuses a combination of keys."""
+
+    def __init__(self, line: int, message: str, key: str) -> None:
+        super().__init__(line, message)
+        self.key = key
+
+
 class ValidatorCrashed(Exception):
     """A check type's own validator raised something other than `ValueError`."""
 
@@ -59,13 +67,13 @@ def read_config(model: type[CheckConfig], table: KeyMap, line: int) -> JsonObjec
             for text in texts(value):
                 check_references(text, has_own_placeholders=key in free_text)
         except ValueError as error:
-            raise ParseError(table[key].line, f"{key}: {error}") from None
+            raise InvalidConfig(table[key].line, f"{key}: {error}", key) from None
     try:
         return model.normalize(typed)
     except ValidationError as failure:
         key = str(next(iter(failure.errors()[0]["loc"]), ""))
         message = _without_secrets(explain_all(failure), model, typed)
-        raise ParseError(table[key].line if key in table else line, message) from None
+        raise InvalidConfig(table[key].line if key in table else line, message, key) from None
     except (Exception, SystemExit) as error:
         raise ValidatorCrashed(error, typed) from None
 

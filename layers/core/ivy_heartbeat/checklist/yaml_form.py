@@ -3,7 +3,7 @@
 import re
 
 from ivy_heartbeat.checklist.keys import Keys, as_key_map, report_unknown
-from ivy_heartbeat.checklist.outline import Outline
+from ivy_heartbeat.checklist.outline import Outline, RawGroup
 from ivy_heartbeat.checklist.problems import ParseError, Problems, shown_key
 from ivy_heartbeat.checklist.settings import SETTING_KEYS
 from ivy_heartbeat.checklist.tree import KeyMap, Located, TreeReader, Value, plain
@@ -11,6 +11,8 @@ from ivy_heartbeat.checklist.tree import KeyMap, Located, TreeReader, Value, pla
 _ROOT_KEYS = Keys(["heartbeat"])
 _KEYS = Keys((*SETTING_KEYS.names, "checks"))
 _NAME = Keys(["name"])
+_GROUP_KEYS = Keys(("name", "group", "defaults", "checks"))
+_TYPE = Keys(["type"])
 _EXAMPLE = "heartbeat: {checks: [{name: Site, type: http, url: https://example.org}]}"
 _OPENING = re.compile(r"""^[ {]*["']?heartbeat["']? *:[ \t]*(?:\{|(?:[&#].*)?$)""", re.I | re.M)
 _CHECKS = re.compile(r"""(?:^[ \t]+|[{,] *)["']?checks["']? *:""", re.I | re.M)
@@ -43,12 +45,8 @@ def outline_yaml(text: str, problems: Problems) -> Outline:
     report_unknown(_without_anchors(unknown), _KEYS.names, problems)
     if checks is None or checks.value is None:
         _refuse_misplaced_checks(_without_anchors(unknown | beside))
-    elif isinstance(checks.value, list):
-        for check in checks.value:
-            _add(outline, check, checks.line)
     else:
-        plain(checks.value)
-        raise ParseError(checks.line, "'checks' must be a list. Start each task with `- name:`")
+        _add_all(outline, checks, None, problems)
     return outline
 
 
@@ -66,14 +64,44 @@ def _refuse_misplaced_checks(others: KeyMap) -> None:
             )
 
 
-def _add(outline: Outline, check: Value, list_line: int) -> None:
+def _add_all(outline: Outline, checks: Located, group: RawGroup | None, problems: Problems) -> None:
+    if not isinstance(checks.value, list):
+        plain(checks.value)
+        raise ParseError(checks.line, "'checks' must be a list. Start each task with `- name:`")
+    for check in checks.value:
+        if isinstance(check, dict) and _is_group(check):
+            _add_group(outline, check, group, problems)
+        else:
+            _add_task(outline, check, checks.line, group)
+
+
+def _is_group(item: KeyMap) -> bool:
+    known, others = _GROUP_KEYS.split(item)
+    return ("checks" in known or "defaults" in known) and not any(key in _TYPE for key in others)
+
+
+def _add_group(outline: Outline, item: KeyMap, outer: RawGroup | None, problems: Problems) -> None:
+    """Adds an item that has `checks` or `defaults` of its own. Its name stands under `group` or `name`."""
+    known, others = _GROUP_KEYS.split(item)
+    line, name = known.get("group") or known.get("name") or Located(next(iter(item.values())).line, "")
+    group = outline.add_group(name if isinstance(name, str) else "", line, known.get("defaults"), outer)
+    for key, entry in _without_anchors(others).items():
+        advice = "A group has only a name, 'defaults' and 'checks'. Indent task keys under 'defaults'"
+        problems.add("", entry.line, f"group '{group.name}': {shown_key(key)} is ignored. {advice}")
+    if "checks" in known and known["checks"].value is not None:
+        _add_all(outline, known["checks"], group, problems)
+    else:
+        _refuse_misplaced_checks(_without_anchors(others))
+
+
+def _add_task(outline: Outline, check: Value, list_line: int, group: RawGroup | None) -> None:
     if not isinstance(check, dict) or not check:
         error = ParseError(list_line, "an item of 'checks' is not a task. Give it a 'name' and a 'type'")
-        outline.add("", list_line, check if isinstance(check, ParseError) else error)
+        outline.add("", list_line, check if isinstance(check, ParseError) else error, group)
         return
     named, body = _NAME.split(check)
     line, name = named.get("name") or Located(next(iter(check.values())).line, None)
     if isinstance(name, str):
-        outline.add(name, line, body)
+        outline.add(name, line, body, group)
     else:
-        outline.add("", line, name if isinstance(name, ParseError) else body)
+        outline.add("", line, name if isinstance(name, ParseError) else body, group)

@@ -17,9 +17,17 @@ from ivy_heartbeat.schedule.slots import next_cron_slot
 
 FAILED = -1  # stands for the exit status of a job that called /fail
 MAX_EXIT_STATUS = 255
+_WAITS = "a 'ping' task contacts nothing, but waits for a job to report in"
 
 
 class PingConfig(CheckConfig):
+    mistaken_keys = {  # noqa: RUF012
+        **dict.fromkeys(
+            ("host", "hostname", "address", "ip", "target"), f"{_WAITS}. To ping a host, use 'type: icmp'"
+        ),
+        "url": f"{_WAITS}. To request a URL, use 'type: http'",
+    }
+
     token: Secret[Annotated[str, Field(max_length=MAX_NAME_LENGTH)]] = ""
     grace: Editable[Annotated[Duration, Field(le=MAX_INTERVAL)]] = 5 * MINUTE
 

@@ -63,7 +63,7 @@ def evaluate(config: TcpConfig, context: CheckContext) -> Result:
         details["certDaysLeft"] = days = probing.days_left(expires_at, context.now)
         if config.min_cert_days is not None:
             faults += probing.certificate_expiry(days, config.min_cert_days)
-    elif config.min_cert_days is not None:
+    elif config.min_cert_days is not None and not context.task.takes_default("min_cert_days"):
         faults.append((None, "there is no certificate for min_cert_days to look at. Add 'tls: true'"))
     outcome = "answered as expected" if config.expect_text else "connected"
     summary = f"{outcome}{' over TLS' if config.tls else ''} in {response_ms} ms"

@@ -1,7 +1,7 @@
 """The base of every check type's config, and the marks that say who may see or change a key."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from enum import Enum
 from functools import cache
 from typing import Annotated, Any, ClassVar, TypeVar, get_args
@@ -64,6 +64,8 @@ class CheckConfig(BaseModel):
     # True if the type sends a message at a time that the user chose. Its tasks must have a time of their own,
     # which may be a single `at`. They do not run when they are loaded, and their messages pass quiet hours.
     is_timed: ClassVar[bool] = False
+    # Keys which show that another check type was meant, each with the advice to give. They stop the task.
+    mistaken_keys: ClassVar[Mapping[str, str]] = {}
 
     @field_validator("*", mode="wrap")
     @classmethod
@@ -84,6 +86,14 @@ class CheckConfig(BaseModel):
     def is_secret(cls, key: str, text: str) -> bool:
         """True if this text in a `Secret` key must be hidden. A check type may exempt some, like paths."""
         return True
+
+    @classmethod
+    def skipped_defaults(cls, own: JsonObject, defaults: JsonObject) -> Collection[str]:
+        """Names the keys of `defaults` that cannot work beside a task's own. Both are as they were typed.
+
+        A default that would make the config invalid is skipped in any case.
+        """
+        return ()
 
     @classmethod
     def normalize(cls, typed: JsonObject) -> JsonObject:

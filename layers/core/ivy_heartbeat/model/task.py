@@ -49,6 +49,7 @@ class TaskDefinition(Record):
     instruction: str = ""  # the user's words for an agent
     remind_every_ms: int | None = None
     config: JsonObject = field(default_factory=dict)  # references are unresolved
+    default_keys: tuple[str, ...] = ()  # the keys of `config` that come from `defaults`
     is_timed: bool = False  # a reminder or a briefing: quiet hours let its messages through
     sets_own_time: bool = False  # copied from its `CheckType`, so that scheduling need not load the type
 
@@ -172,6 +173,10 @@ class Task:
     @property
     def config(self) -> JsonObject:
         return self.definition.config | self.state.overrides.config
+
+    def takes_default(self, key: str) -> bool:
+        """True if this config key comes from `defaults`. A check skips such a key where it cannot apply."""
+        return key in self.definition.default_keys and key not in self.state.overrides.config
 
     @property
     def overridden(self) -> bool:

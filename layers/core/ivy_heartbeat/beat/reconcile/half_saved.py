@@ -27,10 +27,20 @@ def with_stored_ending(
     `stored` holds the tasks that are not stopped. Those that are stopped stay so, by their stored problems.
     """
     doubtful = {checklist.cut_task, ""}  # a block without a heading has no name
-    tasks = [task for task in checklist.tasks if task.name not in doubtful]
+    stored_by_name = {task.name: task for task in stored}
+    tasks = [
+        _with_links_of(stored_by_name.get(task.name, task), task)
+        for task in checklist.tasks
+        if task.name not in doubtful
+    ]
     problems = [each for each in checklist.problems if not (each.stops and each.name in doubtful)]
     complete = {task.name for task in tasks} | {each.name for each in problems if each.stops == "task"}
-    tasks += [task for task in stored if task.name not in complete]
+    tasks += [task for task in stored_by_name.values() if task.name not in complete]
     problems += [each for each in loaded.problems if each.stops and each.name not in complete]
     why_empty = "" if tasks else "it may be half-saved. It is used if the next tick reads the same text"
     return replace(checklist, tasks=tuple(tasks), problems=tuple(problems), why_empty=why_empty)
+
+
+def _with_links_of(stored: TaskDefinition, task: TaskDefinition) -> TaskDefinition:
+    """Keeps a task's stored parents and dependents, since they may be in the part that is cut off."""
+    return replace(task, depends_on=stored.depends_on, dependents=stored.dependents)

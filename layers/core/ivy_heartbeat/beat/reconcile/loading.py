@@ -101,6 +101,7 @@ def parse_noting_plugins(
         runtime.checks,
         timezone=runtime.host.timezone,
         builtin_channels=builtin_channels(runtime),
+        builtin_types=NAMES,
         was_in_use=was_in_use,
     )
     tasks = tuple(

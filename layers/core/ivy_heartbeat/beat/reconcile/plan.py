@@ -16,6 +16,10 @@ from ivy_heartbeat.schedule.due import rescheduled_after_edit
 MAX_STORED_PROBLEMS = 100
 # A task that is back this soon may only have been cut off by a save. It allows for hourly ticks.
 _RETURNS_WITHIN = 90 * MINUTE
+_NO_BEARING_ON_RUNS = (
+    *("position", "description", "notes", "send_notes"),
+    *("group", "outer_groups", "public", "dependents"),
+)
 
 
 def state_for(runtime: Runtime, definition: TaskDefinition, stored: TaskState | None, now: int) -> TaskState:
@@ -36,6 +40,11 @@ def stored_state_for(
 ) -> TaskState:
     """Like `state_for`, and adds the hash of a ping token, which may mean reading a secret."""
     return with_token_hash(Task(definition, state_for(runtime, definition, stored, now)), runtime.host)
+
+
+def runs_alike(stored: TaskDefinition, wanted: TaskDefinition) -> bool:
+    """True if an edit changes only how a task is shown or linked, so that its state can stay as it is."""
+    return replace(stored, **{name: getattr(wanted, name) for name in _NO_BEARING_ON_RUNS}) == wanted
 
 
 def stopped(state: TaskState) -> TaskState:

@@ -28,6 +28,7 @@ from ivy_heartbeat.schedule.due import lies_ahead
 
 LEASE = MINUTE
 _TASKS_PER_COMMIT = (MAX_WRITES_PER_COMMIT - 1) // 2
+_MANY_DEPENDENTS = 100
 _POLL_SECONDS = 0.05
 
 
@@ -150,7 +151,7 @@ class _Update:
         """Writes the changed tasks in batches, then marks the text as stored. Stops if time runs out."""
         self._stored = {each.name: each for each in self._board.tasks.definitions.all()}
         self._faulty = plan.faulty_names(self._checklist, self._stored)
-        for names in batches(self._changed_names(), _TASKS_PER_COMMIT):
+        for names in self._batches():
             if self.written and budget.remaining() < 10:
                 return replace(self._record, task_count=len(self._wanted))
             self._store(names)
@@ -173,6 +174,13 @@ class _Update:
         if self._record.reconciling_until is not None:
             with contextlib.suppress(Conflict):
                 self._board.checklist.save(replace(self._record, reconciling_until=None))
+
+    def _batches(self) -> list[list[str]]:
+        """Splits the changed tasks into commits. A parent of many is large, so it gets one of its own."""
+        names = self._changed_names()
+        large = {name for name, each in self._wanted.items() if len(each.dependents) > _MANY_DEPENDENTS}
+        others = batches((name for name in names if name not in large), _TASKS_PER_COMMIT)
+        return [*([name] for name in names if name in large), *others]
 
     def _changed_names(self) -> list[str]:
         """Names the tasks that are new, edited, removed, newly stopped by a problem, or corrected."""
@@ -216,9 +224,9 @@ class _Update:
         tasks, wanted, stored = self._board.tasks, self._wanted.get(name), self._stored.get(name)
         if wanted:
             yield tasks.definitions.put(replace(wanted, revision=stored.revision if stored else None))
-            only_moved = stored and replace(stored, position=wanted.position) == wanted
+            runs_alike = stored and plan.runs_alike(stored, wanted)
             # Write the state even if it is equal: its new revision tells a running beat of the change.
-            if not (only_moved and state and state.standing != "faulty"):
+            if not (runs_alike and state and state.standing != "faulty"):
                 yield tasks.states.put(plan.stored_state_for(self._runtime, wanted, state, now))
             return
         if stored and name not in self._faulty:

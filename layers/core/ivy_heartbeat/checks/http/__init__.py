@@ -69,7 +69,8 @@ def _faults(
             yield from body_faults(config, response, body.read(), context)
     if config.max_response_ms and response.elapsed_ms > config.max_response_ms:
         yield "slow", f"took {response.elapsed_ms} ms, over the limit of {config.max_response_ms} ms"
-    if config.min_cert_days is not None:
+    has_none_to_check = response.cert_expires_at is None and context.task.takes_default("min_cert_days")
+    if config.min_cert_days is not None and not has_none_to_check:
         if response.cert_expires_at is None:
             yield None, "there is no certificate for min_cert_days to look at. Use an https:// url"
         elif (days := _days_left(response.cert_expires_at, context.now)) < config.min_cert_days:

@@ -1,6 +1,7 @@
 """The keys of the `http` check: a request, and what to expect of its response."""
 
 import re
+from collections.abc import Collection
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -8,7 +9,9 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from ivy_heartbeat.checks.http import json_body, patterns
 from ivy_heartbeat.checks.http.request import RequestConfig, WebAddress
 from ivy_heartbeat.model.config import Editable
+from ivy_heartbeat.model.record import JsonObject
 
+_BODY_KEYS = ("expect_text", "reject_text", "expect_regex", "expect_json")
 _STATUS = re.compile(r"([1-9])xx|([1-9]\d\d)(?: *- *([1-9]\d\d))?")
 
 
@@ -64,4 +67,13 @@ class HttpConfig(RequestConfig):
 
     @property
     def looks_at_body(self) -> bool:
-        return bool(self.expect_text or self.reject_text or self.expect_regex or self.expect_json)
+        return any(getattr(self, key) for key in _BODY_KEYS)
+
+    @classmethod
+    def skipped_defaults(cls, own: JsonObject, defaults: JsonObject) -> Collection[str]:
+        """A HEAD request gets no body, so whichever of the two is only a default gives way."""
+        if str(own.get("method")).upper() == "HEAD":
+            return _BODY_KEYS
+        if str(defaults.get("method")).upper() == "HEAD" and any(own.get(key) for key in _BODY_KEYS):
+            return ("method",)
+        return ()
