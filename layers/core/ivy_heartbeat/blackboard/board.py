@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ivy_heartbeat.blackboard.activity import SESSIONS, Events, PulseRecord, Sessions
+from ivy_heartbeat.blackboard.agenda import Agendas
 from ivy_heartbeat.blackboard.check_states import CheckStates
 from ivy_heartbeat.blackboard.checklist import ChecklistRecord
 from ivy_heartbeat.blackboard.findings import FindingsLog
@@ -60,6 +61,7 @@ class Blackboard:
         self.sessions = Sessions(table, clock)
         self.jobs = Jobs(table, clock)
         self.queue_leases = QueueLeases(table, clock)
+        self.agendas = Agendas(table, clock)
         self.reminders = Reminders(table, clock)
         self.mutes = MutesRecord(table, clock)
         self.memories = Memories(table, clock)

@@ -4,6 +4,7 @@ from typing import Any
 
 from ivy_heartbeat.blackboard import (
     activity,
+    agenda,
     check_states,
     checklist,
     findings,
@@ -25,6 +26,7 @@ from ivy_heartbeat.model.record import Record
 
 # By the partition's name up to its first #, and a singleton by its own name.
 REPOSITORIES: dict[str, type[Repository[Any]]] = {
+    "agenda": agenda.Agendas,
     "check-state": check_states.CheckStates,
     "checklist": checklist.ChecklistRecord,
     "event": activity.Events,

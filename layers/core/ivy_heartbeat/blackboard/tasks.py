@@ -15,7 +15,7 @@ from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Task, TaskDefinition, Task
 DEFINITIONS = "task"
 STATES = "state"
 REMOVED_STATE_RETENTION = 30 * DAY
-_FOUND_BY_TYPE = ("persona", "ping")
+_FOUND_BY_TYPE = ("calendar", "persona", "ping", "reminder", "watch")
 
 
 class Rank(StrEnum):
@@ -125,7 +125,7 @@ class Tasks:
             for entry in self._table.query_index(Index.LISTING, span)
         ]
 
-    def of_type(self, check_type: Literal["persona", "ping"]) -> list[Task]:
+    def of_type(self, check_type: Literal["calendar", "persona", "ping", "reminder", "watch"]) -> list[Task]:
         entries = self._table.query_index(Index.SUBSET, Range(f"type#{check_type}"))
         return self.get_many([entry.key.sort for entry in entries])
 

@@ -33,8 +33,8 @@ logger = logging.getLogger(__name__)
 def read_events(calendar: RawComponent, query: Query, data: CalendarData) -> None:
     """Adds the events in the window to `data`, and notes those that may be in it but are unreadable."""
     times = Times(calendar, query.zone)
-    # A day more on each side covers any time zone.
-    first_day, last_day = to_datetime(query.start - DAY).date(), to_datetime(query.end + DAY).date()
+    first_day, last_day = _days_around(query.start, query.end)
+    focus = _days_around(*query.focus or (query.start, query.end))
     for uid, blocks in _by_uid(calendar):
         query.check_time()
         if all(_is_outside(block, first_day, last_day) for block in blocks):
@@ -49,8 +49,14 @@ def read_events(calendar: RawComponent, query: Query, data: CalendarData) -> Non
             raise_if_out_of_resources(error)
             logger.debug("cannot read the event %r", uid, exc_info=error)
             reason = str(error) if isinstance(error, UnreadableEvent) else "its times or rule make no sense"
-            if any(_is_busy(block, query.config) for block in blocks):
+            is_in_focus = not all(_is_outside(block, *focus) for block in blocks)
+            if is_in_focus and any(_is_busy(block, query.config) for block in blocks):
                 data.skipped.append(Skipped(_title(blocks[0]), reason))
+
+
+def _days_around(start: int, end: int) -> tuple[date, date]:
+    """Gives the first and last day of a window. A day more on each side covers any time zone."""
+    return to_datetime(start - DAY).date(), to_datetime(end + DAY).date()
 
 
 def _by_uid(calendar: RawComponent) -> Iterator[tuple[str, list[RawComponent]]]:
@@ -104,6 +110,9 @@ def _events(uid: str, blocks: list[RawComponent], times: Times, query: Query) ->
                     end=end,
                     cancelled=cancelled,
                     busy=end > start and not cancelled and _is_busy(block, query.config),
+                    all_day=_is_all_day(block),
+                    declined=bool(query.config.me) and _is_declined(block, query.config.me),
+                    location=" ".join(block.text("LOCATION")[:_MAX_TITLE_LENGTH].split()),
                 )
 
 
@@ -132,21 +141,23 @@ def _title(block: RawComponent) -> str:
 
 def _is_busy(block: RawComponent, config: CalendarConfig) -> bool:
     """True if the event makes the user busy, so that it can conflict with another."""
-    all_day = (
-        _DATE.fullmatch(block.text("DTSTART")) or block.text("X-MICROSOFT-CDO-ALLDAYEVENT").upper() == "TRUE"
-    )
     free = (
         block.text("TRANSP").upper() == "TRANSPARENT"
         or block.text("X-MICROSOFT-CDO-BUSYSTATUS").upper() == "FREE"
     )
     title = _title(block).casefold()
     return not (
-        all_day
+        _is_all_day(block)
         or (free and not config.include_free)
         or is_cancelled(block)
         or any(ignored.casefold() in title for ignored in config.ignore_titles)
         or (config.me and _is_declined(block, config.me))
     )
+
+
+def _is_all_day(block: RawComponent) -> bool:
+    is_date = _DATE.fullmatch(block.text("DTSTART"))
+    return bool(is_date) or block.text("X-MICROSOFT-CDO-ALLDAYEVENT").upper() == "TRUE"
 
 
 def _is_declined(block: RawComponent, me: list[str]) -> bool:

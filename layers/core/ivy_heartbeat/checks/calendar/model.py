@@ -31,6 +31,8 @@ class Query:
     end: int
     zone: tzinfo  # the task's time zone
     deadline: Deadline
+    # The part of the window in which an unreadable event matters. None means all of it.
+    focus: tuple[int, int] | None = None
 
     def check_time(self) -> None:
         """Raises `SourceError` if the deadline has passed. Long loops call it."""
@@ -52,6 +54,12 @@ class CalendarEvent:
     end: int
     cancelled: bool
     busy: bool
+    all_day: bool = False
+    declined: bool = False
+    location: str = ""
+
+    def is_within(self, start: int, end: int) -> bool:
+        return self.start < end and (self.end > start or self.start == start)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from itertools import islice
 from zoneinfo import ZoneInfo
 
 from ivy_heartbeat.checks.base import CheckContext
+from ivy_heartbeat.checks.calendar.agenda import agenda_window, calendar_days, store_agenda
 from ivy_heartbeat.checks.calendar.caldav import Account
 from ivy_heartbeat.checks.calendar.config import CalendarConfig
 from ivy_heartbeat.checks.calendar.conflicts import Conflicts, merge
@@ -26,7 +27,7 @@ _NAMED_IN_SUMMARY = 2
 
 
 @dataclass
-class _Gathered:
+class Gathered:
     """The calendars that were read, and the failures of the sources that were not."""
 
     calendars: list[CalendarData] = field(default_factory=list)
@@ -45,7 +46,7 @@ class _Gathered:
 
 
 def look_for_conflicts(config: CalendarConfig, context: CheckContext) -> Result:
-    gathered = _gather(config, context)
+    gathered = read_calendars(config, context)
     events = merge(gathered.calendars)
     conflicts = Conflicts(events)
     skipped = [each for calendar in gathered.calendars for each in calendar.skipped]
@@ -103,15 +104,34 @@ def _reported(context: CheckContext) -> list[str]:
     return list(context.state.get("reported", incident.causes))
 
 
-def _gather(config: CalendarConfig, context: CheckContext) -> _Gathered:
+def read_calendars(config: CalendarConfig, context: CheckContext, *, keep_agenda: bool = True) -> Gathered:
+    """Reads the events of the next `lookahead_hours`. The same reading gives the agenda that it stores."""
+    ahead = context.now, context.now + round(config.lookahead_hours * HOUR)
+    days = agenda_window(context)
+    gathered = gather(config, context, (days[0], max(days[1], ahead[1])), focus=ahead)
+    if keep_agenda:
+        store_agenda(calendar_days(gathered.calendars, gathered.failures.values(), days, context), context)
+    for calendar in gathered.calendars:
+        calendar.events = [event for event in calendar.events if event.is_within(*ahead)]
+    return gathered
+
+
+def gather(
+    config: CalendarConfig,
+    context: CheckContext,
+    window: tuple[int, int],
+    focus: tuple[int, int] | None = None,
+) -> Gathered:
+    """Reads the events in the window from each of the config's sources."""
     query = Query(
         config=config,
-        start=context.now,
-        end=context.now + round(config.lookahead_hours * HOUR),
+        start=window[0],
+        end=window[1],
+        focus=focus,
         zone=ZoneInfo(context.task.definition.schedule.timezone),
         deadline=context.deadline,
     )
-    gathered = _Gathered()
+    gathered = Gathered()
     for number, source in enumerate(config.source, 1):
         label = f"source {number}" if len(config.source) > 1 else "source"
         gathered.add(label, partial(read_source, source, query, context.host))
