@@ -13,7 +13,7 @@ Parameters:
     Type: String
     Default: "false"
     AllowedValues: ["false", "true"]
-    Description: Whether `custom` tasks may run. A command has all the rights of the function that runs it.
+    Description: Whether the commands of tasks and channels may run. A command has all the rights of the function that runs it.
   BedrockModel:
     Type: String
     Default: ""
@@ -210,6 +210,10 @@ Resources:
       CodeUri: functions/beat
       Role: !GetAtt BeatRole.Arn
       Timeout: 90
+      # For links in notices. It cannot be in Globals: the API refers to the functions that serve it.
+      Environment:
+        Variables:
+          IVY_URL: !Sub https://${Api}.execute-api.${AWS::Region}.${AWS::URLSuffix}/live
       # The next tick is the retry.
       EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60}
       Events:
@@ -225,7 +229,10 @@ Resources:
       Description: Delivers notices, writes personas' messages and runs the ticks between minutes.
       CodeUri: functions/worker
       Role: !GetAtt WorkerRole.Arn
-      Timeout: 360 # a model may take five minutes
+      Timeout: 360 # a model or an agent's command may take five minutes
+      Environment:
+        Variables:
+          IVY_URL: !Sub https://${Api}.execute-api.${AWS::Region}.${AWS::URLSuffix}/live
       Events:
         Queue:
           Type: SQS

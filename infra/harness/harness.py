@@ -172,7 +172,10 @@ class Harness:
             "AWS_LAMBDA_FUNCTION_TIMEOUT": str(properties["Timeout"]),
             "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": str(properties["MemorySize"]),
         }
-        environ = self._aws_environ(name) | lambda_environ | self.stack.environments[name] | self._overrides
+        environ = self._aws_environ(name) | lambda_environ | self.stack.environments[name]
+        if "IVY_URL" in environ:  # the gateway stands in for the API, so links must lead there
+            environ["IVY_URL"] = self.api_url.rstrip("/")
+        environ |= self._overrides
         return Function(code or self.build / name, self.build / LAYER, environ, self._folder / f"{name}.log")
 
     def _receive(self) -> list[tuple[QueueSource, list[Json]]]:

@@ -154,6 +154,7 @@ def as_stack(host: Host, outputs: Mapping[str, str]) -> Host:
         timezone="UTC",
         ssm_prefix=outputs.get("SecretsPrefix", ""),
         alert_topic=outputs.get("AlertTopicArn", ""),
+        url=outputs.get("Url", "").rstrip("/"),
         bedrock_model=outputs.get("BedrockModel", ""),
     )
 
@@ -182,6 +183,7 @@ def lambda_runtime() -> Runtime:
         allow_commands=environ.get("IVY_ALLOW_COMMANDS") == "true",
         ssm_prefix=environ.get("IVY_SSM_PREFIX", ""),
         alert_topic=environ.get("IVY_ALERT_TOPIC", ""),
+        url=environ.get("IVY_URL", ""),
         bedrock_model=environ.get("IVY_BEDROCK_MODEL", ""),
     )
     return Runtime(

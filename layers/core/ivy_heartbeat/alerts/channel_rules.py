@@ -24,7 +24,7 @@ def why_not_accepted(channel_name: str, settings: Settings, notice: Notice) -> s
     channel = settings.channel(channel_name)
     if channel is None:
         return None
-    if channel.is_agent and not notice.instruction:
+    if channel.is_agent and (not notice.instruction or notice.persona_id):
         return "an agent's channel takes only notices of tasks that have an instruction"
     if channel.kinds and notice.kind not in channel.kinds:
         return f"the channel's kinds do not include {notice.kind}"

@@ -6,9 +6,9 @@ An agent may have sent mail or changed files before it failed, so a second run c
 from dataclasses import replace
 
 from ivy_heartbeat.alerts.sending import Sender
+from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.jobs.attempt import Attempt
 from ivy_heartbeat.jobs.outcomes import Done, GiveUp, Outcome, Postpone, Retry
-from ivy_heartbeat.model.clock import SECOND
 
 _SECONDS_TO_RECORD = 5  # of the worker's time, reserved for storing the start and the outcome
 
@@ -16,17 +16,18 @@ _SECONDS_TO_RECORD = 5  # of the worker's time, reserved for storing the start a
 def run_once(attempt: Attempt, sender: Sender) -> Outcome:
     """Stores that the command starts, holds the queue for as long as it may take, and then runs it."""
     context, notice = attempt.context, attempt.job.notice
-    channel = context.settings.channel(sender.name)
-    assert notice and channel
+    assert notice
     if attempt.job.started:
-        return GiveUp("ivy-heartbeat was stopped after it began to start the command, which may have run")
-    seconds = channel.timeout_ms / SECOND
-    if context.seconds_left() < seconds + _SECONDS_TO_RECORD:
+        return GiveUp("ivy-heartbeat was interrupted, and the command is not started again: it may have run")
+    if context.seconds_left() < sender.seconds + _SECONDS_TO_RECORD:
         return Postpone()
 
-    attempt.jobs = [replace(attempt.job, started=True)]
-    attempt.count(seconds)
-    failure = sender.send([notice], context.board.clock(), seconds)
+    def mark_started() -> None:
+        attempt.jobs = [replace(attempt.job, started=True)]
+        attempt.count(sender.seconds)
+
+    retry_on_conflict(mark_started)
+    failure = sender.send([notice], context.board.clock())
     if failure is None:
         return Done()
     if failure.has_run:

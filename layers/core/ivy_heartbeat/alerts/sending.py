@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ivy_heartbeat.alerts.channel_rules import is_agent_channel
 from ivy_heartbeat.alerts.channels.base import NotDelivered, RanAndFailed, RefusedForGood, SendRequest
 from ivy_heartbeat.alerts.wording import OutgoingMessage
 from ivy_heartbeat.model.checklist import Channel, Settings
-from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.clock import SECOND
+from ivy_heartbeat.model.errors import IvyError, TooLarge
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Notice
 from ivy_heartbeat.model.lazy import load
@@ -15,6 +17,7 @@ from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secrets import Secrets
 
 SEND_SECONDS = 20.0  # well within a queue's lease
+LAMBDA_COMMAND_SECONDS = 300  # the longest command that WorkerFunction's timeout leaves room for
 
 
 @dataclass(frozen=True)
@@ -39,14 +42,27 @@ class Sender:
             return self._channel.kind
         return "terminal" if self.name.lower() == "terminal" else None
 
+    @property
+    def is_agent(self) -> bool:
+        return is_agent_channel(self.name, self.settings)
+
+    @property
+    def seconds(self) -> float:
+        """How long one send may take."""
+        channel = self._channel
+        if channel is None or channel.kind != "command":
+            return SEND_SECONDS
+        seconds = channel.timeout_ms / SECOND
+        return min(seconds, LAMBDA_COMMAND_SECONDS) if self.host.on_lambda else seconds
+
     def bundles(self, notices: Sequence[Notice]) -> Iterator[list[Notice]]:
-        """Groups notices into messages. What a persona wrote is always a message of its own."""
-        together = self.kind not in ("terminal", "webhook")
+        """Groups notices into messages. A `message`, and each notice for an agent, goes by itself."""
+        together = self.kind not in ("terminal", "webhook") and not self.is_agent
         if together and (about_tasks := [notice for notice in notices if notice.kind != "message"]):
             yield about_tasks
         yield from ([notice] for notice in notices if not together or notice.kind == "message")
 
-    def send(self, notices: Sequence[Notice], now: int, seconds: float = SEND_SECONDS) -> SendFailure | None:
+    def send(self, notices: Sequence[Notice], now: int, seconds: float | None = None) -> SendFailure | None:
         """Sends the notices as one message. Gives None, or why it failed.
 
         A bug in the channel's code is raised, so that it is not taken for an outage of the channel.
@@ -55,12 +71,18 @@ class Sender:
             return SendFailure(
                 f"the channel '{self.name}' is not set, or has a problem. See `ivy-heartbeat validate`"
             )
-        message, deadline = OutgoingMessage(notices, now, self.settings.timezone), Deadline(seconds)
+        if self.is_agent and not all(notice.instruction for notice in notices):
+            return SendFailure("an agent's channel takes only notices with an instruction", refused=True)
+        url = self.settings.url or self.host.url
+        message = OutgoingMessage(notices, now, self.settings.timezone, url, for_agent=self.is_agent)
+        deadline = Deadline(self.seconds if seconds is None else seconds)
+        if self.kind == "command":  # it keeps to the deadline itself, and says whether it has run
+            return self._send_now(message, deadline)
         try:  # neither Apprise nor boto3 can be given one limit for the whole send
             return deadline.run(lambda: self._send_now(message, deadline))
         except TimeoutError:
             deadline.expire()
-            return SendFailure(f"no answer within {seconds:.0f} s")
+            return SendFailure(f"no answer within {deadline.seconds:.0f} s")
         except IvyError as error:  # such as no thread to send on
             return SendFailure(str(error))
 
@@ -73,22 +95,28 @@ class Sender:
         return None
 
     def _send_now(self, message: OutgoingMessage, deadline: Deadline) -> SendFailure | None:
-        secrets = Secrets(self.host, deadline)
+        secrets, channel, target = Secrets(self.host, deadline), self._channel, ""
         try:
-            target = secrets.resolve(self._channel.target).strip() if self._channel else ""
-            secrets.protect(target)
-            channel = load(f"{__package__}.channels.{self.kind}")
+            if channel and channel.kind != "command":
+                target = secrets.resolve(channel.target).strip()
+                secrets.protect(target)
+            module = load(f"{__package__}.channels.{self.kind}")
             if not deadline.remaining():  # the caller has stopped waiting, and will send it again
                 raise NotDelivered("out of time")
-            channel.send(
+            module.send(
                 SendRequest(
-                    message=message, target=target, host=self.host, secrets=secrets, deadline=deadline
+                    message=message,
+                    channel=channel,
+                    target=target,
+                    host=self.host,
+                    secrets=secrets,
+                    deadline=deadline,
                 )
             )
         except IvyError as error:
             return SendFailure(
                 one_line(secrets.scrub(str(error))),
-                refused=isinstance(error, RefusedForGood),
+                refused=isinstance(error, RefusedForGood | TooLarge),
                 has_run=isinstance(error, RanAndFailed),
             )
         return None

@@ -3,27 +3,21 @@
 import json
 import re
 from collections.abc import Collection
-from typing import Any, Literal, cast
+from dataclasses import replace
+from typing import Any
 
 from ivy_heartbeat.checklist import values
-from ivy_heartbeat.checklist.keys import Keys, as_key_map, read, report_unknown
+from ivy_heartbeat.checklist.channel_keys import CHANNEL_KEYS, read_channel
+from ivy_heartbeat.checklist.keys import as_key_map, report_unknown
 from ivy_heartbeat.checklist.problems import ParseError, Problems, shown_key, suggestion
 from ivy_heartbeat.checklist.tree import Located, given_twice, plain
 from ivy_heartbeat.model.checklist import Channel
-from ivy_heartbeat.model.task import MAX_CHANNELS
+from ivy_heartbeat.model.task import MAX_CHANNELS, TaskDefinition
 
 MAX_DEFINED_CHANNELS = 100
 MAX_CHANNEL_BYTES = 64_000  # all together; the settings are stored as one record
 
 _NAME = re.compile(r"[\w#@][\w .#@+-]{0,63}")
-_TARGETS = {
-    "webhook": values.web_address,
-    "apprise": values.address(r"[\w+]+://", "an Apprise URL, like ntfy://host/topic"),
-    "sns": values.address(
-        r"arn:[\w-]+:sns:", "a topic's ARN, like arn:aws:sns:eu-west-1:123456789012:alerts"
-    ),
-}
-_KINDS = Keys(_TARGETS)
 
 
 def channel_names(value: Any) -> tuple[str, ...]:
@@ -57,13 +51,39 @@ class Channels:
                 self._problems.add(task, line, self._why_unusable(name), "channel")
         return tuple(dict.fromkeys(self._spellings[name.lower()] for name in names if _NAME.fullmatch(name)))
 
+    def for_people(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        """Leaves out the channels of agents. If there were only those, it gives the terminal."""
+        people = tuple(name for name in names if not self._is_agent(name))
+        return ("terminal",) if names and not people else people
+
+    def without_idle_agents(self, task: TaskDefinition, own: Located | None, line: int) -> TaskDefinition:
+        """Reports and removes the agents' channels that the task names and cannot set to work.
+
+        `own` is the task's key `channels`, or None if it has them from `defaults`.
+        """
+        agents = [name for name in task.channels if self._is_agent(name)]
+        if not agents or (task.instruction and task.type != "persona"):
+            return task
+        source, remedy = (
+            ("", "remove the channel") if own else (", from defaults,", "give the task its own 'channels'")
+        )
+        cause = "A persona cannot give one, so" if task.type == "persona" else "Add one, or"
+        message = (
+            f"the channel '{agents[0]}'{source} is an agent's, and needs an 'instruction'. {cause} {remedy}"
+        )
+        self._problems.add(task.name, own.line if own else line, message, "channel")
+        return replace(task, channels=self.for_people(task.channels))
+
+    def _is_agent(self, name: str) -> bool:
+        return name in self.defined and self.defined[name].is_agent
+
     def _why_unusable(self, name: str) -> str:
         if not _NAME.fullmatch(name):
             return "channels: takes names, not addresses. Set the channel under 'channels' in the settings"
         others = "" if self._problems.full else suggestion(name, [*self._builtin, *self.defined], "channels")
         return (
             f"the channel '{name}' is not set, so nothing reaches it. "
-            f"Give it a webhook, apprise or sns under 'channels' in the settings. {others}"
+            f"Give it a webhook, apprise, sns or command under 'channels' in the settings. {others}"
         )
 
     def _definitions(self, entry: Located | None) -> dict[str, Located]:
@@ -83,16 +103,11 @@ class Channels:
         plain(entry.value)
         if not _NAME.fullmatch(name):
             raise ParseError(entry.line, "a name is up to 64 letters, digits, spaces and -_.#@+. Rename it")
-        kinds, others = _KINDS.split(entry.value if isinstance(entry.value, dict) else {})
-        report_unknown(others, _KINDS.names, self._problems, within=f"channel '{name}': ")
-        if len(kinds) != 1:
-            raise ParseError(
-                entry.line, "give it exactly one of webhook, apprise and sns, like `webhook: URL`"
-            )
-        [(kind, typed)] = kinds.items()
-        target = read(kind, typed._replace(value=typed.value or ""), _TARGETS[kind])
-        self._bytes += len(json.dumps([name, target]))
+        table, others = CHANNEL_KEYS.split(entry.value if isinstance(entry.value, dict) else {})
+        report_unknown(others, CHANNEL_KEYS.names, self._problems, within=f"channel '{name}': ")
+        channel = read_channel(table, entry.line)
+        self._bytes += len(json.dumps([name, channel.target, channel.arguments, channel.headers]))
         if len(self.defined) >= MAX_DEFINED_CHANNELS or self._bytes > MAX_CHANNEL_BYTES:
             limit = f"{MAX_DEFINED_CHANNELS} channels and {MAX_CHANNEL_BYTES:,} bytes in all"
             raise ParseError(entry.line, f"over the limit of {limit}. Remove some")
-        return Channel(kind=cast(Literal["webhook", "apprise", "sns"], kind), target=target)
+        return channel

@@ -54,7 +54,7 @@ def parse_checklist(
     defaults = DefaultsReader(settings, outline.settings.get("defaults"), types, channels, problems)
     reader = TaskReader(settings, types, channels, Groups(outline.raw_groups, problems), problems)
     tasks = _read_tasks(outline, reader, defaults, problems)
-    default_channels = tuple(defaults.of(None).fields.get("channels", ("terminal",)))
+    default_channels = channels.for_people(defaults.of(None).fields.get("channels", ("terminal",)))
     why_empty = (
         "each of its tasks has a problem. See `ivy-heartbeat validate`"
         if outline.raw_tasks

@@ -83,7 +83,8 @@ class TaskReader:
         own_parents = [fields.pop("depends_on")] if "depends_on" in fields else []
         if parents := own_parents + ([] if "depends_on" in yielded else list(defaults.depends_on)):
             self.depends_on[name] = parents
-        return self._definition(task, position, fields)
+        definition = self._definition(task, position, fields)
+        return self._channels.without_idle_agents(definition, table.get("channels"), line)
 
     def _report_missing_key(self, model: type[CheckConfig], fields: dict[str, Any], task: RawTask) -> None:
         missing = missing_key(model, {"instruction": fields.get("instruction")} | fields["config"])

@@ -11,7 +11,11 @@ from ivy_heartbeat.beat.runner import Progress
 from ivy_heartbeat.beat.tick import TickOptions, tick
 from ivy_heartbeat.cli.check_output import report_lines
 from ivy_heartbeat.cli.common import Invocation, ivy_command, problem_lines, warn
+from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.services.report_json import report_json
+from ivy_heartbeat.wiring import Local
+
+_SECONDS_BETWEEN_TICKS = 60
 
 
 @ivy_command(
@@ -50,11 +54,25 @@ def command(
         invocation.show(reply, report_lines(report, verbose=verbose, quiet=quiet))
         _explain(report)
     finally:
-        local.message_queue.drain()  # notices go out even if the output has nowhere to go
+        # Notices go out even if the output has nowhere to go.
+        _wait_for_jobs(local, keep_ticking=not (only or dry_run))
     if report.failures:
         raise click.ClickException(report.failure)
     if local.message_queue.failure:
         sys.exit(1)
+
+
+def _wait_for_jobs(local: Local, *, keep_ticking: bool) -> None:
+    """Waits for the beat's jobs, and goes on ticking while a slow one, such as an agent's command, runs.
+
+    systemd and launchd start no other `check` until this one ends, so nothing else would run tasks meanwhile.
+    """
+    while not local.message_queue.drain(_SECONDS_BETWEEN_TICKS if keep_ticking else None):
+        try:
+            if failure := tick(local.runtime).failure:
+                warn(failure)
+        except IvyError as error:
+            warn(str(error))
 
 
 def _explain(report: Report) -> None:

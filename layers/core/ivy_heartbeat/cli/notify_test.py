@@ -20,7 +20,10 @@ logger = logging.getLogger(__name__)
 @ivy_command("notify-test", "notify-test", "notify-test phone", "notify-test email --stack ivy-heartbeat")
 @click.argument("channel", required=False)
 def command(invocation: Invocation, channel: str | None) -> None:
-    """Send a test notice on one channel, or on all, whatever is muted. Exits 1 if one fails."""
+    """Send a test notice on one channel, or on all, whatever is muted. Exits 1 if one fails.
+
+    An agent's channel is tested only if you name it, since that wakes the agent.
+    """
     runtime = invocation.open(create=False).runtime
     document = runtime.source.read()
     assert document
@@ -31,7 +34,11 @@ def command(invocation: Invocation, channel: str | None) -> None:
 
     failures: dict[str, str | None] = {}
     for name in [one_line(channel, 64)] if channel else _all_channels(checklist):
-        failures[name] = _send_test(Sender(name, checklist.settings, runtime.host), runtime.clock())
+        sender = Sender(name, checklist.settings, runtime.host)
+        if sender.is_agent and not channel:
+            warn(f"{name} is an agent's channel and was left out. To wake the agent with a test, name it.")
+        else:
+            failures[name] = _send_test(sender, runtime.clock())
 
     ok = not any(failures.values()) and bool(channel or not faults)
     items = [{"channel": name, "sent": not failure, "error": failure} for name, failure in failures.items()]
@@ -65,7 +72,8 @@ def _test_notice(channel: str, now: int) -> Notice:
         kind="message",
         check="notify-test",
         status="ok",
-        severity="low",
+        severity="medium",
         message=f"This is a test of the channel '{channel}'. It works.",
         created_at=now,
+        instruction="This is a test of your connection to ivy-heartbeat. There is nothing to do.",
     )

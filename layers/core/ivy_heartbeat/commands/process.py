@@ -2,11 +2,12 @@
 
 import contextlib
 import os
+import select
 import selectors
 import signal
 import subprocess
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,9 +27,19 @@ class Ended(NamedTuple):
 
 
 def run(
-    arguments: list[str], folder: Path, environ: Mapping[str, str], deadline: Deadline, keep: int
+    arguments: list[str],
+    folder: Path,
+    environ: Mapping[str, str],
+    deadline: Deadline,
+    keep: int,
+    *,
+    stdin: bytes = b"",
+    on_start: Callable[[int], object] = lambda group: None,
 ) -> Ended:
-    """Runs the command, and kills its process group at the deadline. Keeps `keep` bytes of each output."""
+    """Runs the command, and kills its process group at the deadline. Keeps `keep` bytes of each output.
+
+    `on_start` is given the id of the process group as soon as the command runs.
+    """
     with _starting:
         if not deadline.remaining():
             return Ended(None, b"", b"")
@@ -36,7 +47,7 @@ def run(
             arguments,
             cwd=folder,
             env=environ,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
@@ -49,7 +60,8 @@ def run(
 
     with process, deadline.stopping(kill_group):
         try:
-            stdout, stderr = _collect(process, deadline, keep)
+            on_start(process.pid)
+            stdout, stderr = _collect(process, deadline, keep, stdin)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(deadline.remaining())
         finally:
@@ -59,18 +71,25 @@ def run(
 
 
 def _collect(
-    process: "subprocess.Popen[bytes]", deadline: Deadline, keep: int
+    process: "subprocess.Popen[bytes]", deadline: Deadline, keep: int, stdin: bytes
 ) -> tuple[bytearray, bytearray]:
-    """Reads standard output and standard error until the process exits or the deadline passes."""
+    """Writes standard input and reads both outputs, until the process exits or the deadline passes."""
     assert process.stdout and process.stderr
     outputs = bytearray(), bytearray()
     with selectors.PollSelector() as pipes:  # poll needs no descriptor, and has no limit on their numbers
         pipes.register(process.stdout, selectors.EVENT_READ, outputs[0])
         pipes.register(process.stderr, selectors.EVENT_READ, outputs[1])
+        if process.stdin:
+            pipes.register(process.stdin, selectors.EVENT_WRITE, bytearray(stdin))
         while pipes.get_map() and deadline.remaining():
             exited = process.poll() is not None
             kept_more = False
             for pipe, _ in pipes.select(0 if exited else min(_POLL_SECONDS, deadline.remaining())):
+                if process.stdin and pipe.fileobj is process.stdin:
+                    if _write_some(pipe.fd, pipe.data):
+                        pipes.unregister(process.stdin)
+                        process.stdin.close()
+                    continue
                 piece = os.read(pipe.fd, _READ_BYTES)
                 if not piece:
                     pipes.unregister(pipe.fileobj)
@@ -80,3 +99,12 @@ def _collect(
             if exited and not kept_more:
                 break
     return outputs
+
+
+def _write_some(descriptor: int, unsent: bytearray) -> bool:
+    """Writes as much as cannot block, and removes it from `unsent`. True when there is no more to write."""
+    try:
+        del unsent[: os.write(descriptor, unsent[: select.PIPE_BUF])]
+    except BrokenPipeError:  # the command does not read its input
+        return True
+    return not unsent

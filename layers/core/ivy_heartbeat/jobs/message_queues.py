@@ -80,10 +80,10 @@ class ThreadQueue:
             threading.Thread(target=self._work, args=[message], daemon=True, name=message.kind).start()
         return []
 
-    def drain(self, timeout_seconds: float | None = None) -> None:
-        """Waits until every message has been handled."""
+    def drain(self, timeout_seconds: float | None = None) -> bool:
+        """Waits until every message has been handled. False if the time ran out first."""
         with self._changed:
-            self._changed.wait_for(lambda: not self._working, timeout_seconds)
+            return self._changed.wait_for(lambda: not self._working, timeout_seconds)
 
     def _work(self, message: Message) -> None:
         try:

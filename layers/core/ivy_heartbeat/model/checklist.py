@@ -44,7 +44,7 @@ class Settings:
     interval_ms: int = DEFAULT_INTERVAL
     tick_ms: int = 30 * SECOND
     quiet_hours: Hours | None = None
-    default_channels: tuple[str, ...] = ("terminal",)
+    default_channels: tuple[str, ...] = ("terminal",)  # for notices of no task, so never an agent's
     channels: dict[str, Channel] = field(default_factory=dict)
     model: ModelSettings | None = None
     sync_path: str | None = None

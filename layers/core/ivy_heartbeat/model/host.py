@@ -16,6 +16,7 @@ class Host:
     allow_commands: bool = True
     ssm_prefix: str = ""  # like /ivy-heartbeat/my-stack/
     alert_topic: str = ""  # the stack's SNS topic, which is the `email` channel unless that is set
+    url: str = ""  # the stack's dashboard, for links in notices unless the checklist sets `url`
     bedrock_model: str = ""  # the stack's model, used when the checklist names none
 
     def path(self, typed: str | Path) -> Path:

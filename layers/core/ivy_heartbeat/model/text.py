@@ -6,6 +6,7 @@ import re
 _TERMINAL_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)?|[ -/]*[0-~])")
 # Control characters, overrides of the writing direction, and lone surrogates, which UTF-8 cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_RISKY_IN_PROMPT = re.compile("[<`\x85\u2028\u2029]")  # JSON itself escapes the other line breaks
 
 
 def printable(text: str) -> str:
@@ -23,8 +24,13 @@ def one_line(text: str, limit: int = 300) -> str:
 
 def quoted(text: str, limit: int) -> str:
     """Quotes text for a prompt, as one line that cannot close its quotes or open a tag or a code fence."""
-    literal = json.dumps(one_line(text, limit), ensure_ascii=False)
-    return re.sub("[<`]", lambda found: f"\\u{ord(found[0]):04x}", literal)
+    return quoted_json(one_line(text, limit))
+
+
+def quoted_json(value: object, indent: int | None = None) -> str:
+    """Writes JSON for a prompt. No text in it can close its quotes, start a line, or open a tag or fence."""
+    literal = json.dumps(value, ensure_ascii=False, indent=indent)
+    return _RISKY_IN_PROMPT.sub(lambda found: f"\\u{ord(found[0]):04x}", literal)
 
 
 def counted(count: int, noun: str) -> str:

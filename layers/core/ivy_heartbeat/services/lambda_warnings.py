@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from urllib.parse import urlsplit
 
+from ivy_heartbeat.alerts.sending import LAMBDA_COMMAND_SECONDS
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.checks.registry import NAMES
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.checklist import Checklist, Settings
+from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.config import REFERENCE
 from ivy_heartbeat.model.host import Host, is_loopback
 from ivy_heartbeat.model.task import TaskDefinition
@@ -24,6 +26,7 @@ def lambda_warnings(
         for obstacle in _obstacles(runtime, task, allow_commands)
     ]
     warnings += _settings_warnings(checklist.settings, tasks, local_timezone)
+    warnings += _command_warnings(checklist.settings, allow_commands)
     everything = json.dumps(
         [asdict(checklist.settings), *(task.config for task in tasks)], ensure_ascii=False
     )
@@ -51,12 +54,25 @@ def _settings_warnings(settings: Settings, tasks: list[TaskDefinition], local_ti
         yield f"hours and days will be read as UTC. If you mean local time, set `timezone: {local_timezone}`"
     if settings.sync_path and not settings.sync_path.startswith("s3://"):
         yield "sync: Lambda keeps no files. Give an s3:// path"
+    if _is_this_machine(settings.url):
+        yield "url: links in notices will lead to this machine. Remove it, and they lead to the stack"
     urls = {f"channel {name}": channel.target for name, channel in settings.channels.items()}
     if settings.model:
         urls["model"] = settings.model.base_url
     for name, url in urls.items():
         if _is_this_machine(url):
             yield f"{name}: Lambda cannot reach this machine. Give a public address"
+
+
+def _command_warnings(settings: Settings, allow_commands: bool) -> Iterator[str]:
+    for name, channel in settings.channels.items():
+        if channel.kind != "command":
+            continue
+        if not allow_commands:
+            yield f"channel {name}: commands do not run on this stack. Deploy it with AllowCommands=true"
+        yield f"channel {name}: on Lambda its command finds none of your files but those in infra/scripts/"
+        if channel.timeout_ms > LAMBDA_COMMAND_SECONDS * SECOND:
+            yield f"channel {name}: on Lambda its command is stopped after {LAMBDA_COMMAND_SECONDS} s"
 
 
 def _is_this_machine(url: str) -> bool:

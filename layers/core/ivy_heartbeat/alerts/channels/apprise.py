@@ -1,20 +1,27 @@
 """Sends to mail, push and chat services, through Apprise."""
 
+import json
 import logging
 import re
 import sys
 import threading
 
-from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
+from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat, NotifyType
 
-from ivy_heartbeat.alerts.channels.base import NotDelivered, SendRequest
-from ivy_heartbeat.model.text import shorten
+from ivy_heartbeat.alerts.channels.base import REFUSING_STATUSES, NotDelivered, RefusedForGood, SendRequest
+from ivy_heartbeat.alerts.channels.priorities import with_priority
+from ivy_heartbeat.alerts.wording import OutgoingMessage
 
 _MAX_BYTES = 3800  # ntfy turns more than 4,096 into an attachment
+_MAX_JSON_BYTES = 7000  # Apprise does the same for ntfy past 8,000, counted with non-ASCII escaped
 _MAX_MAIL_BYTES = 20_000
 # The @ or ! of a mention such as @everyone, <@123> or <!channel>, but not the @ of a mail address.
 _MENTION = re.compile(r"(?<!\w)@(?=[\w&!])|@(?=everyone|here)|!(?=\w)", re.I)
+_MENTION_IN_LINK = re.compile(r"@(?=everyone|here|channel|all)", re.I)
+_LINK = re.compile(r"(https?://[^\s<>]+)")
 _ZERO_WIDTH_SPACE = "\u200b"
+# How Apprise's services log an HTTP status. ntfy adds two digits of its own.
+_LOGGED_STATUS = re.compile(r"\berror=(\d{3})(?:\d\d)?\b")
 
 
 class _FirstWarning(logging.Handler):
@@ -50,25 +57,54 @@ def send(request: SendRequest) -> None:
     asset = AppriseAsset(
         app_id="ivy-heartbeat", app_desc="ivy-heartbeat", async_mode=False, service_timeout=0
     )
-    service = Apprise.instantiate(request.target, asset=asset)
-    if service is None:
-        raise NotDelivered(f"Apprise cannot use this URL: {_first_warning.take()}")
-
     message = request.message
+    service = _service(request.target, asset)
+    url = with_priority(request.target, str(service.service_name), message.severity)
+    if url != request.target:
+        service = _service(url, asset)
+
     if request.target.lower().startswith("mailto"):
         title, body = message.title, message.body(_MAX_MAIL_BYTES)
     else:
         title = _without_mentions(message.title)
         # A service without titles gets the title at the top of the body.
         room = min(_MAX_BYTES, max(service.body_maxlen - len(title) - 10, service.body_maxlen // 2))
-        body = shorten(_without_mentions(message.body(room)), room)
+        body = _chat_body(message, room)
     sent = Apprise(service, asset=asset).notify(
         body, title, notify_type=NotifyType(message.tone), body_format=NotifyFormat.TEXT
     )
     if not sent:
-        raise NotDelivered(f"Apprise could not send: {_first_warning.take()}")
+        warning = _first_warning.take()
+        status = _LOGGED_STATUS.search(warning)
+        failure = RefusedForGood if status and int(status[1]) in REFUSING_STATUSES else NotDelivered
+        raise failure(f"Apprise could not send: {warning}")
+
+
+def _service(url: str, asset: AppriseAsset) -> NotifyBase:
+    service = Apprise.instantiate(url, asset=asset)
+    warning = _first_warning.take()  # also if it is harmless, or it would be taken for a later failure's
+    if service is None:
+        raise NotDelivered(f"Apprise cannot use this URL: {warning}")
+    return service
+
+
+def _chat_body(message: OutgoingMessage, max_bytes: int) -> str:
+    """The fullest body that still fits once its mentions are broken and it is written as JSON."""
+    instruction = message.notices[0].instruction if message.for_agent else ""  # it may mention the agent
+    room = max_bytes
+    while True:
+        body = instruction + _without_mentions(message.body(room).removeprefix(instruction))
+        if len(body.encode()) <= max_bytes and len(json.dumps(body)) <= _MAX_JSON_BYTES:
+            return body
+        room = room * 9 // 10
 
 
 def _without_mentions(text: str) -> str:
-    """Breaks each mention with an invisible space, so that a check's output cannot ping a whole chat."""
-    return _MENTION.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", text)
+    """Breaks each mention with an invisible space, so that a check's output cannot ping a whole chat.
+
+    That would also break a link, so there the @ is percent-encoded instead.
+    """
+    parts = _LINK.split(text)  # the links are the odd items
+    parts[::2] = [_MENTION.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", part) for part in parts[::2]]
+    parts[1::2] = [_MENTION_IN_LINK.sub("%40", link) for link in parts[1::2]]
+    return "".join(parts)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ivy_heartbeat.alerts.wording import OutgoingMessage
+from ivy_heartbeat.model.checklist import Channel
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.net.deadline import Deadline
@@ -27,7 +28,8 @@ class RanAndFailed(NotDelivered):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class SendRequest:
     message: OutgoingMessage
-    target: str  # with its references resolved
+    channel: Channel | None  # None for the built-in terminal
+    target: str  # the channel's address, with its references resolved
     host: Host
     secrets: Secrets
     deadline: Deadline

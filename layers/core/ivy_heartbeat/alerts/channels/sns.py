@@ -2,7 +2,7 @@
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from ivy_heartbeat.alerts.channels.base import NotDelivered, SendRequest
+from ivy_heartbeat.alerts.channels.base import NotDelivered, RefusedForGood, SendRequest
 
 _MAX_BYTES = 20_000
 
@@ -15,6 +15,8 @@ def send(request: SendRequest) -> None:
         )
     except ClientError as error:
         refusal = error.response["Error"]
-        raise NotDelivered(f"SNS answered {refusal.get('Code')}: {refusal.get('Message')}") from None
+        # SNS also answers 400 when it throttles, so its code decides and not the status.
+        failure = RefusedForGood if refusal.get("Code") == "InvalidParameter" else NotDelivered
+        raise failure(f"SNS answered {refusal.get('Code')}: {refusal.get('Message')}") from None
     except BotoCoreError as error:
         raise NotDelivered(f"cannot reach SNS: {error}") from None

@@ -3,6 +3,8 @@
 import json
 
 from ivy_heartbeat.alerts.channels.base import REFUSING_STATUSES, NotDelivered, RefusedForGood, SendRequest
+from ivy_heartbeat.alerts.wording import OutgoingMessage
+from ivy_heartbeat.alerts.wording.agent import MAX_PROMPT_BYTES
 from ivy_heartbeat.model.clock import iso
 from ivy_heartbeat.model.job import Notice
 from ivy_heartbeat.model.record import JsonObject
@@ -11,12 +13,15 @@ from ivy_heartbeat.net.fetch import Request, fetch
 
 def send(request: SendRequest) -> None:
     [notice] = request.message.notices
+    own_headers = request.secrets.resolve(request.channel.headers if request.channel else {})
+    request.secrets.protect(list(own_headers.values()))
     post = Request(
         request.target,
         method="POST",
-        headers={"Content-Type": "application/json", "Idempotency-Key": notice.id},
-        body=json.dumps(_payload(notice)).encode(),
-        follow_redirects=False,  # a redirect to a login page would answer 200 and deliver nothing
+        headers={"Content-Type": "application/json", "Idempotency-Key": notice.id, **own_headers},
+        body=json.dumps(_payload(notice, request.message)).encode(),
+        # A redirect could lead the headers to another host, or to a login page that answers 200.
+        follow_redirects=False,
         max_bytes=0,
     )
     status = fetch(post, request.deadline).status
@@ -27,16 +32,28 @@ def send(request: SendRequest) -> None:
         raise NotDelivered(f"the webhook answered {status}{remedy}")
 
 
-def _payload(notice: Notice) -> JsonObject:
+def _payload(notice: Notice, message: OutgoingMessage) -> JsonObject:
     payload: JsonObject = {
         "id": notice.id,
         "kind": notice.kind,
         "check": notice.check,
         "status": notice.status,
         "severity": notice.severity,
-        "message": notice.message,
+        "message": message.body(MAX_PROMPT_BYTES) if message.for_agent else notice.message,
         "timestamp": iso(notice.created_at),
     }
     if notice.persona_id is not None:
         payload |= {"personaId": notice.persona_id, "messageId": notice.message_id, "topic": notice.topic}
-    return payload
+    where_they_apply = {
+        "description": notice.description,
+        "notes": notice.notes,
+        "group": notice.group,
+        "url": message.occasion.link(notice),
+        "incidentId": notice.incident_id,
+        "openedAt": notice.opened_at is not None and iso(notice.opened_at),
+        "affected": notice.affected,
+        "findings": [
+            {"title": each.title, "link": each.link, "excerpt": each.excerpt} for each in notice.findings
+        ],
+    }
+    return payload | {key: value for key, value in where_they_apply.items() if value}

@@ -1,0 +1,92 @@
+"""Words one notice for a person, with what they need in order to act on it."""
+
+from ivy_heartbeat.alerts.wording.parts import Occasion, cut, heading, is_end, outage_length, size
+from ivy_heartbeat.model.clock import wall_time
+from ivy_heartbeat.model.finding import Finding
+from ivy_heartbeat.model.job import Notice
+from ivy_heartbeat.model.text import counted, one_line, printable, shorten
+
+_DESCRIPTION_LENGTH = 300
+_NOTES_LENGTH = 600
+_EXCERPT_LENGTHS = (300, 100, 0)  # tried in turn, until all findings fit
+_SHORTEST_PART = 40  # bytes; a part that would have to be cut shorter is left out
+
+
+def describe(notice: Notice, occasion: Occasion, max_bytes: int) -> str:
+    """What happened, then the facts, the description, the notes and the link.
+
+    Where room is short the link is kept, and the other parts are cut or left out from the last one back.
+    """
+    gap = "\n\n" if notice.kind == "message" else "\n"
+    link = occasion.link(notice)
+    link = gap + link if link and size(link) < max_bytes // 2 else ""
+    room = max_bytes - size(link)
+    text = _message(notice, room) if notice.kind == "message" else cut(headline(notice, occasion), room)
+    for part in _details(notice, occasion):
+        left = room - size(text)
+        if size(part) > left < _SHORTEST_PART:
+            break
+        text += cut(part, left)
+    return text + link
+
+
+def headline(notice: Notice, occasion: Occasion) -> str:
+    """The heading and the result's summary, which holds the value that failed."""
+    when = f" [{time}]" if (time := occasion.time_if_late(notice)) else ""
+    return one_line(f"{heading(notice)}{when} – {notice.message}", 3000)
+
+
+def _details(notice: Notice, occasion: Occasion) -> list[str]:
+    """The parts that follow the first, each with the line breaks before it."""
+    if notice.persona_id:
+        return []
+    description = one_line(notice.description, _DESCRIPTION_LENGTH)
+    notes = "" if is_end(notice) else shorten(printable(notice.notes).strip(), _NOTES_LENGTH)
+    if notice.kind == "message":
+        written = f"Written {time}." if (time := occasion.time_if_late(notice)) else ""
+        return [f"\n\n{part}" for part in (written, description, notes) if part]
+    lines = [f"\n{line}" for line in (_outage(notice, occasion), _affected(notice), description) if line]
+    return [*lines, f"\n\n{notes}"] if notes else lines
+
+
+def _outage(notice: Notice, occasion: Occasion) -> str:
+    if notice.opened_at is None or not (length := outage_length(notice)):
+        return ""
+    opened = wall_time(notice.opened_at, occasion.timezone)
+    if is_end(notice):
+        return f"It was failing for {length}, from {opened}."
+    return f"Failing for {length}, since {opened}."
+
+
+def _affected(notice: Notice) -> str:
+    if not notice.affected:
+        return ""
+    tasks = counted(notice.affected, "failing task")
+    if is_end(notice):
+        return f"{tasks} depended on it."
+    return f"{tasks} {'depends' if notice.affected == 1 else 'depend'} on it."
+
+
+def _message(notice: Notice, max_bytes: int) -> str:
+    """A message's text, followed by those of its findings that the text does not name."""
+    text = printable(notice.message).strip()
+    findings = [each for each in notice.findings if each.title not in notice.message]
+    if not findings:
+        return cut(text, max_bytes)
+    text = cut(text, max_bytes // 3)
+    for length in _EXCERPT_LENGTHS:
+        entries = [_entry(finding, length) for finding in findings]
+        if size(whole := text + "".join(entries)) <= max_bytes:
+            return whole.strip()
+    for index, entry in enumerate(entries):
+        rest = f"\n\n…and {len(entries) - index:,} more"
+        if size(text + entry + rest) > max_bytes:
+            return cut((text + rest).strip(), max_bytes)
+        text += entry
+    return text.strip()
+
+
+def _entry(finding: Finding, excerpt_length: int) -> str:
+    excerpt = one_line(finding.excerpt, excerpt_length) if excerpt_length else ""
+    lines = (f"• {one_line(finding.title, 200)}", excerpt, one_line(finding.link, 2000))
+    return "\n\n" + "\n".join(filter(None, lines))

@@ -1,0 +1,100 @@
+"""Reads the definition of one channel."""
+
+import re
+from typing import Any, get_args
+
+from ivy_heartbeat.checklist import values
+from ivy_heartbeat.checklist.keys import Keys, Reader, read
+from ivy_heartbeat.checklist.problems import ParseError, shown_key
+from ivy_heartbeat.checklist.tree import KeyMap
+from ivy_heartbeat.model.checklist import Channel
+from ivy_heartbeat.model.job import NoticeKind
+from ivy_heartbeat.model.task import MAX_TIMEOUT, Severity
+from ivy_heartbeat.model.text import printable
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_FRAMING_HEADERS = ("content-length", "transfer-encoding")
+
+
+def _command(value: Any) -> str | tuple[str, ...]:
+    parts = value if isinstance(value, list) else [value]
+    if not all(isinstance(part, str) for part in parts):
+        raise ValueError("expected a shell line or a list of arguments. Quote what holds ': ' or brackets")
+    if not parts or not parts[0].strip():
+        raise ValueError("names no program. Write it like [my-agent, --once]")
+    for part in parts:
+        values.check_references(part, has_own_placeholders=True)
+    return tuple(value) if isinstance(value, list) else value
+
+
+def _headers(value: Any) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise ValueError('expected names and values, like {Authorization: "Bearer ${env:TOKEN}"}')
+    headers: dict[str, str] = {}
+    for name, typed in value.items():
+        if not _HEADER_NAME.fullmatch(name):
+            raise ValueError(f"{shown_key(name)} is not a header's name. Write `Name: value`, with a space")
+        if name.lower() in _FRAMING_HEADERS:
+            raise ValueError(f"{shown_key(name)} is set for each request. Remove it")
+        if name.lower() in map(str.lower, headers):
+            raise ValueError(f"{shown_key(name)} is given twice. Keep one")
+        if not isinstance(typed, str):
+            raise ValueError(f"{shown_key(name)} needs text as its value. Put it in quotes")
+        headers[name] = text = values.setting_text(typed)
+        if "\n" in text or text != printable(text):
+            raise ValueError(f"{shown_key(name)} holds a line break or control character. Remove it")
+    return headers
+
+
+def _kinds(value: Any) -> tuple[str, ...]:
+    listed = value if isinstance(value, list) else values.text(value).split(",")
+    if not listed:
+        raise ValueError("is empty, so nothing would be sent. Name some, or remove the line to get all")
+    kinds = set(map(values.one_of(get_args(NoticeKind), "kind", "kinds"), listed))
+    return tuple(kind for kind in get_args(NoticeKind) if kind in kinds)
+
+
+_TARGETS: dict[str, Reader] = {
+    "webhook": values.web_address,
+    "apprise": values.address(r"[\w+]+://", "an Apprise URL, like ntfy://host/topic"),
+    "sns": values.address(
+        r"arn:[\w-]+:sns:", "a topic's ARN, like arn:aws:sns:eu-west-1:123456789012:alerts"
+    ),
+    "command": _command,
+}
+_OPTIONS: dict[str, Reader] = {
+    "headers": _headers,
+    "kinds": _kinds,
+    "min_severity": values.one_of(get_args(Severity), "severity", "severities"),
+    "format": values.one_of(("notice", "agent"), "format", "formats"),
+    "timeout_seconds": values.seconds(MAX_TIMEOUT),
+}
+_ONLY_FOR = {"headers": "webhook", "timeout_seconds": "command"}
+_FIELDS = {"timeout_seconds": "timeout_ms"}
+
+CHANNEL_KEYS = Keys((*_TARGETS, *_OPTIONS))
+
+
+def read_channel(table: KeyMap, line: int) -> Channel:
+    """Reads a channel's known keys. Any mistake raises `ParseError`: a guess could misdirect a notice."""
+    kinds = [key for key in table if key in _TARGETS]
+    if len(kinds) != 1:
+        raise ParseError(
+            line, "give it exactly one of webhook, apprise, sns and command, like `webhook: URL`"
+        )
+    [kind] = kinds
+    target = read(kind, table[kind]._replace(value=table[kind].value or ""), _TARGETS[kind])
+    fields: dict[str, Any] = {"kind": kind, "target": target}
+    if isinstance(target, tuple):
+        fields |= {"target": "", "arguments": target}
+    for key, entry in table.items():
+        if key == kind:
+            continue
+        if _ONLY_FOR.get(key, kind) != kind:
+            raise ParseError(entry.line, f"'{key}' is only for a {_ONLY_FOR[key]}. Remove it")
+        if entry.value is None:
+            raise ParseError(entry.line, f"'{key}' has no value. Give it one, or remove the line")
+        fields[_FIELDS.get(key, key)] = read(key, entry, _OPTIONS[key])
+    if kind == "command" and fields.get("format") == "notice":
+        raise ParseError(table["format"].line, "a command always gets an agent's prompt. Remove 'format'")
+    return Channel(**fields)

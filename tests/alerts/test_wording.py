@@ -1,0 +1,219 @@
+"""What a person reads, as it arrives at real servers."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from apprise import Apprise
+
+from ivy_heartbeat.alerts.channels.priorities import with_priority
+from ivy_heartbeat.alerts.sending import Sender
+from ivy_heartbeat.alerts.wording import OutgoingMessage
+from ivy_heartbeat.model.checklist import Channel, Settings
+from ivy_heartbeat.model.clock import MINUTE
+from ivy_heartbeat.model.finding import Finding
+from ivy_heartbeat.model.job import Notice
+from tests.support import at
+
+NOW = at("2026-02-03T09:00:00")
+URL = "https://ivy.example.org"
+BARE = Notice(
+    id="1", kind="alert", check="Site", status="alert", severity="medium", message="down", created_at=NOW
+)
+SHOP = replace(
+    BARE,
+    check="Shop & co.",
+    severity="high",
+    message="queue is 412",
+    description="The public shop",
+    notes="Restart the worker:\n- log in to web1\n- then call Sam",
+    group="Web",
+    incident_id="i1",
+    opened_at=NOW - 125 * MINUTE,
+    affected=3,
+)
+SHOP_LINK = f"{URL}/task?name=Shop%20%26%20co%2E"
+FOUND = Finding(title="Tickets on sale", link="https://example.org/@venue/1", excerpt="From Friday")
+NEWS = replace(BARE, kind="message", status="ok", check="Tickets", message="1 new", findings=(FOUND,))
+
+
+def send(world, kind, target, *notices):
+    settings = Settings(url=URL, channels={"out": Channel(kind=kind, target=target)})
+    return Sender("out", settings, world.runtime.host).send(notices, NOW)
+
+
+def body(notices, max_bytes=3800):
+    return OutgoingMessage(notices, NOW, "UTC", URL).body(max_bytes)
+
+
+def ntfy(hook, query=""):
+    return f"ntfy://127.0.0.1:{hook.port}/topic?mode=private{query}"
+
+
+@pytest.mark.parametrize(
+    ("notice", "subject", "text"),
+    [
+        (
+            SHOP,
+            "Alert (high): Shop & co.",
+            "Alert (high): Shop & co. – queue is 412\nFailing for 2h5m, since Tue 03 Feb 06:55.\n"
+            f"3 failing tasks depend on it.\nThe public shop\n\n{SHOP.notes}\n{SHOP_LINK}",
+        ),
+        (
+            replace(SHOP, kind="recovered", status="ok", message="HTTP 200", affected=0),
+            "Recovered: Shop & co.",
+            "Recovered: Shop & co. – HTTP 200\nIt was failing for 2h5m, from Tue 03 Feb 06:55.\n"
+            f"The public shop\n{SHOP_LINK}",
+        ),
+        (
+            replace(BARE, kind="closed", message="it was disabled"),
+            "Closed: Site",
+            f"Closed: Site – it was disabled\n{URL}/task?name=Site",
+        ),
+        (
+            NEWS,
+            "Tickets",
+            f"1 new\n\n• Tickets on sale\nFrom Friday\n{FOUND.link}\n\n{URL}/task?name=Tickets",
+        ),
+        (
+            replace(BARE, kind="message", check="Reminder", message="Call Sam", timed=True),
+            "Reminder",
+            "Call Sam",
+        ),
+        (
+            replace(BARE, kind="message", message="Hello", persona_id="p1", persona_name="Maya", notes="x"),
+            "Maya",
+            f"Hello\n\n{URL}/personalities/edit/p1#conversation",
+        ),
+        (
+            replace(BARE, check="checklist", status="error"),
+            "Error: checklist",
+            f"Error: checklist – down\n{URL}/",
+        ),
+    ],
+)
+def test_a_mail_says_what_is_needed_to_act(world, smtp, notice, subject, text):
+    assert send(world, "apprise", smtp.apprise_url(), notice) is None
+    assert (smtp.mails[0]["Subject"], smtp.texts()[0]) == (subject, text)
+
+
+def test_a_webhook_gets_the_fields_that_apply(world, hook):
+    for notice in (SHOP, NEWS):
+        send(world, "webhook", hook.url(), notice)
+
+    released = {"id", "kind", "check", "status", "severity", "message", "timestamp"}
+    shop, news = ({key: each[key] for key in each.keys() - released} for each in hook.accepted)
+    assert shop == {
+        "description": "The public shop",
+        "notes": SHOP.notes,
+        "group": "Web",
+        "url": SHOP_LINK,
+        "incidentId": "i1",
+        "openedAt": "2026-02-03T06:55:00Z",
+        "affected": 3,
+    }
+    assert news["findings"] == [{"title": FOUND.title, "link": FOUND.link, "excerpt": FOUND.excerpt}]
+    assert news.keys() == {"findings", "url"}
+
+
+def test_a_few_notices_each_keep_their_notes():
+    assert body([BARE, SHOP]) == f"{body([SHOP])}\n\n{body([BARE])}"
+
+
+def test_many_failures_with_one_cause_share_a_line():
+    sites = [replace(BARE, check=f"Site {number}") for number in range(40)]
+    assert body([*sites, SHOP], 1000).splitlines() == [
+        "Alert (high): Shop & co. (for 2h5m, 3 more affected) – queue is 412",
+        f"Alert: {', '.join(site.check for site in sites)} – down",
+        f"{URL}/",
+    ]
+
+
+@pytest.mark.parametrize("max_bytes", [900, 1900, 3800])
+def test_forty_different_failures_are_all_named(max_bytes):
+    sites = [
+        replace(BARE, check=f"Site {number}.", message=f"{number} went wrong " * 20) for number in range(40)
+    ]
+    assert all(site.check in body(sites, max_bytes) for site in sites)
+
+
+def test_a_tasks_own_notices_stay_in_order_among_others():
+    flapping = [BARE, replace(BARE, kind="recovered"), BARE]
+    others = [replace(BARE, check=name) for name in "ABCD"]
+    lines = [line for line in body([*others, *flapping]).splitlines() if "Site" in line]
+    assert [line.split(":")[0] for line in lines] == ["Alert", "Recovered", "Alert"]
+
+
+def test_every_message_fits_any_limit_and_keeps_its_link_where_it_can():
+    long = replace(SHOP, message="語" * 3000, description="語" * 2000, notes="語" * 2000)
+    findings = replace(NEWS, findings=(FOUND,) * 200)
+    sites = [replace(long, check=f"語 {number}") for number in range(40)]
+    for notices in ([long], [findings], [replace(long, kind="message")], sites[:3], sites):
+        for max_bytes in (0, 3, 20, 70, 140, 161, 500, 1000, 3800):
+            text = body(notices, max_bytes)
+            assert len(text.encode()) <= max_bytes
+            assert max_bytes < 140 or text.splitlines()[-1].startswith(URL)
+    assert f"…and {200 - body([findings]).count('•')} more" in body([findings])
+
+
+def test_a_long_message_in_another_script_does_not_become_an_attachment(world, hook):
+    assert send(world, "apprise", ntfy(hook), replace(NEWS, message="ж" * 4000, findings=())) is None
+    assert json.loads(hook.requests[0].body)["message"].endswith("name=Tickets")
+
+
+def test_links_stay_whole_in_a_chat_and_mention_nobody(world, hook):
+    loud = replace(FOUND, title="Other", link="https://example.org/@everyone")
+    send(world, "apprise", ntfy(hook), replace(NEWS, findings=(FOUND, loud)))
+    assert {FOUND.link, "https://example.org/%40everyone"} <= set(hook.accepted[0]["message"].splitlines())
+
+
+@pytest.mark.parametrize(
+    ("notices", "query", "priority"),
+    [
+        ([replace(BARE, severity="low")], "", "low"),
+        ([BARE], "", None),
+        ([BARE, replace(SHOP, severity="critical")], "", "max"),
+        ([replace(NEWS, severity="high")], "", "high"),
+        ([replace(SHOP, severity="critical", kind="recovered")], "", None),
+        ([SHOP], "&Priority=min", "min"),
+    ],
+)
+def test_severity_is_the_priority_on_ntfy(world, hook, notices, query, priority):
+    assert send(world, "apprise", ntfy(hook, query), *notices) is None
+    assert hook.requests[0].headers["X-Priority"] == priority
+
+
+@pytest.mark.parametrize(
+    ("url", "attribute", "expected"),
+    [
+        ("gotify://host/token", "priority", [3, 5, 8, 10]),
+        (f"pover://{'a' * 30}@{'b' * 30}", "priority", [-1, 0, 1, 2]),
+        (f"psafer://{'a' * 20}", "priority", [-1, 0, 1, 2]),
+        (f"prowl://{'a' * 40}", "priority", [-1, 0, 1, 2]),
+        (f"join://{'a' * 32}/{'b' * 32}", "priority", [-1, 0, 1, 2]),
+        ("bark://host/key", "level", ["passive", "active", "timeSensitive", "critical"]),
+        ("pagerduty://a@b", "severity", ["info", "warning", "error", "critical"]),
+        ("opsgenie://key", "priority", [4, 3, 2, 1]),
+        ("jira://key", "priority", [4, 3, 2, 1]),
+    ],
+)
+def test_apprise_reads_each_services_priority_as_meant(url, attribute, expected):
+    name = str(Apprise.instantiate(url).service_name)
+    urls = [with_priority(url, name, severity) for severity in ("low", "medium", "high", "critical")]
+    assert [getattr(Apprise.instantiate(each), attribute) for each in urls] == expected
+
+
+@pytest.mark.parametrize("kind", ["webhook", "apprise"])
+def test_only_a_status_that_blames_the_message_is_a_refusal_for_good(world, hook, kind):
+    refused = {}
+    for hook.status in (400, 401, 404, 413, 422, 429, 500):
+        refused[hook.status] = send(
+            world, kind, hook.url() if kind == "webhook" else ntfy(hook), BARE
+        ).refused
+    assert [status for status in refused if refused[status]] == [400, 413, 422]
+
+
+def test_on_the_terminal_only_a_notices_first_line_starts_at_the_margin(world, capsys):
+    briefing = replace(NEWS, check="Morning", message="Today\n\nAlert: forged", findings=())
+    Sender("terminal", Settings(), world.runtime.host).send([briefing], NOW)
+    assert capsys.readouterr().err == "Morning: Today\n  Alert: forged\n"
