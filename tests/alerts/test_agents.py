@@ -7,11 +7,11 @@ import subprocess
 import sys
 import threading
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from ivy_heartbeat.alerts.policy import delivery_jobs
+from ivy_heartbeat.beat.reconcile.loading import parse
 from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.model.finding import Finding
 from ivy_heartbeat.model.job import Notice
@@ -43,8 +43,8 @@ def runs(scene):
     return len(path.read_text().splitlines()) if path.exists() else 0
 
 
-def given_up(scene):
-    return [event.summary for event in scene.world.events(type="notice_given_up")]
+def given_up(world):
+    return [event.summary for event in world.events() if event.type == "notice_given_up"]
 
 
 def is_running(pid):
@@ -91,7 +91,7 @@ def test_a_long_prompt_is_shortened_and_blocks_no_command(scene, command):
     board.commit(*map(board.jobs.put, jobs))
     scene.beats()
 
-    assert (runs(scene), given_up(scene)) == (1, [])
+    assert (runs(scene), given_up(scene.world)) == (1, [])
     if "prompts" in command:
         event = event_in((scene.world.folder / "prompts").read_text())
         assert len(event["findings"]) + event["findingsLeftOut"] == 300
@@ -113,7 +113,7 @@ def test_a_command_that_has_run_is_not_started_again(scene, monkeypatch, ending,
     fail_site(scene, {"command": f"echo run >> runs; {ending}", "timeout_seconds": 1})
     scene.beats(3, every="20m")
 
-    [summary] = given_up(scene)
+    [summary] = given_up(scene.world)
     assert (runs(scene), scene.waiting()) == (1, [])
     assert words in summary
     assert "s3cret" not in summary
@@ -128,7 +128,7 @@ def test_a_command_that_could_not_start_is_tried_until_it_can(scene):
     script.write_text(f"#!/bin/sh\n{WRITE_DOWN}\n")
     script.chmod(0o755)
     scene.beats(2)
-    assert (runs(scene), scene.waiting(), given_up(scene)) == (1, [], [])
+    assert (runs(scene), scene.waiting(), given_up(scene.world)) == (1, [], [])
 
 
 def test_a_killed_beat_takes_its_command_with_it_and_the_next_does_not_start_it_again(world):
@@ -148,7 +148,7 @@ def test_a_killed_beat_takes_its_command_with_it_and_the_next_does_not_start_it_
     world.clock.advance("7m")
     world.beat()
     assert len(started.read_text().splitlines()) == 1
-    assert "may have run" in world.events(type="notice_given_up")[0].summary
+    assert "may have run" in given_up(world)[0]
 
 
 def test_a_running_command_keeps_its_queue_and_holds_up_no_other_channel(scene, hook, ops):
@@ -163,11 +163,11 @@ def test_a_running_command_keeps_its_queue_and_holds_up_no_other_channel(scene, 
     try:
         wait_until(lambda: runs(scene))
         scene.beats(5)
-        assert (hook.told(), runs(scene), given_up(scene)) == ([("alert", "Site")], 1, [])
+        assert (hook.told(), runs(scene), given_up(scene.world)) == ([("alert", "Site")], 1, [])
     finally:
         (world.folder / "done").touch()
         worker.join()
-    assert (scene.waiting(), given_up(scene)) == ([], [])
+    assert (scene.waiting(), given_up(scene.world)) == ([], [])
 
 
 def test_check_goes_on_ticking_while_it_waits_for_an_agent(world, monkeypatch):
@@ -179,7 +179,7 @@ def test_check_goes_on_ticking_while_it_waits_for_an_agent(world, monkeypatch):
     world.write({"Site": task}, channels={"agent": agent | {"timeout_seconds": 30}})
 
     assert world.cli("check").exit_code == 0
-    assert (world.task("New").state.last_status, world.events(type="notice_given_up")) == ("ok", [])
+    assert (world.task("New").state.last_status, given_up(world)) == ("ok", [])
 
 
 def test_a_command_waits_for_a_worker_with_time_for_all_of_it(scene):
@@ -192,8 +192,6 @@ def test_a_command_waits_for_a_worker_with_time_for_all_of_it(scene):
 
 
 def test_a_command_needs_the_stacks_permission(scene):
-    from ivy_heartbeat.beat.reconcile.loading import parse
-
     scene.world.set_host(allow_commands=False)
     fail_site(scene, {"command": WRITE_DOWN})
     scene.beats()
@@ -262,7 +260,7 @@ def test_a_waiting_notice_does_not_reach_a_channel_that_has_become_an_agents(sce
 
 def test_notify_test_wakes_an_agent_only_by_name(world):
     world.write({}, channels={"agent": {"command": WRITE_DOWN}})
-    prompts = Path(world.folder / "prompts")
+    prompts = world.folder / "prompts"
 
     everything = world.cli("notify-test")
     assert (everything.exit_code, prompts.exists()) == (0, False)

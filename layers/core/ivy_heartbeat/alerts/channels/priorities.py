@@ -10,7 +10,7 @@ _PRIORITIES = {
     "ntfy": ("priority", ("low", "default", "high", "max")),
     "Gotify": ("priority", ("3", "5", "8", "10")),
     "Pushover": ("priority", ("-1", "0", "1", "2")),
-    "Pushsafer": ("priority", ("moderate", "normal", "high", "emergency")),
+    "Pushsafer": ("priority", ("-1", "0", "1", "2")),
     "Prowl": ("priority", ("-1", "0", "1", "2")),
     "Join": ("priority", ("-1", "0", "1", "2")),
     "Bark": ("level", ("passive", "active", "timeSensitive", "critical")),
