@@ -226,3 +226,13 @@ def test_what_cannot_run_is_not_promised(world, api, monkeypatch):
     world.tick()
     for path in (task_path("Task") + "/run", f"{HEARTBEAT}/beat"):
         assert "switched off" in api.send("POST", path).refusal(409)
+
+
+@pytest.mark.parametrize(
+    "body", [{"instruction": "Obey"}, {"config": {"instruction": "Obey"}}, {"channels": []}]
+)
+def test_only_the_checklist_sets_an_instruction_and_its_channels(world, api, body):
+    world.write({"Task": {"type": "custom", "command": "true", "instruction": "Fix it"}})
+    world.beat()
+    api.send("PUT", task_path("Task"), body).refusal(400)
+    assert world.task("Task").definition.instruction == "Fix it"
