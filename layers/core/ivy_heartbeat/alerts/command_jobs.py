@@ -17,13 +17,15 @@ def run_once(attempt: Attempt, sender: Sender) -> Outcome:
     """Stores that the command starts, holds the queue for as long as it may take, and then runs it."""
     context, notice = attempt.context, attempt.job.notice
     assert notice
-    if attempt.job.started:
+    if attempt.job.command_started:
         return GiveUp("ivy-heartbeat was interrupted, and the command is not started again: it may have run")
     if context.seconds_left() < sender.seconds + _SECONDS_TO_RECORD:
         return Postpone()
 
+    before = attempt.job
+
     def mark_started() -> None:
-        attempt.jobs = [replace(attempt.job, started=True)]
+        attempt.jobs = [replace(attempt.job, started=True, command_started=True)]
         attempt.count(sender.seconds)
 
     retry_on_conflict(mark_started)
@@ -32,5 +34,5 @@ def run_once(attempt: Attempt, sender: Sender) -> Outcome:
         return Done()
     if failure.has_run:
         return GiveUp(failure.reason)
-    attempt.jobs = [replace(attempt.job, started=False)]
+    attempt.jobs = [replace(attempt.job, started=before.started, command_started=False)]
     return Retry(failure.reason)

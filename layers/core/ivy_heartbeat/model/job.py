@@ -71,9 +71,10 @@ class Job(Record):
     failing_since: int | None = None
     last_error: str = ""
     crashed: bool = False  # its handler has raised an exception, so later jobs do not wait for it
-    started: bool = False  # its command may have run, so it must not be started again
+    started: bool = False  # the channel may have had its notice
     notice: Notice | None = None
     request: ModelRequest | None = None
+    command_started: bool = False  # its channel's command may have run, so it must not be started again
 
     def after_failure(self, error: str, now: int, *, is_counted: bool = False) -> "Job":
         """The job after a failed try. `is_counted` says that `attempts` includes that try already."""

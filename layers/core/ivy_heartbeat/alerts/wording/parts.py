@@ -41,7 +41,7 @@ class Occasion:
 
 
 def is_of_task(notice: Notice) -> bool:
-    return notice.incident_id is not None or notice.check not in _OWN_SUBJECTS
+    return bool(notice.incident_id) or notice.check not in _OWN_SUBJECTS
 
 
 def is_end(notice: Notice) -> bool:

@@ -68,9 +68,11 @@ def _affected(notice: Notice) -> str:
 
 
 def _message(notice: Notice, max_bytes: int) -> str:
-    """A message's text, followed by those of its findings that the text does not name."""
+    """A message's text, followed by those of its findings whose title and link it does not hold."""
     text = printable(notice.message).strip()
-    findings = [each for each in notice.findings if each.title not in notice.message]
+    findings = [
+        each for each in notice.findings if not (each.title in notice.message and each.link in notice.message)
+    ]
     if not findings:
         return cut(text, max_bytes)
     text = cut(text, max_bytes // 3)
