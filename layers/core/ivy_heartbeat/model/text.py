@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 
 _TERMINAL_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)?|[ -/]*[0-~])")
 # Control characters, overrides of the writing direction, and lone surrogates, which UTF-8 cannot hold.
@@ -12,6 +13,11 @@ _RISKY_IN_PROMPT = re.compile("[<`\x85\u2028\u2029]")  # JSON itself escapes the
 def printable(text: str) -> str:
     """Removes the characters that could disturb a terminal or a page. Line breaks and tabs stay."""
     return _UNPRINTABLE.sub("", _TERMINAL_ESCAPE.sub("", text))
+
+
+def caseless(text: str) -> str:
+    """Gives a form for comparing names, in which letter case and how an accent is encoded do not matter."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
 
 
 def shorten(text: str, limit: int) -> str:

@@ -1,6 +1,6 @@
 """Turns a body's bytes into text."""
 
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_to_unicode, http_content_type_encoding, read_bom, resolve_encoding
 
 
 def decode(body: bytes, content_type: str = "") -> str:
@@ -9,3 +9,18 @@ def decode(body: bytes, content_type: str = "") -> str:
     A body that declares no charset is read as UTF-8 if it is valid as such. It never raises.
     """
     return html_to_unicode(content_type, body)[1]
+
+
+def codec_for(charset: str) -> str | None:
+    """Gives Python's name for the codec that browsers use for a charset, or None if they have none."""
+    codec = resolve_encoding(charset)
+    return None if codec == "replacement" else codec
+
+
+def as_utf8(body: bytes, content_type: str = "") -> bytes:
+    """Converts a body that is not HTML from the charset that its byte order mark or `Content-Type` names.
+
+    Unlike `decode`, it pays no heed to a `<meta>` tag, which in such a body is only quoted.
+    """
+    codec = read_bom(body)[0] or http_content_type_encoding(content_type) or "utf-8"
+    return body if codec == "utf-8" else body.decode(codec, errors="replace").encode()

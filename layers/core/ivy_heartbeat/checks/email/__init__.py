@@ -12,7 +12,7 @@ from ivy_heartbeat.model.config import CheckConfig, Editable, Secret
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import cause_digest
-from ivy_heartbeat.net.reach import ca_file_obstacles, is_local_url
+from ivy_heartbeat.net.reach import ca_file_obstacles, host_obstacles
 from ivy_heartbeat.secrets import SecretNotSet, Secrets
 
 if TYPE_CHECKING:
@@ -165,10 +165,7 @@ def _cause(unread: "Unread", uid: int) -> str:
 
 
 def lambda_obstacles(config: JsonObject) -> list[str]:
-    obstacles = []
-    host = str(config.get("imap_host", ""))
-    if is_local_url(f"https://[{host}]" if host == "::1" else f"https://{host}"):
-        obstacles.append("its imap_host is on this machine or its network, which Lambda cannot reach")
+    obstacles = host_obstacles("imap_host", str(config.get("imap_host", "")))
     if unset := [key.upper() for key in ("imap_host", "imap_user", "imap_pass") if not config.get(key)]:
         obstacles.append(
             f"it reads {', '.join(unset)} from the environment. On Lambda each must be an SSM parameter "

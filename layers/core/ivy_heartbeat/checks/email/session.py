@@ -14,11 +14,11 @@ from imap_tools.errors import ImapToolsError, MailboxFolderSelectError, MailboxL
 from imap_tools.mailbox import BaseMailBox
 
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
-from ivy_heartbeat.net import tls
-from ivy_heartbeat.net.connection import AnswerTooLong, Connection
+from ivy_heartbeat.model.text import caseless
+from ivy_heartbeat.net import sockets, tls
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
-from ivy_heartbeat.net.fetch import explain
+from ivy_heartbeat.net.hosts import look_up
 
 MAX_ANSWER_BYTES = 4_000_000  # a search that finds half a million messages
 _RESPONSE_CODE = re.compile(r"\[([A-Z-]{4,30})\]")
@@ -49,20 +49,42 @@ class Login:
         return f"{self.host}:{self.port}"
 
 
-class _Client(imaplib.IMAP4):
-    """imaplib's client on a `Connection`, which enforces the deadline and the size limit."""
+class AnswerTooLong(Exception):
+    """The server sent more than `MAX_ANSWER_BYTES` in answer to one command."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+
+class _Answers(io.RawIOBase):
+    """What the server sends, as a file that refuses to go past the size limit."""
+
+    def __init__(self, stream: sockets.Stream) -> None:
+        self.bytes_allowed = MAX_ANSWER_BYTES
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self.bytes_allowed <= 0:
+            raise AnswerTooLong
+        data = self._stream.receive(len(buffer))
+        buffer[: len(data)] = data
+        self.bytes_allowed -= len(data)
+        return len(data)
+
+
+class _Client(imaplib.IMAP4):
+    """imaplib's client on a stream that ends with the deadline, and with a size limit on each answer."""
+
+    def __init__(self, stream: sockets.Stream) -> None:
+        self._stream = stream
         super().__init__()
 
     def open(self, host: str = "", port: int = 0, timeout: float | None = None) -> None:
-        self._connection.bytes_allowed = MAX_ANSWER_BYTES
-        self._reader = io.BufferedReader(self._connection)
+        self._answers = _Answers(self._stream)
+        self._reader = io.BufferedReader(self._answers)
 
     def reopen(self) -> None:
         """Discards what arrived unencrypted, after STARTTLS, and asks for the capabilities again."""
-        self._reader.detach()
         self.open()
         self.capabilities = tuple(b" ".join(self.capability()[1][-1:]).decode().upper().split())
 
@@ -75,8 +97,8 @@ class _Client(imaplib.IMAP4):
         return self._reader.readline()
 
     def send(self, data: Any) -> None:
-        self._connection.bytes_allowed = MAX_ANSWER_BYTES
-        self._connection.sendall(data)
+        self._answers.bytes_allowed = MAX_ANSWER_BYTES
+        self._stream.send(data)
 
     def shutdown(self) -> None:
         """Does nothing, because `open_folder` closes the connection."""
@@ -94,37 +116,33 @@ class Folder(BaseMailBox):
 @contextlib.contextmanager
 def open_folder(login: Login, name: str, deadline: Deadline) -> Iterator[Folder]:
     """Connects, logs in and opens the folder read-only. Failures of the server become `MailError`."""
-    connection = Connection(deadline)
     try:
-        with connection.connected(login.host, login.port):
-            folder = Folder(_greet(connection, login))
+        with sockets.connect(look_up(login.host, login.port, deadline), deadline) as stream:
+            folder = Folder(_greet(stream, login))
             _log_in(folder, login)
             logger.debug("logged in to %s", login.server)
-            try:
-                folder.folder.set(name, readonly=True)
-            except MailboxFolderSelectError:
-                raise MailError("folder", _no_such_folder(folder, name)) from None
+            _select(folder, name)
             yield folder
             # Log out without waiting for the reply, which a slow server could delay.
             with contextlib.suppress(OSError):
-                connection.sendall(b"bye LOGOUT\r\n")
+                stream.send(b"bye LOGOUT\r\n")
     except FetchError as error:
         raise MailError("config", str(error)) from None
     except (OSError, ValueError, AnswerTooLong, imaplib.IMAP4.error, ImapToolsError) as error:
         raise _explain(error, login, deadline) from None
 
 
-def _greet(connection: Connection, login: Login) -> _Client:
+def _greet(stream: sockets.Stream, login: Login) -> _Client:
     if login.security == "none":
-        return _Client(connection)
+        return _Client(stream)
     context = tls.client_context(True, login.ca_file)
     if login.security == "ssl":
-        connection.start_tls(context, login.host)
-        return _Client(connection)
-    client = _Client(connection)
+        stream.start_tls(context, login.host)
+        return _Client(stream)
+    client = _Client(stream)
     if "STARTTLS" not in client.capabilities or client.xatom("STARTTLS")[0] != "OK":
         raise MailError("tls", f"{login.server} does not offer STARTTLS. Try 'imap_security: ssl'")
-    connection.start_tls(context, login.host)
+    stream.start_tls(context, login.host)
     client.reopen()
     return client
 
@@ -151,9 +169,46 @@ def _log_in(folder: Folder, login: Login) -> None:
         raise MailError("login", message, own_words=(refused, remedy)) from None
 
 
-def _no_such_folder(folder: Folder, name: str) -> str:
-    names = ", ".join(repr(each.name) for each in folder.folder.list()[:10])
-    return f"cannot open the folder {name!r}. The server has {names or 'none'}"
+def _select(folder: Folder, name: str) -> None:
+    """Opens the folder with that name, or else the only one whose name looks the same to a person."""
+    announces_id = "ID" in folder.client.capabilities
+    if announces_id:
+        _identify(folder)
+    if _try_to_select(folder, name):
+        return
+    if not announces_id:  # some announce it only after the login
+        _identify(folder)
+    names = [each.name for each in folder.folder.list()]
+    alike = [name] if name in names else [each for each in names if caseless(each) == caseless(name)]
+    if len(alike) != 1:
+        there = ", ".join(map(repr, (alike or names)[:10])) or "none"
+        raise MailError("folder", f"cannot open the folder {name!r}. The server has {there}")
+    if not _try_to_select(folder, alike[0]):
+        raise MailError(
+            "folder",
+            f"the server has the folder {name!r}, but refuses to open it. Check that it holds mail, "
+            "and that the account allows IMAP",
+        )
+
+
+def _try_to_select(folder: Folder, name: str) -> bool:
+    try:
+        folder.folder.set(name, readonly=True)
+    except imaplib.IMAP4.abort:
+        raise
+    except (MailboxFolderSelectError, imaplib.IMAP4.error):
+        return False
+    return True
+
+
+def _identify(folder: Folder) -> None:
+    """Gives the server this program's name (RFC 2971). Some, like 163.com, open no folder without it."""
+    try:
+        folder.client.xatom("ID", '("name" "ivy-heartbeat")')
+    except imaplib.IMAP4.abort:
+        raise
+    except imaplib.IMAP4.error:
+        logger.debug("the server does not take the ID command")
 
 
 def _explain(error: Exception, login: Login, deadline: Deadline) -> MailError:
@@ -161,8 +216,8 @@ def _explain(error: Exception, login: Login, deadline: Deadline) -> MailError:
     hint = "Check imap_port and imap_security"
     if not deadline.remaining():
         return MailError("timeout", f"{login.server} did not finish answering within {deadline.seconds:g} s")
-    if isinstance(error, OSError | UnicodeError):
-        failure = explain(error, login.server, deadline)
+    if isinstance(error, OSError):
+        failure = sockets.explain(error, login.server, deadline)
         message = f"{failure}. {hint}" if failure.cause == "tls" else str(failure)
         return MailError(failure.cause, message, failure.own_words)
     if isinstance(error, AnswerTooLong):

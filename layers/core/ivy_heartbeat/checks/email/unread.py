@@ -15,6 +15,7 @@ from ivy_heartbeat.checks.email.session import Folder
 from ivy_heartbeat.model.addresses import is_listed
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import HOUR, to_datetime, to_millis
+from ivy_heartbeat.net.text import codec_for
 
 NEWEST = 5
 _BATCH = 500  # keeps a command under the 8,000 bytes that servers are asked to accept
@@ -23,6 +24,8 @@ _DATE = "(UID INTERNALDATE)"
 _HEADERS = "(UID INTERNALDATE BODY.PEEK[HEADER.FIELDS ({})]<0.4096>)"
 _UID = re.compile(rb"\bUID (\d+)", re.IGNORECASE)
 _RECEIVED = re.compile(rb'INTERNALDATE " ?(\d+)-(\w+)-([^"]+)"', re.IGNORECASE)
+# The charset's name in an encoded word, like =?utf-8?Q?Hello?=
+_CHARSET = re.compile(r"(?<==\?)([\w.:-]{1,40})(?=(?:\*[\w-]{1,20})?\?[bq]\?)", re.IGNORECASE)
 _QUOTED_OR_COMMENT = re.compile(r'(?<!\\)(?:"(?:[^"\\]|\\.)*"|\((?:[^()\\]|\\.)*\))')
 
 
@@ -120,6 +123,8 @@ def _messages(parts: list[bytes | tuple[bytes, bytes] | None]) -> Iterator[tuple
 
 
 def _decoded(text: str) -> str:
+    # Python lacks some of the charset names that mail programs write, and reads others too narrowly.
+    text = _CHARSET.sub(lambda found: codec_for(found[1]) or found[1], text)
     try:
         return str(email_policy.header_factory("subject", text)).strip()
     except (ValueError, LookupError):
