@@ -34,7 +34,8 @@ SHOP = replace(
 )
 SHOP_LINK = f"{URL}/task?name=Shop%20%26%20co%2E"
 FOUND = Finding(title="Tickets on sale", link="https://example.org/@venue/1", excerpt="From Friday")
-NEWS = replace(BARE, kind="message", status="ok", check="Tickets", message="1 new", findings=(FOUND,))
+LISTED = f"{FOUND.title}\n{FOUND.excerpt}\n{FOUND.link}"
+NEWS = replace(BARE, kind="message", status="ok", check="Tickets", message=LISTED, findings=(FOUND,))
 
 
 def send(world, kind, target, *notices):
@@ -73,7 +74,7 @@ def ntfy(hook, query=""):
         (
             NEWS,
             "Tickets",
-            f"1 new\n\n• Tickets on sale\nFrom Friday\n{FOUND.link}\n\n{URL}/task?name=Tickets",
+            f"{LISTED}\n\n{URL}/task?name=Tickets",
         ),
         (
             replace(BARE, kind="message", check="Reminder", message="Call Sam", timed=True),
@@ -146,14 +147,14 @@ def test_a_tasks_own_notices_stay_in_order_among_others():
 
 def test_every_message_fits_any_limit_and_keeps_its_link_where_it_can():
     long = replace(SHOP, message="語" * 3000, description="語" * 2000, notes="語" * 2000)
-    findings = replace(NEWS, findings=(FOUND,) * 200)
+    findings = replace(NEWS, findings=(FOUND,) * 200, message=f"{LISTED}\n\n" * 200 + "7 more items wait.")
     sites = [replace(long, check=f"語 {number}") for number in range(40)]
     for notices in ([long], [findings], [replace(long, kind="message")], sites[:3], sites):
         for max_bytes in (0, 3, 20, 70, 140, 161, 500, 1000, 3800):
             text = body(notices, max_bytes)
             assert len(text.encode()) <= max_bytes
             assert max_bytes < 140 or text.splitlines()[-1].startswith(URL)
-    assert f"…and {200 - body([findings]).count('•')} more" in body([findings])
+    assert f"…and {200 - body([findings]).count('•')} more\n\n7 more items wait." in body([findings])
 
 
 def test_a_long_message_in_another_script_does_not_become_an_attachment(world, hook):
@@ -162,8 +163,7 @@ def test_a_long_message_in_another_script_does_not_become_an_attachment(world, h
 
 
 def test_links_stay_whole_in_a_chat_and_mention_nobody(world, hook):
-    loud = replace(FOUND, title="Other", link="https://example.org/@everyone")
-    send(world, "apprise", ntfy(hook), replace(NEWS, findings=(FOUND, loud)))
+    send(world, "apprise", ntfy(hook), replace(NEWS, message=f"{LISTED}\nhttps://example.org/@everyone"))
     assert {FOUND.link, "https://example.org/%40everyone"} <= set(hook.accepted[0]["message"].splitlines())
 
 

@@ -1,5 +1,8 @@
 """Words one notice for a person, with what they need in order to act on it."""
 
+from collections.abc import Sequence
+from itertools import takewhile
+
 from ivy_heartbeat.alerts.wording.parts import Occasion, cut, heading, is_end, outage_length, size
 from ivy_heartbeat.model.clock import wall_time
 from ivy_heartbeat.model.finding import Finding
@@ -9,6 +12,7 @@ from ivy_heartbeat.model.text import counted, one_line, printable, shorten
 _DESCRIPTION_LENGTH = 300
 _NOTES_LENGTH = 600
 _EXCERPT_LENGTHS = (300, 100, 0)  # tried in turn, until all findings fit
+_TITLE_START = 20  # characters by which a finding is recognised in a message, which may cut titles
 _SHORTEST_PART = 40  # bytes; a part that would have to be cut shorter is left out
 
 
@@ -68,27 +72,34 @@ def _affected(notice: Notice) -> str:
 
 
 def _message(notice: Notice, max_bytes: int) -> str:
-    """A message's text, followed by those of its findings whose title and link it does not hold."""
+    """A message's text. A watch's lists its findings; if that is too long, they are listed more briefly."""
     text = printable(notice.message).strip()
-    findings = [
-        each for each in notice.findings if not (each.title in notice.message and each.link in notice.message)
-    ]
-    if not findings:
+    if not notice.findings or size(text) <= max_bytes:
         return cut(text, max_bytes)
-    text = cut(text, max_bytes // 3)
+    # The paragraphs after the last finding are remarks, such as how many items still wait.
+    titles = [finding.title[:_TITLE_START] for finding in notice.findings]
+    last = takewhile(lambda part: not any(title in part for title in titles), reversed(text.split("\n\n")))
+    remarks = cut("".join(f"\n\n{part}" for part in reversed(list(last))), max_bytes // 3)
+    return _listed(notice.findings, max_bytes - size(remarks)) + remarks
+
+
+def _listed(findings: Sequence[Finding], max_bytes: int) -> str:
+    """All findings with shorter excerpts or none, or else the first ones and a count of the others."""
     for length in _EXCERPT_LENGTHS:
         entries = [_entry(finding, length) for finding in findings]
-        if size(whole := text + "".join(entries)) <= max_bytes:
-            return whole.strip()
+        if size(whole := "\n\n".join(entries)) <= max_bytes:
+            return whole
+    text = ""
     for index, entry in enumerate(entries):
-        rest = f"\n\n…and {len(entries) - index:,} more"
-        if size(text + entry + rest) > max_bytes:
-            return cut((text + rest).strip(), max_bytes)
-        text += entry
-    return text.strip()
+        rest = f"…and {len(entries) - index:,} more"
+        if size(f"{text}{entry}\n\n{rest}") > max_bytes:
+            break
+        text += f"{entry}\n\n"
+    return cut(text + rest, max_bytes)
 
 
 def _entry(finding: Finding, excerpt_length: int) -> str:
     excerpt = one_line(finding.excerpt, excerpt_length) if excerpt_length else ""
-    lines = (f"• {one_line(finding.title, 200)}", excerpt, one_line(finding.link, 2000))
-    return "\n\n" + "\n".join(filter(None, lines))
+    return "\n".join(
+        filter(None, (f"• {one_line(finding.title, 200)}", excerpt, one_line(finding.link, 2000)))
+    )
