@@ -19,7 +19,7 @@ Parameters:
     Default: ""
     AllowedPattern: ^[A-Za-z0-9.:-]*$
     ConstraintDescription: must be the id of a model or of an inference profile, not its ARN
-    Description: The id of the Bedrock model or inference profile that personas may use.
+    Description: The id of the Bedrock model or inference profile that personas, watches and briefings may use.
   CalendarArns:
     Type: String
     Default: ""
@@ -460,6 +460,24 @@ Resources:
               Action: s3:GetObject
               Resource: !Split [",", !Ref CalendarArns]
             - !Ref AWS::NoValue
+          - !If
+            - HasBedrockModel
+            - Effect: Allow
+              Action: bedrock:InvokeModel
+              Resource:
+                - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${BedrockModel}
+                - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/${BedrockModel}
+            - !Ref AWS::NoValue
+          # A profile passes the request on to its model in a region of its own choice.
+          - !If
+            - HasBedrockModel
+            - Effect: Allow
+              Action: bedrock:InvokeModel
+              Resource: !Sub arn:${AWS::Partition}:bedrock:*::foundation-model/*
+              Condition:
+                StringEquals:
+                  bedrock:InferenceProfileArn: !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/${BedrockModel}
+            - !Ref AWS::NoValue
 
   WorkerPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -479,24 +497,6 @@ Resources:
             - Effect: Allow
               Action: sns:Publish
               Resource: !Split [",", !Ref TopicArns]
-            - !Ref AWS::NoValue
-          - !If
-            - HasBedrockModel
-            - Effect: Allow
-              Action: bedrock:InvokeModel
-              Resource:
-                - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${BedrockModel}
-                - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/${BedrockModel}
-            - !Ref AWS::NoValue
-          # A profile passes the request on to its model in a region of its own choice.
-          - !If
-            - HasBedrockModel
-            - Effect: Allow
-              Action: bedrock:InvokeModel
-              Resource: !Sub arn:${AWS::Partition}:bedrock:*::foundation-model/*
-              Condition:
-                StringEquals:
-                  bedrock:InferenceProfileArn: !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/${BedrockModel}
             - !Ref AWS::NoValue
 
   CheckWorkerPolicy:

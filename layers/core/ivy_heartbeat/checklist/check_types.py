@@ -51,6 +51,10 @@ class CheckTypes:
             raise UnusableType(self._unusable[name])
         return self._models[name]
 
+    def task_name_keys(self, name: str) -> tuple[str, ...]:
+        """Gives the config keys in which a type that is in use names other tasks."""
+        return self._models[name].task_name_keys if name in self._models else ()
+
     def keys_in_use(self) -> Keys:
         """Gives the config keys of the types that tasks have named so far."""
         return _keys_of(self._models.values())

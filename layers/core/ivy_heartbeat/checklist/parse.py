@@ -13,6 +13,7 @@ from ivy_heartbeat.checklist.problems import ParseError, Problems
 from ivy_heartbeat.checklist.settings import read_settings
 from ivy_heartbeat.checklist.sources import MAX_CHECKLIST_BYTES, Document, UnreadableChecklist
 from ivy_heartbeat.checklist.spacing import normalize_spacing
+from ivy_heartbeat.checklist.task_names import report_unknown_names
 from ivy_heartbeat.checklist.tasks import TaskReader
 from ivy_heartbeat.checklist.tree import KeyMap
 from ivy_heartbeat.checklist.yaml_form import is_yaml_form, outline_yaml
@@ -55,6 +56,8 @@ def parse_checklist(
     reader = TaskReader(settings, types, channels, Groups(outline.raw_groups, problems), problems)
     tasks = _read_tasks(outline, reader, defaults, problems)
     default_channels = channels.for_people(defaults.of(None).fields.get("channels", ("terminal",)))
+    lines = {task.name: task.line for task in outline.raw_tasks}
+    report_unknown_names(tasks, lines, types.task_name_keys, problems)
     why_empty = (
         "each of its tasks has a problem. See `ivy-heartbeat validate`"
         if outline.raw_tasks

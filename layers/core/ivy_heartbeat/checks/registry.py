@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 # The built-in types. Each is a module of this package with a `CHECK`.
 NAMES = (
+    "briefing",
     "calendar",
     "custom",
     "dns",

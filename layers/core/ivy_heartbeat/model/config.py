@@ -64,6 +64,8 @@ class CheckConfig(BaseModel):
     # True if the type sends a message at a time that the user chose. Its tasks must have a time of their own,
     # which may be a single `at`. They do not run when they are loaded, and their messages pass quiet hours.
     is_timed: ClassVar[bool] = False
+    # The keys that hold a list of names of tasks or groups. `validate` reports a name that is neither.
+    task_name_keys: ClassVar[tuple[str, ...]] = ()
     # Keys which show that another check type was meant, each with the advice to give. They stop the task.
     mistaken_keys: ClassVar[Mapping[str, str]] = {}
 

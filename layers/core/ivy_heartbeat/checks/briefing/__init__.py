@@ -1,0 +1,90 @@
+"""`briefing`: one message with what is wrong, the day's agenda and reminders, and what the watches found."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
+
+from ivy_heartbeat.checks.base import MAX_STATE_BYTES, CheckContext, CheckType
+from ivy_heartbeat.checks.briefing.contents import Contents, collect
+from ivy_heartbeat.checks.briefing.rewording import reworded
+from ivy_heartbeat.checks.briefing.wording import plain_text, unread_section
+from ivy_heartbeat.checks.timed import due_since, result_without_message
+from ivy_heartbeat.model.clock import HOUR, format_duration, wall_time
+from ivy_heartbeat.model.config import CheckConfig, OneOrMany, Unresolved
+from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.schedule import Schedule
+from ivy_heartbeat.model.text import counted
+from ivy_heartbeat.reminders.wording import with_lateness
+from ivy_heartbeat.schedule.timed import time_after
+
+LATEST = 4 * HOUR  # a briefing that is later than this is dropped
+# The share of the task's time limit in which calendars must answer. The rest is for the model.
+_CALENDARS_SHARE = 0.8
+_CALENDARS_SHARE_WITH_MODEL = 0.5
+
+
+class BriefingConfig(CheckConfig):
+    is_timed = True
+    task_name_keys = ("include",)
+
+    include: Unresolved[OneOrMany[str] | None] = None  # tasks or groups; None means all calendars and watches
+    prompt: Unresolved[Annotated[str, Field(max_length=2000)]] = ""
+
+
+def evaluate(config: BriefingConfig, context: CheckContext) -> Result:
+    if result := result_without_message(context):
+        return result
+    schedule, first_due = context.task.schedule, due_since(context)
+    due_at = None if first_due is None else _latest_due(schedule, first_due, context.now)
+    if first_due is not None and due_at is None and not context.by_hand:
+        # The state stays as it is, so the next briefing has these findings.
+        due = wall_time(first_due, schedule.timezone)
+        return Result.ok(f"dropped: over {format_duration(LATEST)} late (due {due})", sent=False)
+
+    prompt = config.prompt.strip()
+    share = _CALENDARS_SHARE_WITH_MODEL if prompt else _CALENDARS_SHARE
+    contents = collect(config.include, context, calendar_seconds=share * context.deadline.remaining())
+    message, by_model, model_failure = plain_text(contents), False, ""
+    if prompt:
+        try:
+            # Code names what could not be read, since a model may leave that out.
+            parts = reworded(message, prompt, context), unread_section(contents)
+            message, by_model = "\n\n".join(filter(None, parts)), True
+        except IvyError as error:
+            model_failure = str(error)
+    if due_at is not None:
+        message = with_lateness(message, due_at, context.now, schedule.timezone)
+    result = _result(contents, by_model, model_failure)
+    return replace(result, message=message).keeping(contents.bookmarks)
+
+
+def _latest_due(schedule: Schedule, first_due: int, now: int) -> int | None:
+    """Gives the latest time at which it was due, or None if even that is too long ago."""
+    at = first_due if first_due >= now - LATEST else time_after(schedule, first_due, now - LATEST - 1)
+    latest = None
+    while at is not None and at <= now:
+        latest, at = at, time_after(schedule, at, at)
+    return latest
+
+
+def _result(contents: Contents, by_model: bool, model_failure: str) -> Result:
+    """It is `ok` once the briefing is sent. A failing calendar or watch has an incident of its own."""
+    counts = {
+        "incident": len(contents.incidents),
+        "event": len(contents.events),
+        "reminder": len(contents.reminders),
+        "finding": sum(each.count for each in contents.news),
+    }
+    held = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+    phrases = [f"sent: {held}" if held else "sent"]
+    if contents.unread:
+        phrases.append(f"could not read {', '.join(list(contents.unread)[:3])}")
+    if model_failure:
+        phrases.append(f"not worded by the model: {model_failure}")
+    details = {f"{noun}s": count for noun, count in counts.items()}
+    return Result.ok("; ".join(phrases), sent=True, **details, unread=list(contents.unread), byModel=by_model)
+
+
+CHECK = CheckType(BriefingConfig, evaluate, state_bytes=MAX_STATE_BYTES)

@@ -1,0 +1,91 @@
+"""Collects what a briefing holds."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+from ivy_heartbeat.checks.base import CheckContext
+from ivy_heartbeat.checks.briefing.calendars import read_today
+from ivy_heartbeat.checks.briefing.news import News, news_since_last_briefing
+from ivy_heartbeat.model.agenda import AgendaEvent
+from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.task import Severity, Task
+from ivy_heartbeat.reminders.agenda import calendar_keys
+from ivy_heartbeat.reminders.day import DayReminder, reminders_of_day
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contents:
+    now: int
+    timezone: str
+    incidents: list[Task]  # the most severe first, then the oldest
+    unread: dict[str, str]  # by the name of a task, why something of it is missing
+    events: list[AgendaEvent]
+    reminders: list[DayReminder]
+    news: list[News]
+    others: list[Task]  # named in `include` for their latest result
+    bookmarks: JsonObject  # the check state that marks `news` as told
+
+
+def collect(include: list[str] | None, context: CheckContext, *, calendar_seconds: float) -> Contents:
+    board, timezone = context.blackboard, context.task.schedule.timezone
+    tasks = [task for task in board.tasks.all() if task.name != context.task.name]
+    chosen, unread = _chosen(include, tasks, context.task)
+    running = [task for task in chosen if task.state.standing == "scheduled"]
+    watches = [task for task in chosen if task.definition.type == "watch"]
+    calendars = [task for task in running if calendar_keys(task) is not None]
+
+    events, unread_calendars = read_today(calendars, context, calendar_seconds)
+    news, bookmarks = news_since_last_briefing(watches, context)
+    unread |= {task.name: why for task in chosen if (why := _why_unread(task))} | unread_calendars
+    incidents = [task for task in tasks if task.state.incident and task.enabled]
+    others = [task for task in running if not _is_source(task) and not task.state.incident]
+    return Contents(
+        now=context.now,
+        timezone=timezone,
+        incidents=sorted(incidents, key=_urgency),
+        unread=unread,
+        events=events,
+        reminders=reminders_of_day(board, timezone),
+        news=news,
+        others=sorted(others, key=lambda task: task.state.last_status == "ok"),
+        bookmarks=bookmarks,
+    )
+
+
+def _chosen(
+    include: list[str] | None, tasks: list[Task], briefing: Task
+) -> tuple[list[Task], dict[str, str]]:
+    """Gives the tasks that `include` selects, and a reason for each of its names that selects none."""
+    if include is None:
+        return [task for task in tasks if _is_source(task)], {}
+    wanted = {name.strip().lower(): name for name in include}
+    known = {name for task in (briefing, *tasks) for name in _names(task)}
+    unknown = {
+        typed: "no such task or group is running" for name, typed in wanted.items() if name not in known
+    }
+    return [task for task in tasks if not _names(task).isdisjoint(wanted)], unknown
+
+
+def _names(task: Task) -> set[str]:
+    return {name.lower() for name in (task.name, *task.definition.groups)}
+
+
+def _is_source(task: Task) -> bool:
+    return task.definition.type in ("calendar", "watch")
+
+
+def _why_unread(task: Task) -> str:
+    """Says why a task's silence does not mean that all is well. A disabled task is silent by choice."""
+    state = task.state
+    if not task.enabled:
+        return ""
+    if state.standing == "faulty":
+        return "it has a problem in the checklist"
+    if task.definition.type == "watch" and state.last_status == "error":
+        return state.last_summary
+    return ""
+
+
+def _urgency(task: Task) -> tuple[int, int]:
+    opened_at = task.state.incident.opened_at if task.state.incident else 0
+    return -get_args(Severity).index(task.definition.severity), opened_at

@@ -1,0 +1,89 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.schedule.typed_time import full_time, parse_when
+from tests.support import at
+
+ZONE = "Europe/Zurich"
+FRIDAY_AT_TEN = at("2026-02-06T09:00")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("in 2h", "Fri 6 Feb 2026 12:00"),
+        ("In 1 hour 30 minutes", "Fri 6 Feb 2026 11:30"),
+        ("in 1w", "Fri 13 Feb 2026 10:00"),
+        ("17:30", "Fri 6 Feb 2026 17:30"),
+        ("10:00", "Sat 7 Feb 2026 10:00"),
+        ("5pm", "Fri 6 Feb 2026 17:00"),
+        ("at 5:15\u202fP.M.", "Fri 6 Feb 2026 17:15"),
+        ("12am", "Sat 7 Feb 2026 00:00"),
+        ("12pm", "Fri 6 Feb 2026 12:00"),
+        ("today 23:59", "Fri 6 Feb 2026 23:59"),
+        ("  Tomorrow   at 9:00\r\n", "Sat 7 Feb 2026 09:00"),
+        ("fri 9am", "Fri 13 Feb 2026 09:00"),
+        ("Friday, 11am", "Fri 6 Feb 2026 11:00"),
+        ("thurs 08:05", "Thu 12 Feb 2026 08:05"),
+        ("2027-01-01 9:00", "Fri 1 Jan 2027 09:00"),
+        ("2027-01-01T09:00:00.000Z", "Fri 1 Jan 2027 10:00"),
+        ("2027-01-01T09:00-05:00", "Fri 1 Jan 2027 15:00"),
+    ],
+)
+def test_times_that_are_understood(typed, meant):
+    assert full_time(parse_when(typed, FRIDAY_AT_TEN, ZONE).at, ZONE) == meant
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *("", "soon", "9", "1730", "tomorrow", "tomorrow at 9", "fri", "next fri 9am", "fri 25:00", "24:00"),
+        *(
+            "13pm",
+            "0am",
+            "9:60",
+            "9.30",
+            "5pm EST",
+            "5pm tomorrow please",
+            "2h",
+            "in 2",
+            "in -2h",
+            "in 1 month",
+        ),
+        *("in 0m", "today 9:00", "2020-01-01 09:00", "2027-01-01", "2027-02-30 09:00", "03/04/2027 09:00"),
+        *("2027-01-01T09:00+25:00", "9999-12-31 23:59", "in 999999999999w", "in " + "1h" * 5000),
+    ],
+    ids=lambda typed: typed[:30],
+)
+def test_anything_else_is_refused(world, typed):
+    world.write({}, timezone=ZONE)
+    world.clock.now = FRIDAY_AT_TEN
+    reply = world.cli_json("remind", typed, "Call")
+    assert not reply["ok"]
+    assert "unexpected" not in reply["error"]
+
+
+@pytest.mark.parametrize(
+    ("now", "typed", "utc", "note"),
+    [
+        ("2026-02-06T09:00", "fri 9am", "2026-02-13T08:00", "next Friday"),
+        ("2026-03-28T12:00", "2:30", "2026-03-29T01:00", "skip 02:30"),
+        ("2026-10-24T12:00", "tomorrow 2:30", "2026-10-25T00:30", "twice"),
+        ("2026-03-28T12:00", "9am", "2026-03-29T07:00", "tomorrow"),
+    ],
+)
+def test_a_time_that_may_surprise_is_explained(now, typed, utc, note):
+    understood = parse_when(typed, at(now), ZONE)
+    assert understood.at == at(utc)
+    assert note in understood.note
+
+
+@given(st.lists(st.sampled_from([*"0123456789:- TZ+.", "in ", "fri ", "today ", "pm", "h", "2027-01-01"])))
+def test_any_text_is_a_later_time_or_a_refusal(parts):
+    try:
+        at = parse_when("".join(parts), FRIDAY_AT_TEN, ZONE).at
+    except InvalidInput:
+        return
+    assert at > FRIDAY_AT_TEN
