@@ -165,6 +165,17 @@ def test_its_message_is_sent_as_typed_and_cannot_be_edited(timed, monkeypatch):
         edit_task(timed.world.runtime, "Bins", config={"message": "Other"}, actor="test")
 
 
+def test_with_an_instruction_it_is_a_job_for_an_agent_and_without_one_it_never_reaches_it(timed):
+    job = {"type": "reminder", "cron": "0 10 * * *", "instruction": "File the notes."}
+    agent = {"webhook": timed.hook.url("/agent"), "format": "agent"}
+    timed.write({"Tidy": job} | bins(cron="0 10 * * *"), {"channels": ["agent", "phone"]}, {"agent": agent})
+    assert timed.world.cli_json("validate")["problems"] == []
+    timed.sent("10:00")
+    (prompt,) = (request.json()["message"] for request in timed.hook.requests if request.path == "/agent")
+    assert prompt.startswith("File the notes.")
+    assert "Bins" not in prompt
+
+
 def test_a_run_that_fails_is_tried_again(timed):
     timed.write(bins(" ", cron="0 10 * * *"))
     timed.sent()

@@ -149,7 +149,18 @@ def test_it_never_goes_to_an_agent(timed):
     timed.sent("12:00")
     assert [request.path for request in timed.hook.requests] == ["/hook", "/desk", "/hook"]
     timed.write({}, {"channels": ["agent"]}, {"agent": agent})
+    assert "It goes to terminal" in timed.world.cli("remind", "5pm", "x").stdout
+    timed.write({}, {"channels": []})
     assert "none of the default channels" in remind(timed, "5pm", "x")["error"]
+
+
+def test_it_waits_for_a_default_channel_that_has_a_problem_at_its_time(timed):
+    timed.write({})
+    remind(timed, "10:00", "Call")
+    timed.write({}, {"channels": ["terminal", "phone"]}, {"phone": {"webhook": "no address"}})
+    assert timed.sent("10:00") == []
+    timed.write({}, {"channels": ["terminal", "phone"]})
+    assert "Call" in timed.sent("10:02")
 
 
 @pytest.mark.parametrize(

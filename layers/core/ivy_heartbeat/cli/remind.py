@@ -12,6 +12,7 @@ from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.reminder import Reminder
 from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.reminders.channels import channels_at_delivery
 from ivy_heartbeat.reminders.stored import add_reminder, cancel_reminder, list_reminders
 from ivy_heartbeat.schedule.typed_time import full_time, parse_when
 
@@ -73,6 +74,7 @@ def _add(
         f"Reminder set for {full_time(reminder.at, settings.timezone)} ({settings.timezone}): "
         + one_line(reminder.message),
         *([typed.note] if typed.note else []),
+        f"It goes to {', '.join(channels_at_delivery(reminder.channels, settings, runtime.host))}. "
         f"To cancel it: ivy-heartbeat remind --cancel {reminder.id}",
     ]
     invocation.show({"ok": True, "reminder": _json(reminder), "note": typed.note}, lines)

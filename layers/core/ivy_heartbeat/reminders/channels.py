@@ -33,17 +33,12 @@ def checked_channels(names: Sequence[str], settings: Settings, host: Host) -> tu
 def channels_at_delivery(names: Sequence[str], settings: Settings, host: Host) -> tuple[str, ...]:
     """Gives the named channels that still take reminders, or else the default ones, or else the terminal.
 
-    The checklist may have changed since the reminder was set. A channel that is not set at present is kept
-    as a last resort, since its notice waits until it is mended.
+    The checklist may have changed since the reminder was set. A default channel that has a problem is kept:
+    as for an alert, the notice waits until it is mended.
     """
     usable = _usable(settings, host)
-    unset = [name for name in (*names, *settings.default_channels) if settings.channel(name) is None]
-    return (
-        _among(names, usable)
-        or _among(settings.default_channels, usable)
-        or tuple(unset[:1])
-        or ("terminal",)
-    )
+    defaults = [name for name in settings.default_channels if name in usable or not settings.channel(name)]
+    return _among(names, usable) or tuple(defaults) or ("terminal",)
 
 
 def _usable(settings: Settings, host: Host) -> list[str]:
