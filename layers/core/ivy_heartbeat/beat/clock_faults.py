@@ -10,13 +10,12 @@ from ivy_heartbeat.beat.session import mark_stale
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.model.activity import ClockJump, Pulse
-from ivy_heartbeat.model.clock import DAY, HOUR
-from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.clock import DAY, END_OF_TIME, HOUR
+from ivy_heartbeat.model.record import new_id, time_key
 from ivy_heartbeat.model.task import Task, TaskState
 from ivy_heartbeat.schedule.due import CLOCK_TOLERANCE, lies_ahead, rescheduled
 
 _JUMP = 2 * HOUR  # a longer gap between two ticks is noted, in case the clock comes back
-_END_OF_TIME = 10**13 - 1
 
 
 def follow_clock(board: Blackboard, pulse: Pulse, now: int) -> Pulse:
@@ -62,10 +61,26 @@ def _redate_history(board: Blackboard, since: int, now: int) -> None:
         dated = replace(memory, id=new_id(now), created_at=now, updated_at=now, revision=None)
         moves.append((board.memories.delete(memory), board.memories.put(replace(dated, stands_until=None))))
     board.commit_groups(moves)
+    _redate_incidents_and_spans(board, since, now)
+
+
+def _redate_incidents_and_spans(board: Blackboard, since: int, now: int) -> None:
+    """Dates incidents' entries to `now`, and deletes spans that would count again when their day comes."""
+    entries, groups = board.incident_entries, list[list[Write]]()
+    for entry in entries.between(time_key(since), time_key(END_OF_TIME)):
+        moved = replace(entry, id=new_id(now), at=min(entry.at, now), opened_at=min(entry.opened_at, now))
+        if entries.key(moved) == entries.key(entry):
+            groups.append([entries.put(moved)])
+        else:
+            groups.append([entries.delete(entry), entries.put(replace(moved, revision=None))])
+    for state in board.tasks.states.all():
+        if state.span and state.span.start >= since:  # so it has run under the wrong clock
+            groups += [[board.spans.delete(span)] for span in board.spans.ending_after(state.name, since)]
+    board.commit_groups(groups)
 
 
 def _pull_back_due_times(board: Blackboard) -> None:
-    waking = board.waking(_END_OF_TIME)
+    waking = board.waking(END_OF_TIME)
     mark_stale(board, waking.sessions)
     board.jobs.wake(waking.queues)
     # Every task, since the wrong clock may have queued or postponed one without running it.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from ivy_heartbeat.blackboard.records import Page, Repository, Singleton, wake_key
 from ivy_heartbeat.blackboard.table import Index, IndexEntry, Key, Range
 from ivy_heartbeat.model.activity import Event, Pulse, Session
-from ivy_heartbeat.model.clock import DAY, SECOND
+from ivy_heartbeat.model.clock import DAY, END_OF_TIME, SECOND
 from ivy_heartbeat.model.record import time_key
 
 RETENTION = 30 * DAY
@@ -26,7 +26,7 @@ class Events(Repository[Event]):
         return places
 
     def expires_at(self, record: Event) -> int:
-        return record.at + RETENTION
+        return record.at + record.kept_ms
 
     def page(
         self,
@@ -35,12 +35,15 @@ class Events(Repository[Event]):
         *,
         task: str | None = None,
         since: int = 0,
+        until: int = END_OF_TIME,
         errors_only: bool = False,
         keep: Callable[[Event], bool] = lambda event: True,
     ) -> Page[Event]:
-        """Reads a page of events, newest first."""
+        """Reads a page of events, newest first. Both times are inclusive."""
         index, partition = (Index.SUBSET, "error") if errors_only else (Index.LISTING, "event")
-        span = Range(f"event#{task}" if task else partition, start=time_key(since), descending=True)
+        span = Range(
+            f"event#{task}" if task else partition, time_key(since), f"{time_key(until)}~", descending=True
+        )
         return self._page(
             span,
             limit,

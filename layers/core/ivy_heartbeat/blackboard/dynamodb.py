@@ -39,6 +39,8 @@ Attributes = dict[str, Any]
 
 
 class DynamoDbTable:
+    is_remote = True
+
     def __init__(self, client: Any, name: str) -> None:
         self._client = client
         self._name = name

@@ -29,3 +29,7 @@ class FindingsLog(Repository[Findings]):
         """Reads a page of one watch's findings, or of all watches', newest first."""
         span = Range(f"findings#{task}" if task else "findings", start=time_key(since), descending=True)
         return self._page(span, limit, cursor, index=None if task else Index.LISTING)
+
+    def between(self, start: str, end: str, limit: int) -> list[Findings]:
+        """Reads the findings of all watches whose ids lie in a range, oldest first."""
+        return self._all(Range("findings", start=start, end=end, limit=limit), Index.LISTING)

@@ -56,6 +56,8 @@ _BY_KEY = "FROM items WHERE pk = ? AND sk = ?"
 
 
 class SqliteTable:
+    is_remote = False
+
     def __init__(self, path: Path, *, create: bool = True) -> None:
         """With `create` false, a missing file reads as an empty table and is not created."""
         self._path = path

@@ -100,6 +100,8 @@ class Range:
 class Table(Protocol):
     """A store of items. All reads but `query_index` are current. Any method may raise `BlackboardError`."""
 
+    is_remote: bool  # each call waits for the network, so making several at once saves time
+
     def get_many(self, keys: Sequence[Key]) -> dict[Key, Item]: ...
 
     def query(self, span: Range) -> list[Item]: ...

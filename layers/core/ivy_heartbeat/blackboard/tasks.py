@@ -47,9 +47,10 @@ class Definitions(Repository[TaskDefinition]):
         return Key(DEFINITIONS, record.name)
 
     def indexes(self, record: TaskDefinition) -> Mapping[Index, Key]:
-        return (
-            {Index.SUBSET: Key(f"type#{record.type}", record.name)} if record.type in _FOUND_BY_TYPE else {}
-        )
+        places = {Index.LISTING: Key("public", record.name)} if record.public else {}
+        if record.type in _FOUND_BY_TYPE:
+            places[Index.SUBSET] = Key(f"type#{record.type}", record.name)
+        return places
 
     def stand_in(self, item: Item) -> JsonObject:
         return {"name": item.key.sort, "type": "unknown"}
@@ -128,6 +129,12 @@ class Tasks:
     def of_type(self, check_type: Literal["calendar", "persona", "ping", "reminder", "watch"]) -> list[Task]:
         entries = self._table.query_index(Index.SUBSET, Range(f"type#{check_type}"))
         return self.get_many([entry.key.sort for entry in entries])
+
+    def public(self) -> list[Task]:
+        """Reads the tasks of the status page, in checklist order, and no others."""
+        entries = self._table.query_index(Index.LISTING, Range("public"))
+        tasks = [task for task in self.get_many([each.key.sort for each in entries]) if task.definition.public]
+        return sorted(tasks, key=lambda task: task.definition.position)
 
     def names_with_token(self, token_hash: str) -> list[str]:
         entries = self._table.query_index(Index.SUBSET, Range("ping", start=token_hash, end=token_hash))

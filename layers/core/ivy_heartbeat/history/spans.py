@@ -1,41 +1,112 @@
-"""Turns a task's results into spans of one status. Pure."""
+"""Turns a task's results into spans of one status. Pure.
+
+A result stands until the next run is due. If that run comes late, as when the machine was off, the span ends
+where the run was due, and the time in between belongs to no span.
+"""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from ivy_heartbeat.model.clock import MINUTE
-from ivy_heartbeat.model.history import OpenSpan, Span, SpanStatus
-from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.history import OpenSpan, Period, Span, SpanStatus
+from ivy_heartbeat.model.record import new_token, time_key
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.model.task import Task, TaskState
+from ivy_heartbeat.model.schedule import Window
+from ivy_heartbeat.model.task import Task
+from ivy_heartbeat.schedule.due import lies_ahead
+from ivy_heartbeat.schedule.maintenance import maintenance_spans
 
-_LATE = 5 * MINUTE  # a run that comes later than this leaves a gap, in which nothing looked
+LATE = 5 * MINUTE  # a run may come this long after it was due and leave no gap
 
 
-def follow(
-    before: Task, after: TaskState, at: int, result: Result | None
-) -> tuple[OpenSpan | None, Span | None]:
-    """Gives the task's open span after a change of its state, and the span that the change ends, if any."""
+class Step(NamedTuple):
+    open: OpenSpan | None
+    ended: Span | None = None
+
+
+def after_result(before: Task, after: Task, result: Result, now: int) -> Step:
+    """Extends the open span, or ends it if the status has changed or some of its time does not count."""
+    current, at = before.state.span, after.state.last_run_at or now
+    if current and not lies_ahead(current.start, at):
+        at = max(at, current.start)  # a run is dated by its tick, which can be just before an edit
+    status, until = _counted_status(after, result, at), max(after.state.due_at or now, now)
+    is_unbroken = current and current.start <= at <= current.until + LATE and not _left_out(before, at)
+    if current and is_unbroken and current.status == status:
+        return Step(replace(current, until=until))
+    return Step(status and OpenSpan(status=status, start=at, until=until), span_so_far(before, at))
+
+
+def after_edit(before: Task, after: Task, now: int) -> Step:
+    """Ends the open span if the task has stopped, or if its maintenance or its hours have changed.
+
+    The ended span keeps the windows that applied to it, so the edit does not rewrite the past.
+    """
     current = before.state.span
-    if after.standing != "scheduled":
-        return None, span_so_far(before, at)
-    if result is None:
-        return current, None
-    following = OpenSpan(status=_status_of(result), start=at, until=max(after.due_at or at, at))
-    if current and current.status == following.status and current.start <= at <= current.until + _LATE:
-        return replace(current, until=following.until), None
-    return following, span_so_far(before, at)
+    if current is None or after.state.standing != "scheduled" or now > current.until + LATE:
+        return Step(None, span_so_far(before, now))
+    extended = replace(current, until=max(after.state.due_at or now, now))
+    if (before.definition.maintenance, _hours(before)) == (after.definition.maintenance, _hours(after)):
+        return Step(extended)
+    return Step(replace(extended, start=now), span_so_far(before, now))
 
 
 def span_so_far(task: Task, now: int) -> Span | None:
-    """Gives the task's open span as if it ended now, or None if it holds no time."""
+    """Gives the task's open span as if it ended now, or None if none of its time counts."""
     current = task.state.span
     if current is None:
         return None
-    end = now if now <= current.until + _LATE else current.until
-    if end <= current.start:
+    end = now if now <= current.until + LATE else current.until
+    span = Span(
+        id=f"{time_key(end)}-{new_token()}",
+        task=task.name,
+        status=current.status,
+        start=current.start,
+        end=end,
+        left_out=_left_out(task, end),
+    )
+    return span if span.counted else None
+
+
+def is_in_maintenance(task: Task, at: int) -> bool:
+    return bool(maintenance_spans(task.definition.maintenance, at, at + 1))
+
+
+def awaits_first_ping(task: Task) -> bool:
+    """True for a ping task whose job has never finished. Its `ok` says only that nothing is overdue."""
+    return task.definition.type == "ping" and task.state.pings.finished_at is None
+
+
+def _counted_status(task: Task, result: Result, at: int) -> SpanStatus | None:
+    """The status that a result gives to the time after it, or None if it says nothing about that time."""
+    if task.state.standing != "scheduled":
         return None
-    return Span(id=new_id(end), task=task.name, status=current.status, start=current.start, end=end)
+    if result.status == "ok":
+        return None if awaits_first_ping(task) else "ok"
+    if result.status == "alert" and result.is_warning:
+        return "warning"
+    # A failure during maintenance is expected, and is no evidence that the task is down afterwards.
+    return None if is_in_maintenance(task, at) else result.status
 
 
-def _status_of(result: Result) -> SpanStatus:
-    return "warning" if result.status == "alert" and result.is_warning else result.status
+def _left_out(task: Task, end: int) -> tuple[Period, ...]:
+    """The maintenance, and the time outside the task's hours, in the open span up to `end`.
+
+    There is none before the latest run, or that run would have ended the span.
+    """
+    assert task.state.span
+    start, hours = max(task.state.span.start, task.state.last_run_at or 0), _hours(task)
+    windows = list(task.definition.maintenance)
+    if start >= end or not (windows or hours):
+        return ()
+    if hours:
+        edges = [start, *(edge for period in maintenance_spans([hours], start, end) for edge in period), end]
+        windows += [Window(start=a, end=b) for a, b in zip(edges[::2], edges[1::2], strict=True)]
+    return tuple(maintenance_spans(windows, start, end))
+
+
+def _hours(task: Task) -> Window | None:
+    """The hours and days in which the task runs, or None if it always may."""
+    schedule = task.definition.schedule
+    if schedule.active_hours is None and not schedule.days:
+        return None
+    return Window(timezone=schedule.timezone, days=schedule.days, hours=schedule.active_hours)

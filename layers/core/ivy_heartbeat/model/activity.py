@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.record import JsonObject, Record, new_id
 
 RESULT_EVENT = "heartbeat_received"
@@ -27,6 +28,7 @@ class Event(Record):
     task: str | None = None
     duration_ms: int | None = None
     metadata: JsonObject = field(default_factory=dict)
+    kept_ms: int = 30 * DAY  # for a result, the setting `keep_results` at the time
 
     @property
     def is_error(self) -> bool:

@@ -10,6 +10,7 @@ SECOND = 1000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+END_OF_TIME = 10**13 - 1  # the latest time that a sort key can hold
 
 Clock = Callable[[], int]
 

@@ -8,6 +8,8 @@ from ivy_heartbeat.model.status import Status
 
 # warning: the result was an alert, but what it watches is up, like a site whose certificate expires soon.
 SpanStatus = Literal["ok", "warning", "alert", "error"]
+UP: tuple[SpanStatus, ...] = ("ok", "warning")
+Period = tuple[int, int]  # the start is inside it, and the end is not
 # changed: it has a new cause. closed: it ended without a recovery, as when its task was disabled.
 EntryKind = Literal["opened", "changed", "acknowledged", "recovered", "closed"]
 
@@ -30,8 +32,14 @@ class Span(Record):
     status: SpanStatus
     start: int
     end: int
-    # The start and end of each time in maintenance or outside the task's hours, as these were set then.
-    left_out: tuple[tuple[int, int], ...] = ()
+    # Maintenance and time outside the task's hours, as these were set then. In order, with no overlap.
+    left_out: tuple[Period, ...] = ()
+
+    @property
+    def counted(self) -> list[Period]:
+        """The parts of it that count towards uptime."""
+        edges = [self.start, *(edge for period in self.left_out for edge in period), self.end]
+        return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
 
 
 @dataclass(frozen=True, kw_only=True)

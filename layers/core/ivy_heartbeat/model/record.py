@@ -43,6 +43,10 @@ def new_id(now: int) -> str:
     return f"{time_key(now)}-{next(_sequence) % 16**6:06x}{_random.randbytes(4).hex()}"
 
 
+def time_of_id(id: str) -> int:
+    return int(id.partition("-")[0])
+
+
 def stored_as(name: str) -> dict[str, str]:
     """The metadata of a field that keeps an earlier name in stored records."""
     return {"alias": name}

@@ -1,19 +1,25 @@
-"""Events, heartbeats and agents as `observe` and `agent list` give them, newest first."""
+"""Events, heartbeats and agents as the log, `observe` and `agent list` give them, newest first."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import math
+import time
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 from ivy_heartbeat.blackboard.activity import STALE_AFTER
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.records import MAX_EXAMINED, Page
 from ivy_heartbeat.model.activity import RESULT_EVENT, Event, Session
-from ivy_heartbeat.model.clock import iso
-from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.clock import END_OF_TIME, iso
+from ivy_heartbeat.model.record import JsonObject, time_key
+from ivy_heartbeat.model.search import holds_every_word
+from ivy_heartbeat.model.status import Status
 
 AGENT_NAME = "ivy-heartbeat"
 PROJECT = "heartbeat-check"
 MAX_PAGES = 100  # a filter looks at this many pages, and then says that there may be more
+REQUEST_SECONDS = 15  # or for this long, where it serves a request; API Gateway waits for 29
 
 T = TypeVar("T")
 
@@ -23,8 +29,21 @@ class Filter:
     task: str | None = None
     type: str | None = None
     session_id: str | None = None
+    tasks: Collection[str] | None = None  # such as those of a group
+    status: Status | None = None
+    search: str = ""  # words that the task's name or the summary must hold, in any letter case
     since: int = 0
+    until: int = END_OF_TIME
     limit: int = 20
+
+    def accepts(self, event: Event) -> bool:
+        return (
+            self.type in (None, event.type)
+            and self.session_id in (None, event.actor_id)
+            and self.status in (None, event.metadata.get("status"))
+            and (self.tasks is None or event.task in self.tasks)
+            and holds_every_word(self.search, event.task or "", event.summary)
+        )
 
 
 @dataclass(frozen=True)
@@ -33,14 +52,35 @@ class Listing:
     gave_up: bool  # before the limit or the end was reached
 
 
+def find_events(
+    board: Blackboard, wanted: Filter, cursor: str | None = None, seconds: float = REQUEST_SECONDS
+) -> Page[Event]:
+    """Reads a page of the events that a filter accepts, however many others lie between them.
+
+    The page is short only at the end of the log, or after 100,000 events or that many seconds.
+    """
+    since = wanted.since
+    if wanted.session_id:
+        since = max([since, *(each.started_at for each in board.sessions.get_many([wanted.session_id]))])
+    read = partial(
+        board.events.page,
+        task=wanted.task,
+        since=since,
+        until=wanted.until,
+        errors_only=wanted.status == "error",
+        keep=wanted.accepts,
+    )
+    return _gather(read, wanted.limit, cursor, seconds)
+
+
 def list_events(board: Blackboard, wanted: Filter) -> Listing:
-    events, gave_up = _events(board, wanted, wanted.type)
+    events, gave_up = _events(board, wanted)
     return Listing([_event_json(event) for event in events], gave_up)
 
 
 def list_heartbeats(board: Blackboard, wanted: Filter) -> Listing:
     """Lists heartbeats. They are not stored, but made from result events and each session's summary."""
-    events, gave_up = _events(board, wanted, RESULT_EVENT)
+    events, gave_up = _events(board, replace(wanted, type=RESULT_EVENT))
     beats = [
         (event.at, _heartbeat_json(event.actor_id, event.at, event.summary, event.metadata))
         for event in events
@@ -48,11 +88,17 @@ def list_heartbeats(board: Blackboard, wanted: Filter) -> Listing:
     if wanted.session_id:
         sessions = board.sessions.get_many([wanted.session_id])
     else:
-        sessions = board.sessions.page(wanted.limit, keep=lambda session: bool(session.progress)).items
+        sessions = board.sessions.page(
+            wanted.limit, f"{time_key(wanted.until)}~", keep=lambda session: bool(session.progress)
+        ).items
+    is_about_tasks = wanted.task or wanted.status or wanted.tasks is not None
     closing = [
         (session.last_seen_at, _heartbeat_json(session.id, session.last_seen_at, session.progress, {}))
         for session in sessions
-        if session.progress and session.last_seen_at >= wanted.since and not wanted.task
+        if session.progress
+        and wanted.since <= session.last_seen_at <= wanted.until
+        and not is_about_tasks
+        and holds_every_word(wanted.search, session.progress)
     ]
     newest_first = sorted(closing + beats, key=lambda beat: -beat[0])
     return Listing([beat for _, beat in newest_first[: wanted.limit]], gave_up)
@@ -61,36 +107,30 @@ def list_heartbeats(board: Blackboard, wanted: Filter) -> Listing:
 def list_agents(board: Blackboard, *, include_ended: bool, limit: int) -> Listing:
     now = board.clock()
     if include_ended:
-        sessions, _ = _gather(board.sessions.page, limit)
+        sessions = _gather(board.sessions.page, limit, None, math.inf).items
     else:
         open_ids = sorted(board.waking(now + 2 * STALE_AFTER).sessions, reverse=True)
         sessions = [each for each in board.sessions.get_many(open_ids) if _status(each, now) == "active"]
     return Listing([_agent_json(session, now) for session in sessions[:limit]], False)
 
 
-def _events(board: Blackboard, wanted: Filter, event_type: str | None) -> tuple[list[Event], bool]:
-    since = wanted.since
-    if wanted.session_id:
-        since = max([since, *(each.started_at for each in board.sessions.get_many([wanted.session_id]))])
-
-    def keep(event: Event) -> bool:
-        return event_type in (None, event.type) and wanted.session_id in (None, event.actor_id)
-
-    return _gather(
-        lambda limit, cursor: board.events.page(limit, cursor, task=wanted.task, since=since, keep=keep),
-        wanted.limit,
-    )
+def _events(board: Blackboard, wanted: Filter) -> tuple[list[Event], bool]:
+    """Gives the events, and whether the search gave up."""
+    page = find_events(board, wanted, seconds=math.inf)
+    return page.items, page.cursor is not None and len(page.items) < wanted.limit
 
 
-def _gather(page_of: Callable[[int, str | None], Page[T]], limit: int) -> tuple[list[T], bool]:
+def _gather(
+    page_of: Callable[[int, str | None], Page[T]], limit: int, cursor: str | None, seconds: float
+) -> Page[T]:
     found: list[T] = []
-    cursor = None
+    give_up_at = time.monotonic() + seconds
     for _ in range(MAX_PAGES):
         page = page_of(min(limit - len(found), MAX_EXAMINED), cursor)
         found += page.items
-        if not (cursor := page.cursor) or len(found) >= limit:
-            return found, False
-    return found, True
+        if not (cursor := page.cursor) or len(found) >= limit or time.monotonic() > give_up_at:
+            break
+    return Page(found, cursor)
 
 
 def _status(session: Session, now: int) -> str:

@@ -1,7 +1,6 @@
 """Pages of tasks and of their results. Only the records on the page are read."""
 
 from collections.abc import Iterable
-from typing import get_args
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.records import Page
@@ -9,6 +8,7 @@ from ivy_heartbeat.blackboard.tasks import RankedName, rank_of
 from ivy_heartbeat.model.activity import RESULT_EVENT, Event
 from ivy_heartbeat.model.result import Status
 from ivy_heartbeat.model.task import Task
+from ivy_heartbeat.services.activity import Filter, find_events
 
 
 def trouble_first(
@@ -33,14 +33,7 @@ def results(
     status: Status | None = None,
 ) -> Page[Event]:
     """Reads a task's results, newest first."""
-    wanted = (status,) if status else get_args(Status)
-    return board.events.page(
-        limit,
-        cursor,
-        task=task,
-        errors_only=status == "error",
-        keep=lambda event: event.type == RESULT_EVENT and event.metadata.get("status") in wanted,
-    )
+    return find_events(board, Filter(type=RESULT_EVENT, task=task, status=status, limit=limit), cursor)
 
 
 def _page(board: Blackboard, names: dict[str, str], limit: int, cursor: str | None) -> Page[Task]:
