@@ -1,6 +1,6 @@
-"""The routes for tasks, pings and reminders, and the OpenAPI document."""
+"""The routes for tasks, their history, pings and reminders, and the OpenAPI document."""
 
-from ivy_heartbeat.api import heartbeat, openapi, pings, reminders
+from ivy_heartbeat.api import heartbeat, history, openapi, pings, reminders
 from ivy_heartbeat.api.app import api_handler
 
-handler = api_handler(heartbeat.router, pings.router, reminders.router, openapi.router)
+handler = api_handler(heartbeat.router, history.router, pings.router, reminders.router, openapi.router)

@@ -8,10 +8,12 @@ from ivy_heartbeat.dashboard.app import create_dashboard
 from ivy_heartbeat.model.errors import IvyError
 from tests.dashboard.visitor import ROUTES, TASKS, TOKEN, Visitor
 
+OPEN = ("/login", "/static/<path:filename>", "/status", "/badge/<path:file_name>", "/healthz", "/metrics")
+
 
 def paths_for(method):
     rules = [rule.rule for rule in ROUTES.iter_rules() if method in rule.methods]
-    closed = [rule for rule in rules if rule not in ("/login", "/static/<path:filename>")]
+    closed = [rule for rule in rules if rule not in OPEN]
     return [re.sub("<any.*?>", "topics", rule).replace("<id>", "purpose") for rule in closed]
 
 

@@ -146,7 +146,7 @@ def test_a_tasks_page_has_its_uptime_plot_and_history(world, visitor):
         world.beat()
         world.clock.advance("1h")
     page = visitor.get(PAGE)
-    assert "Uptime 90.4%19 of the last 21 results ok" in page.text
+    assert "Uptime 90.476%in the last 90 days" in page.text
     strokes = re.findall(r'<path class="(.)" d="([^"]*)"', page.html)
     assert {status: path.count("M") for status, path in strokes} == {"o": 19, "a": 1, "e": 1}
     [older] = [link for link in page.links if "cursor=" in link]

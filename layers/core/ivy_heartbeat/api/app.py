@@ -1,6 +1,5 @@
 """Checks a request's token and hands it to its route, under `serve` and on Lambda."""
 
-import contextlib
 import functools
 import json
 import queue
@@ -21,8 +20,7 @@ from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.lambda_handler import Handler, lambda_handler
 from ivy_heartbeat.model.errors import IvyError, NotFound
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.services.access import StackToken, TokenSource, is_right_token
-from ivy_heartbeat.services.failures import Unauthorized
+from ivy_heartbeat.services.access import StackToken, TokenSource, check_bearer, require_token
 
 PING_PATHS = f"{PREFIX}/ping/"  # every other path needs the token, even an unknown one
 
@@ -92,14 +90,13 @@ class Api:
         }
 
     def _check_token(self, event: JsonObject, is_ping: bool) -> None:
-        expected = None
-        # A ping has a token of its own, and is not lost just because the API's cannot be read.
-        with contextlib.suppress(IvyError) if is_ping else contextlib.nullcontext():
-            expected = self._token()
-        if expected == "":
-            raise Unauthorized("no API token is set, so nothing is served. Set IVY_API_TOKEN")
-        if not (is_ping or is_right_token(request.bearer_token(event), expected or "")):
-            raise Unauthorized("the token is missing or wrong. Send `Authorization: Bearer <token>`")
+        if not is_ping:
+            return check_bearer(request.authorization(event), self._token(), event.get("httpMethod") or "")
+        try:
+            token = self._token()
+        except IvyError:  # a ping has a token of its own, and is not lost because the API's cannot be read
+            return None
+        return require_token(token)
 
     def _resolve(self, event: JsonObject) -> JsonObject:
         try:

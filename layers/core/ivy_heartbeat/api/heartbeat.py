@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Annotated
 
-from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import Field
 
 from ivy_heartbeat.api.schemas import (
@@ -21,11 +20,10 @@ from ivy_heartbeat.api.schemas import (
 )
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.brain.heart import heart_prompt
-from ivy_heartbeat.model.activity import Event
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Status
 from ivy_heartbeat.model.schedule import MAX_INTERVAL, MIN_INTERVAL
-from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Severity, Task
+from ivy_heartbeat.model.task import Severity, Task
 from ivy_heartbeat.secrets import masked_config
 from ivy_heartbeat.services import task_edits, task_pages
 from ivy_heartbeat.services.failures import status_and_message
@@ -86,21 +84,8 @@ class StatusView(TaskList):
     checklist_source: str
 
 
-class LogEntry(Reply):
-    id: str
-    check_name: str
-    ran_at: int
-    status: Status
-    message: str
-    duration_ms: int
-
-
 class Prompt(Reply):
     prompt: str
-
-
-class Log(Listing):
-    entries: list[LogEntry]
 
 
 @router.get("/brain/heartbeat/status", summary="How the heartbeat is doing, with its tasks trouble first")
@@ -161,19 +146,6 @@ def beat(runtime: Served) -> Done:
     return Done(message="a beat is queued")
 
 
-@router.get("/brain/heartbeat/log", summary="List results, newest first")
-def get_log(
-    runtime: Served,
-    check_name: Annotated[str, Query(alias="checkName", max_length=MAX_NAME_LENGTH)] = "",
-    status: Annotated[Status | None, Query()] = None,
-    limit: Limit = PAGE_SIZE,
-    cursor: Cursor = "",
-) -> Log:
-    read = partial(task_pages.results, runtime.board, task=check_name or None, status=status)
-    entries, next_cursor = paged(read, _log_entry, limit, cursor)
-    return Log(entries=entries, next_cursor=next_cursor)
-
-
 @router.get("/brain/heartbeat/prompt", summary="The Heart prompt, for an assistant's system prompt")
 def get_prompt(runtime: Served) -> Prompt:
     return Prompt(prompt=heart_prompt(runtime.board))
@@ -205,15 +177,4 @@ def _task_view(runtime: Runtime, task: Task) -> TaskView:
         editable=editable,
         overridden=task.overridden,
         problem=problem,
-    )
-
-
-def _log_entry(event: Event) -> LogEntry:
-    return LogEntry(
-        id=event.id,
-        check_name=event.task or "",
-        ran_at=event.at,
-        status=event.metadata["status"],
-        message=event.summary,
-        duration_ms=event.duration_ms or 0,
     )

@@ -25,10 +25,9 @@ def route_path(event: JsonObject) -> str:
     return prefix + rest
 
 
-def bearer_token(event: JsonObject) -> str:
+def authorization(event: JsonObject) -> str:
     headers = {name.lower(): value for name, value in (event.get("headers") or {}).items()}
-    scheme, _, token = str(headers.get("authorization") or "").strip().partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else ""
+    return str(headers.get("authorization") or "")
 
 
 def normalized_event(event: JsonObject, *, path_only: bool) -> JsonObject:

@@ -1,9 +1,20 @@
 """Lists the routers for `openapi.all_routers`, which adds its own. Each Lambda imports only a few."""
 
-from ivy_heartbeat.api import heartbeat, knowledge, memories, persona_human, personas, pings, reminders, sync
+from ivy_heartbeat.api import (
+    heartbeat,
+    history,
+    knowledge,
+    memories,
+    persona_human,
+    personas,
+    pings,
+    reminders,
+    sync,
+)
 
 ALL = (
     heartbeat.router,
+    history.router,
     pings.router,
     reminders.router,
     knowledge.router,

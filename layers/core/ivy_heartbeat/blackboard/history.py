@@ -66,7 +66,9 @@ class IncidentEntries(Repository[IncidentEntry]):
         """Finds the incidents that have ended from a time on, without reading them."""
         span = Range("incident-end", start=time_key(max(start, self._clock() - RETENTION + 1)))
         return [
-            IncidentEnd(key.partition.removeprefix(_INCIDENTS), key.sort.partition("/")[0], time_of_id(id), key)
+            IncidentEnd(
+                key.partition.removeprefix(_INCIDENTS), key.sort.partition("/")[0], time_of_id(id), key
+            )
             for id, key in self._table.query_index(Index.SUBSET, span)
         ]
 

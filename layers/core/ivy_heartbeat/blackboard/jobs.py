@@ -1,6 +1,7 @@
 """Jobs in their queues, and the lease that gives a queue to one worker at a time."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -112,6 +113,11 @@ class Jobs(Repository[Job]):
     def waiting(self, limit: int, cursor: str | None = None) -> Page[Job]:
         """The jobs of all queues, oldest first."""
         return self._page(Range("job"), limit, cursor, index=Index.LISTING)
+
+    def count_by_queue(self) -> Counter[str]:
+        """Counts the jobs of each queue without reading them."""
+        entries = self._table.query_index(Index.LISTING, Range("job"))
+        return Counter(entry.key.partition.removeprefix(JOBS) for entry in entries)
 
     def update_each(self, jobs: Iterable[Job]) -> None:
         """Stores each job, unless it has been changed or deleted since it was read."""

@@ -3,7 +3,7 @@
 from datetime import date
 
 from ivy_heartbeat.blackboard.records import Repository, Singleton
-from ivy_heartbeat.blackboard.table import Item, Key
+from ivy_heartbeat.blackboard.table import Item, Key, Range
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.llm import ModelUsage, ServerSupport
 from ivy_heartbeat.model.record import JsonObject
@@ -28,6 +28,9 @@ class Usage(Repository[ModelUsage]):
     def on(self, day: date, account: str = "") -> ModelUsage:
         unused = ModelUsage(day=day.isoformat(), account=account)
         return self._get(self.key(unused)) or unused
+
+    def of_all_accounts(self, day: date) -> list[ModelUsage]:
+        return self._all(Range("model-usage", start=day.isoformat(), end=f"{day.isoformat()}$"))
 
 
 class ServerSupportRecord(Singleton[ServerSupport]):

@@ -133,7 +133,9 @@ class Tasks:
     def public(self) -> list[Task]:
         """Reads the tasks of the status page, in checklist order, and no others."""
         entries = self._table.query_index(Index.LISTING, Range("public"))
-        tasks = [task for task in self.get_many([each.key.sort for each in entries]) if task.definition.public]
+        tasks = [
+            task for task in self.get_many([each.key.sort for each in entries]) if task.definition.public
+        ]
         return sorted(tasks, key=lambda task: task.definition.position)
 
     def names_with_token(self, token_hash: str) -> list[str]:

@@ -1,9 +1,10 @@
 """What all commands share: common options, opening the runtime, output and error messages."""
 
+import contextlib
 import functools
 import json
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,7 +14,7 @@ import click
 from ivy_heartbeat.logs import PACKAGE
 from ivy_heartbeat.model.checklist import Problem
 from ivy_heartbeat.model.clock import Clock, system_clock
-from ivy_heartbeat.model.errors import IvyError, safe_text
+from ivy_heartbeat.model.errors import InvalidInput, IvyError, safe_text
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.secrets import scrub_for_log
 
@@ -149,6 +150,15 @@ def _explain(error: Exception, command: str) -> str:
         return scrub_for_log(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
     logger.error("%s failed", command, exc_info=error)
     return f"{safe_text(error)}. This is a bug in ivy-heartbeat. Please report it with the stack above"
+
+
+@contextlib.contextmanager
+def as_usage_error() -> Iterator[None]:
+    """Reports a value that the block refuses as a mistyped command, with exit status 2."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise click.UsageError(str(error)) from None
 
 
 def warn(text: str) -> None:

@@ -1,55 +1,80 @@
 """`ivy-heartbeat observe`."""
 
-from datetime import datetime
-
 import click
 
-from ivy_heartbeat.cli.common import Invocation, ivy_command, marked, warn
-from ivy_heartbeat.model.clock import to_millis
+from ivy_heartbeat.cli.common import Invocation, as_usage_error, ivy_command, marked, warn
+from ivy_heartbeat.cli.tables import csv_lines, csv_option, refuse_two_formats
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.status import Status
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.services.activity import Filter, list_events, list_heartbeats
+from ivy_heartbeat.services.groups import names_in_group
+from ivy_heartbeat.services.periods import read_period
 
-
-def _parse_since(context: click.Context, option: click.Parameter, typed: str | None) -> int:
-    try:
-        return to_millis(datetime.fromisoformat(typed.strip().upper())) if typed else 0
-    except (ValueError, OverflowError):
-        raise click.BadParameter("give an ISO time, like 2026-02-03 or 2026-02-03T21:30:00Z") from None
+_MAX_LIMIT = 100_000
+_COLUMNS = ("timestamp", "type", "check", "status", "summary")
 
 
 @ivy_command(
-    "observe", "observe", 'observe --check "Site" --limit 5', "observe --heartbeats --since 2026-02-03"
+    "observe",
+    'observe --check "Site" --limit 5',
+    "observe --status alert --search orders --since 8h",
+    "observe --since 2026-02-03 --until 2026-02-04 --csv",
 )
 @click.option("--events", is_flag=True, help="List events (the default).")
 @click.option("--heartbeats", is_flag=True, help="List heartbeats.")
 @click.option("--check", "task", metavar="NAME", help="Only records of this task.")
+@click.option("--group", metavar="NAME", help="Only records of this group's tasks.")
+@click.option("--status", type=click.Choice(["ok", "alert", "error"], case_sensitive=False))
+@click.option("--search", metavar="WORDS", help="Only records whose task or summary has all these words.")
 @click.option("--type", "event_type", metavar="T", help="Only events of this type.")
 @click.option("--session", metavar="ID", help="Only records of this session.")
-@click.option(
-    "--since", metavar="ISO", callback=_parse_since, help="From this time on; local if it has no zone."
-)
-@click.option("--limit", default=20, show_default=True, type=click.IntRange(1, 100_000))
+@click.option("--since", metavar="WHEN", help="A duration like 7d, or an ISO time; local if it has no zone.")
+@click.option("--until", metavar="WHEN", help="Up to this time.")
+@click.option("--limit", type=click.IntRange(1, _MAX_LIMIT), help="[default: 20; all with --csv]")
+@csv_option
 def command(
     invocation: Invocation,
     events: bool,
     heartbeats: bool,
     task: str | None,
+    group: str | None,
+    status: Status | None,
+    search: str | None,
     event_type: str | None,
     session: str | None,
-    since: int,
-    limit: int,
+    since: str | None,
+    until: str | None,
+    limit: int | None,
+    as_csv: bool,
 ) -> None:
     """List what the blackboard has recorded, newest first."""
+    refuse_two_formats(invocation, as_csv)
     if heartbeats and (events or event_type):
         raise click.UsageError("--heartbeats does not go with --events or --type.")
+    with as_usage_error():
+        start, end = read_period(since, until, ("--since", "--until"), invocation.clock(), None)
     board = invocation.open(create=False).runtime.board
-    wanted = Filter(task=task, type=event_type, session_id=session, since=since, limit=limit)
+    wanted = Filter(
+        task=task,
+        tasks=names_in_group(board, group),
+        status=status,
+        search=search or "",
+        type=event_type,
+        session_id=session,
+        since=start,
+        until=end,
+        limit=limit or (_MAX_LIMIT if as_csv else 20),
+    )
     listing = list_heartbeats(board, wanted) if heartbeats else list_events(board, wanted)
-    nothing = f"No {'heartbeats' if heartbeats else 'events'} found"
-    invocation.show_list(listing.items, [_line(item) for item in listing.items] or [nothing])
-    if listing.gave_up:
-        warn("Older events were not looked at. Narrow the search with --check.")
+    if as_csv:
+        lines = csv_lines(_COLUMNS, map(_row, listing.items))
+    else:
+        nothing = f"No {'heartbeats' if heartbeats else 'events'} found"
+        lines = [_line(item) for item in listing.items] or [nothing]
+    invocation.show_list(listing.items, lines)
+    if listing.gave_up or len(listing.items) == _MAX_LIMIT:
+        warn("Older events were not looked at. Narrow the search with --check or --until.")
 
 
 def _line(item: JsonObject) -> str:
@@ -57,3 +82,9 @@ def _line(item: JsonObject) -> str:
     subject = metadata.get("checkName") or item.get("type")
     text = one_line(item.get("summary") or item.get("progress", ""))
     return f"{item['timestamp']}  {marked(metadata.get('status'), f'{subject}: {text}' if subject else text)}"
+
+
+def _row(item: JsonObject) -> tuple[object, ...]:
+    metadata, text = item["metadata"], item.get("summary") or item.get("progress", "")
+    kind = item.get("type", "heartbeat")
+    return item["timestamp"], kind, metadata.get("checkName"), metadata.get("status"), text

@@ -5,14 +5,10 @@ import time
 
 import click
 
-from ivy_heartbeat import wiring
 from ivy_heartbeat.cli.common import Invocation, ivy_command, warn
-from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.cli.token import local_token
 from ivy_heartbeat.model.host import is_loopback
-from ivy_heartbeat.secrets import keep_out_of_logs
-from ivy_heartbeat.services.access import token_in_file
 
-TOKEN_FILE = "ivy-heartbeat.token"
 _DRAIN_SECONDS = 10  # at exit, for notices being sent. The rest stay stored for the next tick
 
 
@@ -27,7 +23,7 @@ def command(invocation: Invocation, host: str, port: int, no_tick: bool, adopt: 
 
     if not host.strip():  # an unset shell variable must not open every interface
         raise click.BadParameter("is empty. Give an address, like 127.0.0.1", param_hint="--host")
-    token, token_place = _token()
+    token, token_place = local_token()
     local = invocation.open()
     checklist = local.runtime.source.location
     with (
@@ -49,14 +45,3 @@ def command(invocation: Invocation, host: str, port: int, no_tick: bool, adopt: 
         while True:
             time.sleep(0.5)  # short, because a signal sent to another thread is noticed only between sleeps
     local.message_queue.drain(_DRAIN_SECONDS)
-
-
-def _token() -> tuple[str, str]:
-    """Gives the API token, and the name of the variable or file that holds it."""
-    path = wiring.home_folder() / TOKEN_FILE
-    given = wiring.given_api_token().strip()
-    token, place = (given, "IVY_API_TOKEN") if given else (token_in_file(path), str(path))
-    if not (token.isascii() and token.isprintable()):
-        raise InvalidInput(f"the token in {place} cannot go in a header. Use one line of plain ASCII")
-    keep_out_of_logs(token, permanent=True)
-    return token, place

@@ -15,12 +15,21 @@ from ivy_heartbeat.dashboard.access import check_access
 from ivy_heartbeat.dashboard.context import PageContext
 from ivy_heartbeat.dashboard.errors import show_error
 from ivy_heartbeat.dashboard.forms import MAX_FORM_BYTES
-from ivy_heartbeat.dashboard.pages import brain, human, overview, personalities, sign_in, task, task_list
+from ivy_heartbeat.dashboard.pages import (
+    brain,
+    human,
+    monitoring,
+    overview,
+    personalities,
+    sign_in,
+    task,
+    task_list,
+)
 from ivy_heartbeat.dashboard.rendering import static_version
 from ivy_heartbeat.dashboard.sessions import SIGN_IN_MS, TokenSignedSessions
 from ivy_heartbeat.services.access import TokenSource
 
-_PAGES = (sign_in, overview, task_list, task, personalities, human, brain)
+_PAGES = (sign_in, overview, task_list, task, personalities, human, brain, monitoring)
 
 _DEFAULT_HEADERS = {
     "Cache-Control": "no-store",

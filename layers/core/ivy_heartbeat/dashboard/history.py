@@ -1,4 +1,4 @@
-"""Sums up a task's latest results: uptime, durations, and the SVG paths that plot them."""
+"""Sums up a task's latest results: their durations, and the SVG paths that plot them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ WIDTH, HEIGHT = 1000, 100  # of the plot's view box
 @dataclass(frozen=True, kw_only=True)
 class History:
     count: int
-    ok_count: int
     first_at: int
     last_at: int
     median_ms: int
@@ -20,11 +19,6 @@ class History:
     top_ms: int  # the top of the plot's scale
     strokes: dict[str, str]  # an SVG path for each status
     marks: list[tuple[str, float]]  # the status and x position (in percent) of each failed result
-
-    @property
-    def uptime(self) -> str:
-        """Rounded down, so that it reads 100% only if every result was ok."""
-        return f"{1000 * self.ok_count // self.count / 10:g}%"
 
 
 def summarize(newest_first: Sequence[Event]) -> History | None:
@@ -43,7 +37,6 @@ def summarize(newest_first: Sequence[Event]) -> History | None:
             marks.append((status, round(100 * share, 1)))
     return History(
         count=len(durations),
-        ok_count=len(durations) - len(marks),
         first_at=first_at,
         last_at=last_at,
         median_ms=median_low(durations),

@@ -23,8 +23,12 @@ from ivy_heartbeat.services.failures import status_and_message
 
 
 def render_page(template: str, /, status_code: int = 200, **values: object) -> Response:
-    html = _environment().get_template(template).render(values)
+    html = render_text(template, **values)
     return Response(html.encode(errors="replace"), status_code, mimetype="text/html")
+
+
+def render_text(template: str, /, **values: object) -> str:
+    return _environment().get_template(template).render(values)
 
 
 def error_page(status: int, message: str) -> Response:

@@ -15,7 +15,7 @@ from ivy_heartbeat.model.record import time_key
 _OVERLAP = MINUTE
 _MAX_SEEN = 40
 _MARK_LENGTH = 8  # the end of an id is random
-_CURSOR = re.compile(r"\d{13}(-[0-9a-f]+~?)?(\.[0-9a-f]{8})*")
+_CURSOR = re.compile(r"\d{13}(-[0-9a-f]+)?(\.[0-9a-f]{8})*")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ def changes_since(board: Blackboard, cursor: str | None, limit: int = 100) -> Fe
     if cursor and not _CURSOR.fullmatch(cursor):
         raise InvalidInput("this is not a cursor that was given out. Pass it on unchanged, or leave it out")
     start, *seen = (cursor or time_key(now - DAY)).split(".")
-    start, end, most = min(start, time_key(now) + "~"), time_key(now + 1), limit + len(seen) + 1
+    end, most = time_key(now + 1), limit + len(seen) + 1
+    start = min(start, end)  # the cursor may be from a clock that was ahead
     found: list[IncidentEntry | Findings] = [
         *board.incident_entries.between(start, end, most),
         *board.findings.between(start, end, most),

@@ -71,3 +71,9 @@ def format_duration(span: int) -> str:
 def format_age(span: int) -> str:
     """Writes a duration rounded down to its largest unit: 42s, 5m, 3h, 2d."""
     return next((f"{span // size}{unit}" for unit, size in _UNITS.items() if span >= size), "0s")
+
+
+def format_length(span: int) -> str:
+    """Writes a duration rounded down to its two largest units: 42s, 5m10s, 3h20m, 2d4h."""
+    unit = HOUR if span >= DAY else MINUTE if span >= HOUR else SECOND
+    return format_duration(max(0, span - span % unit))

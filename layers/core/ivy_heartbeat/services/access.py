@@ -13,6 +13,7 @@ from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.errors import IvyError, aws_cause
 from ivy_heartbeat.secrets import keep_out_of_logs
+from ivy_heartbeat.services.failures import Forbidden, Unauthorized
 
 # Gives the token in force, or "" when none is set. Raises `IvyError` when it cannot be read.
 TokenSource = Callable[[], str]
@@ -24,6 +25,31 @@ def is_right_token(given: str, expected: str) -> bool:
     """Compares tokens in constant time. If no token is set, none matches."""
     digests = (hashlib.sha256(token.encode(errors="surrogatepass")).digest() for token in (given, expected))
     return hmac.compare_digest(*digests) and bool(expected)
+
+
+def read_only_token(token: str) -> str:
+    """Derives the second token. It does not reveal the first, and changes when that is replaced."""
+    derived = "ro_" + hmac.new(token.encode(errors="surrogatepass"), b"read-only", "sha256").hexdigest()[:48]
+    keep_out_of_logs(derived, permanent=True)
+    return derived
+
+
+def require_token(token: str) -> None:
+    if not token:
+        raise Unauthorized("no API token is set, so nothing is served. Set IVY_API_TOKEN")
+
+
+def check_bearer(authorization: str, token: str, method: str) -> None:
+    """Raises unless an Authorization header holds the token, or the read-only one for a GET."""
+    require_token(token)
+    scheme, _, given = authorization.strip().partition(" ")
+    given = given.strip() if scheme.lower() == "bearer" else ""
+    if is_right_token(given, token):
+        return
+    if not is_right_token(given, read_only_token(token)):
+        raise Unauthorized("the token is missing or wrong. Send `Authorization: Bearer <token>`")
+    if method not in ("GET", "HEAD"):
+        raise Forbidden("this token may only GET. Use the one that `ivy-heartbeat token` prints")
 
 
 def token_in_file(path: Path) -> str:

@@ -21,9 +21,14 @@ class Unauthorized(IvyError):
     pass
 
 
+class Forbidden(IvyError):
+    pass
+
+
 _STATUSES = {
     InvalidInput: 400,
     Unauthorized: 401,
+    Forbidden: 403,
     NotFound: 404,
     Refused: 409,
     Conflict: 409,

@@ -1,6 +1,6 @@
 """How the heartbeat is doing, at a cost that does not grow with the tasks' records."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
@@ -33,7 +33,12 @@ class HeartbeatStatus:
 
 
 def heartbeat_status(board: Blackboard) -> HeartbeatStatus:
+    return replace(tick_status(board), ranked=board.tasks.ranked())
+
+
+def tick_status(board: Blackboard) -> HeartbeatStatus:
+    """Gives the status with no tasks in it, for a caller that asks only whether ticks succeed."""
     pulse = board.pulse.get()
     outage = board.outage_file.read() or pulse.outage
     failure = outage.reason if outage and outage.lasting else ""
-    return HeartbeatStatus(board.clock(), board.checklist.get(), pulse, board.tasks.ranked(), failure)
+    return HeartbeatStatus(board.clock(), board.checklist.get(), pulse, [], failure)

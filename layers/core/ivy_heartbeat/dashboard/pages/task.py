@@ -12,6 +12,7 @@ from ivy_heartbeat.dashboard.context import ACTOR, current
 from ivy_heartbeat.dashboard.history import summarize
 from ivy_heartbeat.dashboard.rendering import digest, render_page
 from ivy_heartbeat.dashboard.task_form import changed_config, config_form
+from ivy_heartbeat.history.uptime import Uptime, uptime_by_day
 from ivy_heartbeat.model.clock import DAY, HOUR, format_duration
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.result import Status
@@ -40,6 +41,7 @@ def task_page() -> Response:
         task=task,
         status=heartbeat_status(board),
         history=summarize(latest),
+        uptime=sum(uptime_by_day(board, task, current.checklist.settings.timezone).values(), Uptime()),
         details=latest[0].metadata if latest else {},
         results=results(board, RESULTS_PER_PAGE, urls.cursor(), task=task.name, status=wanted),
         config=config_form(current.runtime, task),

@@ -1,0 +1,118 @@
+"""Draws the public status page and its badges."""
+
+import functools
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date
+from itertools import groupby
+
+from ivy_heartbeat.dashboard.rendering import render_text
+from ivy_heartbeat.history.uptime import Condition, Uptime
+from ivy_heartbeat.model.clock import format_length
+from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.services.public_status import PublicStatus, PublicTask
+
+# Both keep the page within the 6 MB that a Lambda may return.
+MAX_TASKS = 2000
+MAX_TASKS_WITH_TOOLTIPS = 200
+
+_BAD_DAY_PERCENT = 95  # a day below this is red, and one between this and 100 is amber
+_BADGE_COLOURS: dict[Condition, str] = {
+    "up": "#1b7045",
+    "warning": "#8f5400",
+    "down": "#b3261e",
+    "maintenance": "#27609f",
+    "paused": "#5a645d",
+    "unknown": "#5a645d",
+}
+
+
+@dataclass(frozen=True)
+class Bars:
+    """A task's days as SVG paths, one unit wide each. The style sheet cuts the lines into bars."""
+
+    paths: dict[str, str]  # by the kind of day
+    tooltips: list[tuple[int, str]]  # a day's position, and its figures
+
+
+@functools.lru_cache(maxsize=1)
+def page_html(status: PublicStatus, style_sheet: str) -> str:
+    tasks = list(status.tasks.values())
+    with_tooltips = len(tasks) <= MAX_TASKS_WITH_TOOLTIPS
+    groups: dict[str, list[tuple[PublicTask, Bars]]] = {}
+    for task in tasks[:MAX_TASKS]:
+        groups.setdefault(task.group, []).append((task, _bars(task, status.days, with_tooltips)))
+    mood, headline = _headline(Counter(task.condition for task in tasks))
+    return render_text(
+        "status.html",
+        status=status,
+        groups=groups,
+        mood=mood,
+        headline=headline,
+        left_out=max(0, len(tasks) - MAX_TASKS),
+        style_sheet=style_sheet,
+    )
+
+
+def badge_svg(task: PublicTask) -> str:
+    label, value = one_line(task.name, 40), str(task.condition)
+    if task.uptime.percent is not None:
+        value += f" · {task.uptime}"
+    return render_text(
+        "badge.svg",
+        label=label,
+        value=value,
+        label_width=_text_width(label),
+        value_width=_text_width(value),
+        colour=_BADGE_COLOURS[task.condition],
+    )
+
+
+def _headline(counts: Counter[Condition]) -> tuple[Condition, str]:
+    """Sums the tasks up, worst first. It says that all is up only if all that runs has been seen to be."""
+
+    def services(condition: Condition) -> str:
+        return "1 service is" if counts[condition] == 1 else f"{counts[condition]:,} services are"
+
+    if counts["down"]:
+        return "down", f"{services('down')} down"
+    if counts["unknown"]:
+        return "unknown", f"{services('unknown')} not being checked"
+    if counts["maintenance"]:
+        return "maintenance", f"{services('maintenance')} in maintenance"
+    if counts["paused"] == counts.total():
+        return "paused", "Checks are paused"
+    return "up", "All checked services are up" if counts["paused"] else "All services are up"
+
+
+def _bars(task: PublicTask, days: list[date], with_tooltips: bool) -> Bars:
+    paths: dict[str, str] = {}
+    position = 0
+    for kind, run in groupby(map(_kind_of_day, task.by_day)):
+        length = len(list(run))
+        paths[kind] = paths.get(kind, "") + f"M{position} 1h{length}"
+        position += length
+    tooltips = [
+        (position, f"{day.day} {day:%b}: {uptime}, down for {format_length(uptime.down_ms)}")
+        for position, (day, uptime) in enumerate(zip(days, task.by_day, strict=True))
+        if with_tooltips and uptime.down_ms
+    ]
+    return Bars(paths, tooltips)
+
+
+def _kind_of_day(uptime: Uptime) -> Condition:
+    if not uptime.down_ms:
+        return "up" if uptime.up_ms else "unknown"
+    return "warning" if (uptime.percent or 0) >= _BAD_DAY_PERCENT else "down"
+
+
+def _text_width(text: str) -> int:
+    """Estimates a width in pixels. The badge stretches its text to exactly this, whatever the font."""
+
+    def width(character: str) -> float:
+        if unicodedata.east_asian_width(character) in "WF" or character in "MWmw%@":
+            return 11
+        return 4 if character in " .,:;'!|·fijlrtI()/-" else 7.7 if character.isupper() else 6.8
+
+    return round(sum(width(each) for each in text if not unicodedata.combining(each)))

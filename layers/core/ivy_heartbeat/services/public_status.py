@@ -1,0 +1,67 @@
+"""All that the status page and the badges may show. Nothing else about a task reaches them."""
+
+import threading
+from dataclasses import dataclass
+from datetime import date
+
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.history.uptime import Condition, Uptime, condition_of, last_days, uptimes
+from ivy_heartbeat.model.clock import SECOND
+
+KEPT_FOR = 30 * SECOND
+
+
+@dataclass(frozen=True, kw_only=True)
+class PublicTask:
+    name: str
+    group: str
+    condition: Condition
+    uptime: Uptime
+    by_day: list[Uptime]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PublicStatus:
+    at: int
+    timezone: str
+    days: list[date]
+    tasks: dict[str, PublicTask]  # by name, in checklist order
+
+
+def public_status(board: Blackboard) -> PublicStatus:
+    now, timezone = board.clock(), board.checklist.get().settings.timezone
+    days, edges = last_days(now, timezone)
+    tasks = board.tasks.public()
+    shown = {
+        task.name: PublicTask(
+            name=task.name,
+            group=task.definition.group,
+            condition=condition_of(task, now),
+            uptime=sum(by_day, Uptime()),
+            by_day=by_day,
+        )
+        for task, by_day in zip(tasks, uptimes(board, tasks, edges), strict=True)
+    }
+    return PublicStatus(at=now, timezone=timezone, days=days, tasks=shown)
+
+
+class PublicStatusCache:
+    """Works the status out again after a tick, or after 30 seconds. Any other call costs one small read.
+
+    Anyone may ask for the page, so asking often must not mean more work.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._status: PublicStatus | None = None
+        self._pulse_revision: str | None = None
+
+    def get(self, board: Blackboard) -> PublicStatus:
+        with self._lock:
+            revision, status = board.pulse.get().revision, self._status
+            if not (
+                status and revision == self._pulse_revision and 0 <= board.clock() - status.at < KEPT_FOR
+            ):
+                status = self._status = public_status(board)
+                self._pulse_revision = revision
+            return status
