@@ -2,7 +2,8 @@
 
 import csv
 import io
-from datetime import date
+from datetime import UTC, date, datetime
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -11,6 +12,7 @@ from ivy_heartbeat.model.clock import HOUR
 from ivy_heartbeat.model.result import Result
 from tests.api.client import HEARTBEAT, task_path
 from tests.history.site import DOWN, UP
+from tests.servers.http import HttpServer, Reply
 from tests.support import at
 
 NIGHTLY = {"maintenance": [{"hours": "10:00-11:00"}]}
@@ -110,6 +112,22 @@ def test_a_warning_is_an_incident_but_not_downtime_and_an_error_is_both(site):
     site.run("1h", Shop=DOWN.as_warning(), Blog=Result.error("could not look"))
     figures = [(line["uptimePercent"], line["incidents"]) for line in site.report().values()]
     assert figures == [(100, 1), (0, 1)]
+
+
+@pytest.mark.parametrize("type", ["http", "tcp"])
+def test_a_site_that_answers_with_a_nine_day_certificate_is_up(site, type):
+    expiry = datetime(2060, 1, 10, tzinfo=UTC)
+    site.world.clock.set("2060-01-01T00:00")
+    with HttpServer({"/": Reply()}, tls=True, certificate={"not_after": expiry}) as server:
+        url = urlsplit(server.url())
+        where = (
+            {"url": url.geturl()} if type == "http" else {"host": url.hostname, "port": url.port, "tls": True}
+        )
+        site.write(Shop={"type": type, "ca_file": str(server.ca_file), "min_cert_days": 14} | where)
+        site.run("20m")
+    site.run("10m")
+    assert site.incidents()[0]["summary"] == "the certificate expires in 9 days"
+    assert site.minutes() == (20, 10)
 
 
 def test_a_job_that_failed_four_times_has_no_uptime(site):

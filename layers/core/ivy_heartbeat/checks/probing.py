@@ -52,7 +52,8 @@ def verdict(faults: Iterable[Fault], all_well: str, details: JsonObject, context
         return Result.ok(context.secrets.own_words(all_well), **details)
     causes = tuple(cause for cause, _ in faults if cause)
     summary = context.secrets.own_words("; ".join(phrase for _, phrase in faults))
-    return Result("alert" if causes else "error", summary, details, causes)
+    result = Result("alert" if causes else "error", summary, details, causes)
+    return result.as_warning() if causes == ("certificate",) else result  # it still answers
 
 
 def no_answer(failure: FetchError, context: CheckContext, **details: Any) -> Result:

@@ -98,7 +98,8 @@ def _result(response: "Response", faults: list[Fault], context: CheckContext) ->
         return Result.ok(own_words(f"HTTP {response.status} in {response.elapsed_ms} ms"), **details)
     causes = tuple(cause for cause, _ in faults if cause)
     summary = own_words("; ".join(phrase for _, phrase in faults))
-    return Result("alert" if causes else "error", summary, details, causes)
+    result = Result("alert" if causes else "error", summary, details, causes)
+    return result.as_warning() if causes == ("certificate",) else result  # it still answers
 
 
 CHECK = CheckType(
