@@ -16,7 +16,7 @@ class Site:
 
     def write(self, settings=(), **tasks):
         probes = {name: {"type": "probe", "interval": "10m"} | keys for name, keys in tasks.items()}
-        self.world.write(probes, **{"timezone": "UTC", "default_channels": []} | dict(settings))
+        self.world.write(probes, **{"timezone": "UTC"} | dict(settings))
 
     def run(self, duration, step="10m", **results):
         """Beats at each step of this duration, with these results from now on."""

@@ -168,6 +168,7 @@ def test_the_read_only_token_opens_the_metrics_but_not_the_dashboard(world, stra
 def test_the_read_only_token_may_get_every_route_and_changes_nothing(site, monkeypatch):
     site.write(Shop={})
     site.run("10m")
+    site.api.get("/brain/knowledge")  # the first look stores the built-in entries
     site.api.token = read_only_token(site.world, monkeypatch, client.TOKEN)
     before = list(site.world.board.table.scan())
     for method, path, _ in ROUTES:

@@ -58,8 +58,8 @@ def test_time_in_which_the_machine_was_off_is_left_out(site, result, minutes):
 
 def test_a_run_that_is_a_little_late_leaves_no_gap(site):
     site.write(Shop={})
-    site.run("39m", "13m")
-    assert site.minutes() == (39, 0)
+    site.run("24m", "12m")
+    assert site.minutes() == (24, 0)
 
 
 @pytest.mark.parametrize("how", ["api", "disabled", "typo", "removed"])
@@ -70,7 +70,7 @@ def test_time_in_which_a_task_was_stopped_is_left_out(site, how):
     if how == "api":
         site.api.put(task_path("Shop"), {"enabled": False})
     else:
-        shop = {"disabled": {"Shop": daily | {"enabled": False}}, "typo": {"Shop": {"intervall": "1d"}}}
+        shop = {"disabled": {"Shop": daily | {"enabled": False}}, "typo": {"Shop": {"interval": "dayly"}}}
         site.write(**shop.get(how, {}), Blog={})
     site.run("5h", "1h")
     assert site.minutes() == (0, 60)

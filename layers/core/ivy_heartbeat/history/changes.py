@@ -39,7 +39,8 @@ def with_history(
     if result:
         step = spans.after_result(before, changed, result, now)
         days_left = result.details.get("certDaysLeft")
-        after = replace(after, cert_days=days_left if isinstance(days_left, int) else None)
+        cert_days = days_left if isinstance(days_left, int) else None
+        after = replace(after, cert_days=cert_days, is_warning=result.status == "alert" and result.is_warning)
     else:
         step = spans.after_edit(before, changed, now)
     incident = after.incident and replace(after.incident, id=after.incident_id)

@@ -77,14 +77,15 @@ def last_seen_condition(task: Task, now: int) -> Condition:
     state = task.state
     if state.standing != "scheduled":
         return "paused" if state.standing == "disabled" else "unknown"
-    status = state.span.status if state.span else state.last_status
-    if status is not None and status not in UP:
+    if state.last_status is None:
+        return "unknown"
+    if state.last_status != "ok" and not state.is_warning:
         return "down"
-    if state.span:
-        is_known = now <= state.span.until + LATE
-    else:  # it was stopped since its last run, or that run was stored in format 1
-        is_known = status == "ok" and not awaits_first_ping(task) and now <= (state.due_at or 0) + LATE
-    return "unknown" if not is_known else "warning" if status == "warning" else "up"
+    # A task has no span if it was stopped since its last run, or if that run was stored in format 1.
+    stands_until = state.span.until if state.span else state.due_at or 0
+    if awaits_first_ping(task) or now > stands_until + LATE:
+        return "unknown"
+    return "warning" if state.is_warning else "up"
 
 
 def _with_open_span(task: Task, stored: list[Span], now: int) -> list[Span]:

@@ -134,6 +134,7 @@ class TaskState(Record):
     incident: Incident | None = None
     pings: Pings = field(default_factory=Pings)
     span: OpenSpan | None = None  # kept by `history.changes`
+    is_warning: bool = False  # the latest result was an alert about something that still works
     cert_days: int | None = None  # the `certDaysLeft` of the latest result, for the metrics
 
     @property

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.checks.registry import UnavailableType
+from ivy_heartbeat.history.changes import with_history
 from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.clock import format_duration
 from ivy_heartbeat.model.config import CheckConfig, Mark, explain_all
@@ -146,7 +147,9 @@ def _with_overrides(
         return task.state, []
     edited = Task(task.definition, replace(task.state, overrides=overrides))
     event = _event(runtime, task, event_type, _what_changed(task, edited), actor)
-    return rescheduled_after_edit(edited, runtime.clock()), [event]
+    now = runtime.clock()
+    state, history = with_history(runtime.board, task, rescheduled_after_edit(edited, now), now)
+    return state, [event, *history]
 
 
 def _what_changed(before: Task, after: Task) -> str:

@@ -19,6 +19,7 @@ from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import MAX_WRITES_PER_COMMIT, Conflict, Write
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
+from ivy_heartbeat.history.changes import with_history
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.checklist import Checklist
 from ivy_heartbeat.model.clock import MINUTE
@@ -179,8 +180,11 @@ class _Update:
         """Splits the changed tasks into commits. A parent of many is large, so it gets one of its own."""
         names = self._changed_names()
         large = {name for name, each in self._wanted.items() if len(each.dependents) > _MANY_DEPENDENTS}
-        others = batches((name for name in names if name not in large), _TASKS_PER_COMMIT)
-        return [*([name] for name in names if name in large), *others]
+        others = [name for name in names if name not in large]
+        new = batches((name for name in others if name not in self._stored), _TASKS_PER_COMMIT)
+        # A task that is already stored may also add two records to its history.
+        known = batches((name for name in others if name in self._stored), _TASKS_PER_COMMIT // 2)
+        return [*([name] for name in names if name in large), *new, *known]
 
     def _changed_names(self) -> list[str]:
         """Names the tasks that are new, edited, removed, newly stopped by a problem, or corrected."""
@@ -227,12 +231,22 @@ class _Update:
             runs_alike = stored and plan.runs_alike(stored, wanted)
             # Write the state even if it is equal: its new revision tells a running beat of the change.
             if not (runs_alike and state and state.standing != "faulty"):
-                yield tasks.states.put(plan.stored_state_for(self._runtime, wanted, state, now))
+                yield from self._state_writes(
+                    state, plan.stored_state_for(self._runtime, wanted, state, now), now
+                )
             return
         if stored and name not in self._faulty:
             yield tasks.definitions.delete(stored)
         if state:
-            yield tasks.states.put(plan.stopped(state) if name in self._faulty else plan.removed(state, now))
+            halted = plan.stopped(state) if name in self._faulty else plan.removed(state, now)
+            yield from self._state_writes(state, halted, now)
+
+    def _state_writes(self, before: TaskState | None, after: TaskState, now: int) -> list[Write]:
+        board, history = self._board, list[Write]()
+        if before and (stored := self._stored.get(after.name)):
+            wanted = self._wanted.get(after.name)
+            after, history = with_history(board, Task(stored, before), after, now, definition=wanted)
+        return [board.tasks.states.put(after), *history]
 
 
 def _tell_of_failure(runtime: Runtime, loaded: LoadedChecklist, failure: str) -> None:
