@@ -17,7 +17,9 @@ def test_a_misspelt_parameter_is_refused_with_the_right_one(api, typed):
 
 
 def test_a_parameter_like_no_other_is_refused_with_those_that_exist(api):
-    assert "checkName, status, limit, cursor" in api.send("GET", LOG, zzz="").refusal(400)
+    assert "checkName, group, status, search, since, until, limit, cursor" in api.send(
+        "GET", LOG, zzz=""
+    ).refusal(400)
     assert "takes none" in api.send("GET", f"{HEARTBEAT}/prompt", zzz="1").refusal(400)
     api.send("GET", "/no/such/route", zzz="1").refusal(404)
 
