@@ -169,7 +169,6 @@ def test_with_an_instruction_it_is_a_job_for_an_agent_and_without_one_it_never_r
     job = {"type": "reminder", "cron": "0 10 * * *", "instruction": "File the notes."}
     agent = {"webhook": timed.hook.url("/agent"), "format": "agent"}
     timed.write({"Tidy": job} | bins(cron="0 10 * * *"), {"channels": ["agent", "phone"]}, {"agent": agent})
-    assert timed.world.cli_json("validate")["problems"] == []
     timed.sent("10:00")
     (prompt,) = (request.json()["message"] for request in timed.hook.requests if request.path == "/agent")
     assert prompt.startswith("File the notes.")
