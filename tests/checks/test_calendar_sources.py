@@ -73,7 +73,7 @@ def test_a_pipe_is_not_waited_for(world):
         (Reply(503), "HTTP 503"),
         (Reply(body=""), "it is empty"),
         (Reply(body={"error": "expired"}), "not a calendar"),
-        (Reply(body=REVIEW.encode("utf-16")), "in UTF-8"),
+        (Reply(body=REVIEW.encode("utf-16-le")), "in UTF-8"),
         (Reply(body=REVIEW[:-30]), "cut short"),
         (Reply(body=calendar("BEGIN:VFREEBUSY", "END:VFREEBUSY")), "only free/busy"),
         (Reply(body=calendar(*["BEGIN:X"] * 1000)), "nest deeper"),

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ivy_heartbeat.checks.calendar.model import CalendarData, CalendarEvent
+from ivy_heartbeat.checks.calendar.placeholders import is_placeholder
+from ivy_heartbeat.model.text import caseless
 
 
 def merge(calendars: list[CalendarData]) -> list[CalendarEvent]:
@@ -29,12 +31,14 @@ def merge(calendars: list[CalendarData]) -> list[CalendarEvent]:
 def _without_copies_across_calendars(copies: list[tuple[int, CalendarEvent]]) -> Iterator[CalendarEvent]:
     """Drops events that have the same title and times as one in another calendar.
 
-    Two such events in the same calendar are both kept, and so conflict.
+    Two such events in the same calendar are both kept, and so conflict. So are two with a title like "Busy",
+    which is no sign that they are the same.
     """
     in_source: Counter[object] = Counter()
     kept: Counter[object] = Counter()
     for source, event in sorted(copies, key=lambda copy: not copy[1].busy):
-        identity = (event.title.casefold(), event.start, event.end)
+        only_in = source if is_placeholder(event.title) else None
+        identity = (caseless(event.title), event.start, event.end, only_in)
         in_source[source, identity] += 1
         if in_source[source, identity] > kept[identity]:
             kept[identity] += 1

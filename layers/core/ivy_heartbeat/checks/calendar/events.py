@@ -4,7 +4,8 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import date
+from dataclasses import replace
+from datetime import date, timedelta, timezone
 
 from ivy_heartbeat.checks.calendar.config import CalendarConfig
 from ivy_heartbeat.checks.calendar.feed import RawComponent
@@ -16,15 +17,19 @@ from ivy_heartbeat.checks.calendar.model import (
     UnreadableEvent,
     check_count,
 )
+from ivy_heartbeat.checks.calendar.placeholders import NO_TITLE
 from ivy_heartbeat.checks.calendar.series import Expansion, Occurrence, is_cancelled, sequence_of
-from ivy_heartbeat.checks.calendar.times import Times
+from ivy_heartbeat.checks.calendar.times import Times, UnknownZone
+from ivy_heartbeat.checks.calendar.window import is_outside
 from ivy_heartbeat.model.addresses import is_listed
-from ivy_heartbeat.model.clock import DAY, to_datetime, to_millis
+from ivy_heartbeat.model.clock import DAY, HOUR, to_datetime, to_millis
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
+from ivy_heartbeat.model.text import caseless
 
 _MAX_TITLE_LENGTH = 500
 _REPEATING = frozenset({"RRULE", "RDATE", "RECURRENCE-ID"})
-_DAY_AT_END = re.compile(r":(\d{8})(?:T\d{6}Z?)?$")
+_FURTHEST_EAST = timezone(timedelta(hours=14))
+_ZONE_SPREAD = 26 * HOUR  # from there to the zone furthest west
 _DATE = re.compile(r"\d{4}-?\d\d-?\d\d")
 
 logger = logging.getLogger(__name__)
@@ -37,7 +42,7 @@ def read_events(calendar: RawComponent, query: Query, data: CalendarData) -> Non
     focus = _days_around(*query.focus or (query.start, query.end))
     for uid, blocks in _by_uid(calendar):
         query.check_time()
-        if all(_is_outside(block, first_day, last_day) for block in blocks):
+        if all(is_outside(block, first_day, last_day) for block in blocks):
             continue
         try:
             for event in _events(uid, blocks, times, query):
@@ -48,8 +53,10 @@ def read_events(calendar: RawComponent, query: Query, data: CalendarData) -> Non
         except Exception as error:  # the libraries raise many kinds of error on odd values
             raise_if_out_of_resources(error)
             logger.debug("cannot read the event %r", uid, exc_info=error)
+            if isinstance(error, UnknownZone) and not _may_matter(uid, blocks, times, query):
+                continue
             reason = str(error) if isinstance(error, UnreadableEvent) else "its times or rule make no sense"
-            is_in_focus = not all(_is_outside(block, *focus) for block in blocks)
+            is_in_focus = not all(is_outside(block, *focus) for block in blocks)
             if is_in_focus and any(_is_busy(block, query.config) for block in blocks):
                 data.skipped.append(Skipped(_title(blocks[0]), reason))
 
@@ -69,26 +76,18 @@ def _by_uid(calendar: RawComponent) -> Iterator[tuple[str, list[RawComponent]]]:
     yield from groups.items()
 
 
-def _is_outside(block: RawComponent, first_day: date, last_day: date) -> bool:
-    """True if the dates in the raw text put the event outside the window.
-
-    This avoids parsing the years of history that most feeds carry.
-    """
-    lines = block.lines
-    if not block.complete or not _REPEATING.isdisjoint(lines) or len(lines.get("DTSTART", ())) != 1:
-        return False
-    days = [_day(line) for line in lines["DTSTART"] + lines.get("DTEND", [])]
-    if all(day and day > last_day for day in days):
-        return True
-    return ("DTEND" in lines or "DURATION" not in lines) and all(day and day < first_day for day in days)
-
-
-def _day(line: str) -> date | None:
-    found = _DAY_AT_END.search(line[-20:])
+def _may_matter(uid: str, blocks: list[RawComponent], times: Times, query: Query) -> bool:
+    """False if an event in an unknown zone is outside the window, whichever zone that is."""
+    # In the zone furthest east, the most occurrences come before a rule's UNTIL.
+    times = times.assuming(_FURTHEST_EAST)
+    start, end = query.focus or (query.start, query.end)
+    wider = replace(query, start=start - _ZONE_SPREAD, end=end + _ZONE_SPREAD)
     try:
-        return date.fromisoformat(found[1]) if found else None
-    except ValueError:
-        return None
+        return any(not event.cancelled for event in _events(uid, blocks, times, wider))
+    except IvyError:
+        raise
+    except Exception:  # it has another fault as well
+        return True
 
 
 def _events(uid: str, blocks: list[RawComponent], times: Times, query: Query) -> Iterator[CalendarEvent]:
@@ -101,6 +100,12 @@ def _events(uid: str, blocks: list[RawComponent], times: Times, query: Query) ->
         for block, original_start, start, end in _occurrences(master, [] if index else edits, times, query):
             if start < query.end and (end > query.start or start == query.start):
                 cancelled = is_cancelled(block) or bool(master and is_cancelled(master))
+                busy = end > start and not cancelled and _is_busy(block, query.config)
+                if busy and _title_is_garbled(block, query.config):
+                    raise UnreadableEvent(
+                        "its title is not valid UTF-8, so ignore_titles cannot be compared with it. "
+                        "Save the calendar as UTF-8"
+                    )
                 yield CalendarEvent(
                     uid=f"{uid} {index}" if index else uid,
                     occurrence=original_start,
@@ -109,7 +114,7 @@ def _events(uid: str, blocks: list[RawComponent], times: Times, query: Query) ->
                     start=start,
                     end=end,
                     cancelled=cancelled,
-                    busy=end > start and not cancelled and _is_busy(block, query.config),
+                    busy=busy,
                     all_day=_is_all_day(block),
                     declined=bool(query.config.me) and _is_declined(block, query.config.me),
                     location=" ".join(block.text("LOCATION")[:_MAX_TITLE_LENGTH].split()),
@@ -136,7 +141,12 @@ def _occurrences(
 
 
 def _title(block: RawComponent) -> str:
-    return " ".join(block.text("SUMMARY")[:_MAX_TITLE_LENGTH].split()) or "(no title)"
+    return " ".join(block.text("SUMMARY")[:_MAX_TITLE_LENGTH].split()) or NO_TITLE
+
+
+def _title_is_garbled(block: RawComponent, config: CalendarConfig) -> bool:
+    """True if letters of the title were lost in decoding, and `ignore_titles` could be looking for them."""
+    return "\ufffd" in _title(block) and not all(map(str.isascii, config.ignore_titles))
 
 
 def _is_busy(block: RawComponent, config: CalendarConfig) -> bool:
@@ -145,12 +155,12 @@ def _is_busy(block: RawComponent, config: CalendarConfig) -> bool:
         block.text("TRANSP").upper() == "TRANSPARENT"
         or block.text("X-MICROSOFT-CDO-BUSYSTATUS").upper() == "FREE"
     )
-    title = _title(block).casefold()
+    title = caseless(_title(block))
     return not (
         _is_all_day(block)
         or (free and not config.include_free)
         or is_cancelled(block)
-        or any(ignored.casefold() in title for ignored in config.ignore_titles)
+        or any(caseless(ignored) in title for ignored in config.ignore_titles)
         or (config.me and _is_declined(block, config.me))
     )
 

@@ -20,6 +20,10 @@ _KEPT_LINE = re.compile(
     rb"|[ \t]*(DTSTART|DTEND|DURATION|RRULE|RDATE|EXDATE|EXRULE|RECURRENCE-ID)(?![\w-]).*)",
     re.IGNORECASE | re.MULTILINE,
 )
+_WITH_ZONE = ("DTSTART", "DTEND", "RDATE", "EXDATE", "RECURRENCE-ID")
+# A zone's name that lacks the quotes which its commas, colons or semicolons call for. It ends at the next
+# parameter, or at the colon before a date.
+_UNQUOTED_ZONE = re.compile(r';TZID=([^"]{1,200}?)(?=;[A-Z-]{1,40}=|: ?\d{4}-?\d\d-?\d\d)', re.IGNORECASE)
 _WEB_PAGE = re.compile(rb"<(?:!doctype html|html|head|body|form|script)\b", re.IGNORECASE)
 
 
@@ -37,6 +41,8 @@ class RawComponent:
         for line in self.lines.get(name, ()):
             if len(line) > _MAX_LINE_LENGTH:
                 raise UnreadableEvent(f"its {name} is too long")
+            if name in _WITH_ZONE:
+                line = _UNQUOTED_ZONE.sub(_quoted_zone, line, count=1)
             try:
                 _, parameters, value = Contentline(line).parts()  # type: ignore[no-untyped-call]
             except ValueError:
@@ -46,7 +52,7 @@ class RawComponent:
     def text(self, name: str) -> str:
         """Gives the first value of a property. It never fails, so a malformed title hides no meeting."""
         line = self.lines.get(name, [""])[0]
-        if '"' in line or "\\" in line:
+        if '"' in line or "\\" in line or (name == "DTSTART" and line.count(":") > 1):
             try:
                 return next(self.properties(name))[1]
             except UnreadableEvent:
@@ -55,6 +61,11 @@ class RawComponent:
 
     def inner(self, kind: str) -> list["RawComponent"]:
         return [block for block in self.blocks if block.kind == kind]
+
+
+def _quoted_zone(found: re.Match[str]) -> str:
+    name = found[1].replace("\\", "")
+    return f';TZID="{name}"'
 
 
 def split_calendars(content: bytes) -> list[RawComponent]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import IO
 
 from ivy_heartbeat.checks.calendar.config import scheme_of
@@ -14,6 +14,7 @@ from ivy_heartbeat.model.errors import aws_cause, raise_if_out_of_resources
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.s3 import bucket_and_key
 from ivy_heartbeat.net.fetch import Request, fetch
+from ivy_heartbeat.net.text import as_utf8
 from ivy_heartbeat.net.url import Url
 
 _ADVICE = {
@@ -22,14 +23,16 @@ _ADVICE = {
     404: "Check the feed's address",
 }
 
+_Opened = tuple[IO[bytes], str]  # the content, and its Content-Type if it has one
+
 
 def read_source(source: str, query: Query, host: Host) -> list[CalendarData]:
     if not source:
         raise SourceError("config", "it is blank. Give it a file or a URL")
     opener = {"": _open_file, "s3": _open_object}.get(scheme_of(source), _open_url)
     by_name: dict[str, CalendarData] = {}
-    with opener(source, query, host) as file, loaded(file, query) as content:
-        for calendar in split_calendars(content):
+    with opener(source, query, host) as (file, content_type), loaded(file, query) as content:
+        for calendar in split_calendars(as_utf8(content, content_type)):
             name = calendar.text("X-WR-CALNAME") or calendar.text("NAME")
             read_events(calendar, query, by_name.setdefault(name, CalendarData(name)))
             check_count(sum(len(each.events) for each in by_name.values()))
@@ -37,7 +40,7 @@ def read_source(source: str, query: Query, host: Host) -> list[CalendarData]:
 
 
 @contextmanager
-def _open_file(source: str, _query: Query, host: Host) -> Iterator[IO[bytes]]:
+def _open_file(source: str, _query: Query, host: Host) -> Iterator[_Opened]:
     # Errors quote the path as typed, because only that spelling is scrubbed if the path is a secret.
     try:
         path = host.path(source)
@@ -49,26 +52,26 @@ def _open_file(source: str, _query: Query, host: Host) -> Iterator[IO[bytes]]:
         cause = error.strerror if isinstance(error, OSError) else "it is not a valid path"
         raise SourceError("file", f"cannot read the file {source}: {cause}") from None
     with file:
-        yield file
+        yield file, ""
 
 
 @contextmanager
-def _open_url(source: str, query: Query, host: Host) -> Iterator[IO[bytes]]:
+def _open_url(source: str, query: Query, host: Host) -> Iterator[_Opened]:
     url = re.sub("(?i)^webcals?:", "https:", source)
     ca_file = host.path(query.config.ca_file) if query.config.ca_file else None
     with spool() as file:
         request = Request(url, ca_file=ca_file, max_bytes=MAX_FEED_BYTES + 1)
-        status = fetch(request, query.deadline, file.write).status
-        if status != 200:
+        response = fetch(request, query.deadline, file.write)
+        if (status := response.status) != 200:
             answer = f"{Url.parse(url).authority} answered HTTP {status}"
             if status in _ADVICE:
                 raise SourceError("address", f"{answer}. {_ADVICE[status]}")
             raise SourceError("status", answer)
-        yield file
+        yield file, response.headers.get("Content-Type", "")
 
 
 @contextmanager
-def _open_object(source: str, query: Query, host: Host) -> Iterator[IO[bytes]]:
+def _open_object(source: str, query: Query, host: Host) -> Iterator[_Opened]:
     client = host.aws("s3")  # first: it imports botocore under a lock
     from botocore.exceptions import BotoCoreError, ClientError
 
@@ -77,12 +80,12 @@ def _open_object(source: str, query: Query, host: Host) -> Iterator[IO[bytes]]:
         raise SourceError("config", "it names no object. Give s3://BUCKET/KEY")
     with spool() as file:
         try:
-            body = client.get_object(Bucket=bucket, Key=key)["Body"]
-            with body:
+            stored = client.get_object(Bucket=bucket, Key=key)
+            with closing(stored["Body"]) as body:
                 while file.tell() <= MAX_FEED_BYTES and (piece := body.read(64 * 1024)):
                     query.check_time()
                     file.write(piece)
         except (BotoCoreError, ClientError) as error:
             raise_if_out_of_resources(error)
             raise SourceError("s3", f"cannot read {source} ({aws_cause(error)})") from None
-        yield file
+        yield file, stored.get("ContentType", "")

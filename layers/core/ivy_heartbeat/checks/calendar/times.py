@@ -4,17 +4,16 @@ icalendar's parser keeps every VTIMEZONE by name for the whole process, and the 
 "Customized Time Zone" would then shift another's events, so zones are looked up here, for each calendar.
 """
 
+import copy
 import re
 from datetime import UTC, date, datetime, timedelta, tzinfo
-from typing import cast
-from zoneinfo import ZoneInfo
+from typing import Self, cast
 
 from icalendar import Component, Timezone, vDuration
-from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
 from ivy_heartbeat.checks.calendar.feed import RawComponent
 from ivy_heartbeat.checks.calendar.model import UnreadableEvent
-from ivy_heartbeat.model.errors import raise_if_out_of_resources
+from ivy_heartbeat.checks.calendar.zones import described_by, plain_name, well_known
 
 _TIME = re.compile(r"\d{4}-?\d\d-?\d\d(T\d\d:?\d\d(?::?\d\d)?(?:Z|[+-]\d\d:?\d\d)?)?", re.ASCII)
 _MAX_OBSERVANCES = 400
@@ -25,12 +24,23 @@ _ZONE_RULE_PART = re.compile(
 )
 
 
+class UnknownZone(UnreadableEvent):
+    """An event's time zone is not well known, and neither its feed nor its name says what it is."""
+
+
 class Times:
     def __init__(self, calendar: RawComponent, user_zone: tzinfo) -> None:
-        self._definitions = {block.text("TZID"): block for block in calendar.inner("VTIMEZONE")}
+        self._definitions = {plain_name(block.text("TZID")): block for block in calendar.inner("VTIMEZONE")}
         self._zones: dict[str, tzinfo | None] = {}
-        self._declared = _well_known(calendar.text("X-WR-TIMEZONE"))
+        self._assumed: tzinfo | None = None
+        self._declared = self._find_zone(calendar.text("X-WR-TIMEZONE"))
         self.floating = self._declared or user_zone
+
+    def assuming(self, zone: tzinfo) -> Self:
+        """Gives a copy that takes every unknown zone to be this one."""
+        times = copy.copy(self)
+        times._assumed = zone
+        return times
 
     def parse(self, value: str, parameters: dict[str, str], floating: tzinfo) -> date:
         """Gives a date, or a datetime with a zone. A time that names no zone is read in `floating`."""
@@ -73,17 +83,16 @@ class Times:
         return (start, end) if start.timestamp() <= end.timestamp() else (end, start)
 
     def _zone(self, name: str) -> tzinfo:
-        if name not in self._zones:
-            # A name like /mozilla.org/20070129_1/Europe/Berlin ends in the zone's usual one.
-            tails = ("/".join(name.split("/")[-count:]) for count in (3, 2) if name.startswith("/"))
-            self._zones[name] = (
-                _well_known(name)
-                or _defined(self._definitions.get(name))
-                or next(filter(None, map(_well_known, tails)), None)
-            )
-        if zone := self._zones[name]:
+        if zone := self._find_zone(name) or self._assumed:
             return zone
-        raise UnreadableEvent(f"its time zone {name[:60]!r} is unknown")
+        raise UnknownZone(f"its time zone {name[:60]!r} is unknown")
+
+    def _find_zone(self, name: str) -> tzinfo | None:
+        if name and name not in self._zones:
+            # A feed's own definition of "GMT+0100" may have summer time, so it comes before the name's.
+            definition = self._definitions.get(plain_name(name))
+            self._zones[name] = well_known(name) or _defined(definition) or described_by(name)
+        return self._zones.get(name)
 
 
 def zoned(moment: date, zone: tzinfo) -> datetime:
@@ -100,15 +109,6 @@ def after(start: datetime, duration: str) -> datetime:
         raise UnreadableEvent(f"{duration[:30]!r} is not a duration like PT1H30M") from None
     days = timedelta(days=length.days if re.search("[DWdw]", duration) else 0)
     return ((start + days).astimezone(UTC) + (length - days)).astimezone(start.tzinfo)
-
-
-def _well_known(name: str) -> tzinfo | None:
-    """Looks up an IANA or Windows zone name."""
-    try:
-        return ZoneInfo(WINDOWS_TO_OLSON.get(name, name)) if 0 < len(name) < 100 else None
-    except (KeyError, ValueError, OSError) as error:
-        raise_if_out_of_resources(error)
-        return None
 
 
 def _defined(definition: RawComponent | None) -> tzinfo | None:

@@ -18,7 +18,7 @@ from ivy_heartbeat.model.errors import TooLarge
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result, Status
 from ivy_heartbeat.model.task import cause_digest
-from ivy_heartbeat.model.text import counted
+from ivy_heartbeat.model.text import caseless, counted
 from ivy_heartbeat.net.errors import FetchError
 
 _MAX_TRACKED = 1000  # clashing events; their digests fit the check state, and their causes an incident
@@ -165,12 +165,12 @@ def _read_account(query: Query, context: CheckContext) -> Iterable[CalendarData]
 
 
 def _is_chosen(name: str, config: CalendarConfig) -> bool:
-    return not config.calendar_name or name.casefold() in map(str.casefold, config.calendar_name)
+    return not config.calendar_name or caseless(name) in map(caseless, config.calendar_name)
 
 
 def _check_names(names: list[str], config: CalendarConfig, context: CheckContext) -> None:
     for wanted in config.calendar_name:
-        if wanted.casefold() not in map(str.casefold, names):
+        if caseless(wanted) not in map(caseless, names):
             there = ", ".join(repr(name) for name in sorted(names)[:10])
             named = f"named {wanted!r}" if context.may_repeat("calendar_name") else "of that name"
             raise SourceError("name", f"there is no calendar {named}. Choose from {there}")
