@@ -83,9 +83,9 @@ def test_100_mb_of_output_gives_a_short_summary(check, redirect):
     assert (result.status, result.summary) == ("ok", "x" * 299 + "…")
 
 
-def test_only_the_start_of_the_output_is_held(tmp_path):
-    ended = run(["head", "-c", "1000000", "/dev/zero"], tmp_path, PATH, Deadline(30), 100)
-    assert ended == (0, bytes(100), b"")
+def test_only_the_start_and_the_end_of_the_output_are_held(tmp_path):
+    ended = run(["seq", "200000"], tmp_path, PATH, Deadline(30), 6)
+    assert ended == (0, b"1\n2\n3\n", b"", b"00000\n", b"")
 
 
 def test_a_child_left_holding_the_output_is_not_waited_for(check, world):

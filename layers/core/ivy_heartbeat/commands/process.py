@@ -1,4 +1,4 @@
-"""Runs a process to its end or to the deadline, keeping only the start of what it prints."""
+"""Runs a process to its end or to the deadline, keeping only the start and the end of what it prints."""
 
 import contextlib
 import os
@@ -8,6 +8,7 @@ import signal
 import subprocess
 import threading
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,15 @@ class Ended(NamedTuple):
     status: int | None  # None at the deadline; minus the signal's number if one ended it
     stdout: bytes
     stderr: bytes
+    # The last bytes of each. Of a short output, they are the same as the first.
+    stdout_end: bytes = b""
+    stderr_end: bytes = b""
+
+
+@dataclass
+class _Output:
+    start: bytearray = field(default_factory=bytearray)
+    end: bytearray = field(default_factory=bytearray)
 
 
 def run(
@@ -67,15 +77,16 @@ def run(
         finally:
             kill_group()
     timed_out = process.returncode == -signal.SIGKILL and not deadline.remaining()
-    return Ended(None if timed_out else process.returncode, bytes(stdout), bytes(stderr))
+    status = None if timed_out else process.returncode
+    return Ended(status, bytes(stdout.start), bytes(stderr.start), bytes(stdout.end), bytes(stderr.end))
 
 
 def _collect(
     process: "subprocess.Popen[bytes]", deadline: Deadline, keep: int, stdin: bytes
-) -> tuple[bytearray, bytearray]:
+) -> tuple[_Output, _Output]:
     """Writes standard input and reads both outputs, until the process exits or the deadline passes."""
     assert process.stdout and process.stderr
-    outputs = bytearray(), bytearray()
+    outputs = _Output(), _Output()
     with selectors.PollSelector() as pipes:  # poll needs no descriptor, and has no limit on their numbers
         pipes.register(process.stdout, selectors.EVENT_READ, outputs[0])
         pipes.register(process.stderr, selectors.EVENT_READ, outputs[1])
@@ -93,9 +104,11 @@ def _collect(
                 piece = os.read(pipe.fd, _READ_BYTES)
                 if not piece:
                     pipes.unregister(pipe.fileobj)
-                elif room := keep - len(pipe.data):
-                    pipe.data.extend(piece[:room])
+                elif room := keep - len(pipe.data.start):
+                    pipe.data.start.extend(piece[:room])
                     kept_more = True
+                pipe.data.end.extend(piece)
+                del pipe.data.end[:-keep]
             if exited and not kept_more:
                 break
     return outputs

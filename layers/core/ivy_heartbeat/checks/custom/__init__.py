@@ -1,4 +1,4 @@
-"""Runs a command, and reads its exit status and the first line it prints."""
+"""Runs a command, and reads its exit status and what it prints."""
 
 import errno
 import logging
@@ -13,10 +13,7 @@ from ivy_heartbeat.model.config import CheckConfig, Unresolved
 from ivy_heartbeat.model.errors import raise_if_out_of_resources
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.model.text import printable
-from ivy_heartbeat.secrets import MAX_SECRET_BYTES, Secrets
 
-_KEPT_BYTES = 2 * MAX_SECRET_BYTES
 _UNKNOWN, _NOT_RUNNABLE, _NOT_FOUND = 3, 126, 127  # exit statuses
 
 logger = logging.getLogger(__name__)
@@ -37,6 +34,7 @@ class CustomConfig(CheckConfig):
 
 
 def evaluate(config: CustomConfig, context: CheckContext) -> Result:
+    from ivy_heartbeat.checks.custom.summary import KEPT_BYTES, summary_of
     from ivy_heartbeat.commands.process import run
 
     if not "".join(config.command).strip():
@@ -45,7 +43,7 @@ def evaluate(config: CustomConfig, context: CheckContext) -> Result:
         return Result.error(NOT_ALLOWED)
     arguments, environ = invocation(config.command, context.host, context.secrets)
     try:
-        ended = run(arguments, context.host.folder, environ, context.deadline, _KEPT_BYTES)
+        ended = run(arguments, context.host.folder, environ, context.deadline, KEPT_BYTES)
     except ValueError:
         return Result.error(
             "the command, or a value it refers to, holds a NUL or invalid character. Remove it"
@@ -53,14 +51,15 @@ def evaluate(config: CustomConfig, context: CheckContext) -> Result:
     except OSError as error:
         raise_if_out_of_resources(error)
         return _not_started(error, arguments[0], context.host.folder)
-    line = _first_line(ended.stdout, context.secrets) or _first_line(ended.stderr, context.secrets)
+    line = summary_of(ended, context.secrets)
     logger.debug("the command of %r ended with status %s", context.task.name, ended.status)
     own_words = context.secrets.own_words
     if ended.status is None:
         summary = own_words(f"timed out after {context.deadline.seconds:g} s") + (f": {line}" if line else "")
         return Result.error(summary, exitCode=None).because("timeout")
     if ended.status < 0:
-        return _result(128 - ended.status, line or own_words(f"ended by signal {-ended.status}"))
+        summary = own_words(f"ended by signal {-ended.status}") + (f": {line}" if line else "")
+        return _result(128 - ended.status, summary)
     return _result(ended.status, line or own_words(f"exit status {ended.status}"))
 
 
@@ -84,13 +83,6 @@ def _result(status: int, summary: str) -> Result:
     return make_result(summary, exitCode=status).because(f"exit status {status}")
 
 
-def _first_line(output: bytes, secrets: Secrets) -> str:
-    text: str = secrets.scrub(output.decode("utf-8-sig", errors="replace"))
-    if len(output) == _KEPT_BYTES:  # drop the end: it may hold half a secret, which is not scrubbed
-        text = text.encode()[:-MAX_SECRET_BYTES].decode(errors="ignore")
-    return next(filter(None, (printable(line).strip() for line in text.splitlines())), "")
-
-
 def lambda_obstacles(config: JsonObject) -> list[str]:
     return ["on Lambda its command finds none of your files but those in infra/scripts/"]
 
@@ -98,6 +90,6 @@ def lambda_obstacles(config: JsonObject) -> list[str]:
 CHECK = CheckType(
     CustomConfig,
     evaluate,
-    imports=("ivy_heartbeat.commands.process",),
+    imports=("ivy_heartbeat.checks.custom.summary",),
     lambda_obstacles=lambda_obstacles,
 )
