@@ -71,7 +71,20 @@ def no_free_descriptors():
 
 @pytest.mark.parametrize(
     "case",
-    ["http", "http by name", "http with a secret file", "custom", "email", "calendar", "system_health"],
+    [
+        "http",
+        "http by name",
+        "http with a secret file",
+        "custom",
+        "email",
+        "calendar",
+        "system_health",
+        "tcp",
+        "tcp by name",
+        "dns",
+        "dns by name",
+        "icmp",
+    ],
 )
 def test_running_out_of_file_descriptors_is_named(world, case):
     (world.folder / "a.ics").write_text(calendar())
@@ -85,6 +98,11 @@ def test_running_out_of_file_descriptors_is_named(world, case):
         "email": {"imap_host": "127.0.0.1", "imap_port": port, "imap_user": "ada", "imap_pass": "s3cret"},
         "calendar": {"source": "a.ics"},
         "system_health": {},
+        "tcp": {"host": "127.0.0.1", "port": port},
+        "tcp by name": {"host": "localhost", "port": port},
+        "dns": {"host": "example.test", "server": f"127.0.0.1:{port}"},
+        "dns by name": {"host": "example.test", "server": f"localhost:{port}"},
+        "icmp": {"host": "127.0.0.1", "count": 1},
     }[case]
     world.evaluate(case.split()[0], config)  # so that everything is imported
     with no_free_descriptors():

@@ -7,6 +7,7 @@ import socket
 import time
 
 import icmplib
+from icmplib.sockets import ICMPSocket
 
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
 from ivy_heartbeat.net.deadline import Deadline
@@ -45,7 +46,7 @@ def ping(address: Address, count: int, wait_seconds: float, deadline: Deadline) 
     return len(pings.sent_at), list(pings.times.values())
 
 
-def _open(address: Address) -> icmplib.ICMPSocket:
+def _open(address: Address) -> ICMPSocket:
     """Opens the kind of socket that needs no privilege or, failing that, a raw one."""
     kind = icmplib.ICMPv6Socket if address.family == socket.AF_INET6 else icmplib.ICMPv4Socket
     for privileged in (False, True):
@@ -68,7 +69,7 @@ def _open(address: Address) -> icmplib.ICMPSocket:
 class _Pings:
     """The pings of one run. A reply counts once, whenever it comes and in whatever order."""
 
-    def __init__(self, icmp: icmplib.ICMPSocket, address: Address) -> None:
+    def __init__(self, icmp: ICMPSocket, address: Address) -> None:
         self.sent_at: list[float] = []  # by sequence number
         self.times: dict[int, float] = {}
         self._icmp = icmp
