@@ -249,4 +249,4 @@ def test_a_webhook_loads_neither_apprise_nor_boto3(world, hook, ops):
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
 
     assert len(hook.accepted) == 1
-    assert {"apprise", "botocore", "urllib3"} & set(loaded) == {"urllib3"}
+    assert {"apprise", "botocore", "pycurl"} & set(loaded) == {"pycurl"}

@@ -190,6 +190,6 @@ def test_push_is_told_what_cannot_work_on_lambda(config, obstacles):
 def test_reading_a_checklist_loads_neither_calendar_nor_mail_libraries():
     code = (
         "import sys, ivy_heartbeat.checks.calendar, ivy_heartbeat.checks.email;"
-        "print({'icalendar', 'imap_tools', 'urllib3'} & sys.modules.keys())"
+        "print({'icalendar', 'imap_tools', 'pycurl'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

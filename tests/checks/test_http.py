@@ -265,7 +265,7 @@ def test_the_api_may_change_only_expectations():
     editable = {"expect_status", "expect_text", "expect_json", "max_response_ms", "min_cert_days"}
     editable |= {"expect_regex", "reject_text"}
     assert HttpConfig.keys_marked(Mark.EDITABLE) == editable
-    assert HttpConfig.keys_marked(Mark.SECRET) == {"headers", "body"}
+    assert HttpConfig.keys_marked(Mark.SECRET) == {"headers", "body", "proxy"}
 
 
 @pytest.mark.parametrize(
@@ -284,6 +284,7 @@ def test_push_is_told_of_what_lambda_cannot_reach(config, count):
 def test_reading_a_checklist_loads_no_http_library():
     script = (
         "import sys; from ivy_heartbeat.checks.http import HttpConfig;"
-        "HttpConfig.normalize({'url': 'http://a'}); print({'urllib3', 'jmespath'} & set(sys.modules))"
+        "HttpConfig.normalize({'url': 'http://a'});"
+        "print({'pycurl', 'jmespath', 're2', 'w3lib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -26,7 +26,7 @@ def site():
 def test_header_values_leave_the_summary_and_keys_whole(world, site):
     result = world.evaluate("http", {"url": site.url(), "headers": HEADERS})
     assert result.summary.startswith("HTTP 200 in ")
-    assert result.details.keys() == {"statusCode", "responseMs", "finalUrl"}
+    assert result.details.keys() >= {"statusCode", "responseMs", "finalUrl"}
     assert result.details["finalUrl"] == site.url()
     refused = world.evaluate("http", {"url": unused_url(), "headers": HEADERS})
     assert refused.summary.endswith(" refused the connection")

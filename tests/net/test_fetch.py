@@ -2,42 +2,18 @@ import errno
 import gzip
 import itertools
 import socket
-import ssl
 import threading
 import tracemalloc
 import zlib
 from base64 import b64encode
-from datetime import UTC, datetime
 
 import pytest
 
-from ivy_heartbeat.net import tls
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.fetch import FetchError, Request, fetch
 from ivy_heartbeat.net.url import Url
+from tests.net.asking import HEAD, failure, get, moved
 from tests.servers.http import HttpServer, Raw, Reply, unused_url
-
-HEAD = b"HTTP/1.1 200 OK\r\n"
-
-
-@pytest.fixture
-def server():
-    with HttpServer({"/": Reply(body="fine")}) as server:
-        yield server
-
-
-def get(url, **options):
-    return fetch(Request(url, **options), Deadline(30))
-
-
-def failure(url, deadline=None, **options):
-    with pytest.raises(FetchError) as caught:
-        fetch(Request(url, **options), deadline or Deadline(30))
-    return caught.value
-
-
-def moved(location, status=302):
-    return Reply(status, headers={"Location": location})
 
 
 def test_a_request_arrives_as_given_and_any_status_is_a_response(server):
@@ -269,47 +245,3 @@ def test_a_body_that_unpacks_to_a_gigabyte_is_cut_in_little_memory(server):
     tracemalloc.stop()
     assert (len(response.body), response.truncated) == (100_000, True)
     assert peak < 5_000_000
-
-
-@pytest.mark.parametrize("year", [2040, 2060])  # certificates write years from 2050 on in another form
-@pytest.mark.parametrize("verify", [True, False])
-def test_the_expiry_of_a_certificate_is_read_verified_or_not(year, verify):
-    expiry = datetime(year, 3, 4, 5, 6, 7, tzinfo=UTC)
-    with HttpServer(tls=True, certificate={"not_after": expiry}) as server:
-        response = get(server.url(), verify_tls=verify, ca_file=server.ca_file)
-    assert response.cert_expires_at == expiry.timestamp() * 1000
-
-
-def test_a_certificate_must_be_trusted_and_name_the_host():
-    with HttpServer(tls=True) as server:
-        assert failure(server.url()).cause == "certificate"
-        misnamed = server.url().replace("127.0.0.1", "localhost")
-        assert "mismatch" in str(failure(misnamed, ca_file=server.ca_file))
-    assert server.requests == []
-
-
-def test_https_to_a_plain_port_is_a_tls_failure():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-
-        def answer_in_plain():
-            with listener.accept()[0] as connection:
-                connection.recv(4096)
-                connection.sendall(HEAD)
-
-        threading.Thread(target=answer_in_plain, daemon=True).start()
-        assert failure(f"https://127.0.0.1:{listener.getsockname()[1]}/", verify_tls=False).cause == "tls"
-
-
-def test_a_tls_context_is_shared_until_its_file_changes(tmp_path):
-    ca_file = tmp_path / "ca.pem"
-    with HttpServer(tls=True) as old, HttpServer(tls=True) as new:
-        ca_file.write_bytes(old.ca_file.read_bytes())
-        assert tls.client_context(True, ca_file) is tls.client_context(True, ca_file)
-        assert failure(new.url(), ca_file=ca_file).cause == "certificate"
-        ca_file.write_bytes(new.ca_file.read_bytes())
-        assert get(new.url(), ca_file=ca_file).status == 404
-
-
-def test_plain_http_builds_no_tls_context(server, monkeypatch, tmp_path):
-    monkeypatch.delattr(ssl, "SSLContext")
-    assert get(server.url(), ca_file=tmp_path / "missing.pem").status == 200

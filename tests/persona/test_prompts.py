@@ -192,7 +192,7 @@ def test_the_public_api_and_the_check_type_load_no_model_client():
     script = (
         "import sys, ivy_heartbeat.persona as api; public = sorted(n for n in api.__all__ if n.islower());"
         "light = 'pydantic' not in sys.modules; import ivy_heartbeat.checks.persona;"
-        "print(public, light, sorted({'boto3', 'urllib3', 'yaml'} & sys.modules.keys()))"
+        "print(public, light, sorted({'boto3', 'pycurl', 'yaml'} & sys.modules.keys()))"
     )
     printed = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True

@@ -67,6 +67,11 @@ class Secrets:
             self._values |= spellings
             _known.add(spellings)
 
+    def protect_login(self, url: str) -> None:
+        """Marks a URL as secret if it holds a login."""
+        if "@" in url:
+            self.protect(url)
+
     def protect_config(self, model: type[CheckConfig], config: JsonObject) -> None:
         """Marks as secret every part of a task's config that `masked_config` hides."""
 

@@ -5,12 +5,14 @@ import logging
 import math
 import queue
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from ivy_heartbeat.beat.claim import Claim
 from ivy_heartbeat.beat.pauses import PauseDetector
-from ivy_heartbeat.beat.run_check import CheckOutput, run_check
+from ivy_heartbeat.beat.run_check import PROBE_RUN, CheckOutput, CheckRun
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.check_states import CheckState
 from ivy_heartbeat.model.checklist import Settings
@@ -47,6 +49,7 @@ class _Evaluation:
     pauses_before: int
     started: float = field(default_factory=time.monotonic)
     stopped_at: float | None = None
+    run: CheckRun | None = None
 
     @property
     def next_step_at(self) -> float:
@@ -54,13 +57,18 @@ class _Evaluation:
 
 
 class Evaluators:
-    """The checks that are running. One that is late is left behind on its thread, and its answer dropped."""
+    """The checks that are running. One that is late is left behind on its thread, and its answer dropped.
+
+    A probe has no thread while it waits for its server. Its steps before and after that get one only if they
+    may be slow, and are otherwise taken by the caller, inside `start` and `collect`.
+    """
 
     def __init__(self, runtime: Runtime, settings: Settings) -> None:
         self._runtime = runtime
         self._settings = settings
         self._pauses = PauseDetector()
-        self._answers: queue.SimpleQueue[tuple[_Evaluation, Evaluated]] = queue.SimpleQueue()
+        # The runs that have ended, and the probes that can be assessed, each with the time of its answer.
+        self._answers: queue.SimpleQueue[tuple[_Evaluation, Evaluated | float]] = queue.SimpleQueue()
         self._running: set[_Evaluation] = set()
         self._load_failures: dict[str, Result] = {}
 
@@ -72,7 +80,7 @@ class Evaluators:
         try:
             check = self._runtime.checks[type_name]
             check.config.model_rebuild()
-            for module in check.imports:
+            for module in (*check.imports, PROBE_RUN) if check.is_probe else check.imports:
                 load(module)
         except (Exception, SystemExit) as error:
             logger.exception("cannot load the check type %r", type_name)
@@ -86,12 +94,9 @@ class Evaluators:
         if failure := self._load_failures.get(claim.task.definition.type):
             self._answer(evaluation, CheckOutput(claim.error_instead_of_running or failure))
             return
-        try:
-            in_background(
-                lambda: self._answer(evaluation, run_check(self._runtime, self._settings, claim, deadline))
-            )
-        except OutOfResources as error:
-            self._answer(evaluation, CheckOutput(Result.error(str(error)), out_of_resources=True))
+        run = evaluation.run = CheckRun(self._runtime, self._settings, claim, deadline)
+        step = partial(run.start, lambda: self._answers.put((evaluation, time.monotonic())))
+        self._take_step(evaluation, step, on_a_thread=run.needs_thread)
 
     def collect(self, wait_seconds: float) -> list[Evaluated]:
         """Gives the runs that have ended or timed out. Waits for the first, but never past a deadline."""
@@ -116,8 +121,28 @@ class Evaluators:
         ended = self._take_answers(0)
         for evaluation in self._running:
             evaluation.deadline.expire()
+            if evaluation.run and evaluation.run.probe:
+                evaluation.run.probe.interrupt()
         self._pauses.close()
         return ended
+
+    def _take_step(
+        self, evaluation: _Evaluation, step: Callable[[], CheckOutput | None], *, on_a_thread: bool
+    ) -> None:
+        def take() -> None:
+            if output := step():
+                self._answer(evaluation, output)
+
+        try:
+            in_background(take) if on_a_thread else take()
+        except OutOfResources as error:
+            self._answer(evaluation, CheckOutput(Result.error(str(error)), out_of_resources=True))
+
+    def _assess(self, evaluation: _Evaluation, answered_at: float) -> None:
+        run = evaluation.run
+        assert run and run.probe
+        evaluation.started += time.monotonic() - answered_at  # the wait for `collect` is not the task's time
+        self._take_step(evaluation, run.assess, on_a_thread=run.probe.has_body)
 
     def _answer(self, evaluation: _Evaluation, output: CheckOutput) -> None:
         self._answers.put((evaluation, self._ended(evaluation, output)))
@@ -135,9 +160,13 @@ class Evaluators:
         ended: list[Evaluated] = []
         with contextlib.suppress(queue.Empty):
             while True:
-                evaluation, evaluated = self._answers.get(timeout=wait_seconds)
+                evaluation, answer = self._answers.get(timeout=wait_seconds)
                 wait_seconds = 0
-                if evaluation in self._running:
+                if evaluation not in self._running:
+                    continue
+                if isinstance(answer, Evaluated):
                     self._running.remove(evaluation)
-                    ended.append(evaluated)
+                    ended.append(answer)
+                else:
+                    self._assess(evaluation, answer)
         return ended

@@ -2,8 +2,10 @@
 
 import json
 import logging
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from pydantic import ValidationError
 
@@ -11,19 +13,24 @@ from ivy_heartbeat.beat.claim import Claim
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.beat.sanitize import sanitize
 from ivy_heartbeat.blackboard.check_states import RENEW_AFTER, CheckState
-from ivy_heartbeat.checks.base import MAX_STATE_BYTES, CheckContext
+from ivy_heartbeat.checks.base import MAX_STATE_BYTES, CheckContext, Probe
 from ivy_heartbeat.model.brain import Memory
 from ivy_heartbeat.model.checklist import Settings
-from ivy_heartbeat.model.config import Mark, explain_all
+from ivy_heartbeat.model.config import Mark, explain_all, has_reference
 from ivy_heartbeat.model.errors import IvyError, OutOfResources, raise_if_out_of_resources
 from ivy_heartbeat.model.finding import Finding
 from ivy_heartbeat.model.job import Job
+from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result, Status
 from ivy_heartbeat.model.schedule import MAX_INTERVAL
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secrets import Secrets
 
+if TYPE_CHECKING:
+    from ivy_heartbeat.beat.probe_run import ProbeRun
+
+PROBE_RUN = "ivy_heartbeat.beat.probe_run:ProbeRun"  # loaded only for a probe, since it brings libcurl
 MAX_ATTACHED = 50  # memories and jobs of one result; with its notices they must fit one transaction
 _FURTHEST = 25 * MAX_INTERVAL  # from now; a time given in seconds by mistake is further than this
 
@@ -37,59 +44,92 @@ class CheckOutput:
     out_of_resources: bool = False  # the result is about this process, not about what was checked
 
 
-def run_check(runtime: Runtime, settings: Settings, claim: Claim, deadline: Deadline) -> CheckOutput:
-    """Never raises: any failure becomes an `error` result."""
-    context = CheckContext(
-        task=claim.task,
-        now=runtime.clock(),
-        deadline=deadline,
-        host=runtime.host,
-        secrets=Secrets(runtime.host, deadline),
-        settings=settings,
-        blackboard=runtime.board,
-        run_at=claim.run_at,
-        by_hand=claim.forced or claim.task.state.run_request is not None,
-    )
-    out_of_resources = False
-    try:
-        result = claim.error_instead_of_running or _evaluate(runtime, context)
+class CheckRun:
+    """One run of a check. No step raises: any failure becomes an `error` result."""
+
+    def __init__(self, runtime: Runtime, settings: Settings, claim: Claim, deadline: Deadline) -> None:
+        self._claim = claim
+        self._check = runtime.checks[claim.task.definition.type]
+        self.probe: ProbeRun | None = None  # once the check has given one
+        self._context = CheckContext(
+            task=claim.task,
+            now=runtime.clock(),
+            deadline=deadline,
+            host=runtime.host,
+            secrets=Secrets(runtime.host, deadline),
+            settings=settings,
+            blackboard=runtime.board,
+            run_at=claim.run_at,
+            by_hand=claim.forced or claim.task.state.run_request is not None,
+        )
+
+    @property
+    def needs_thread(self) -> bool:
+        """True if `start` may wait: for the check itself, or for a secret."""
+        context = self._context
+        return not self._check.is_probe or has_reference([context.task.config, context.settings.proxy])
+
+    def start(self, on_answer: Callable[[], object]) -> CheckOutput | None:
+        """Runs the check. If that gives a probe, sends it and gives None: call `assess` after `on_answer`."""
+        try:
+            outcome = self._claim.error_instead_of_running or self._evaluate()
+            if not (self._check.is_probe and isinstance(outcome, Probe)):
+                return self._output(outcome)
+            self.probe = probe = load(PROBE_RUN)(outcome, self._context.deadline, on_answer)
+            probe.send()
+        except BaseException as error:  # also SystemExit, which would end the thread without an answer
+            return self._failure(error)
+        return None
+
+    def assess(self) -> CheckOutput:
+        """Has the check assess its probe's answer."""
+        try:
+            assert self.probe
+            return self._output(self.probe.assess())
+        except BaseException as error:
+            return self._failure(error)
+
+    def _evaluate(self) -> Result | Probe:
+        model, secrets = self._check.config, self._context.secrets
+        # What the API can edit is never resolved, or a PUT could read any secret.
+        as_typed = model.keys_marked(Mark.EDITABLE) | model.keys_marked(Mark.UNRESOLVED)
+        values = {
+            key: value if key in as_typed else secrets.resolve(value)
+            for key, value in self._context.task.config.items()
+        }
+        secrets.protect_config(model, values)
+        try:
+            config = model.model_validate(values)
+        except ValidationError as error:
+            return Result.error(explain_all(error)).because("config")
+        return self._check.evaluate(config, self._context)
+
+    def _output(self, result: object) -> CheckOutput:
+        context = self._context
+        if flaw := _flaw(result, context.now):
+            raise IvyError(f"the check type {context.task.definition.type!r} returned {flaw}")
+        assert isinstance(result, Result)
+        if result.status != "ok":
+            context.secrets.raise_if_store_caused_timeout()
+        if result.state is not None:
+            result = result.keeping(_plain_state(result.state, min(self._check.state_bytes, MAX_STATE_BYTES)))
         return CheckOutput(sanitize(result, context.secrets), _state_to_store(context, result.state))
-    except (OutOfResources, MemoryError) as error:
-        summary, out_of_resources = str(error) or "this process ran out of memory", True
-    except IvyError as error:
-        summary = str(error)
-    except BaseException as error:  # also SystemExit, which would end the thread without an answer
-        logger.exception("the check of %r failed", claim.task.name)
-        summary = _describe(error)
-    result = sanitize(Result.error(summary), context.secrets)
-    return CheckOutput(result, _state_to_store(context, None), out_of_resources)
 
-
-def _evaluate(runtime: Runtime, context: CheckContext) -> Result:
-    check, secrets = runtime.checks[context.task.definition.type], context.secrets
-    # What the API can edit is never resolved, or a PUT could read any secret.
-    as_typed = check.config.keys_marked(Mark.EDITABLE) | check.config.keys_marked(Mark.UNRESOLVED)
-    values = {
-        key: value if key in as_typed else secrets.resolve(value)
-        for key, value in context.task.config.items()
-    }
-    secrets.protect_config(check.config, values)
-    try:
-        config = check.config.model_validate(values)
-    except ValidationError as error:
-        return Result.error(explain_all(error)).because("config")
-    try:
-        result = check.evaluate(config, context)
-    except Exception as error:
-        raise_if_out_of_resources(error)
-        raise
-    if flaw := _flaw(result, context.now):
-        raise IvyError(f"the check type {context.task.definition.type!r} returned {flaw}")
-    if result.status != "ok":
-        secrets.raise_if_store_caused_timeout()
-    if result.state is None:
-        return result
-    return result.keeping(_plain_state(result.state, min(check.state_bytes, MAX_STATE_BYTES)))
+    def _failure(self, error: BaseException) -> CheckOutput:
+        if isinstance(error, KeyboardInterrupt) and threading.current_thread() is threading.main_thread():
+            raise error  # Ctrl-C, which is for the whole beat
+        out_of_resources = False
+        try:
+            raise_if_out_of_resources(error)
+        except OutOfResources as shortage:
+            error, out_of_resources = shortage, True
+        if isinstance(error, IvyError):
+            summary = str(error)
+        else:
+            logger.error("the check of %r failed", self._claim.task.name, exc_info=error)
+            summary = _describe(error)
+        result = sanitize(Result.error(summary), self._context.secrets)
+        return CheckOutput(result, _state_to_store(self._context, None), out_of_resources)
 
 
 def _flaw(result: object, now: int) -> str:

@@ -17,6 +17,7 @@ _READERS: dict[str, Reader] = {
     **times.INTERVALS,
     "tick": values.duration(SECOND, DAY),
     "url": values.link_base,
+    "proxy": values.proxy,
     "quiet_hours": values.or_nothing(times.hours, "never"),
     "maintenance": typed_windows,
     "keep_results": values.duration(HOUR, 400 * DAY),
@@ -26,6 +27,7 @@ _MODEL_READERS: dict[str, Reader] = {
     "name": values.setting_text,
     "base_url": values.web_address,
     "api_key": values.setting_text,
+    "proxy": values.proxy,
     "daily_call_limit": values.count(0, 1_000_000),
     "timeout_seconds": values.seconds(MAX_TIMEOUT),
 }

@@ -10,6 +10,7 @@ from ivy_heartbeat.model.clock import SECOND, format_duration, parse_duration
 from ivy_heartbeat.model.config import REFERENCE
 from ivy_heartbeat.model.task import RECENT_RESULTS
 from ivy_heartbeat.model.text import printable
+from ivy_heartbeat.net.url import valid_proxy
 
 MAX_SETTING_BYTES = 4000
 MAX_INSTRUCTION_BYTES = 8000  # it is stored with each notice
@@ -127,6 +128,12 @@ def setting_text(value: Any) -> str:
         raise ValueError(f"over the limit of {MAX_SETTING_BYTES:,} bytes. Shorten it, or use a reference")
     check_references(typed)
     return typed
+
+
+def proxy(value: Any) -> str:
+    """Reads a proxy's URL, or `none`."""
+    typed = setting_text(value)
+    return typed if REFERENCE.search(typed) else valid_proxy(typed)
 
 
 def address(pattern: str, expected: str) -> Callable[[Any], str]:

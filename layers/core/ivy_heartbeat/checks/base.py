@@ -15,6 +15,8 @@ from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.net.deadline import Deadline
+from ivy_heartbeat.net.errors import FetchError
+from ivy_heartbeat.net.messages import Request, Response
 from ivy_heartbeat.secrets import Secrets
 
 ConfigT = TypeVar("ConfigT", bound=CheckConfig)
@@ -57,12 +59,33 @@ class CheckContext:
             self._state = copy.deepcopy(self.stored_state.values)
         return self._state
 
+    def proxy(self, own: str = "") -> str:
+        """Gives the proxy for a `Request`: the task's own if it has one, and otherwise the setting."""
+        if own or not self.settings.proxy:
+            return own
+        proxy: str = self.secrets.resolve(self.settings.proxy)
+        self.secrets.protect_login(proxy)
+        return proxy
+
     def may_repeat(self, key: str) -> bool:
         """True if this key's value may be quoted in a result.
 
         A value set through the API may not: seeing it masked would confirm a guessed secret.
         """
         return key not in self.task.state.overrides.config
+
+
+@dataclass(frozen=True)
+class Probe:
+    """An HTTP request for the beat to send, and the function that turns its answer into a result.
+
+    A check that gives one in place of a result needs no thread while it waits for the server.
+    """
+
+    request: Request
+    assess: Callable[[Response | FetchError], Result]
+    # If true, `assess` gets the body and a thread. If false, it gets neither, and must not wait or take long.
+    needs_body: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,7 +96,7 @@ class CheckType(Generic[ConfigT]):
     """
 
     config: type[ConfigT]
-    evaluate: Callable[[ConfigT, CheckContext], Result]
+    evaluate: Callable[[ConfigT, CheckContext], Result | Probe]
     # Slow modules that `evaluate` needs. They are loaded before any task's time limit starts.
     imports: tuple[str, ...] = ()
     # Given the stored config, says what would keep the task from working on Lambda. `push` warns of it.
@@ -83,3 +106,5 @@ class CheckType(Generic[ConfigT]):
     # True if each result says when to run next, in `check_again_at`. The schedule is then the check's to
     # interpret, and the task also runs as soon as it is added or edited.
     sets_own_time: bool = False
+    # True if `evaluate` may give a `Probe`. It is then called without a thread, and must not wait itself.
+    is_probe: bool = False

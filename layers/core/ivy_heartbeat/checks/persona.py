@@ -27,7 +27,8 @@ def evaluate(config: PersonaConfig, context: CheckContext) -> Result:
     model = situation.model
     if model is None:
         return Result.error(NO_MODEL).because("no model")
-    context.secrets.resolve([model.base_url, model.api_key])  # a missing key shows now, not at the first call
+    # A missing secret shows now, and not at the first call.
+    context.secrets.resolve([model.base_url, model.api_key, model.proxy])
 
     stored = board.personas.all()
     personas = [each for each in stored if not config.personas or _listed(each, config)]

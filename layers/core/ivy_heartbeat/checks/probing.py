@@ -60,7 +60,7 @@ def no_answer(failure: FetchError, context: CheckContext, **details: Any) -> Res
     """Gives an `alert` for a host that did not answer, or an `error` if this machine could not ask."""
     for phrase in failure.own_words:
         context.secrets.own_words(phrase)
-    if failure.cause == "request":
+    if failure.is_on_this_side:
         return Result.error(str(failure))
     # An expiring certificate already has the cause "certificate". Adding "unreachable" when it expires
     # makes sure that the user is told again.

@@ -14,6 +14,7 @@ NO_MODEL = (
 def model_in_effect(settings: Settings, host: Host) -> ModelSettings | None:
     """The checklist's model or, if it names none, the stack's. None if neither does."""
     model = settings.model or ModelSettings(provider="bedrock")
+    model = replace(model, proxy=model.proxy or settings.proxy)
     if model.name:
         return model
     return replace(model, name=host.bedrock_model) if host.bedrock_model else None

@@ -76,7 +76,9 @@ def complete(
         model = replace(
             model, base_url=secrets.resolve(model.base_url), api_key=secrets.resolve(model.api_key)
         )
+        model = replace(model, proxy=secrets.resolve(model.proxy))
         secrets.protect(model.api_key)
+        secrets.protect_login(model.proxy)
         if model.provider == "bedrock":
             return _converse(
                 host.aws("bedrock-runtime"), model.name, prompt, schema, Deadline(seconds), support
@@ -113,7 +115,9 @@ def _chat(
         if schema and support.takes_schema is not False:
             bound = {"name": schema.name, "strict": True, "schema": schema.json_schema}
             body["response_format"] = {"type": "json_schema", "json_schema": bound}
-        request = Request(url, "POST", headers, json.dumps(body).encode(), follow_redirects=False)
+        request = Request(
+            url, "POST", headers, json.dumps(body).encode(), follow_redirects=False, proxy=model.proxy
+        )
         response = fetch(request, deadline)
         if response.status == 200:
             support = replace(_confirmed(support, schema), takes_max_tokens=limit == "max_tokens")

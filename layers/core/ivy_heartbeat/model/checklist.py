@@ -33,6 +33,7 @@ class ModelSettings:
     name: str = ""
     base_url: str = ""
     api_key: str = field(default="", repr=False)  # a secret; may hold references
+    proxy: str = field(default="", repr=False)  # in place of the setting
     daily_call_limit: int = 50
     timeout_ms: int = 120 * SECOND
 
@@ -49,6 +50,7 @@ class Settings:
     model: ModelSettings | None = None
     sync_path: str | None = None
     url: str = ""  # the dashboard's address, for links in notices
+    proxy: str = field(default="", repr=False)  # for every HTTP request; may hold a login and references
     keep_results_ms: int = 30 * DAY
     maintenance: tuple[Window, ...] = ()  # each task's definition holds these too
 

@@ -75,14 +75,20 @@ def look_up(host: str, port: int, deadline: Deadline) -> list[Address]:
 
     Raises `socket.gaierror` if it has none or the time runs out, and `OutOfResources`.
     """
-
-    def ask() -> list[Address]:
-        found = socket.getaddrinfo(ascii_host(host).encode(), port, type=socket.SOCK_STREAM)
-        return list(dict.fromkeys(Address(family, sockaddr) for family, _, _, _, sockaddr in found))
-
     try:
-        return ask() if as_ip_address(host) else deadline.run(ask)
+        if as_ip_address(host):
+            return addresses_of(host, port)
+        return deadline.run(lambda: addresses_of(host, port))
+    except TimeoutError:
+        raise socket.gaierror("the lookup timed out") from None
+
+
+def addresses_of(host: str, port: int) -> list[Address]:
+    """As `look_up`, but waits for as long as the system's resolver does."""
+    try:
+        found = socket.getaddrinfo(ascii_host(host).encode(), port, type=socket.SOCK_STREAM)
     except (OSError, ValueError) as error:  # on Lambda an unknown name can be a plain OSError
         raise_if_out_of_resources(error)
         require_free_descriptor()
         raise socket.gaierror("the lookup failed") from None
+    return list(dict.fromkeys(Address(family, sockaddr) for family, _, _, _, sockaddr in found))

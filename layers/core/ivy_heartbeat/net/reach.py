@@ -30,6 +30,8 @@ def host_obstacles(key: str, host: str) -> list[str]:
 
 
 def ca_file_obstacles(config: JsonObject) -> list[str]:
-    if config.get("ca_file") and not str(config["ca_file"]).startswith("/opt/"):
-        return ["its ca_file is a local file. Ship it in a layer, and give its path under /opt/"]
-    return []
+    return [
+        f"its {key} is a local file. Ship it in a layer, and give its path under /opt/"
+        for key in ("ca_file", "client_cert", "client_key")
+        if config.get(key) and not str(config[key]).startswith("/opt/")
+    ]

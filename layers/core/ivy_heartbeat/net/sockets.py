@@ -14,6 +14,7 @@ import ssl
 from collections.abc import Iterator
 
 from ivy_heartbeat.model.errors import raise_if_out_of_resources, require_free_descriptor
+from ivy_heartbeat.net import errors
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.net.hosts import Address, ascii_host
@@ -141,29 +142,22 @@ def explain(error: OSError, server: str, deadline: Deadline) -> FetchError:
     if isinstance(error, ssl.SSLCertVerificationError):
         require_free_descriptor()
     logger.debug("no answer from %s: %s", server, type(error).__name__)
-    failure = _reworded(error, server, deadline)
-    failure.own_words = str(failure).partition(": ")[0].split(server)
-    return failure
-
-
-def _reworded(error: OSError, server: str, deadline: Deadline) -> FetchError:
     match error:
         case socket.gaierror():
-            return FetchError("dns", f"the DNS lookup of {server} failed")
+            return errors.lookup_failed(server)
         case _ if not deadline.remaining():
-            return FetchError("timeout", f"{server} did not answer within {deadline.seconds:g} s")
+            return errors.about(server, "timeout", f"{server} did not answer within {deadline.seconds:g} s")
         case ssl.SSLCertVerificationError():
-            return FetchError(
-                "certificate", f"the certificate of {server} is not valid: {error.verify_message}"
-            )
+            return errors.bad_certificate(server, error.verify_message)
         case ssl.SSLError():
-            reason = (error.reason or "closed").lower().replace("_", " ")
-            return FetchError("tls", f"TLS with {server} failed: {reason}")
+            return errors.tls_failed(server, (error.reason or "closed").lower().replace("_", " "))
         case ConnectionRefusedError():
-            return FetchError("refused", f"{server} refused the connection")
+            return errors.cannot_connect(server, errno.ECONNREFUSED)
         case ConnectionError():
-            return FetchError("broken", f"{server} closed the connection before the end of its answer")
+            return errors.closed_early(server)
         case _ if error.errno in _LOCAL_FAULTS:
-            return FetchError("request", f"this machine could not ask {server}: {error.strerror}")
+            return errors.failed_here(server, error)
         case _:
-            return FetchError("unreachable", f"cannot reach {server}: {error.strerror or 'timed out'}")
+            return errors.about(
+                server, "unreachable", f"cannot reach {server}: {error.strerror or 'timed out'}"
+            )

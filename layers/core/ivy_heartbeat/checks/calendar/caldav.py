@@ -1,6 +1,5 @@
 """Finds an account's calendars on a CalDAV server, and asks each for the events in the window."""
 
-from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -62,8 +61,7 @@ class Account:
         self._query = query
         self._url = Url.parse(config.caldav_url)
         self._ca_file = host.path(config.ca_file) if config.ca_file else None
-        login = b64encode(f"{config.username}:{config.password}".encode(errors="replace")).decode()
-        self._authorization = f"Basic {login}" if config.username else self._url.authorization
+        self._login = (config.username, config.password) if config.username else self._url.login
 
     def calendars(self) -> list[Resource]:
         """Gives the calendar that the URL names or, for a user's or server's URL, all that hold events."""
@@ -150,10 +148,14 @@ class Account:
     @contextmanager
     def _request(self, method: str, url: Url, depth: int, body: str) -> Iterator[tuple[Url, list[Element]]]:
         headers = {"Depth": str(depth), "Content-Type": "application/xml; charset=utf-8"}
-        if self._authorization:
-            headers["Authorization"] = self._authorization
         request = Request(
-            str(url), method, headers, body.encode(), ca_file=self._ca_file, max_bytes=MAX_FEED_BYTES + 1
+            str(url),
+            method,
+            headers,
+            body.encode(),
+            ca_file=self._ca_file,
+            max_bytes=MAX_FEED_BYTES + 1,
+            login=self._login,
         )
         with spool() as file:
             response = fetch(request, self._query.deadline, file.write)

@@ -1,29 +1,21 @@
 """Compares a response's body with what the task expects of it."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.http import json_body, patterns
 from ivy_heartbeat.checks.http.config import HttpConfig, listed
 from ivy_heartbeat.checks.http.request import MAX_BODY_BYTES
+from ivy_heartbeat.checks.probing import Fault
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.lazy import load
-
-if TYPE_CHECKING:
-    from ivy_heartbeat.net.fetch import Response
-
-# What is wrong, as a cause and a phrase for the summary. Without a cause, it could not be checked at all.
-# The phrase must hold no secret: scrub whatever it quotes.
-Fault = tuple[str | None, str]
+from ivy_heartbeat.net.messages import Response
 
 _TRUNCATED = f"the body goes on past the limit of {MAX_BODY_BYTES // 1_000_000} MB"
 
 
-def body_faults(
-    config: HttpConfig, response: "Response", body: bytes, context: CheckContext
-) -> Iterator[Fault]:
-    text = load("ivy_heartbeat.net.text:decode")(body, response.headers.get("Content-Type", ""))
+def body_faults(config: HttpConfig, response: Response, context: CheckContext) -> Iterator[Fault]:
+    text = load("ivy_heartbeat.net.text:decode")(response.body, response.headers.get("Content-Type", ""))
     yield from _text_faults(config, text, response.truncated, context)
     if config.expect_json and response.truncated:
         yield None, f"{_TRUNCATED}, so it cannot be read as JSON"

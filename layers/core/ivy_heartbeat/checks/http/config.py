@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator
 
 from ivy_heartbeat.checks.http import json_body, patterns
 from ivy_heartbeat.checks.http.request import RequestConfig, WebAddress
+from ivy_heartbeat.checks.probing import MaxResponseMs, MinCertDays
 from ivy_heartbeat.model.config import Editable
 from ivy_heartbeat.model.record import JsonObject
 
@@ -62,8 +63,8 @@ class HttpConfig(RequestConfig):
     reject_text: Editable[_Texts] = None
     expect_regex: Editable[Annotated[_Texts, AfterValidator(_patterns)]] = None
     expect_json: Editable[Annotated[str | None, BeforeValidator(json_body.expression)]] = None
-    max_response_ms: Editable[Annotated[int, Field(gt=0)] | None] = None
-    min_cert_days: Editable[Annotated[int, Field(ge=0)] | None] = None
+    max_response_ms: MaxResponseMs = None
+    min_cert_days: MinCertDays = None
 
     @property
     def looks_at_body(self) -> bool:

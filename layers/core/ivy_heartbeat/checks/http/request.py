@@ -1,17 +1,18 @@
 """The keys that say how to request a URL. The `http` check and a watch's `page` and `feed` share them."""
 
 import re
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.model.config import CheckConfig, Secret
+from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.net.messages import Request
 from ivy_heartbeat.net.reach import ca_file_obstacles, is_local_url
-
-if TYPE_CHECKING:
-    from ivy_heartbeat.net.fetch import Request
+from ivy_heartbeat.net.url import NO_PROXY, valid_proxy
 
 MAX_BODY_BYTES = 2_000_000
 
@@ -35,6 +36,7 @@ def _body(typed: object) -> object:
 
 
 WebAddress = Annotated[str, AfterValidator(_url)]
+Proxy = Secret[Annotated[str, AfterValidator(valid_proxy)]]
 
 
 class RequestConfig(CheckConfig):
@@ -46,13 +48,24 @@ class RequestConfig(CheckConfig):
     follow_redirects: bool = True
     verify_tls: bool = True
     ca_file: str | None = None
+    client_cert: str | None = None
+    client_key: str | None = None
+    proxy: Proxy = ""
+
+    @classmethod
+    def is_secret(cls, key: str, text: str) -> bool:
+        return key != "proxy" or "@" in text  # a proxy without a login may be shown
 
 
 def build_request(
     config: RequestConfig, url: str, context: CheckContext, max_bytes: int = MAX_BODY_BYTES
-) -> "Request":
+) -> Request:
     """Gives the request that the config describes, to pass to `fetch`."""
-    from ivy_heartbeat.net.fetch import Request
+    if config.client_key and not config.client_cert:
+        raise InvalidInput("client_key is set without client_cert. Add the certificate's file")
+
+    def path(typed: str | None) -> Path | None:
+        return context.host.path(typed) if typed else None
 
     is_json = config.body and config.body.lstrip().startswith(("{", "["))
     return Request(
@@ -62,14 +75,18 @@ def build_request(
         None if config.body is None else config.body.encode(errors="replace"),
         follow_redirects=config.follow_redirects,
         verify_tls=config.verify_tls,
-        ca_file=context.host.path(config.ca_file) if config.ca_file else None,
+        ca_file=path(config.ca_file),
         max_bytes=max_bytes,
+        proxy=context.proxy(config.proxy),
+        client_cert=path(config.client_cert),
+        client_key=path(config.client_key),
     )
 
 
 def request_obstacles(config: JsonObject, url_key: str = "url") -> list[str]:
     """Says what would keep the request from working on Lambda."""
     obstacles = []
-    if is_local_url(str(config.get(url_key, ""))):
-        obstacles.append(f"its {url_key} is on this machine or its network, which Lambda cannot reach")
+    key = url_key if str(config.get("proxy") or NO_PROXY).lower() == NO_PROXY else "proxy"
+    if is_local_url(re.sub("^socks5h?:", "http:", str(config.get(key, "")))):
+        obstacles.append(f"its {key} is on this machine or its network, which Lambda cannot reach")
     return obstacles + ca_file_obstacles(config)

@@ -1,0 +1,68 @@
+"""Sends a probe's request without a thread of its own, and keeps the answer until it is assessed."""
+
+import threading
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+from tempfile import SpooledTemporaryFile
+
+from ivy_heartbeat.checks.base import Probe
+from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.net.deadline import Deadline
+from ivy_heartbeat.net.errors import FetchError
+from ivy_heartbeat.net.loop import shared_loop
+from ivy_heartbeat.net.transfer import Outcome, Transfer
+
+# Longer bodies are kept on disk and assessed one at a time, so that hundreds of them take little memory.
+_SMALL_BODY_BYTES = 64_000
+_one_large_body = threading.Lock()
+
+
+class ProbeRun:
+    """`on_answer` is called once `assess` can be, usually on the HTTP loop's thread. It must not wait."""
+
+    def __init__(self, probe: Probe, deadline: Deadline, on_answer: Callable[[], object]) -> None:
+        self._probe = probe
+        self._deadline = deadline
+        self._on_answer = on_answer
+        self._body = SpooledTemporaryFile(_SMALL_BODY_BYTES) if probe.needs_body else None  # noqa: SIM115
+        self._outcome: Outcome | None = None
+
+    @property
+    def has_body(self) -> bool:
+        """True if there is a body to assess, which may take long."""
+        return self._body is not None and not isinstance(self._outcome, Exception)
+
+    def send(self) -> None:
+        """Returns at once. Raises `OutOfResources` if the HTTP loop cannot start."""
+        sink = self._body.write if self._body else len
+        try:
+            transfer = Transfer(self._probe.request, self._deadline, sink, self._answered)
+        except FetchError as failure:
+            self._answered(failure)
+        else:
+            shared_loop().start(transfer)
+
+    def interrupt(self) -> None:
+        """Ends the request, after its deadline was ended early."""
+        if self._outcome is None:
+            shared_loop().look_at_deadlines()
+
+    def assess(self) -> Result:
+        """Raises what the check raises, and any failure of the request that is not a `FetchError`."""
+        outcome = self._outcome
+        assert outcome is not None
+        with self._body or nullcontext():
+            if isinstance(outcome, FetchError):
+                return self._probe.assess(outcome)
+            if isinstance(outcome, Exception):
+                raise outcome
+            if self._body is None:
+                return self._probe.assess(outcome)
+            with _one_large_body if self._body.tell() > _SMALL_BODY_BYTES else nullcontext():
+                self._body.seek(0)
+                return self._probe.assess(replace(outcome, body=self._body.read()))
+
+    def _answered(self, outcome: Outcome) -> None:
+        self._outcome = outcome
+        self._on_answer()

@@ -1,0 +1,75 @@
+"""An HTTP request and its response. Importing them loads no HTTP library."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ivy_heartbeat.model.lazy import load
+
+if TYPE_CHECKING:
+    from email.message import Message
+
+Sink = Callable[[bytes], object]  # takes a body, piece by piece
+
+
+@dataclass(frozen=True, repr=False)
+class Request:
+    url: str
+    method: str = "GET"
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes | None = None
+    # As in a browser, a 301, 302 or 303 turns a POST into a GET: turn this off to deliver something.
+    follow_redirects: bool = True
+    verify_tls: bool = True
+    ca_file: Path | None = None
+    max_bytes: int = 1_000_000  # of the body, once unpacked
+    # A user and a password, in place of those in the URL. They are sent as basic authentication, and then
+    # as Digest if the server asks for that.
+    login: tuple[str, str] | None = None
+    proxy: str = ""  # its URL, with references resolved; empty or "none" for a direct connection
+    client_cert: Path | None = None  # PEM
+    client_key: Path | None = None  # PEM; not needed if the key is in `client_cert`
+
+
+@dataclass
+class Timings:
+    """How long each phase took, in milliseconds, added up over redirects.
+
+    Time spent waiting for a turn to connect is in none of them.
+    """
+
+    dns: float = 0
+    connect: float = 0
+    tls: float = 0
+    first_byte: float = 0  # from being connected to the first byte of the response
+    total: float = 0  # all of the above, and reading the response
+
+
+@dataclass(frozen=True, repr=False)
+class Response:
+    status: int
+    header_lines: list[bytes]
+    body: bytes
+    truncated: bool  # the body went on past `max_bytes`
+    final_url: str  # without credentials
+    timings: Timings
+    cert_expires_at: int | None  # the earliest among the certificates met on the way
+
+    @property
+    def elapsed_ms(self) -> int:
+        return round(self.timings.total)
+
+    @cached_property
+    def headers(self) -> "Message":
+        """The headers, which are looked up in any letter case."""
+        headers: Message = load("email.message:Message")()
+        for name, value in map(split_header, self.header_lines):
+            headers[name] = value
+        return headers
+
+
+def split_header(line: bytes) -> tuple[str, str]:
+    name, _, value = line.partition(b":")
+    return name.strip().decode("latin-1"), value.strip().decode("latin-1")
