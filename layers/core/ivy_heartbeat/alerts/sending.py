@@ -108,6 +108,7 @@ class Sender:
                     message=message,
                     channel=channel,
                     target=target,
+                    proxy=(channel.proxy if channel else "") or self.settings.proxy,
                     host=self.host,
                     secrets=secrets,
                     deadline=deadline,

@@ -64,12 +64,13 @@ _TARGETS: dict[str, Reader] = {
 }
 _OPTIONS: dict[str, Reader] = {
     "headers": _headers,
+    "proxy": values.proxy,
     "kinds": _kinds,
     "min_severity": values.one_of(get_args(Severity), "severity", "severities"),
     "format": values.one_of(("notice", "agent"), "format", "formats"),
     "timeout_seconds": values.seconds(MAX_TIMEOUT),
 }
-_ONLY_FOR = {"headers": "webhook", "timeout_seconds": "command"}
+_ONLY_FOR = {"headers": "webhook", "proxy": "webhook", "timeout_seconds": "command"}
 _FIELDS = {"timeout_seconds": "timeout_ms"}
 
 CHANNEL_KEYS = Keys((*_TARGETS, *_OPTIONS))

@@ -106,7 +106,9 @@ class Channels:
         table, others = CHANNEL_KEYS.split(entry.value if isinstance(entry.value, dict) else {})
         report_unknown(others, CHANNEL_KEYS.names, self._problems, within=f"channel '{name}': ")
         channel = read_channel(table, entry.line)
-        self._bytes += len(json.dumps([name, channel.target, channel.arguments, channel.headers]))
+        self._bytes += len(
+            json.dumps([name, channel.target, channel.arguments, channel.headers, channel.proxy])
+        )
         if len(self.defined) >= MAX_DEFINED_CHANNELS or self._bytes > MAX_CHANNEL_BYTES:
             limit = f"{MAX_DEFINED_CHANNELS} channels and {MAX_CHANNEL_BYTES:,} bytes in all"
             raise ParseError(entry.line, f"over the limit of {limit}. Remove some")

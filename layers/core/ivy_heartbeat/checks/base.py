@@ -3,12 +3,14 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Annotated, Generic, TypeVar
+
+from pydantic import AfterValidator
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.check_states import CheckState
 from ivy_heartbeat.model.checklist import Settings
-from ivy_heartbeat.model.config import CheckConfig
+from ivy_heartbeat.model.config import CheckConfig, Secret
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.record import JsonObject
@@ -17,9 +19,12 @@ from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.net.messages import Request, Response
+from ivy_heartbeat.net.url import valid_proxy
 from ivy_heartbeat.secrets import Secrets
 
 ConfigT = TypeVar("ConfigT", bound=CheckConfig)
+# A task's `proxy` key. Pass its value through `CheckContext.proxy`.
+Proxy = Secret[Annotated[str, AfterValidator(valid_proxy)]]
 
 DEFAULT_STATE_BYTES = 16_000
 MAX_STATE_BYTES = 340_000  # a stored record has at most 350,000

@@ -16,6 +16,7 @@ class Channel:
     target: str = field(repr=False)  # a secret
     arguments: tuple[str, ...] = field(default=(), repr=False)  # of a command that is given as a list
     headers: dict[str, str] = field(default_factory=dict, repr=False)  # secrets
+    proxy: str = field(default="", repr=False)  # of a webhook, in place of the setting
     format: Literal["notice", "agent"] = "notice"
     timeout_ms: int = 300 * SECOND  # of a command
     kinds: tuple[NoticeKind, ...] = ()  # none means all

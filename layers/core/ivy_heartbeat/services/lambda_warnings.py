@@ -58,7 +58,9 @@ def _settings_warnings(settings: Settings, tasks: list[TaskDefinition], local_ti
         yield "url: links in notices will lead to this machine. Remove it, and they lead to the stack"
     urls = {f"channel {name}": channel.target for name, channel in settings.channels.items()}
     if settings.model:
-        urls["model"] = settings.model.base_url
+        urls |= {"model": settings.model.base_url, "model: proxy": settings.model.proxy}
+    urls |= {f"channel {name}: proxy": channel.proxy for name, channel in settings.channels.items()}
+    urls["proxy"] = settings.proxy
     for name, url in urls.items():
         if _is_this_machine(url):
             yield f"{name}: Lambda cannot reach this machine. Give a public address"

@@ -30,6 +30,7 @@ class SendRequest:
     message: OutgoingMessage
     channel: Channel | None  # None for the built-in terminal
     target: str  # the channel's address, with its references resolved
+    proxy: str = ""  # the channel's, or else the setting, as typed
     host: Host
     secrets: Secrets
     deadline: Deadline

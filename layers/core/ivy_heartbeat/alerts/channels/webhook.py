@@ -15,6 +15,8 @@ def send(request: SendRequest) -> None:
     [notice] = request.message.notices
     own_headers = request.secrets.resolve(request.channel.headers if request.channel else {})
     request.secrets.protect(list(own_headers.values()))
+    proxy = request.secrets.resolve(request.proxy)
+    request.secrets.protect_login(proxy)
     post = Request(
         request.target,
         method="POST",
@@ -23,6 +25,7 @@ def send(request: SendRequest) -> None:
         # A redirect could lead the headers to another host, or to a login page that answers 200.
         follow_redirects=False,
         max_bytes=0,
+        proxy=proxy,
     )
     status = fetch(post, request.deadline).status
     if status in REFUSING_STATUSES:

@@ -156,6 +156,7 @@ class Account:
             ca_file=self._ca_file,
             max_bytes=MAX_FEED_BYTES + 1,
             login=self._login,
+            proxy=self._query.proxy,
         )
         with spool() as file:
             response = fetch(request, self._query.deadline, file.write)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from ivy_heartbeat.checks.base import Proxy
 from ivy_heartbeat.model.addresses import Addresses
 from ivy_heartbeat.model.config import CheckConfig, Editable, OneOrMany, Secret
 
@@ -49,6 +50,7 @@ class CalendarConfig(CheckConfig):
     username: str = ""
     password: Secret[str] = ""
     ca_file: str | None = None
+    proxy: Proxy = ""
     lookahead_hours: Editable[Annotated[float, Field(gt=0, le=MAX_LOOKAHEAD_HOURS)]] = 24
     conflict_threshold: Editable[Annotated[int, Field(ge=1)]] = 1
     calendar_name: Editable[_Names] = Field(default_factory=list)
@@ -58,6 +60,8 @@ class CalendarConfig(CheckConfig):
 
     @classmethod
     def is_secret(cls, key: str, text: str) -> bool:
+        if key == "proxy":
+            return "@" in text
         # File paths and S3 addresses may be shown. Anything else may be a feed's private URL, even without
         # a scheme.
         return key != "source" or not (scheme_of(text) == "s3" or _PLAIN_PATH.fullmatch(text))

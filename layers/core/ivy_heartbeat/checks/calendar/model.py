@@ -33,6 +33,7 @@ class Query:
     deadline: Deadline
     # The part of the window in which an unreadable event matters. None means all of it.
     focus: tuple[int, int] | None = None
+    proxy: str = field(default="", repr=False)  # the task's, or else the setting
 
     def check_time(self) -> None:
         """Raises `SourceError` if the deadline has passed. Long loops call it."""

@@ -60,7 +60,7 @@ def _open_url(source: str, query: Query, host: Host) -> Iterator[_Opened]:
     url = re.sub("(?i)^webcals?:", "https:", source)
     ca_file = host.path(query.config.ca_file) if query.config.ca_file else None
     with spool() as file:
-        request = Request(url, ca_file=ca_file, max_bytes=MAX_FEED_BYTES + 1)
+        request = Request(url, ca_file=ca_file, max_bytes=MAX_FEED_BYTES + 1, proxy=query.proxy)
         response = fetch(request, query.deadline, file.write)
         if (status := response.status) != 200:
             answer = f"{Url.parse(url).authority} answered HTTP {status}"

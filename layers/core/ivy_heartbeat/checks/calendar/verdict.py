@@ -130,6 +130,7 @@ def gather(
         focus=focus,
         zone=ZoneInfo(context.task.definition.schedule.timezone),
         deadline=context.deadline,
+        proxy=context.proxy(config.proxy),
     )
     gathered = Gathered()
     for number, source in enumerate(config.source, 1):

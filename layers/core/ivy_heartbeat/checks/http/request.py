@@ -6,13 +6,13 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from ivy_heartbeat.checks.base import CheckContext
+from ivy_heartbeat.checks.base import CheckContext, Proxy
 from ivy_heartbeat.model.config import CheckConfig, Secret
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.net.messages import Request
 from ivy_heartbeat.net.reach import ca_file_obstacles, is_local_url
-from ivy_heartbeat.net.url import NO_PROXY, valid_proxy
+from ivy_heartbeat.net.url import NO_PROXY
 
 MAX_BODY_BYTES = 2_000_000
 
@@ -36,7 +36,6 @@ def _body(typed: object) -> object:
 
 
 WebAddress = Annotated[str, AfterValidator(_url)]
-Proxy = Secret[Annotated[str, AfterValidator(valid_proxy)]]
 
 
 class RequestConfig(CheckConfig):
