@@ -6,7 +6,7 @@ from importlib import import_module
 
 from tests.aws import isolate_environment
 
-BENCHMARKS = ("beat", "calendar", "api", "requests", "cold_start", "cost")
+BENCHMARKS = ("beat", "calendar", "api", "history", "requests", "cold_start", "cost")
 
 
 def main(names):

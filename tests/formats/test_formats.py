@@ -9,6 +9,7 @@ import pytest
 
 from ivy_heartbeat.blackboard.catalog import REPOSITORIES, record_in, repository_of
 from ivy_heartbeat.blackboard.table import FORMAT_VERSION
+from ivy_heartbeat.model.result import Result
 from tests.world import World
 
 SAMPLES = Path(__file__).parent
@@ -56,3 +57,22 @@ def test_format_1_still_means_what_it_meant(opened):
         "How was the long run?",
         "Long run on Sunday",
     ]
+
+
+def test_an_incident_from_format_1_is_listed_at_once_and_closes_under_the_same_id(opened):
+    [listed] = opened.cli_json("incidents")["items"]
+    assert listed | {"id": ""} == {
+        "id": "",
+        "check": "Disk 日本語",
+        "openedAt": "2026-02-03T09:00:00Z",
+        "closedAt": None,
+        "summary": "92% full",
+    }
+    opened.write({"Disk 日本語": {"type": "probe"}})
+    for result, closed_at in ((Result.alert("95% full"), None), (Result.ok("fine"), "2026-02-03T12:00:00Z")):
+        opened.add_type("probe", lambda config, context, result=result: result)
+        opened.clock.advance("1h")
+        assert not opened.tick(adopt=True).errors
+        assert opened.cli_json("incidents")["items"] == [listed | {"closedAt": closed_at}]
+    [line] = opened.cli_json("report")["items"]
+    assert (line["incidents"], line["downMs"]) == (1, 3_600_000)
