@@ -4,7 +4,8 @@ from dataclasses import replace
 import pytest
 
 from ivy_heartbeat.brain.inputs import KnowledgeEdit, KnowledgeQuery, NewKnowledge, NewMemory
-from ivy_heartbeat.brain.knowledge import delete_knowledge, get_knowledge, relevant_knowledge
+from ivy_heartbeat.brain.knowledge import delete_knowledge, get_knowledge
+from ivy_heartbeat.brain.recall import recall
 from ivy_heartbeat.model.errors import InvalidInput, NotFound, Refused
 from ivy_heartbeat.model.record import new_id
 from tests.brain.teaching import count_reads, edit, every_page, knowledge_page, teach, topics
@@ -137,7 +138,7 @@ def test_the_knowledge_that_bears_on_some_words_is_that_with_the_rarest_of_them(
     teach(world, "旅行", "来月は東京に行く")
 
     def bearing_on(text, limit=5):
-        return [entry.topic for entry in relevant_knowledge(world.board, text, limit)]
+        return [entry.topic for entry in recall(world.board, text, limit)]
 
     assert bearing_on("How was the MARATHON this morning?") == ["Running", "News", "Coffee"]
     assert bearing_on("zurich morning", 1) == ["Running"]

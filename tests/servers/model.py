@@ -30,7 +30,11 @@ class Call:
     body: dict
     headers: object
     system: str
-    user: str
+    turns: list  # (role, text) of each message after the system's
+
+    @property
+    def user(self):
+        return self.turns[-1][1]
 
     @property
     def is_check(self):
@@ -56,10 +60,11 @@ class ModelServer(HttpServer):
     def _answer(self, request):
         body = request.json()
         if request.path == "/v1/chat/completions":
-            call = Call("openai", body, request.headers, *(each["content"] for each in body["messages"]))
+            (_, system), *turns = [(each["role"], each["content"]) for each in body["messages"]]
+            call = Call("openai", body, request.headers, system, turns)
         elif request.path.startswith("/model/") and request.path.endswith("/converse"):
-            texts = body["system"][0]["text"], body["messages"][0]["content"][0]["text"]
-            call = Call("bedrock", body, request.headers, *texts)
+            turns = [(each["role"], each["content"][0]["text"]) for each in body["messages"]]
+            call = Call("bedrock", body, request.headers, body["system"][0]["text"], turns)
         else:
             return Reply(404)
         self.calls.append(call)

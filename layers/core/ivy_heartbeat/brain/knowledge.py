@@ -1,13 +1,10 @@
 """Teaching, finding, editing and deleting knowledge. Each change is committed with its event."""
 
-import math
-import re
-from collections import Counter
 from dataclasses import replace
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.knowledge import KnowledgeEntries
-from ivy_heartbeat.blackboard.records import MAX_EXAMINED, Page, retry_on_conflict
+from ivy_heartbeat.blackboard.records import Page, retry_on_conflict
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.brain.inputs import ID, KnowledgeEdit, KnowledgeQuery, NewKnowledge
 from ivy_heartbeat.brain.primary import PRIMARY_TEXTS
@@ -15,19 +12,8 @@ from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.brain import Knowledge
 from ivy_heartbeat.model.errors import NotFound, Refused
 from ivy_heartbeat.model.record import new_id
-from ivy_heartbeat.model.search import fold, holds_every_word
+from ivy_heartbeat.model.search import holds_every_word
 from ivy_heartbeat.model.text import one_line
-
-_MAX_WORDS = 200  # how much of a text `relevant_knowledge` uses
-# Chinese and Japanese have no spaces, so each two characters count as a word.
-_WORD = re.compile(r"(?=([\u3040-\u30ff\u3400-\u9fff]{2}))|([^\W\u3040-\u30ff\u3400-\u9fff]{3,})")
-_STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        "about all and any are been but can did for from had has have her his how its not our she that the "
-        "their them then there they this was were what when where which who why will with would you your",
-    )
-)
 
 
 def seeded_entries(board: Blackboard) -> KnowledgeEntries:
@@ -114,34 +100,6 @@ def delete_knowledge(
         return entry
 
     return retry_on_conflict(attempt)
-
-
-def relevant_knowledge(board: Blackboard, text: str, limit: int = 5) -> list[Knowledge]:
-    """Gives the entries that share the rarest words with the text, among the newest `MAX_EXAMINED`.
-
-    It writes nothing, and leaves out the PRIMARY entries: they are about the assistant, not the world.
-    """
-    wanted = set(_words(text)[:_MAX_WORDS])
-    entries = board.knowledge.page(MAX_EXAMINED).items if wanted else []
-    shared = [
-        (entry, wanted.intersection(_words(f"{entry.topic} {entry.content}")))
-        for entry in entries
-        if entry.confidence and not entry.primary
-    ]
-    entries_with = Counter(word for _, words in shared for word in words)
-
-    def relevance(entry: Knowledge, words: set[str]) -> float:
-        return entry.confidence * sum(
-            math.log(1 + len(shared) / entries_with[word]) for word in sorted(words)
-        )
-
-    best = sorted(shared, key=lambda pair: relevance(*pair), reverse=True)[:limit]
-    return [entry for entry, words in best if words]
-
-
-def _words(text: str) -> list[str]:
-    found = dict.fromkeys(pair or word for pair, word in _WORD.findall(fold(text)))
-    return [word for word in found if word not in _STOP_WORDS]
 
 
 def _find(entries: KnowledgeEntries, entry_id: str) -> Knowledge:

@@ -28,6 +28,7 @@ _MODEL_READERS: dict[str, Reader] = {
     "base_url": values.web_address,
     "api_key": values.setting_text,
     "proxy": values.proxy,
+    "context_tokens": values.count(2048, 10_000_000),
     "daily_call_limit": values.count(0, 1_000_000),
     "timeout_seconds": values.seconds(MAX_TIMEOUT),
 }

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
+from ivy_heartbeat.llm.prompt import Prompt, ReplySchema, alternating_turns
 from ivy_heartbeat.llm.replies import InvalidReply
 from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.clock import SECOND
@@ -107,7 +107,7 @@ def _chat(
     headers = {"Content-Type": "application/json"}
     if model.api_key:
         headers["Authorization"] = f"Bearer {model.api_key}"
-    messages = [{"role": "system", "content": prompt["system"]}, {"role": "user", "content": prompt["user"]}]
+    messages = [{"role": "system", "content": prompt["system"]}, *alternating_turns(prompt)]
 
     while True:
         limit = "max_completion_tokens" if support.takes_max_tokens is False else "max_tokens"
@@ -170,7 +170,10 @@ def _converse(
     arguments: JsonObject = {
         "modelId": name,
         "system": [{"text": prompt["system"]}],
-        "messages": [{"role": "user", "content": [{"text": prompt["user"]}]}],
+        "messages": [
+            {"role": turn["role"], "content": [{"text": turn["content"]}]}
+            for turn in alternating_turns(prompt)
+        ],
         "inferenceConfig": {"maxTokens": MAX_OUTPUT_TOKENS},
     }
     if schema and support.takes_schema is not False:

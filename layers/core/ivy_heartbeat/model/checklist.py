@@ -37,6 +37,7 @@ class ModelSettings:
     proxy: str = field(default="", repr=False)  # in place of the setting
     daily_call_limit: int = 50
     timeout_ms: int = 120 * SECOND
+    context_tokens: int = 4096  # how much the model can hold: a prompt and its reply together
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.brain.heart import open_incidents
-from ivy_heartbeat.brain.knowledge import relevant_knowledge
 from ivy_heartbeat.brain.primary import PRIMARY_TEXTS
+from ivy_heartbeat.brain.recall import recall
+from ivy_heartbeat.model.brain import Knowledge
 from ivy_heartbeat.model.clock import DAY, format_age, to_datetime
 from ivy_heartbeat.model.persona import ChatMessage, Person, Persona, Topic
 from ivy_heartbeat.persona.data import ContextData, HeartbeatCheckData, MessageData, TraitData
@@ -28,12 +29,15 @@ def read_prompt_data(board: Blackboard, situation: Situation, persona: Persona) 
         *incidents,
         *(message["content"] for message in reversed(data["recent_history"])),
     ]
-    entries = relevant_knowledge(board, " ".join(subjects))
+    entries = recall(board, " ".join(subjects))
     interaction = board.knowledge.get(_INTERACTION)
     if interaction and interaction.content != PRIMARY_TEXTS[_INTERACTION]:
         entries.insert(0, interaction)
     data["context"]["incidents"] = incidents
-    data["context"]["knowledge"] = [f"{entry.topic}: {entry.content}" for entry in entries]
+    data["context"]["knowledge"] = [
+        f"{entry.topic}: {entry.content}" if isinstance(entry, Knowledge) else entry.content
+        for entry in entries
+    ]
     return data
 
 
