@@ -79,6 +79,15 @@ def test_a_single_time_is_sent_once_and_then_never_due(timed):
     assert timed.world.task("Bins").state.last_status == "ok"
 
 
+@pytest.mark.parametrize(
+    "typed", ["2026/2/3 11:00", "2026-02-03 10:00 UTC", "2026-02-03t05:00:00.000 -05:00"]
+)
+def test_spellings_of_a_single_time(timed, typed):
+    timed.write(bins(at=typed), timezone="Europe/Zurich")
+    timed.sent()
+    assert timed.world.task("Bins").state.due_at == at("2026-02-03T10:00")
+
+
 def test_a_single_time_that_was_slept_through_comes_late(timed):
     timed.write(bins(at="2026-02-03 11:00"))
     timed.sent()

@@ -1,14 +1,14 @@
 """Reads `maintenance`: a list of windows, each either `{days, hours}` or `{from, until}`."""
 
-import re
 from collections.abc import Callable, Iterable
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
 from ivy_heartbeat.checklist import times, values
 from ivy_heartbeat.checklist.problems import shown, shown_key, suggestion
 from ivy_heartbeat.model.schedule import Hours, Window
 from ivy_heartbeat.schedule.maintenance import span_between
+from ivy_heartbeat.schedule.typed_time import parse_date_and_time
 
 T = TypeVar("T")
 
@@ -16,10 +16,6 @@ MAX_WINDOWS = 50  # they are copied into each task that they cover
 
 _KEYS = ("days", "hours", "from", "until", "timezone")
 _EXAMPLES = "{days: sun, hours: 02:00-04:00} or {from: 2027-01-09 22:00, until: 2027-01-10 02:00}"
-_DATE_AND_TIME = re.compile(
-    r"(2\d{3})[-/.](\d\d?)[-/.](\d\d?)(?:(?:t|,? +)(\d\d?)(:\d\d(?::\d\d)?) *(z|utc|[+-]\d\d(?::?\d\d)?)?)?",
-    re.ASCII,
-)
 
 
 class TypedWindow(NamedTuple):
@@ -93,16 +89,8 @@ def _read(typed: dict[str, Any], key: str, reader: Callable[[Any], T]) -> T | No
 
 def _moment(value: Any, *, ends: bool = False) -> datetime:
     """Reads a date, year first, with or without a time. A date alone that `ends` a window is inside it."""
-    advice = f"{shown(value)} is not a date and time. Write the year first, like 2027-01-09 22:00"
-    found = _DATE_AND_TIME.fullmatch(values.word(value))
-    if not found:
-        raise ValueError(advice)
-    year, month, day, hour, rest, offset = found.groups("")
-    is_end_of_day = (hour, rest) == ("24", ":00") or (ends and not hour)
-    time = "00:00" if is_end_of_day or not hour else f"{hour:0>2}{rest}"
-    offset = "Z" if offset.isalpha() else offset
     try:
-        moment = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{time}{offset}")
+        return parse_date_and_time(values.word(value), default_time="24:00" if ends else "00:00")
     except ValueError:
-        raise ValueError(advice) from None
-    return moment + timedelta(days=is_end_of_day)
+        advice = "Write the year first, like 2027-01-09 22:00"
+        raise ValueError(f"{shown(value)} is not a date and time. {advice}") from None

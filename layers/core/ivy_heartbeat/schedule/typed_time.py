@@ -15,7 +15,7 @@ from ivy_heartbeat.model.text import one_line
 FORMS = "in 2h, 17:30, 5pm, tomorrow 9:00, fri 9am or 2027-01-01 09:00"
 
 _MAX_LENGTH = 100
-_YEARS = range(1971, 2200)
+_YEARS = range(1971, 3000)
 _DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _WEEKDAYS = {spelling: number for number, name in enumerate(_DAY_NAMES) for spelling in (name, name[:3])}
 _WEEKDAYS |= {"tues": 1, "thur": 3, "thurs": 3}
@@ -24,9 +24,10 @@ _DAY_AND_TIME = re.compile(
     rf"(?:(?P<day>{'|'.join([*_DAYS_AHEAD, *_WEEKDAYS])}),? )?(?:at )?"
     r"(?P<hour>[0-9]{1,2})(?::(?P<minute>[0-5][0-9]))? ?(?:(?P<half>[ap])(?:m|\.m\.))?"
 )
-_ISO = re.compile(
-    r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,9})?)?"
-    r"(?:Z|[+-][0-9]{2}(?::?[0-5][0-9])?)?"
+_DATE_AND_TIME = re.compile(
+    r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)"
+    r"(?:(?:t|,? )(\d\d?)(:\d\d(?::\d\d(?:\.\d{1,9})?)?) ?(z|utc|[+-]\d\d(?::?[0-5]\d)?)?)?",
+    re.ASCII,
 )
 
 
@@ -50,18 +51,25 @@ def parse_when(text: str, now: int, timezone: str) -> TypedTime:
     return typed
 
 
-def parse_date_and_time(text: str) -> datetime:
-    """Reads an ISO date and time, which has a zone only if the text gives an offset. Raises `ValueError`."""
-    typed = re.sub(r"(?<=[T ])(?=[0-9]:)", "0", " ".join(text.upper().split()))  # 9:00 for 09:00
-    if not _ISO.fullmatch(typed):
-        raise ValueError("give a date and a time, like 2027-01-01 09:00")
+def parse_date_and_time(text: str, *, default_time: str | None = None) -> datetime:
+    """Reads a date, year first, and a time. It has a zone only if the text gives an offset.
+
+    A date alone takes `default_time`, which may be 24:00. Raises `ValueError`.
+    """
+    found = _DATE_AND_TIME.fullmatch(" ".join(text.lower().split()))
+    if not found or not (found[4] or default_time):
+        raise ValueError("give a date and a time on the 24-hour clock, like 2027-01-01 09:00")
+    year, month, day, hour, rest, offset = found.groups("")
+    if int(year) not in _YEARS:
+        raise ValueError(f"give a year from {_YEARS[0]} to {_YEARS[-1]}")
+    time_of_day = f"{hour:0>2}{rest}" if hour else default_time
+    is_end_of_day = time_of_day == "24:00"
+    iso_time = ("00:00" if is_end_of_day else f"{time_of_day}") + ("Z" if offset.isalpha() else offset)
     try:
-        moment = datetime.fromisoformat(typed)
+        moment = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{iso_time}")
     except ValueError:
         raise ValueError("there is no such date and time") from None
-    if moment.year not in _YEARS:
-        raise ValueError(f"give a year from {_YEARS[0]} to {_YEARS[-1]}")
-    return moment.replace(microsecond=0)
+    return moment.replace(microsecond=0) + timedelta(days=is_end_of_day)
 
 
 def on_the_clock(moment: datetime, timezone: str) -> TypedTime:
