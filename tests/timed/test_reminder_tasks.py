@@ -100,6 +100,7 @@ def test_a_time_already_past_at_loading_is_an_error_of_the_task_until_it_is_corr
     (notice,) = timed.notices()
     assert (notice["kind"], notice["status"]) == ("alert", "error")
     assert "2025-02-03 11:00, had already passed" in notice["message"]
+    assert timed.world.board.pulse.get().late_ms == 0
     assert timed.world.ran() == []
     assert timed.sent("09:30", force=True) == []
     timed.write(bins(at="2026-02-03 11:00"))
@@ -155,7 +156,7 @@ def test_its_own_active_hours_start_an_interval_afresh_each_day(timed):
         ({"at": "2027-01-01"}, "give a date and a time"),
         ({"at": "tomorrow 9:00"}, "give a date and a time"),
         ({"at": "2027-02-30 09:00"}, "no such date"),
-        ({"at": "9999-12-31 23:59"}, "give a year"),
+        ({"at": "2999-12-31 23:59"}, "give a year"),
         ({"interval": "1h", "message": "x" * 2001}, "at most 2000"),
         ({"interval": "1h", "message": " "}, "'message' or 'instruction' is missing"),
     ],

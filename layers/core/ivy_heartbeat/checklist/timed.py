@@ -10,6 +10,7 @@ from ivy_heartbeat.schedule.typed_time import parse_date_and_time
 
 # The fields that `defaults` do not give to a timed task. Its `timezone` is not among them.
 _OWN_FIELDS = ("interval_ms", "cron", "active_hours", "days", "retry_interval_ms")
+_LAST_YEAR = 2200  # stored times sort correctly until 2286
 _AT = Keys(["at"])
 
 
@@ -45,4 +46,6 @@ def _single_time(value: Any) -> str:
         moment = parse_date_and_time(values.text(value))
     except ValueError as error:
         raise ValueError(f"{error}. For a time that repeats, use 'cron'") from None
+    if moment.year > _LAST_YEAR:
+        raise ValueError(f"give a year up to {_LAST_YEAR}")
     return moment.isoformat(" ", "seconds" if moment.second else "minutes")

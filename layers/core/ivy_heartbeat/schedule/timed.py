@@ -29,7 +29,9 @@ def with_timing(task: Task, now: int, *, start_afresh: bool) -> TaskState:
     if timing and not start_afresh and _still_holds(timing, schedule):
         return state
     first = _first_time(schedule, now, state.last_run_at)
-    timing = Timing(schedule=schedule, set_at=now, next_at=first, was_past=first < start_of_minute(now))
+    # A time that has passed is due now, to report that. With its own time, the beat would seem to be late.
+    next_at = max(first, start_of_minute(now))
+    timing = Timing(schedule=schedule, set_at=now, next_at=next_at, was_past=first < next_at)
     return replace(state, timing=timing)
 
 

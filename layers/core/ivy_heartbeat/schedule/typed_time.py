@@ -15,7 +15,7 @@ from ivy_heartbeat.model.text import one_line
 FORMS = "in 2h, 17:30, 5pm, tomorrow 9:00, fri 9am or 2027-01-01 09:00"
 
 _MAX_LENGTH = 100
-_YEARS = range(1971, 3000)
+_YEARS = range(1900, 3000)
 _DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _WEEKDAYS = {spelling: number for number, name in enumerate(_DAY_NAMES) for spelling in (name, name[:3])}
 _WEEKDAYS |= {"tues": 1, "thur": 3, "thurs": 3}
