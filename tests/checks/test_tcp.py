@@ -7,6 +7,7 @@ import time
 from datetime import timedelta
 
 import pytest
+import trustme
 from pydantic import ValidationError
 
 from ivy_heartbeat.checks.tcp import CHECK, MAX_REPLY_BYTES, TcpConfig
@@ -134,12 +135,16 @@ def test_a_certificate_for_another_name_is_an_alert(ask, server, world):
 
 
 def test_a_server_with_only_rsa_key_exchange_is_ok(ask, server, world):
-    import trustme
-
     server.tls_context = server_context(world.folder / "ca.pem", key_type=trustme.KeyType.RSA)
     server.tls_context.maximum_version = ssl.TLSVersion.TLSv1_2
     server.tls_context.set_ciphers("AES128-GCM-SHA256")
-    assert verdict(ask(tls=True, verify_tls=False)) == ("ok",)
+    assert verdict(ask(tls=True, verify_tls=False)) == verdict(ask(tls=True, ca_file="ca.pem")) == ("ok",)
+
+
+def test_a_default_min_cert_days_is_skipped_without_tls(world, server):
+    task = {"type": "tcp", "host": server.host, "port": server.port}
+    world.write({"Port": task}, defaults={"min_cert_days": 14})
+    assert [result["status"] for result in world.cli_json("check")["results"]] == ["ok"]
 
 
 def test_a_handshake_that_fails_or_stalls_is_an_alert(ask, server):

@@ -7,7 +7,8 @@ import threading
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ivy_heartbeat.model.errors import raise_if_out_of_resources, require_free_descriptor
+from ivy_heartbeat.model.errors import raise_if_out_of_resources
+from ivy_heartbeat.net.authorities import Authorities, trusted_authorities
 from ivy_heartbeat.net.errors import FetchError
 
 _building = threading.Lock()
@@ -17,31 +18,32 @@ _VALIDITY = re.compile(rb"(?:\x17\x0d\d{12}|\x18\x0f\d{14})Z(?:\x17\x0d(\d{12})|
 
 def client_context(verify: bool = True, ca_file: Path | None = None) -> ssl.SSLContext:
     """Trusts the system's authorities, or only those in `ca_file`. The caller must not change it."""
+    authorities = trusted_authorities(ca_file) if verify else None
     try:
-        changed_at = ca_file.stat().st_mtime_ns if ca_file else 0
         with _building:
-            return _build_context(verify, ca_file, changed_at)
-    except ssl.SSLError:
-        raise FetchError("request", f"{ca_file} holds no certificate. Give ca_file a PEM file") from None
+            return _build_context(authorities)
     except OSError as error:
         raise_if_out_of_resources(error)
-        raise FetchError("request", f"cannot read the ca_file {ca_file}: {error.strerror}") from None
+        file = authorities.file if authorities else None
+        raise FetchError(
+            "request", f"{file} holds a damaged certificate. Give ca_file a sound PEM file"
+        ) from None
 
 
 @functools.lru_cache(maxsize=32)
-def _build_context(verify: bool, ca_file: Path | None, _changed_at: int) -> ssl.SSLContext:
+def _build_context(authorities: Authorities | None) -> ssl.SSLContext:
+    """Accepts the same servers as the HTTP client does. Without authorities it verifies nothing."""
     # Not `create_default_context`, whose strictness differs between the CLI's Python and Lambda's.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-    context.set_ciphers("DEFAULT")  # OpenSSL's list: Python's lacks RSA key exchange, which old devices need
-    if not verify:
+    if authorities:
+        context.set_ciphers("DEFAULT")  # OpenSSL's list: Python's lacks RSA key exchange
+        context.load_verify_locations(authorities.file, authorities.folder)
+    else:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
-    elif ca_file:
-        context.load_verify_locations(ca_file)
-    else:
-        require_free_descriptor()  # or it would load nothing, silently, and be cached
-        context.load_default_certs()
+        context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
+        context.set_ciphers("DEFAULT:@SECLEVEL=0")
     return context
 
 
