@@ -1,7 +1,9 @@
 """Finds an account's calendars on a CalDAV server, and asks each for the events in the window."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
@@ -10,13 +12,18 @@ from ivy_heartbeat.checks.calendar.download import MAX_FEED_BYTES, loaded, spool
 from ivy_heartbeat.checks.calendar.events import read_events
 from ivy_heartbeat.checks.calendar.feed import split_calendars
 from ivy_heartbeat.checks.calendar.model import CalendarData, Query, Skipped, SourceError
+from ivy_heartbeat.checks.calendar.trust import drops_tls, may_get_password
 from ivy_heartbeat.model.clock import DAY, to_datetime
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.net.fetch import Request, fetch
+from ivy_heartbeat.net.messages import Response
+from ivy_heartbeat.net.text import decode
 from ivy_heartbeat.net.url import Url
 
 MAX_CALENDARS = 200
 _MAX_ELEMENTS = 300_000
+_MAX_MOVES = 5
+_PASSWORD_SCHEME = re.compile(r"(?:^|,)\s*(?:basic|digest)\b", re.IGNORECASE)
 _NAMESPACES = {"d": "DAV:", "c": "urn:ietf:params:xml:ns:caldav"}
 _XMLNS = " ".join(f'xmlns:{prefix}="{name}"' for prefix, name in _NAMESPACES.items())
 _PROPFIND = (
@@ -137,11 +144,15 @@ class Account:
     def _follow(self, base: Url, href: str) -> Url:
         """Resolves a link from the server, and refuses one that would take the password elsewhere."""
         url = base.redirected_to(quote(href, safe="%/:?#[]@!$&'()*+,;="))
-        if not self._url.trusts(url):
+        if not may_get_password(url, self._url, self._query.config.trusted_hosts):
+            remedy = (
+                "It would travel unencrypted: correct the server's own address in its settings"
+                if drops_tls(url, self._url)
+                else f"If you trust that server, add 'trusted_hosts: {url.host}'"
+            )
             raise SourceError(
                 "address",
-                f"it points to {url.scheme}://{url.authority}/, which is not sent the password. "
-                "If you trust that server, make it the caldav_url",
+                f"it points to {url.scheme}://{url.authority}/, which is not sent the password. {remedy}",
             )
         return url
 
@@ -158,14 +169,38 @@ class Account:
             login=self._login,
             proxy=self._query.proxy,
         )
-        with spool() as file:
-            response = fetch(request, self._query.deadline, file.write)
-            url = Url.parse(response.final_url)
-            if 300 <= response.status < 400:
-                self._follow(url, response.headers.get("Location", ""))
-            _check_status(response.status, url.authority)
-            with loaded(file, self._query) as content:
-                yield url, _responses(content, url.authority)
+        for _ in range(_MAX_MOVES + 1):
+            with spool() as file:
+                response = fetch(replace(request, url=str(url)), self._query.deadline, file.write)
+                url = Url.parse(response.final_url)
+                # `fetch` does not follow a redirect that would take the request to another server.
+                if 300 <= response.status < 400 and (location := response.headers.get("Location")):
+                    url = self._follow(url, location)
+                    continue
+                _check_login(response, url.authority, has_login=self._login is not None)
+                _check_status(response.status, url.authority)
+                with loaded(file, self._query) as content:
+                    yield (
+                        url,
+                        _responses(decode(content, response.headers.get("Content-Type", "")), url.authority),
+                    )
+                return
+        raise SourceError("address", f"it redirects to another server more than {_MAX_MOVES} times")
+
+
+def _check_login(response: Response, server: str, *, has_login: bool) -> None:
+    """Raises `SourceError` if a login is refused for another reason than a wrong password."""
+    if response.status != 401:
+        return
+    offered = ", ".join(response.headers.get_all("WWW-Authenticate", []))
+    if offered and not _PASSWORD_SCHEME.search(offered):
+        raise SourceError(
+            "login",
+            f"{server} takes neither basic nor Digest authentication, and no other kind is supported. "
+            "Put the calendar's .ics address in 'source'",
+        )
+    if not has_login:
+        raise SourceError("login", f"{server} wants a login (HTTP 401). Add username and password")
 
 
 def _check_status(status: int, server: str) -> None:
@@ -181,7 +216,7 @@ def _check_status(status: int, server: str) -> None:
         raise SourceError("address", f"{server} answered HTTP {status}. Check caldav_url")
 
 
-def _responses(content: bytes, server: str) -> list[Element]:
+def _responses(content: str, server: str) -> list[Element]:
     parser = XMLParser(target=_PlainXml())
     try:
         parser.feed(content)

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 from ivy_heartbeat.checks.base import Proxy
 from ivy_heartbeat.model.addresses import Addresses
 from ivy_heartbeat.model.config import CheckConfig, Editable, OneOrMany, Secret
+from ivy_heartbeat.net.hosts import valid_host
 
 MAX_SOURCES = 50
 MAX_LOOKAHEAD_HOURS = 366 * 24
@@ -33,6 +34,13 @@ def _caldav_url(typed: str) -> str:
     return typed.strip()
 
 
+def _trusted_host(typed: str) -> str:
+    host = valid_host(typed)
+    if "*" in host and not re.fullmatch(r"\*(?:\.[^.*]+){2,}", host):
+        raise ValueError("should be a host like dav2.example.org, or a domain's hosts like '*.example.org'")
+    return host
+
+
 def _without_blanks(texts: list[str]) -> list[str]:
     return [text.strip() for text in texts if text.strip()]
 
@@ -49,6 +57,7 @@ class CalendarConfig(CheckConfig):
     caldav_url: Annotated[str, AfterValidator(_caldav_url)] = ""
     username: str = ""
     password: Secret[str] = ""
+    trusted_hosts: OneOrMany[Annotated[str, AfterValidator(_trusted_host)]] = Field(default_factory=list)
     ca_file: str | None = None
     proxy: Proxy = ""
     lookahead_hours: Editable[Annotated[float, Field(gt=0, le=MAX_LOOKAHEAD_HOURS)]] = 24
