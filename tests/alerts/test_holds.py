@@ -74,7 +74,7 @@ def test_a_mute_holds_even_a_critical_tasks_notices_while_its_checks_go_on(scene
     scene.trouble = {"Site": "down", "Shop": "down"}
     mute(scene.world.board, "Site", 3_600_000)
     scene.beats(2, every="30m")
-    assert (hook.told(), len(scene.world.events(task="Site"))) == ([("alert", "Shop")], 2)
+    assert (hook.told(), scene.world.task("Site").state.recent) == ([("alert", "Shop")], "aa")
 
     scene.beats()
     assert hook.told()[1:] == [("alert", "Site")]

@@ -1,41 +1,112 @@
 """Starts and ends mutes. A muted task still runs, but its notices wait until the mute ends."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.mutes import EVERYTHING, Mutes
-from ivy_heartbeat.model.clock import DAY
+from ivy_heartbeat.blackboard.mutes import Mutes
+from ivy_heartbeat.blackboard.records import retry_on_conflict
+from ivy_heartbeat.model.activity import Event, new_event
+from ivy_heartbeat.model.clock import DAY, format_duration, iso
 from ivy_heartbeat.model.job import CHANNEL_QUEUE
 
 MAX_MUTE = 366 * DAY
+MAX_EVENTS = 20  # for one change: they are committed with it
+
+
+class Target(NamedTuple):
+    """What a mute covers: a task, a group, or with neither of them everything."""
+
+    task: str = ""
+    group: str = ""
+
+    def __str__(self) -> str:
+        return f"Group {self.group}" if self.group else self.task or "All tasks"
+
+    def is_same(self, other: "Target") -> bool:
+        return self.task == other.task and self.group.lower() == other.group.lower()
+
+
+Ends = dict[Target, int]  # when each mute ends
 
 
 def mutes_in_force(board: Blackboard) -> dict[str, int]:
-    """The end time of each mute, by the name of its task or by `EVERYTHING`."""
+    """The end time of each mute but those of groups, by the name of its task or by `EVERYTHING`."""
     return board.mutes.get().in_force(board.clock())
 
 
-def mute(board: Blackboard, name: str, duration_ms: int) -> None:
-    """Mutes one task or, given `EVERYTHING`, all of them."""
-    now = board.clock()
-    board.mutes.update(lambda mutes: replace(mutes, until=mutes.in_force(now) | {name: now + duration_ms}))
-    reconsider_waiting_notices(board)  # this mute may have replaced a longer one
+def all_mutes(board: Blackboard) -> Ends:
+    """The mutes in force: that of everything, then those of tasks, then those of groups."""
+    return _ends(board.mutes.get(), board.clock())
 
 
-def unmute(board: Blackboard, name: str) -> None:
-    """Ends the mute of one task or, given `EVERYTHING`, all mutes."""
+def mute(board: Blackboard, target: Target | str, duration_ms: int, *, actor: str = "cli") -> None:
+    """Sets a mute, in place of any that the target has. A name stands for a task, or for `EVERYTHING`."""
+    target, until = _as_target(target), board.clock() + duration_ms
+    _change(board, actor, lambda ends: _without(ends, target) | {target: until})
 
-    def without(mutes: Mutes) -> Mutes:
-        in_force = mutes.in_force(board.clock())
-        return replace(
-            mutes, until={key: at for key, at in in_force.items() if name not in (key, EVERYTHING)}
-        )
 
-    board.mutes.update(without)
-    reconsider_waiting_notices(board)
+def unmute(board: Blackboard, target: Target | str, *, actor: str = "cli") -> None:
+    """Ends the target's own mute, and no other."""
+    _change(board, actor, lambda ends: _without(ends, _as_target(target)))
+
+
+def end_every_mute(board: Blackboard, *, actor: str) -> None:
+    _change(board, actor, lambda ends: {})
 
 
 def reconsider_waiting_notices(board: Blackboard) -> None:
     """Makes waiting notices due. Call it after a change to a mute, to quiet hours or to a channel."""
     queues = board.waking(board.clock() + 2 * MAX_MUTE).queues
     board.jobs.wake(queue for queue in queues if queue.startswith(CHANNEL_QUEUE))
+
+
+def _as_target(target: Target | str) -> Target:
+    return Target(task=target) if isinstance(target, str) else target
+
+
+def _ends(mutes: Mutes, now: int) -> Ends:
+    of_tasks = {Target(task=name): until for name, until in mutes.in_force(now).items()}
+    return of_tasks | {Target(group=name): until for name, until in mutes.groups_in_force(now).items()}
+
+
+def _without(ends: Ends, target: Target) -> Ends:
+    return {each: until for each, until in ends.items() if not each.is_same(target)}
+
+
+def _change(board: Blackboard, actor: str, change: Callable[[Ends], Ends]) -> None:
+    """Stores the mutes that `change` gives, in one commit with the events that tell of it."""
+
+    def attempt() -> None:
+        stored, now = board.mutes.get(), board.clock()
+        before = _ends(stored, now)
+        after = change(before)
+        if after == before:
+            return
+        changed = replace(
+            stored,
+            until={each.task: until for each, until in after.items() if not each.group},
+            groups={each.group: until for each, until in after.items() if each.group},
+            damaged=False,
+        )
+        board.commit(board.mutes.put(changed), *map(board.events.put, _events(before, after, now, actor)))
+
+    retry_on_conflict(attempt)
+    reconsider_waiting_notices(board)  # also a new mute may have replaced a longer one
+
+
+def _events(before: Ends, after: Ends, now: int, actor: str) -> list[Event]:
+    def event(kind: str, target: Target, what: str, **more: object) -> Event:
+        about = {"checkName": target.task} if target.task else {"group": target.group} if target.group else {}
+        return new_event(
+            kind, f"{target}: {what}", now, actor=actor, task=target.task or None, **about | more
+        )
+
+    for target, until in after.items() - before.items():
+        what = f"muted for {format_duration(round(until - now, -3))}, until {iso(until)}"
+        return [event("muted", target, what, until=until)]
+    ended = [target for target in before if target not in after]
+    if len(ended) > MAX_EVENTS:
+        return [event("unmuted", Target(), f"all {len(ended)} mutes were ended")]
+    return [event("unmuted", target, "its mute was ended") for target in ended]

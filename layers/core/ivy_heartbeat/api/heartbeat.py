@@ -1,5 +1,6 @@
 """The routes that show the heartbeat and change its tasks."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -8,9 +9,11 @@ from pydantic import Field
 from ivy_heartbeat.api.schemas import (
     ACTOR,
     PAGE_SIZE,
+    Body,
     Changes,
     Cursor,
     Done,
+    Group,
     Limit,
     Listing,
     Reply,
@@ -26,6 +29,7 @@ from ivy_heartbeat.model.schedule import MAX_INTERVAL, MIN_INTERVAL
 from ivy_heartbeat.model.task import Severity, Task
 from ivy_heartbeat.secrets import masked_config
 from ivy_heartbeat.services import task_edits, task_pages
+from ivy_heartbeat.services.acknowledgements import acknowledge
 from ivy_heartbeat.services.failures import status_and_message
 from ivy_heartbeat.services.status import heartbeat_status
 
@@ -36,6 +40,7 @@ class TaskView(Reply):
     name: str
     type: str
     description: str
+    group: str | None = Field(description="The innermost group that it is in, or null.")
     severity: Severity
     enabled: bool
     faulty: bool = Field(description="A problem in the checklist keeps it from running.")
@@ -45,6 +50,7 @@ class TaskView(Reply):
     next_run_at: int | None
     last_status: Status | None
     last_summary: str
+    acknowledged_at: int | None = Field(description="When its open incident was acknowledged, or null.")
     config: JsonObject = Field(description="With secrets masked and references unresolved.")
     editable: list[str] = Field(description="The keys of `config` that a PUT may change.")
     overridden: bool
@@ -55,6 +61,10 @@ class TaskChanges(Changes):
     interval_ms: Annotated[int, Field(ge=MIN_INTERVAL, le=MAX_INTERVAL)] | None = None
     enabled: bool | None = None
     config: JsonObject | None = None
+
+
+class Acknowledgement(Body):
+    note: str = ""
 
 
 class OneTask(Reply):
@@ -89,8 +99,11 @@ class Prompt(Reply):
 
 
 @router.get("/brain/heartbeat/status", summary="How the heartbeat is doing, with its tasks trouble first")
-def get_status(runtime: Served, limit: Limit = PAGE_SIZE, cursor: Cursor = "") -> StatusView:
+def get_status(
+    runtime: Served, group: Group = "", limit: Limit = PAGE_SIZE, cursor: Cursor = ""
+) -> StatusView:
     status = heartbeat_status(runtime.board)
+    status = replace(status, ranked=task_pages.within(runtime.board, status.ranked, group))
     read = partial(task_pages.trouble_first, runtime.board, status.ranked)
     tasks, next_cursor = paged(read, partial(_task_view, runtime), limit, cursor)
     return StatusView(
@@ -110,8 +123,8 @@ def get_status(runtime: Served, limit: Limit = PAGE_SIZE, cursor: Cursor = "") -
 
 
 @router.get("/brain/heartbeat/tasks", summary="List the tasks")
-def list_tasks(runtime: Served, limit: Limit = PAGE_SIZE, cursor: Cursor = "") -> TaskList:
-    read = partial(task_pages.every_task, runtime.board)
+def list_tasks(runtime: Served, group: Group = "", limit: Limit = PAGE_SIZE, cursor: Cursor = "") -> TaskList:
+    read = partial(task_pages.every_task, runtime.board, group=group)
     tasks, next_cursor = paged(read, partial(_task_view, runtime), limit, cursor)
     return TaskList(tasks=tasks, next_cursor=next_cursor)
 
@@ -140,6 +153,12 @@ def run_task(runtime: Served, name: str) -> Done:
     return Done(message=f"{name} is queued")
 
 
+@router.post("/brain/heartbeat/tasks/<name>/ack", summary="Stop the reminders of a task's open incident")
+def acknowledge_incident(runtime: Served, name: str, body: Acknowledgement | None = None) -> OneTask:
+    task = acknowledge(runtime.board, name, actor=ACTOR, note=body.note if body else "")
+    return OneTask(task=_task_view(runtime, task))
+
+
 @router.post("/brain/heartbeat/beat", summary="Run what is due now", status_code=202)
 def beat(runtime: Served) -> Done:
     task_edits.beat_now(runtime)
@@ -164,6 +183,7 @@ def _task_view(runtime: Runtime, task: Task) -> TaskView:
         name=task.name,
         type=definition.type,
         description=definition.description,
+        group=definition.group or None,
         severity=definition.severity,
         enabled=task.enabled,
         faulty=state.standing == "faulty",
@@ -173,6 +193,7 @@ def _task_view(runtime: Runtime, task: Task) -> TaskView:
         next_run_at=state.due_at,
         last_status=state.last_status,
         last_summary=state.last_summary,
+        acknowledged_at=state.incident.acknowledged_at if state.incident else None,
         config=config,
         editable=editable,
         overridden=task.overridden,

@@ -11,6 +11,7 @@ from ivy_heartbeat.api.schemas import (
     MAX_PAGE_SIZE,
     PAGE_SIZE,
     Cursor,
+    Group,
     Limit,
     Listing,
     Reply,
@@ -36,7 +37,6 @@ router = new_router()
 _TIME = "Epoch milliseconds, an ISO time, or a duration like `7d`, which means that long ago."
 Time = Annotated[str, Query(max_length=100, description=_TIME)]
 CheckName = Annotated[str, Query(alias="checkName", max_length=MAX_NAME_LENGTH)]
-Group = Annotated[str, Query(max_length=MAX_NAME_LENGTH)]
 
 
 class LogEntry(Reply):

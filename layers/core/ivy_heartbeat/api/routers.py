@@ -5,6 +5,7 @@ from ivy_heartbeat.api import (
     history,
     knowledge,
     memories,
+    mutes,
     persona_human,
     personas,
     pings,
@@ -15,6 +16,7 @@ from ivy_heartbeat.api import (
 ALL = (
     heartbeat.router,
     history.router,
+    mutes.router,
     pings.router,
     reminders.router,
     knowledge.router,

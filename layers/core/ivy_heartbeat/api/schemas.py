@@ -16,6 +16,7 @@ from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.records import Page
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.inputs import Input
+from ivy_heartbeat.model.task import MAX_NAME_LENGTH
 
 PREFIX = "/api/v1"
 ACTOR = "api"  # who the event log says made a change
@@ -39,6 +40,7 @@ def served_runtime() -> Runtime:
 
 Served = Annotated[Runtime, Depends(served_runtime)]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE_SIZE, description="The most entries to give.")]
+Group = Annotated[str, Query(max_length=MAX_NAME_LENGTH, description="Only the tasks in this group.")]
 Cursor = Annotated[str, Query(max_length=2000, description="The `nextCursor` of the page before.")]
 
 

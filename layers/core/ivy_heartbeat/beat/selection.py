@@ -50,7 +50,8 @@ def select(
 
 def named(tasks: Sequence[Task], names: Sequence[str]) -> list[Task]:
     """Gives the tasks with these names. Raises `NotFound` if one of them is not there or cannot run."""
-    chosen = [task for task in tasks if task.name in names and task.state.standing != "faulty"]
-    if missing := set(names) - {task.name for task in chosen}:
+    wanted = set(names)
+    chosen = [task for task in tasks if task.name in wanted and task.state.standing != "faulty"]
+    if missing := wanted - {task.name for task in chosen}:
         raise NotFound(f"there is no task named {min(missing)!r} that can run. Try `ivy-heartbeat validate`")
     return chosen

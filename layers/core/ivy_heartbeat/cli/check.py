@@ -8,10 +8,12 @@ import click
 
 from ivy_heartbeat.beat.report import Report
 from ivy_heartbeat.beat.runner import Progress
+from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.beat.tick import TickOptions, tick
 from ivy_heartbeat.cli.check_output import report_lines
 from ivy_heartbeat.cli.common import Invocation, ivy_command, problem_lines, warn
-from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.errors import IvyError, NotFound
+from ivy_heartbeat.services.groups import tasks_as_saved, tasks_in
 from ivy_heartbeat.services.report_json import report_json
 from ivy_heartbeat.wiring import Local
 
@@ -30,6 +32,9 @@ _SECONDS_BETWEEN_TICKS = 60
 @click.option("--verbose", "-v", is_flag=True, help="Add each task's details and duration.")
 @click.option("--force", is_flag=True, help="Run enabled tasks even if they are not due.")
 @click.option("--only", metavar="NAME", multiple=True, help="Look at this task alone. May be repeated.")
+@click.option(
+    "--group", "groups", metavar="NAME", multiple=True, help="Look at this group alone. May be repeated."
+)
 @click.option("--quiet", "-q", is_flag=True, help="Print only trouble, for cron.")
 @click.option("--adopt", is_flag=True, help="Let a blackboard that served another checklist serve this one.")
 def command(
@@ -38,11 +43,14 @@ def command(
     verbose: bool,
     force: bool,
     only: tuple[str, ...],
+    groups: tuple[str, ...],
     quiet: bool,
     adopt: bool,
 ) -> None:
     """Run the tasks that are due, and record their results."""
     local = invocation.open(create=not dry_run)
+    if groups:
+        only += _names_in(groups, local.runtime, adopt)
     with _progress_bar(wanted=not (quiet or dry_run or invocation.json)) as on_progress:
         options = TickOptions(
             dry_run=dry_run, force=force, only=only, adopt=adopt, list_all=True, on_progress=on_progress
@@ -73,6 +81,14 @@ def _wait_for_jobs(local: Local, *, keep_ticking: bool) -> None:
                 warn(failure)
         except IvyError as error:
             warn(str(error))
+
+
+def _names_in(groups: tuple[str, ...], runtime: Runtime, adopt: bool) -> tuple[str, ...]:
+    tasks = tasks_in(tasks_as_saved(runtime, adopt=adopt), groups)
+    names = tuple(task.name for task in tasks if task.state.standing != "faulty")
+    if not names:
+        raise NotFound("a problem stops every task in the group. See `ivy-heartbeat validate`")
+    return names
 
 
 def _explain(report: Report) -> None:

@@ -29,6 +29,7 @@ COMMANDS = (
     "push",
     "remind",
     "mute",
+    "ack",
     "notify-test",
     "ping",
     "heart",

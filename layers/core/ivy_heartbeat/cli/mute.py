@@ -1,20 +1,18 @@
 """`ivy-heartbeat mute`."""
 
-from difflib import get_close_matches
+from collections.abc import Sequence
 
 import click
 
-from ivy_heartbeat.alerts.mutes import MAX_MUTE, mute, mutes_in_force, unmute
-from ivy_heartbeat.beat.reconcile.store import preview
-from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.alerts.mutes import MAX_MUTE, Target, end_every_mute
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.mutes import EVERYTHING
 from ivy_heartbeat.cli.common import Invocation, ivy_command
 from ivy_heartbeat.model.clock import SECOND, format_duration, iso, parse_duration
-from ivy_heartbeat.model.errors import NotFound
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.task import MAX_NAME_LENGTH
+from ivy_heartbeat.model.task import TaskDefinition
 from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.services.groups import tasks_as_saved
+from ivy_heartbeat.services.mutes import end_mute, list_mutes, set_mute
 
 
 def _duration(_context: click.Context, _option: click.Parameter, typed: str | None) -> int | None:
@@ -29,44 +27,64 @@ def _duration(_context: click.Context, _option: click.Parameter, typed: str | No
     return duration
 
 
-@ivy_command("mute", 'mute "Site" --for 2h', "mute --all --for 30m", 'mute "Site" --off', "mute")
+@ivy_command(
+    "mute",
+    'mute "Site" --for 2h',
+    "mute --group Shop --for 1h",
+    "mute --all --for 30m",
+    'mute "Site" --off',
+    "mute",
+)
 @click.argument("name", required=False)
+@click.option("--group", metavar="NAME", help="Every task in this group.")
 @click.option("--all", "everything", is_flag=True, help="Every task. With --off, every mute.")
 @click.option("--for", "duration", metavar="DURATION", callback=_duration, help="Like 30m, 2h or 1d.")
 @click.option("--off", is_flag=True, help="End the mute. Its notices go out at the next tick.")
+@click.option("--keep-others", is_flag=True, help="With --all --off: the mutes of tasks and groups go on.")
 def command(
-    invocation: Invocation, name: str | None, everything: bool, duration: int | None, off: bool
+    invocation: Invocation,
+    name: str | None,
+    group: str | None,
+    everything: bool,
+    duration: int | None,
+    off: bool,
+    keep_others: bool,
 ) -> None:
     """Hold back notices for a while; checks go on. With no arguments, list the mutes."""
-    changing = name is not None or everything or off or duration is not None
-    if changing and bool(name) == everything:
-        raise click.UsageError("give either a task's name or --all")
+    targets = [each for each in (name, group, everything or None) if each is not None]
+    changing = bool(targets) or off or duration is not None
+    if changing and not (len(targets) == 1 and targets[0]):
+        raise click.UsageError("give either a task's name or --all, or else --group NAME")
     if changing and off == (duration is not None):
         raise click.UsageError("give either --for, like --for 2h, or --off")
+    if keep_others and not (everything and off):
+        raise click.UsageError("--keep-others goes with --all --off")
 
     runtime = invocation.open(create=duration is not None).runtime
-    if name and name not in mutes_in_force(runtime.board):
-        _require_task(runtime, name)
+    target = Target(name or "", group or "")
+
+    def as_saved() -> list[TaskDefinition]:
+        return [task.definition for task in tasks_as_saved(runtime)]
+
     if duration is not None:
-        mute(runtime.board, name or EVERYTHING, duration)
+        set_mute(runtime.board, target, duration, actor="cli", among=as_saved)
+    elif everything and not keep_others:
+        end_every_mute(runtime.board, actor="cli")
     elif off:
-        unmute(runtime.board, name or EVERYTHING)
+        end_mute(runtime.board, target, actor="cli", among=as_saved)
     items, lines = describe_mutes(runtime.board)
     invocation.show_list(items, lines or ["Nothing is muted"])
 
 
-def describe_mutes(board: Blackboard) -> tuple[list[JsonObject], list[str]]:
-    """The mutes in force, as JSON and as lines."""
-    mutes = mutes_in_force(board).items()
+def describe_mutes(
+    board: Blackboard, covering: Sequence[TaskDefinition] | None = None
+) -> tuple[list[JsonObject], list[str]]:
+    """The mutes in force, as JSON and as lines. With `covering`, only those that hold one of these tasks."""
+    mutes = list_mutes(board, covering).items()
     return (
-        [{"name": name or None, "until": iso(until)} for name, until in mutes],
-        [f"{name or 'All tasks'}: muted until {iso(until)}" for name, until in mutes],
+        [
+            {"name": each.task or None, "until": iso(until)} | ({"group": each.group} if each.group else {})
+            for each, until in mutes
+        ],
+        [f"{each}: muted until {iso(until)}" for each, until in mutes],
     )
-
-
-def _require_task(runtime: Runtime, name: str) -> None:
-    names = [task.name for task in preview(runtime)[1]]
-    if name not in names:
-        close = get_close_matches(name[:MAX_NAME_LENGTH], names, n=1)
-        remedy = f"Did you mean {close[0]!r}?" if close else "`ivy-heartbeat status` lists the tasks"
-        raise NotFound(f"there is no task named {name[:MAX_NAME_LENGTH]!r}. {remedy}")

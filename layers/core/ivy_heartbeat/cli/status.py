@@ -17,6 +17,7 @@ from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import counted, one_line
+from ivy_heartbeat.services.groups import tasks_in
 from ivy_heartbeat.services.report_json import optional_iso, problem_json
 from ivy_heartbeat.services.status import HeartbeatStatus, heartbeat_status
 
@@ -24,15 +25,21 @@ _NOTICES_SHOWN = 50
 _ON_TIME = 2 * MINUTE  # a tick may come anywhere within its minute
 
 
-@ivy_command("status", "status", "status --stack ivy-heartbeat --json")
-def command(invocation: Invocation) -> None:
+@ivy_command("status", "status", "status --group Shop", "status --stack ivy-heartbeat --json")
+@click.option("--group", "groups", metavar="NAME", multiple=True, help="Only this group. May be repeated.")
+def command(invocation: Invocation, groups: tuple[str, ...]) -> None:
     """Show whether the heartbeat is running, each task's state, open incidents and waiting notices."""
     local = invocation.open(create=False)
     status, tasks = _with_checklist_as_saved(local.runtime, heartbeat_status(local.runtime.board))
     tasks.sort(key=lambda task: rank_of(task.state))
     jobs = local.runtime.board.jobs.waiting(_NOTICES_SHOWN)
     notices = [job for job in jobs.items if job.notice]
-    mutes, mute_lines = describe_mutes(local.runtime.board)
+    if groups:
+        tasks = tasks_in(tasks, groups)
+        names = {task.name for task in tasks}
+        notices = [job for job in notices if job.notice and job.notice.check in names]
+    shown = [task.definition for task in tasks] if groups else None
+    mutes, mute_lines = describe_mutes(local.runtime.board, shown)
     lines = [
         *_heading_lines(status, tasks, local.db),
         *_section("Tasks", [_task_line(task, status.now) for task in tasks]),
@@ -133,6 +140,7 @@ def _reply(status: HeartbeatStatus, tasks: list[Task], notices: list[Job], db: s
             {
                 "name": task.name,
                 "type": task.definition.type,
+                "group": task.definition.group or None,
                 "enabled": task.state.standing == "scheduled",
                 "intervalMs": task.schedule.interval_ms if task.schedule.has_interval else None,
                 "cron": task.schedule.cron,

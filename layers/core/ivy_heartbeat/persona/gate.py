@@ -1,6 +1,5 @@
 """The plain rules that decide, before any model is asked, whether a persona may speak. Pure."""
 
-from ivy_heartbeat.blackboard.mutes import EVERYTHING
 from ivy_heartbeat.model.clock import DAY, MINUTE, format_duration, to_datetime
 from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.persona.situation import Situation
@@ -21,7 +20,7 @@ def why_silent(persona: Persona, situation: Situation, *, check_queued: bool = F
     if task is None:
         return NO_TASK
     # While muted, its messages would be held back and then arrive all at once.
-    if EVERYTHING in situation.muted or task.name in situation.muted:
+    if task.name in situation.muted:
         return "muted"
     if persona.unanswered >= MAX_UNANSWERED:
         return f"{persona.unanswered} messages are unanswered; it waits for the human"

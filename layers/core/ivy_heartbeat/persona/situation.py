@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Final
 
-from ivy_heartbeat.alerts.mutes import mutes_in_force
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.llm.budget import CallBudget
 from ivy_heartbeat.llm.choice import NO_MODEL, model_in_effect
@@ -24,7 +23,7 @@ class Situation:
     settings: Settings
     tasks: Sequence[Task]  # of the type `persona`, in checklist order
     model: ModelSettings | None = None
-    muted: Collection[str] = ()  # names of tasks, or `EVERYTHING`
+    muted: Collection[str] = ()  # the names of those tasks that a mute covers
     usage: ModelUsage | None = None  # today's, if there is a model
 
     @property
@@ -63,12 +62,13 @@ def situation_under(board: Blackboard, host: Host, settings: Settings, tasks: It
     """The situation with these settings and tasks. Mutes and today's calls are read from the blackboard."""
     own = [task for task in tasks if task.definition.type == CHECK_TYPE]
     model = model_in_effect(settings, host)
+    now, mutes = board.clock(), board.mutes.get()
     return Situation(
-        now=board.clock(),
+        now=now,
         settings=settings,
         tasks=sorted(own, key=lambda task: task.definition.position),
         model=model,
-        muted=mutes_in_force(board),
+        muted={task.name for task in own if mutes.muted_until(task.name, task.definition.groups, now)},
         usage=call_budget(board, settings, model).today() if model else None,
     )
 

@@ -1,15 +1,51 @@
-"""Finds the tasks of a group."""
+"""Finds groups and their tasks by a name that a person has typed."""
 
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from ivy_heartbeat.beat.reconcile.loading import is_foreign
+from ivy_heartbeat.beat.reconcile.store import preview
+from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.model.errors import NotFound
-from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Task, TaskDefinition
+
+
+def group_named(definitions: Iterable[TaskDefinition], typed: str) -> str:
+    """Gives a group's name as the checklist spells it. Raises `NotFound` if no task is in such a group."""
+    groups = {name.lower(): name for definition in definitions for name in definition.groups}
+    if typed.lower() in groups:
+        return groups[typed.lower()]
+    typed = typed[:MAX_NAME_LENGTH]
+    close = get_close_matches(typed.lower(), groups, n=1)
+    listed = f"The groups are {', '.join(list(groups.values())[:20])}" if groups else "The checklist has none"
+    raise NotFound(
+        f"there is no group named {typed!r}. " + (f"Did you mean {groups[close[0]]!r}?" if close else listed)
+    )
 
 
 def names_in_group(board: Blackboard, group: str | None, task: str | None = None) -> set[str] | None:
-    """Names the tasks in a group. With `task` it names that one alone, and with neither it gives None."""
+    """Names the stored tasks in a group. With `task` it names that one alone, and with neither gives None."""
     if not group:
         return {task} if task else None
-    names = {each.name for each in board.tasks.definitions.all() if each.in_group(group)}
-    if not names:
-        raise NotFound(f"there is no group named {one_line(group, 200)!r}")
+    definitions = board.tasks.definitions.all()
+    group = group_named(definitions, group)
+    names = {each.name for each in definitions if each.in_group(group)}
     return names & {task} if task else names
+
+
+def tasks_in(tasks: Sequence[Task], groups: Iterable[str]) -> list[Task]:
+    """Gives the tasks in any of these groups, or in a group inside one. Raises as `group_named` does."""
+    names = {group_named((task.definition for task in tasks), typed) for typed in groups}
+    return [task for task in tasks if any(map(task.definition.in_group, names))]
+
+
+def tasks_as_saved(runtime: Runtime, *, adopt: bool = False) -> list[Task]:
+    """Gives the tasks with the edits that no tick has read yet, or as stored if the file cannot be read."""
+    try:
+        return preview(runtime, adopt=adopt)[1]
+    except UnreadableChecklist:
+        if is_foreign(runtime, runtime.board.checklist.get()) or not (stored := runtime.board.tasks.all()):
+            raise
+        return stored

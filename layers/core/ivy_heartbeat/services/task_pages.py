@@ -9,6 +9,7 @@ from ivy_heartbeat.model.activity import RESULT_EVENT, Event
 from ivy_heartbeat.model.result import Status
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.services.activity import Filter, find_events
+from ivy_heartbeat.services.groups import names_in_group
 
 
 def trouble_first(
@@ -19,9 +20,16 @@ def trouble_first(
     return Page(sorted(page.items, key=lambda task: rank_of(task.state)), page.cursor)
 
 
-def every_task(board: Blackboard, limit: int, cursor: str | None) -> Page[Task]:
+def every_task(board: Blackboard, limit: int, cursor: str | None, *, group: str = "") -> Page[Task]:
     """Reads a page of all tasks. Pages follow the tasks' names, so a new result moves none between pages."""
-    return _page(board, {each.name: each.name for each in board.tasks.ranked()}, limit, cursor)
+    ranked = within(board, board.tasks.ranked(), group)
+    return _page(board, {each.name: each.name for each in ranked}, limit, cursor)
+
+
+def within(board: Blackboard, ranked: list[RankedName], group: str) -> list[RankedName]:
+    """Keeps the tasks of a group, which takes reading every definition. With no group it keeps all."""
+    names = names_in_group(board, group)
+    return ranked if names is None else [each for each in ranked if each.name in names]
 
 
 def results(

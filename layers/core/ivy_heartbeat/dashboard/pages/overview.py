@@ -5,12 +5,11 @@ from collections import Counter
 from flask import Blueprint
 from werkzeug.wrappers import Response
 
-from ivy_heartbeat.alerts.mutes import mutes_in_force, unmute
+from ivy_heartbeat.alerts.mutes import end_every_mute, mutes_in_force
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.mutes import EVERYTHING
 from ivy_heartbeat.blackboard.tasks import Rank, rank_of
 from ivy_heartbeat.dashboard import urls
-from ivy_heartbeat.dashboard.context import current
+from ivy_heartbeat.dashboard.context import ACTOR, current
 from ivy_heartbeat.dashboard.rendering import render_page
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.persona import ChatMessage, Persona
@@ -57,7 +56,7 @@ def overview() -> Response:
 
 @blueprint.post("/unmute")
 def unmute_all() -> Response:
-    unmute(current.board, EVERYTHING)
+    end_every_mute(current.board, actor=ACTOR)
     return urls.redirect_back("Nothing is muted any more.")
 
 

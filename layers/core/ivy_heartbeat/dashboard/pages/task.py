@@ -88,14 +88,14 @@ def mute_task() -> Response:
     task = current.board.tasks.get(forms.field("name"))
     if forms.field("for") not in MUTES:
         raise InvalidInput(f"choose how long to mute it: {', '.join(MUTES)}")
-    mute(current.board, task.name, MUTES[forms.field("for")])
+    mute(current.board, task.name, MUTES[forms.field("for")], actor=ACTOR)
     return _done(task, f"is muted for {forms.field('for')}")
 
 
 @blueprint.post("/task/unmute")
 def unmute_task() -> Response:
     task = current.board.tasks.get(forms.field("name"))
-    unmute(current.board, task.name)
+    unmute(current.board, task.name, actor=ACTOR)
     return _done(task, "has no mute of its own any more")
 
 
