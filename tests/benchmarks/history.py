@@ -1,4 +1,4 @@
-"""Whether the report and the status page grow faster than the tasks. On SQLite, with a year of history."""
+"""Whether the report and the status page grow faster than the tasks. On SQLite, in CPU time."""
 
 import itertools
 import tempfile
@@ -18,7 +18,7 @@ from tests.world import World
 
 SMALL, LARGE = 100, 1000
 OUTAGES = 26  # of each task, 20 minutes every two weeks
-RUNS = 7
+RUNS = 9
 
 
 def a_year_of(folder, count, public):
@@ -49,19 +49,19 @@ def a_year_of(folder, count, public):
 
 
 def report_ms(site):
-    started = time.perf_counter()
+    started = time.process_time()
     line = site.report("--since", "366d")["Site 99"]
     assert (line["incidents"], line["downMs"]) == (OUTAGES, OUTAGES * 20 * MINUTE)
-    return (time.perf_counter() - started) * 1000
+    return (time.process_time() - started) * 1000
 
 
 def page_ms(site, visitor, *, afresh):
     if afresh:
         site.world.board.pulse.update(lambda pulse: pulse)  # as a tick does
     client = visitor.dashboard.test_client()
-    started = time.perf_counter()
+    started = time.process_time()
     assert b"Site 99" in client.get("/status").data
-    return (time.perf_counter() - started) * 1000
+    return (time.process_time() - started) * 1000
 
 
 def measure():

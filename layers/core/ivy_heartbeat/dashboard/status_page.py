@@ -15,7 +15,7 @@ from ivy_heartbeat.services.public_status import PublicStatus, PublicTask
 
 # Both keep the page within the 6 MB that a Lambda may return.
 MAX_TASKS = 2000
-MAX_TASKS_WITH_TOOLTIPS = 200
+MAX_TOOLTIPS = 20_000
 
 _BAD_DAY_PERCENT = 95  # a day below this is red, and one between this and 100 is amber
 _BADGE_COLOURS: dict[Condition, str] = {
@@ -39,7 +39,7 @@ class Bars:
 @functools.lru_cache(maxsize=1)
 def page_html(status: PublicStatus, style_sheet: str) -> str:
     tasks = list(status.tasks.values())
-    with_tooltips = len(tasks) <= MAX_TASKS_WITH_TOOLTIPS
+    with_tooltips = sum(day.down_ms > 0 for task in tasks for day in task.by_day) <= MAX_TOOLTIPS
     groups: dict[str, list[tuple[PublicTask, Bars]]] = {}
     for task in tasks[:MAX_TASKS]:
         groups.setdefault(task.group, []).append((task, _bars(task, status.days, with_tooltips)))
