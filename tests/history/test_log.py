@@ -41,3 +41,14 @@ def test_the_log_is_cut_by_time_and_its_filters_combine(either_site):
     assert "since: '1770109200' is not a time" in site.api.send("GET", LOG, since=1770109200).refusal(400)
     beats = site.world.cli_json("observe", "--heartbeats", "--until", "25m")["items"]
     assert [beat["timestamp"] for beat in beats] == ["2026-02-03T09:00:00Z"] * 3
+
+
+def test_keep_results_sets_how_long_results_stay_and_leaves_the_history_alone(site):
+    for keep, days_kept in (("2d", 2), ("90d", 90)):
+        site.write({"keep_results": keep}, **{keep: {"interval": "300d"}})
+        site.run("1d", "1d", **{keep: DOWN})
+        site.world.clock.advance(f"{days_kept * 24 - 25}h")
+        assert len(site.api.get(LOG, checkName=keep)["entries"]) == 1
+        site.world.clock.advance("2h")
+        assert site.api.get(LOG, checkName=keep)["entries"] == []
+        assert site.report()[keep]["incidents"] == 1

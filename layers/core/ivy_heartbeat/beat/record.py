@@ -168,5 +168,6 @@ def _event(session_id: str, evaluated: Evaluated, now: int) -> Event:
         summary=result.summary,
         task=definition.name,
         duration_ms=evaluated.duration_ms,
+        kept_ms=definition.keep_results_ms,
         metadata=own | result.details | own,
     )

@@ -97,6 +97,7 @@ class TaskReader:
         schedule = Schedule(**{key: fields.pop(key) for key in SCHEDULE_FIELDS if key in fields})
         own_windows = in_zone(fields.get("maintenance", ()), schedule.timezone)
         fields["maintenance"] = own_windows + self._settings.maintenance
+        fields["keep_results_ms"] = self._settings.keep_results_ms
         fields["enabled"] = self._settings.enabled and fields.get("enabled", True)
         fields |= self._groups.fields(task.group, fields.pop("group", None))
         return TaskDefinition(name=task.name, position=position, schedule=schedule, **fields)

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from ivy_heartbeat.model.clock import SECOND
+from ivy_heartbeat.model.clock import DAY, SECOND
 from ivy_heartbeat.model.history import OpenSpan
 from ivy_heartbeat.model.record import JsonObject, Record, stored_as, time_key
 from ivy_heartbeat.model.schedule import Schedule, Timing, Window
@@ -44,6 +44,7 @@ class TaskDefinition(Record):
     group: str = ""  # the innermost
     outer_groups: tuple[str, ...] = ()  # the groups around `group`, from the outside in
     public: bool = False
+    keep_results_ms: int = 30 * DAY  # from the setting
     notes: str = ""  # the Markdown under its heading, without comments and code blocks
     send_notes: bool = True
     instruction: str = ""  # the user's words for an agent

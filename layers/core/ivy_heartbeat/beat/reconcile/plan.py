@@ -18,7 +18,7 @@ MAX_STORED_PROBLEMS = 100
 _RETURNS_WITHIN = 90 * MINUTE
 _NO_BEARING_ON_RUNS = (
     *("position", "description", "notes", "send_notes"),
-    *("group", "outer_groups", "public", "dependents"),
+    *("group", "outer_groups", "public", "keep_results_ms", "dependents"),
 )
 
 
