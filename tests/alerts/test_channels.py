@@ -69,6 +69,8 @@ def test_a_webhook_gets_the_notice_as_json(scene, hook, ops):
         "severity": "high",
         "message": 'say "hi" <b>',
         "timestamp": "2026-02-03T09:00:00Z",
+        "incidentId": scene.world.task("日本語").state.incident.id,
+        "openedAt": "2026-02-03T09:00:00Z",
     }
 
 
@@ -152,7 +154,7 @@ def test_the_terminal_is_standard_error_locally_and_the_log_on_lambda(scene, cap
     scene.beats()
 
     assert tuple(capsys.readouterr()) == ("", "Alert: Site – down\n")
-    assert caplog.messages == ["Recovered: Site – fine"]
+    assert caplog.messages == ["Recovered: Site – fine\n  It was failing for 1m, from Tue 03 Feb 09:00."]
 
 
 def test_email_is_the_stacks_topic_unless_it_is_set(topic, scene, hook):

@@ -137,17 +137,21 @@ def test_notices_are_given_up_after_a_day_each_with_an_error_event(scene, hook, 
     assert "on 'ops' after 1d: the webhook answered 503" in given_up(world)[0].summary
 
 
-def test_a_notice_behind_one_that_is_refused_for_good_still_arrives(scene, hook, ops):
-    scene.write({"Odd": {"interval": "7d"}, "Site": {"interval": "7d"}}, ops, interval="7d")
-    hook.routes["/hook"] = lambda request: Reply(400 if request.json()["check"] == "Odd" else 200)
+def test_an_alert_that_was_given_up_arrives_once_the_channel_works_and_holds_up_no_other(scene, hook, ops):
+    scene.write({"Odd": {"interval": "7d"}, "Site": {"interval": "7d"}}, ops)
+    hook.routes["/hook"] = lambda request: Reply(500 if request.json()["check"] == "Odd" else 200)
     scene.trouble = {"Odd": "down"}
-    scene.beats()
+    scene.beats(FEWEST_TRIES + 1, every=HOUR)
     scene.trouble["Site"] = "down"
     scene.world.beat(force=True)
-    scene.beats(FEWEST_TRIES, every=HOUR)
+    assert "Site" in [request.json()["check"] for request in hook.requests]
+    assert [each["check"] for each in scene.world.cli_json("status")["givenUpNotices"]] == ["Odd"]
 
+    del hook.routes["/hook"]
+    scene.beats(2, every=HOUR)
+
+    assert hook.told() == [("alert", "Odd")]
     assert [event.task for event in given_up(scene.world)] == ["Odd"]
-    assert (hook.requests[-1].json()["check"], scene.waiting()) == ("Site", [])
 
 
 def test_a_laptop_that_slept_for_days_gives_nothing_up(scene, hook, ops):

@@ -26,13 +26,14 @@ def test_an_alert_at_night_arrives_at_eight_and_a_critical_one_at_once(scene, ho
     assert hook.told() == [("alert", "Power"), ("alert", "Site")]
 
 
-def test_a_task_that_has_become_critical_keeps_its_notices_in_order(scene, hook, ops):
+def test_a_held_alert_goes_once_its_task_has_become_critical(scene, hook, ops):
     scene.write({"Site": {}}, ops, **NIGHT)
     scene.trouble["Site"] = "down"
     scene.beat_at("2026-02-03T23:00:00")
     scene.write({"Site": {"severity": "critical"}}, ops, **NIGHT)
-    scene.trouble.clear()
     scene.beat_at("2026-02-03T23:01:00")
+    scene.trouble.clear()
+    scene.beat_at("2026-02-03T23:02:00")
 
     assert hook.told() == [("alert", "Site"), ("recovered", "Site")]
 

@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.alerts.policy import MAX_CAUSES, judge, notice_of_problems
+from ivy_heartbeat.alerts.incidents import MAX_CAUSES, judge
+from ivy_heartbeat.alerts.policy import notice_of_problems
 from ivy_heartbeat.model.checklist import Problem
 from ivy_heartbeat.model.clock import HOUR, MINUTE, SECOND
 from ivy_heartbeat.model.result import Result
@@ -17,7 +18,7 @@ def told(results, times=None, **keys):
     kinds = []
     for result, now in zip(results, times or range(0, len(results) * MINUTE, MINUTE), strict=True):
         verdict = judge(task, result, now)
-        task = replace(task, state=replace(task.state, failures=verdict.failures, incident=verdict.incident))
+        task = replace(task, state=replace(verdict.state, recent=task.state.recent + result.status[0]))
         kinds.append(verdict.tell or "-")
     return " ".join(kinds)
 

@@ -37,7 +37,9 @@ def minutes_run(schedule, start, seed):
     for now in ticks(start, seed):
         if is_due(task, now):
             runs.append(now - now % MINUTE)
-            ran = Task(definition, state_after(task, Evaluated(Claim(task, now), Result.ok("fine"), 0)))
+            ran = Task(
+                definition, state_after(task, Evaluated(Claim(task, now), Result.ok("fine"), 0), task.state)
+            )
             task = Task(definition, rescheduled(ran, now))
     return runs
 

@@ -1,19 +1,23 @@
 """The jobs of a channel's queue. Each sends one notice, and is deleted once that is sent or given up."""
 
+from dataclasses import replace
+
+from ivy_heartbeat.alerts.channel_rules import channel_digest
 from ivy_heartbeat.alerts.command_jobs import run_once
-from ivy_heartbeat.alerts.mutes import mutes_in_force
-from ivy_heartbeat.alerts.routing import notice_in, route
+from ivy_heartbeat.alerts.notice_events import notice_event
+from ivy_heartbeat.alerts.planning import plan_delivery
+from ivy_heartbeat.alerts.routing.facts import hold, notice_in
+from ivy_heartbeat.alerts.routing.holds import REFUSED
 from ivy_heartbeat.alerts.sending import SEND_SECONDS, Sender
+from ivy_heartbeat.alerts.summing_up import summing_up
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import Write
-from ivy_heartbeat.jobs.attempt import Attempt, JobContext
-from ivy_heartbeat.jobs.outcomes import Done, Outcome, Postpone, Retry
-from ivy_heartbeat.jobs.queue_type import Plan, QueueType
+from ivy_heartbeat.jobs.attempt import Attempt, JobContext, TryEachAlone
+from ivy_heartbeat.jobs.outcomes import Done, Outcome, Postpone, Retry, SetAside
+from ivy_heartbeat.jobs.queue_type import QueueType
 from ivy_heartbeat.jobs.retries import RetryPolicy, failing_for
-from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.clock import DAY, MINUTE, format_age
 from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job
-from ivy_heartbeat.model.text import one_line
 
 GIVEN_UP_EVENT = "notice_given_up"
 KEEP_TRYING_FOR = DAY
@@ -22,56 +26,72 @@ LONGEST_WAIT = 15 * MINUTE
 _SECONDS_TO_RECORD = 3  # of the worker's time, reserved for storing the outcome of a send
 
 
-def _plan(context: JobContext, jobs: list[Job]) -> Plan:
-    """Routes every job, due or not, since what made it wait may have changed."""
-    routing = route(jobs, context.settings, mutes_in_force(context.board), context.board.clock())
-    by_id = {notice_in(job).id: job for job in routing.ready}
-    bundles = _sender(context).bundles([notice_in(job) for job in routing.ready])
-    return Plan([[by_id[each.id] for each in bundle] for bundle in bundles], routing.held, routing.dropped)
-
-
 def _send(attempt: Attempt) -> Outcome:
-    context = attempt.context
-    if _sender(context).kind == "command":
-        return run_once(attempt, _sender(context))
+    context, sender = attempt.context, _sender(attempt.context)
+    if sender.kind == "command":
+        return run_once(attempt, sender)
     seconds = min(SEND_SECONDS, context.seconds_left() - _SECONDS_TO_RECORD)
     if seconds < 1:
         return Postpone()
-    failure = _sender(context).send([notice_in(job) for job in attempt.jobs], context.board.clock(), seconds)
-    return Done() if failure is None else Retry(failure.reason)
+
+    # If we crash after the send, routing must know that the channel may have these alerts and is owed an end.
+    untold = {job.id for job in attempt.jobs if job.opens and not job.started and sender.kind}
+    attempt.update(lambda job: replace(job, started=True) if job.id in untold else job)
+    notices = [notice_in(job) for job in attempt.jobs]
+    if attempt.job.came_and_went:
+        notices = [summing_up(attempt.jobs, context.settings.timezone)]
+    failure = sender.send(notices, context.board.clock(), seconds)
+    if failure is None:
+        return Done()
+    if not failure.may_have_arrived:
+        attempt.jobs = [replace(job, started=False) if job.id in untold else job for job in attempt.jobs]
+    return _set_aside(attempt, failure.reason) if failure.refused else Retry(failure.reason)
 
 
 def _sender(context: JobContext) -> Sender:
     return Sender(context.queue.name.removeprefix(CHANNEL_QUEUE), context.settings, context.host)
 
 
-def _record_given_up(board: Blackboard, job: Job, failure: str) -> list[Write]:
-    notice, channel, now = notice_in(job), job.queue.removeprefix(CHANNEL_QUEUE), board.clock()
-    age = format_age(failing_for(job, now))
-    summary = f"gave up the {notice.kind} notice for {notice.check} on '{channel}' after {age}: {failure}"
-    event = new_event(
-        GIVEN_UP_EVENT,
-        one_line(summary, 700),
-        now,
-        actor="ivy-heartbeat",
-        task=notice.check,
-        status="error",
-        channel=channel,
-        noticeId=notice.id,
-        message=notice.message,
-    )
-    return [board.events.put(event)]
+def _set_aside(attempt: Attempt, refusal: str) -> Outcome:
+    if len(attempt.jobs) > 1:  # the channel may take all but one of them
+        raise TryEachAlone
+    context, job = attempt.context, attempt.job
+    refused = replace(job, refused_by=channel_digest(job.channel, context.settings), last_error=refusal)
+    event = notice_event(context.board, "refused", job, refusal)
+    return SetAside(hold(refused, REFUSED, context.board.clock()).job, [event])
 
+
+def _record_sent(board: Blackboard, job: Job) -> list[Write]:
+    if job.hold_reason:
+        reason = f"its hold has ended ({job.hold_reason})"
+    else:
+        reason = f"the channel works again ({job.last_error})" if job.last_error else "nothing held it"
+    return [notice_event(board, "sent", job, reason)]
+
+
+def _record_given_up(board: Blackboard, job: Job, failure: str) -> list[Write]:
+    """Records the failure. An incident's first alert and its end are kept, since the channel needs them."""
+    now = board.clock()
+    writes = [notice_event(board, "given_up", job, failure, f" after {format_age(failing_for(job, now))}")]
+    is_owed = job.opens or (notice_in(job).is_end and notice_in(job).incident_id is not None)
+    if is_owed and _RETRIES.is_used_up(job, now):
+        kept = replace(job, id=f"{job.id}-kept", revision=None, given_up=True, started=False)
+        writes.append(board.jobs.put(replace(kept, not_before=now + LONGEST_WAIT)))
+    return writes
+
+
+_RETRIES = RetryPolicy(
+    tries=FEWEST_TRIES,
+    keep_trying_ms=KEEP_TRYING_FOR,
+    back_off=lambda job, now: min(LONGEST_WAIT, failing_for(job, now) // 10),
+    counts_for_all=True,
+)
 
 QUEUE_TYPE = QueueType(
     handlers={"DeliverNotice": _send},
     needs="notice",
-    plan=_plan,
-    retries=RetryPolicy(
-        tries=FEWEST_TRIES,
-        keep_trying_ms=KEEP_TRYING_FOR,
-        back_off=lambda job, now: min(LONGEST_WAIT, failing_for(job, now) // 10),
-        counts_for_all=True,
-    ),
+    plan=lambda context, jobs: plan_delivery(context, jobs, _sender(context)),
+    retries=_RETRIES,
+    record_done=_record_sent,
     record_given_up=_record_given_up,
 )

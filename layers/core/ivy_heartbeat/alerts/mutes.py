@@ -9,7 +9,7 @@ from ivy_heartbeat.blackboard.mutes import Mutes
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.model.activity import Event, new_event
 from ivy_heartbeat.model.clock import DAY, format_duration, iso
-from ivy_heartbeat.model.job import CHANNEL_QUEUE
+from ivy_heartbeat.model.job import CHANNEL_QUEUE, wake_up_job
 
 MAX_MUTE = 366 * DAY
 MAX_EVENTS = 20  # for one change: they are committed with it
@@ -57,9 +57,10 @@ def end_every_mute(board: Blackboard, *, actor: str) -> None:
 
 
 def reconsider_waiting_notices(board: Blackboard) -> None:
-    """Makes waiting notices due. Call it after a change to a mute, to quiet hours or to a channel."""
-    queues = board.waking(board.clock() + 2 * MAX_MUTE).queues
-    board.jobs.wake(queue for queue in queues if queue.startswith(CHANNEL_QUEUE))
+    """Has waiting notices routed again. Call it after a change to a mute, a task or the settings."""
+    now = board.clock()
+    queues = [queue for queue in board.waking(now + 2 * MAX_MUTE).queues if queue.startswith(CHANNEL_QUEUE)]
+    board.commit_separately(board.jobs.put(wake_up_job(queue, now)) for queue in queues)
 
 
 def _as_target(target: Target | str) -> Target:

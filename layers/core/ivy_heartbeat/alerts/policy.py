@@ -1,69 +1,65 @@
-"""Decides what a result means for a task's incident, and whether anyone is told. Pure."""
+"""Makes notices, and the jobs that take them to their channels. Pure."""
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import replace
 
-from ivy_heartbeat.alerts.reminders import is_reminder_due
+from ivy_heartbeat.alerts.incidents import STEADY_FOR, Verdict
 from ivy_heartbeat.model.checklist import Problem
-from ivy_heartbeat.model.clock import DAY
+from ivy_heartbeat.model.clock import format_duration
 from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job, Notice, NoticeKind
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.model.task import Incident, Task, cause_digest
+from ivy_heartbeat.model.status import Status
+from ivy_heartbeat.model.task import Task
 
-MAX_CAUSES = 2000
-FORGET_CAUSE_AFTER = DAY
 _PROBLEMS_PER_NOTICE = 10
+_FLAPPING = f"It is flapping, so it counts as failing until it has passed for {format_duration(STEADY_FOR)}"
 
 
-@dataclass(frozen=True)
-class Verdict:
-    failures: int
-    incident: Incident | None
-    tell: NoticeKind | None = None
+def jobs_of_result(task: Task, verdict: Verdict, result: Result, now: int) -> list[Job]:
+    """The jobs that tell of a result: what it did to the incident, and its own message."""
+    jobs = []
+    if verdict.tell == "recovered":  # also to channels that the task has stopped naming
+        notice = notice_of_incident("recovered", task, result.status, result.summary, now)
+        jobs += delivery_jobs(notice, task.incident_channels)
+    elif verdict.tell:
+        after = Task(task.definition, verdict.state)
+        notice = notice_of_incident(verdict.tell, after, result.status, result.summary, now)
+        named = {name.lower() for name in task.definition.channels}
+        channels = [name for name in after.incident_channels if name.lower() in named]
+        jobs += delivery_jobs(notice, channels, opens=task.state.incident is None)
+    if result.message:
+        notice = notice_of_task("message", task, result.status, result.message, now)
+        notice = replace(notice, timed=task.definition.is_timed, findings=result.findings)
+        jobs += delivery_jobs(notice, task.definition.channels)
+    return jobs
 
 
-def judge(task: Task, result: Result, now: int) -> Verdict:
-    """The task's count of failures and its incident after this result, and the notice to send, if any."""
-    incident = task.state.incident
-    if result.status == "ok":
-        return Verdict(0, None, "recovered" if incident else None)
-
-    failures = task.state.failures + 1
-    causes = dict.fromkeys(_digests(result), now)
-    if incident is None:
-        if failures < task.definition.alert_after:
-            return Verdict(failures, None)
-        return Verdict(failures, Incident(id=new_id(now), opened_at=now, told_at=now, causes=causes), "alert")
-
-    has_new_cause = not causes.keys() <= incident.causes.keys()
-    incident = replace(incident, causes=_remembered(incident.causes, causes, result, now))
-    if has_new_cause:
-        return Verdict(failures, replace(incident, told_at=now), "alert")
-
-    if is_reminder_due(task, incident.told_at, now):
-        return Verdict(failures, replace(incident, told_at=now), "reminder")
-    return Verdict(failures, incident)
-
-
-def notice_of_result(kind: NoticeKind, task: Task, result: Result, now: int) -> Notice:
+def notice_of_task(kind: NoticeKind, task: Task, status: Status, message: str, now: int) -> Notice:
     return Notice(
         id=new_id(now),
         kind=kind,
         check=task.name,
-        status=result.status,
+        status=status,
         severity=task.definition.severity,
-        message=result.message if kind == "message" else result.summary,
+        message=message,
         created_at=now,
-        timed=kind == "message" and task.definition.is_timed,
         description=task.definition.description,
         notes=task.definition.notes if task.definition.send_notes else "",
         group=task.definition.group,
         instruction=task.definition.instruction,
-        findings=result.findings if kind == "message" else (),
     )
+
+
+def notice_of_incident(kind: NoticeKind, task: Task, status: Status, message: str, now: int) -> Notice:
+    """A notice about the incident that is open in this task's state."""
+    incident = task.state.incident
+    assert incident
+    if kind == "alert" and incident.is_flapping:
+        message = f"{message.rstrip('.')}. {_FLAPPING}"
+    notice = notice_of_task(kind, task, status, message, now)
+    return replace(notice, incident_id=task.state.incident_id, opened_at=incident.opened_at)
 
 
 def notice_of_problems(known: Sequence[Problem], found: Sequence[Problem], now: int) -> Notice | None:
@@ -90,8 +86,9 @@ def checklist_notice(message: str, now: int) -> Notice:
     )
 
 
-def delivery_jobs(notice: Notice, channels: Iterable[str]) -> list[Job]:
-    """One job for each channel, which sends the notice on it."""
+def delivery_jobs(notice: Notice, channels: Iterable[str], *, opens: bool = False) -> list[Job]:
+    """One job for each channel, which sends the notice on it. `opens` marks an incident's first alert."""
+    addressees = tuple(dict.fromkeys(channels))
     return [
         Job(
             id=notice.id,
@@ -99,24 +96,11 @@ def delivery_jobs(notice: Notice, channels: Iterable[str]) -> list[Job]:
             next_step="DeliverNotice",
             created_at=notice.created_at,
             notice=notice,
+            addressees=addressees,
+            opens=opens,
         )
-        for channel in dict.fromkeys(channels)
+        for channel in addressees
     ]
-
-
-def _digests(result: Result) -> list[str]:
-    """A short hash of each of the result's causes, or of its status if it names none."""
-    return [cause_digest(cause) for cause in result.causes[:MAX_CAUSES] or (result.status,)]
-
-
-def _remembered(known: dict[str, int], present: dict[str, int], result: Result, now: int) -> dict[str, int]:
-    """The causes to remember. Past ones stay for a day, so that alternating causes are each told once."""
-    # An `error` result could not look, so it is no evidence that an earlier cause has gone.
-    oldest = now - FORGET_CAUSE_AFTER if result.status == "alert" else 0
-    past = (
-        (cause, seen_at) for cause, seen_at in known.items() if cause not in present and seen_at >= oldest
-    )
-    return present | dict(islice(past, MAX_CAUSES - len(present)))
 
 
 def _identity(problem: Problem) -> tuple[str, str]:

@@ -14,6 +14,7 @@ from ivy_heartbeat.model.job import Notice
 from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.net.deadline import Deadline
+from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.secrets import Secrets
 
 SEND_SECONDS = 20.0  # well within a queue's lease
@@ -27,6 +28,7 @@ class SendFailure:
     reason: str  # with no secret in it
     refused: bool = False  # the channel will never take this message as it is, though it may take others
     has_run: bool = False  # the channel's command was started, and must not be started again
+    may_have_arrived: bool = False  # there was no answer, so the channel may have the message after all
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Sender:
             return deadline.run(lambda: self._send_now(message, deadline))
         except TimeoutError:
             deadline.expire()
-            return SendFailure(f"no answer within {deadline.seconds:.0f} s")
+            return SendFailure(f"no answer within {deadline.seconds:.0f} s", may_have_arrived=True)
         except IvyError as error:  # such as no thread to send on
             return SendFailure(str(error))
 
@@ -119,5 +121,6 @@ class Sender:
                 one_line(secrets.scrub(str(error))),
                 refused=isinstance(error, RefusedForGood | TooLarge),
                 has_run=isinstance(error, RanAndFailed),
+                may_have_arrived=isinstance(error, FetchError) and error.cause in ("timeout", "broken"),
             )
         return None

@@ -9,11 +9,12 @@ import threading
 from dataclasses import replace
 
 from ivy_heartbeat.alerts.policy import delivery_jobs
+from ivy_heartbeat.alerts.routing.holds import is_muted_or_quiet
 from ivy_heartbeat.beat.handover import hand_over_jobs
 from ivy_heartbeat.beat.reconcile import loading
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
-from ivy_heartbeat.blackboard.mutes import EVERYTHING
+from ivy_heartbeat.blackboard.mutes import Mutes
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import StoreUnavailable
 from ivy_heartbeat.model.activity import Outage, Pulse
@@ -23,7 +24,6 @@ from ivy_heartbeat.model.errors import IvyError, safe_text, safe_text_with_stack
 from ivy_heartbeat.model.job import Notice
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.text import one_line
-from ivy_heartbeat.schedule.hours import quiet_until
 
 TELL_AFTER = 3  # failed ticks in a row. A full or locked store is told at once
 SUBJECT = "heartbeat"  # stands where a notice has the task's name
@@ -86,8 +86,6 @@ def _tell(runtime: Runtime, outage: Outage) -> tuple[str, ...]:
     from ivy_heartbeat.alerts.sending import Sender
 
     settings, now = _settings(runtime), runtime.clock()
-    if quiet_until(settings.quiet_hours, settings.timezone, now) or _everything_is_muted(runtime):
-        return ()  # the first failed tick after that tells
     notice = Notice(
         id=new_id(now),
         kind="alert",
@@ -97,6 +95,8 @@ def _tell(runtime: Runtime, outage: Outage) -> tuple[str, ...]:
         message=f"Ticks are failing, so checks may not run: {outage.reason}",
         created_at=now,
     )
+    if is_muted_or_quiet(notice, settings, _mutes(runtime), now):
+        return ()  # the first failed tick after that tells
     told = []
     for channel in dict.fromkeys(settings.default_channels):
         sender = Sender(channel, settings, runtime.host)
@@ -122,10 +122,10 @@ def _settings(runtime: Runtime) -> Settings:
     return loading.parse(runtime, document).settings if document else Settings()
 
 
-def _everything_is_muted(runtime: Runtime) -> bool:
+def _mutes(runtime: Runtime) -> Mutes:
     with contextlib.suppress(IvyError):
-        return runtime.board.mutes.get().until.get(EVERYTHING, 0) > runtime.clock()
-    return False
+        return runtime.board.mutes.get()
+    return Mutes()
 
 
 def _recovery(outage: Outage, now: int) -> Notice:

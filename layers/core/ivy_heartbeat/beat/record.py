@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ivy_heartbeat.alerts.policy import delivery_jobs, judge, notice_of_result
+from ivy_heartbeat.alerts.incidents import judge, runs_counted
+from ivy_heartbeat.alerts.policy import jobs_of_result
 from ivy_heartbeat.beat.evaluate import Evaluated
+from ivy_heartbeat.beat.related import ask_related_to_run, channels_to_reconsider, request_after_run
 from ivy_heartbeat.beat.repair import with_default_schedule
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict, Put, Write
@@ -14,6 +16,7 @@ from ivy_heartbeat.history.changes import with_history
 from ivy_heartbeat.model.activity import RESULT_EVENT, Event
 from ivy_heartbeat.model.errors import IvyError, safe_text
 from ivy_heartbeat.model.finding import Findings
+from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job, wake_up_job
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import RECENT_RESULTS, Task, TaskState
@@ -30,19 +33,23 @@ logger = logging.getLogger(__name__)
 @dataclass
 class Recorded:
     results: list[Evaluated] = field(default_factory=list)
-    queues: set[str] = field(default_factory=set)  # that have new jobs
+    jobs: list[Job] = field(default_factory=list)  # those that came with the results
+    asked_to_run: set[str] = field(default_factory=set)  # tasks that `depends_on` may want run at once
     failures: list[BlackboardError] = field(default_factory=list)
 
     def add(self, commit: "_Commit") -> None:
         self.results.append(commit.evaluated)
-        self.queues |= commit.queues
+        self.jobs += commit.jobs
+        if commit.runs_again:
+            self.asked_to_run.add(commit.evaluated.claim.task.name)
 
 
 class _Commit(NamedTuple):
     evaluated: Evaluated
     state: Put
     others: list[Write]
-    queues: set[str]
+    jobs: list[Job]
+    runs_again: bool
 
 
 def record(runtime: Runtime, session_id: str, ended: Sequence[Evaluated]) -> Recorded:
@@ -51,6 +58,10 @@ def record(runtime: Runtime, session_id: str, ended: Sequence[Evaluated]) -> Rec
     A result whose lease has passed to another beat is dropped. An edit made during the run is kept.
     """
     board, recorded = runtime.board, Recorded()
+    try:
+        recorded.asked_to_run = ask_related_to_run(board, ended)
+    except BlackboardError as error:  # an alert too many is better than a result lost
+        recorded.failures.append(error)
     commits = [_commit(runtime, session_id, each, each.claim.task) for each in ended]
     for attempt in range(1, _ATTEMPTS + 1):
         failures = board.table.commit_each([[each.state, *each.others] for each in commits])
@@ -100,12 +111,10 @@ def _commit(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task)
 def _writes(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task) -> _Commit:
     board, now, result = runtime.board, runtime.clock(), evaluated.result
     verdict = judge(task, result, evaluated.claim.run_at)
-    jobs = list(result.jobs)
-    if verdict.tell:
-        jobs += delivery_jobs(notice_of_result(verdict.tell, task, result, now), task.definition.channels)
-    if result.message:
-        jobs += delivery_jobs(notice_of_result("message", task, result, now), task.definition.channels)
-    state = replace(state_after(task, evaluated), failures=verdict.failures, incident=verdict.incident)
+    jobs = [*result.jobs, *jobs_of_result(task, verdict, result, now)]
+    to_wake = {CHANNEL_QUEUE + channel for channel in channels_to_reconsider(task, verdict.state)}
+    jobs += [wake_up_job(queue, now) for queue in sorted(to_wake - {job.queue for job in jobs})]
+    state = state_after(task, evaluated, verdict.state)
     # An edit or a ping that came in during the run is not in this result.
     changed_meanwhile = task.state.revision != evaluated.claim.task.state.revision
     reschedule = (
@@ -127,26 +136,26 @@ def _writes(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task)
         others.append(board.check_states.put(evaluated.check_state))
     if len({write.key for write in others}) < len(others):
         raise IvyError("two of its memories or jobs have the same id")
-    return _Commit(evaluated, put, others, {job.queue for job in jobs})
+    runs_again = state.waiting_channels is not None or state.parent_recovered_at is not None
+    return _Commit(evaluated, put, others, jobs, runs_again)
 
 
-def state_after(task: Task, evaluated: Evaluated) -> TaskState:
-    """Gives the task's state with the run entered in it, and its lease ended."""
+def state_after(task: Task, evaluated: Evaluated, judged: TaskState) -> TaskState:
+    """Enters the run in the state that `judge` has given for the task, and ends its lease."""
     state, result, claim = task.state, evaluated.result, evaluated.claim
     asked_meanwhile = state.run_request != claim.task.state.run_request
     start_afresh = state.first_run_at is None or lies_ahead(state.first_run_at, claim.run_at)
     return replace(
-        state,
+        request_after_run(judged, asked_meanwhile, has_passed=result.status == "ok"),
         damaged=False,
         lease=None,
         lost_leases=0,
-        run_request=state.run_request if asked_meanwhile else None,
         first_run_at=claim.run_at if start_afresh else state.first_run_at,
         last_run_at=claim.run_at,
         last_status=result.status,
         last_summary=shorten(result.summary, _STORED_SUMMARY),
         last_duration_ms=evaluated.duration_ms,
-        recent=(state.recent + result.status[0])[-RECENT_RESULTS:],
+        recent=(state.recent + result.status[0] * runs_counted(state, result))[-RECENT_RESULTS:],
         check_again_at=result.check_again_at,
         timing=timing_after_run(task, claim.task.state.timing, claim.run_at, is_ok=result.status != "error"),
     )

@@ -22,7 +22,7 @@ from ivy_heartbeat.model.finding import Finding
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.result import Result, Status
+from ivy_heartbeat.model.result import MAX_RUNS, Result, Status
 from ivy_heartbeat.model.schedule import MAX_INTERVAL
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secrets import Secrets
@@ -146,6 +146,7 @@ def _flaw(result: object, now: int) -> str:
         "jobs are not all Job": _all_are(result.jobs, Job),
         "message is not text": isinstance(result.message, str),
         "findings are not all Finding": _all_are(result.findings, Finding),
+        "runs is no count": isinstance(result.runs, int) and 0 <= result.runs <= MAX_RUNS,
         "state is not a dict": isinstance(result.state, dict | None),
         "check_again_at is no time in milliseconds": again is None
         or (isinstance(again, int) and abs(again - now) <= _FURTHEST),

@@ -2,15 +2,17 @@
 
 import contextlib
 import logging
+import math
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 
+from ivy_heartbeat.alerts.routing import GATHER_CRITICAL_SECONDS, gather_seconds
 from ivy_heartbeat.beat.claim import Claim, claim, release
 from ivy_heartbeat.beat.evaluate import GRACE_SECONDS, Evaluated, Evaluators
 from ivy_heartbeat.beat.failures import Failures
 from ivy_heartbeat.beat.handover import hand_over_jobs, hand_over_tasks
-from ivy_heartbeat.beat.record import record
+from ivy_heartbeat.beat.record import Recorded, record
 from ivy_heartbeat.beat.report import Outcome
 from ivy_heartbeat.beat.runtime import Budget, Runtime
 from ivy_heartbeat.beat.session import OpenSession
@@ -19,9 +21,6 @@ from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.task import Task
 
-# New notices wait this long for the rest of their beat, so that one outage is one message. It is a little
-# over the default timeout, and keeps a slower check from holding them up.
-GATHER_SECONDS = 35
 MAX_RERUNS = 4  # of a task whose run was disturbed; after that its result is recorded as it is
 _POLL_SECONDS = 0.5
 
@@ -59,9 +58,11 @@ class Runner:
         self._started_at_once: dict[str, int] = {}  # what `_at_once` was when each task started
         self._reruns: Counter[str] = Counter()
         self._queues: set[str] = set()  # job queues with new jobs that no worker knows of yet
-        self._queues_since = 0.0
+        self._hand_over_at = math.inf  # when those have waited long enough for the rest of the beat
+        self._has_critical = False
+        self._prepared: set[str] = set()  # check types
 
-        self._results: list[Evaluated] = []
+        self._results: dict[str, Evaluated] = {}  # the latest of each task
         self._queued: set[str] = set()
         self._late_ms = 0
 
@@ -76,26 +77,51 @@ class Runner:
             ending.callback(lambda: release(self._runtime.board, list(self._held.values())))
             evaluators = Evaluators(self._runtime, self._settings)
             ending.callback(lambda: self._record(session, _undisturbed(evaluators.close())))
-            for type_name in {task.definition.type for task in tasks}:
-                evaluators.prepare(type_name)
+            self._prepare(evaluators, tasks)
             while (self._waiting or evaluators) and not self._runtime.stopping.is_set():
                 self._start_more(evaluators, tick_at)
                 if self._on_progress:
-                    self._on_progress(len(tasks) - len(self._waiting) - len(evaluators), len(tasks))
+                    self._on_progress(max(0, len(tasks) - len(self._waiting) - len(evaluators)), len(tasks))
                 if evaluators:
-                    self._record(session, self._rerun_disturbed(evaluators.collect(_POLL_SECONDS)))
-                if self._queues and time.monotonic() - self._queues_since > GATHER_SECONDS:
+                    asked = self._record(session, self._rerun_disturbed(evaluators.collect(_POLL_SECONDS)))
+                    with self._failures.contained():
+                        self._run_next(evaluators, asked)
+                if time.monotonic() >= self._hand_over_at:
                     self._hand_over_jobs()
                 session.keep_alive()
         return self._outcome()
 
     def _outcome(self) -> Outcome:
-        results = sorted(self._results, key=lambda evaluated: evaluated.claim.task.definition.position)
+        results = sorted(
+            self._results.values(), key=lambda evaluated: evaluated.claim.task.definition.position
+        )
         return Outcome(results=results, queued=self._queued, late_ms=self._late_ms)
 
     def _wait(self, tasks: Sequence[Task]) -> None:
         self._waiting.extend(tasks)
         self._longest_timeout = max([self._longest_timeout, *(task.definition.timeout_ms for task in tasks)])
+
+    def _prepare(self, evaluators: Evaluators, tasks: Sequence[Task]) -> None:
+        for type_name in {task.definition.type for task in tasks} - self._prepared:
+            self._prepared.add(type_name)
+            evaluators.prepare(type_name)
+
+    def _run_next(self, evaluators: Evaluators, names: set[str]) -> None:
+        """Puts first in line those of these tasks that `depends_on` has asked to run.
+
+        One that is running comes here again with its result, in whichever beat that is.
+        """
+        idle = sorted(names - self._held.keys())
+        asked = (
+            [task for task in self._runtime.board.tasks.get_many(idle) if task.state.run_request]
+            if idle
+            else []
+        )
+        if asked:
+            self._prepare(evaluators, asked)
+            first = {task.name for task in asked}
+            rest, self._waiting = self._waiting, deque()
+            self._wait([*asked, *(task for task in rest if task.name not in first)])
 
     def _start_more(self, evaluators: Evaluators, tick_at: int) -> None:
         self._hand_over_what_cannot_finish()
@@ -150,24 +176,34 @@ class Runner:
             self._wait(self._runtime.board.tasks.get_many(list(again)))
         return [each for each in ended if each.claim.task.name not in again]
 
-    def _record(self, session: OpenSession, ended: Sequence[Evaluated]) -> None:
+    def _record(self, session: OpenSession, ended: Sequence[Evaluated]) -> set[str]:
+        """Records the results, and gives the names of the tasks that they may have asked to run."""
         if not ended:
-            return
+            return set()
         recorded = record(self._runtime, session.id, ended)
         for evaluated in ended:
             del self._held[evaluated.claim.task.name]
         self._failures.add(recorded.failures)
-        self._results += recorded.results
+        self._results |= {each.claim.task.name: each for each in recorded.results}
         for each in recorded.results:
             logger.debug(
                 "recorded %r: %s in %d ms", each.claim.task.name, each.result.status, each.duration_ms
             )
-        if not self._queues:
-            self._queues_since = time.monotonic()
-        self._queues |= recorded.queues
+        if recorded.jobs:
+            self._gather(recorded)
+        return recorded.asked_to_run
+
+    def _gather(self, recorded: Recorded) -> None:
+        """Notes new jobs, and when the workers must hear of them at the latest."""
+        seconds = gather_seconds(recorded.jobs)
+        self._has_critical |= seconds == GATHER_CRITICAL_SECONDS
+        if self._has_critical and any(each.claim.task.definition.dependents for each in recorded.results):
+            seconds = GATHER_CRITICAL_SECONDS  # a critical alert may be waiting for this parent's result
+        self._hand_over_at = min(self._hand_over_at, time.monotonic() + seconds)
+        self._queues |= {job.queue for job in recorded.jobs}
 
     def _hand_over_jobs(self) -> None:
-        queues, self._queues = self._queues, set()
+        queues, self._queues, self._hand_over_at = self._queues, set(), math.inf
         hand_over_jobs(self._runtime, queues)
 
 

@@ -90,6 +90,8 @@ def _tick(runtime: Runtime, options: TickOptions, at: int) -> Report:
             tasks = _candidates(runtime, options, woken)
     with failures.contained():
         upkeep.store_postponed(board, tasks)
+    with failures.contained():
+        upkeep.review_edited(runtime, woken, tasks)
 
     complete = options.list_all or options.force
     selection = select(
@@ -208,5 +210,7 @@ def _reached(wake_times: dict[str, int], now: int) -> list[str]:
 def _needs_follow_up(due: list[Task], waking: Waking, now: int) -> bool:
     between_minutes = any(at > now and at % MINUTE for at in waking.tasks.values())
     return between_minutes or any(
-        not task.schedule.cron and task.schedule.interval_ms < MINUTE for task in due
+        (not task.schedule.cron and task.schedule.interval_ms < MINUTE)
+        or (task.definition.retry_interval_ms or MINUTE) < MINUTE
+        for task in due
     )

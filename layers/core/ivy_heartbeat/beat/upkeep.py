@@ -1,11 +1,14 @@
 """The bookkeeping around a tick: the pulse, wake times, the beat's memory, and deleting old records."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from ivy_heartbeat.alerts.review import is_review_due, review_incidents
 from ivy_heartbeat.beat import clock_faults
+from ivy_heartbeat.beat.handover import hand_over_jobs
 from ivy_heartbeat.beat.repair import needs_repair
 from ivy_heartbeat.beat.report import Outcome
+from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.model.activity import Pulse
 from ivy_heartbeat.model.brain import Memory
@@ -39,6 +42,14 @@ def store_postponed(board: Blackboard, tasks: Iterable[Task]) -> None:
         if not needs_repair(task) and (state := with_true_due_time(task, now).state) != task.state
     ]
     board.commit_separately(board.tasks.states.put(state) for state in moved if (state.due_at or 0) > now)
+
+
+def review_edited(runtime: Runtime, woken: Iterable[str], tasks: Sequence[Task]) -> None:
+    """Attends to the open incidents of tasks that have been edited or removed. `tasks` are those read."""
+    now = runtime.clock()
+    unread = set(woken) - {task.name for task in tasks}  # a removed task is woken, but cannot be read as one
+    if names := sorted(unread | {task.name for task in tasks if is_review_due(task.state, now)}):
+        hand_over_jobs(runtime, review_incidents(runtime.board, names))
 
 
 def note_beat(board: Blackboard, outcome: Outcome, *, counts_as_beat: bool) -> None:

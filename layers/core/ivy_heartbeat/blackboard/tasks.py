@@ -37,6 +37,8 @@ class RankedName(NamedTuple):
 def rank_of(state: TaskState) -> Rank:
     if state.standing != "scheduled":
         return Rank.FAULTY if state.standing == "faulty" else Rank.DISABLED
+    if state.incident and state.last_status == "ok":  # it has not yet passed for long enough
+        return Rank.ALERT
     return {"error": Rank.ERROR, "alert": Rank.ALERT, "ok": Rank.FINE, None: Rank.NEW}[state.last_status]
 
 
@@ -66,12 +68,13 @@ class States(Repository[TaskState]):
         return Key(STATES, record.name)
 
     def indexes(self, record: TaskState) -> Mapping[Index, Key]:
-        if record.standing == "removed":
-            return {}
-        places = {Index.LISTING: Key("rank", rank_of(record) + record.name)}
         # A lease does not move the wake time: that would cost two more writes for each result.
-        if record.due_at is not None:
-            places[Index.WAKE] = wake_key(max(record.due_at, record.queued_until or 0))
+        run_at = None if record.due_at is None else max(record.due_at, record.queued_until or 0)
+        wake_times = [at for at in (run_at, record.review_at) if at is not None]
+        places = {Index.WAKE: wake_key(min(wake_times))} if wake_times else {}
+        if record.standing == "removed":
+            return places
+        places[Index.LISTING] = Key("rank", rank_of(record) + record.name)
         if record.pings.token_hash:
             places[Index.SUBSET] = Key("ping", record.pings.token_hash)
         return places
@@ -111,6 +114,13 @@ class Tasks:
             if definition in items and state in items
         ]
         return [Task(definition, state) for definition, state in found if definition and state]
+
+    def get_with_removed(self, names: Sequence[str]) -> list[Task]:
+        """As `get_many`, and then those that have left the checklist while their incident is still open."""
+        tasks = self.get_many(names)
+        missing = sorted(set(names) - {task.name for task in tasks})
+        states = self.states.get_many(missing) if missing else []
+        return tasks + [Task(state.removed_definition, state) for state in states if state.removed_definition]
 
     def all(self) -> list[Task]:
         """Reads all tasks, in checklist order."""

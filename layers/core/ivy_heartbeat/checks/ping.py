@@ -8,7 +8,7 @@ from pydantic import Field
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.model.clock import MINUTE, format_age, format_duration, wall_time
 from ivy_heartbeat.model.config import CheckConfig, Duration, Editable, Secret
-from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.result import MAX_RUNS, Result
 from ivy_heartbeat.model.schedule import MAX_INTERVAL, Schedule
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Pings
 from ivy_heartbeat.schedule.due import lies_ahead
@@ -33,32 +33,65 @@ class PingConfig(CheckConfig):
 
 
 def evaluate(config: PingConfig, context: CheckContext) -> Result:
+    """Judges the job's reports. A result counts as the runs of the job that were not judged before."""
     task, now = context.task, context.now
-    pings = task.state.pings
-    next_look = _expected_after(task.schedule, now - config.grace) + config.grace
+    pings, schedule = task.state.pings, task.schedule
+    details = {"lastPingAt": pings.finished_at} | ({} if pings.job_ms is None else {"jobMs": pings.job_ms})
     if lies_ahead(pings.finished_at, now):
         result = Result.error(
             "the last ping lies in the future, so a clock was wrong. The next ping mends it"
         )
-        return replace(result, details={"lastPingAt": pings.finished_at}, check_again_at=next_look)
+        next_look = _expected_after(schedule, now - config.grace) + config.grace
+        return replace(result, details=details, check_again_at=next_look)
 
-    deadline = _expected_after(task.schedule, max(pings.finished_at or 0, task.state.first_seen_at))
-    deadline = min(deadline, deadline if pings.started_at is None else pings.started_at) + config.grace
-    unseen_failure = pings.last_failure and context.state.get("failuresSeen") != pings.failure_count
-    if pings.last_failure and unseen_failure and not pings.exit_status:
+    expected = _expected_after(schedule, max(pings.finished_at or 0, task.state.first_seen_at))
+    expected = min(expected, expected if pings.started_at is None else pings.started_at)
+    deadline, looked_at = expected + config.grace, task.state.last_run_at or 0
+    new_failures = _new_failures(context)
+    if pings.last_failure and new_failures and not pings.exit_status:
         result = Result.alert(f"{_failure(pings.last_failure)}, and has succeeded since").because("failed")
         next_look = now
     elif now < deadline:
-        result, next_look = _in_time(pings, deadline, task.schedule.timezone), deadline
+        is_new_success = not pings.exit_status and (pings.finished_at or 0) > looked_at
+        result, next_look = (
+            replace(_in_time(pings, deadline, schedule.timezone), runs=is_new_success),
+            deadline,
+        )
     else:
-        result = _overdue(config, pings, wall_time(deadline, task.schedule.timezone), now)
-        if unseen_failure:
+        result = _overdue(config, pings, wall_time(deadline, schedule.timezone), now)
+        is_new_miss = (
+            _first_expected(schedule, expected, after=looked_at - config.grace) + config.grace <= now
+        )
+        result = replace(result, runs=is_new_miss)
+        if new_failures:
             result = Result.alert(_failure(pings.exit_status)).because("failed")
+        next_look = _first_expected(schedule, expected, after=now - config.grace) + config.grace
         if pings.started_at is not None and now < pings.started_at + config.grace:
             next_look = pings.started_at + config.grace
-    if unseen_failure:
-        result = result.keeping({"failuresSeen": pings.failure_count})
-    return replace(result, details={"lastPingAt": pings.finished_at}, check_again_at=next_look)
+    if new_failures:
+        result = replace(result, runs=new_failures).keeping({"failuresSeen": pings.failure_count})
+    is_reported = result.causes == ("failed",)
+    return replace(result, details=details, check_again_at=next_look, is_certain=is_reported)
+
+
+def _new_failures(context: CheckContext) -> int:
+    """How many failures the job has reported since the last result."""
+    pings = context.task.state.pings
+    if not pings.last_failure:
+        return 0
+    seen = context.state.get("failuresSeen")
+    if seen == pings.failure_count:
+        return 0
+    return min(max(1, pings.failure_count - (seen or 0)), MAX_RUNS)
+
+
+def _first_expected(schedule: Schedule, first: int, *, after: int) -> int:
+    """The first of the job's runs after a time, in the series of runs that begins at `first`."""
+    if first > after:
+        return first
+    return _expected_after(
+        schedule, after if schedule.cron else after - (after - first) % schedule.interval_ms
+    )
 
 
 def _in_time(pings: Pings, deadline: int, timezone: str) -> Result:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ivy_heartbeat.alerts.mutes import mutes_in_force
-from ivy_heartbeat.alerts.routing import route
+from ivy_heartbeat.alerts.routing.holds import is_muted_or_quiet
+from ivy_heartbeat.blackboard.mutes import Mutes
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.config import CheckConfig, Editable, Percent
@@ -117,8 +117,7 @@ def _stuck_jobs(context: CheckContext) -> list[str]:
     for _ in range(_JOB_PAGES):
         page = context.blackboard.jobs.waiting(_JOBS_PER_PAGE, cursor)
         late = [job for job in page.items if _is_late(job, late_before)]
-        held = _held_on_purpose(context, page.items) if late else set()
-        queues += [job.queue for job in late if job.id not in held]
+        queues += [job.queue for job in _without_held(context, late)]
         if (cursor := page.cursor) is None:
             return queues
     if not queues:
@@ -126,9 +125,15 @@ def _stuck_jobs(context: CheckContext) -> list[str]:
     return queues
 
 
-def _held_on_purpose(context: CheckContext, jobs: list[Job]) -> set[str]:
-    notices, mutes = [job for job in jobs if job.notice], mutes_in_force(context.blackboard)
-    return {job.id for job, _ in route(notices, context.settings, mutes, context.now).held}
+def _without_held(context: CheckContext, jobs: list[Job]) -> list[Job]:
+    """Leaves out the notices that wait on purpose, also under a mute that no worker has seen yet."""
+    mutes, now = context.blackboard.mutes.get() if jobs else Mutes(), context.now
+    unheld = (job for job in jobs if not (job.hold and job.not_before > now))
+    return [
+        job
+        for job in unheld
+        if not (job.notice and is_muted_or_quiet(job.notice, context.settings, mutes, now))
+    ]
 
 
 def _is_late(job: Job, late_before: int) -> bool:

@@ -8,18 +8,19 @@ import click
 from ivy_heartbeat.beat.reconcile.loading import is_foreign
 from ivy_heartbeat.beat.reconcile.store import preview
 from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.blackboard.records import Page
 from ivy_heartbeat.blackboard.tasks import rank_of
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.cli.common import Invocation, ivy_command, marked, problem_lines
 from ivy_heartbeat.cli.mute import describe_mutes
 from ivy_heartbeat.model.clock import MINUTE, format_age, iso
-from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job
+from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.services.groups import tasks_in
 from ivy_heartbeat.services.report_json import optional_iso, problem_json
-from ivy_heartbeat.services.status import HeartbeatStatus, heartbeat_status
+from ivy_heartbeat.services.status import HeartbeatStatus, heartbeat_status, why_waiting
 
 _NOTICES_SHOWN = 50
 _ON_TIME = 2 * MINUTE  # a tick may come anywhere within its minute
@@ -32,12 +33,12 @@ def command(invocation: Invocation, groups: tuple[str, ...]) -> None:
     local = invocation.open(create=False)
     status, tasks = _with_checklist_as_saved(local.runtime, heartbeat_status(local.runtime.board))
     tasks.sort(key=lambda task: rank_of(task.state))
-    jobs = local.runtime.board.jobs.waiting(_NOTICES_SHOWN)
-    notices = [job for job in jobs.items if job.notice]
+    jobs = local.runtime.board.jobs
+    waiting, given_up = jobs.waiting(_NOTICES_SHOWN), jobs.given_up(_NOTICES_SHOWN)
     if groups:
         tasks = tasks_in(tasks, groups)
         names = {task.name for task in tasks}
-        notices = [job for job in notices if job.notice and job.notice.check in names]
+        waiting, given_up = _about(waiting, names), _about(given_up, names)
     shown = [task.definition for task in tasks] if groups else None
     mutes, mute_lines = describe_mutes(local.runtime.board, shown)
     lines = [
@@ -46,13 +47,16 @@ def command(invocation: Invocation, groups: tuple[str, ...]) -> None:
         *_section(
             "Open incidents", [_incident_line(task, status.now) for task in tasks if task.state.incident]
         ),
-        *_section(
-            "Waiting notices", [_notice_line(job, status.now) for job in notices] + ["…"] * bool(jobs.cursor)
-        ),
+        *_section("Waiting notices", _notice_lines(waiting, status.now)),
+        *_section("Given up, but kept for when the channel works again", _notice_lines(given_up, status.now)),
         *_section("Muted", mute_lines),
         *_section("Problems", problem_lines(status.checklist.source, status.checklist.all_problems)),
     ]
-    invocation.show(_reply(status, tasks, notices, local.db) | {"mutes": mutes}, lines)
+    notices = {
+        "waitingNotices": _notices_json(waiting, status.now),
+        "givenUpNotices": _notices_json(given_up, status.now),
+    }
+    invocation.show(_reply(status, tasks, local.db) | notices | {"mutes": mutes}, lines)
 
 
 def _with_checklist_as_saved(runtime: Runtime, status: HeartbeatStatus) -> tuple[HeartbeatStatus, list[Task]]:
@@ -109,23 +113,48 @@ def _task_line(task: Task, now: int) -> str:
 
 
 def _incident_line(task: Task, now: int) -> str:
-    assert task.state.incident
-    age = format_age(now - task.state.incident.opened_at)
-    return f"{task.name}: open for {age}, {counted(task.state.failures, 'failure')} in a row"
+    state, incident = task.state, task.state.incident
+    assert incident
+    facts = [f"open for {format_age(now - incident.opened_at)}"]
+    if incident.passing_since is None:
+        facts.append(f"{counted(state.failures, 'failure')} in a row")
+    else:
+        facts.append(f"passing for {format_age(now - incident.passing_since)}")
+    facts += ["flapping"] * incident.is_flapping + ["acknowledged"] * (incident.acknowledged_at is not None)
+    return f"{task.name}: {', '.join(facts)}"
 
 
-def _notice_line(job: Job, now: int) -> str:
-    assert job.notice
-    when = f"next try in {format_age(job.not_before - now)}" if job.not_before > now else "at the next tick"
-    why = f" ({job.last_error})" if job.last_error else ""
-    if job.not_before > now and not job.last_error:
-        when = f"held for {format_age(job.not_before - now)} by quiet hours or a mute"
-    return one_line(
-        f"{job.queue.removeprefix(CHANNEL_QUEUE)}: {job.notice.kind} for {job.notice.check}, {when}{why}", 600
-    )
+def _about(jobs: Page[Job], names: set[str]) -> Page[Job]:
+    return replace(jobs, items=[job for job in jobs.items if job.notice and job.notice.check in names])
 
 
-def _reply(status: HeartbeatStatus, tasks: list[Task], notices: list[Job], db: str) -> JsonObject:
+def _notice_lines(jobs: Page[Job], now: int) -> list[str]:
+    lines = [
+        f"{job.channel}: {job.notice.kind} for {job.notice.check}, {why_waiting(job, now)}"
+        for job in jobs.items
+        if job.notice
+    ]
+    return [one_line(line, 600) for line in lines] + ["…"] * bool(jobs.cursor)
+
+
+def _notices_json(jobs: Page[Job], now: int) -> list[JsonObject]:
+    return [
+        {
+            "channel": job.channel,
+            "kind": job.notice.kind,
+            "check": job.notice.check,
+            "notBefore": optional_iso(job.not_before or None),
+            "attempts": job.attempts,
+            "lastError": job.last_error,
+            "hold": job.hold,
+            "reason": why_waiting(job, now),
+        }
+        for job in jobs.items
+        if job.notice
+    ]
+
+
+def _reply(status: HeartbeatStatus, tasks: list[Task], db: str) -> JsonObject:
     return {
         "ok": True,
         "running": status.running,
@@ -160,18 +189,6 @@ def _reply(status: HeartbeatStatus, tasks: list[Task], notices: list[Job], db: s
             }
             for task in tasks
             if task.state.incident
-        ],
-        "waitingNotices": [
-            {
-                "channel": job.queue.removeprefix(CHANNEL_QUEUE),
-                "kind": job.notice.kind,
-                "check": job.notice.check,
-                "notBefore": optional_iso(job.not_before or None),
-                "attempts": job.attempts,
-                "lastError": job.last_error,
-            }
-            for job in notices
-            if job.notice
         ],
         "problems": [problem_json(problem) for problem in status.checklist.all_problems],
     }

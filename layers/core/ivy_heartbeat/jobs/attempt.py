@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.jobs import QUEUE_LEASE, HeldQueue
-from ivy_heartbeat.blackboard.table import Conflict, Write
+from ivy_heartbeat.blackboard.records import retry_on_conflict
+from ivy_heartbeat.blackboard.table import MAX_WRITES_PER_COMMIT, Conflict, Write
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.host import Host
@@ -18,6 +19,10 @@ class LeaseLost(Exception):
 
 class Cancelled(Exception):
     """The job has been deleted since it was read. A handler must not catch this."""
+
+
+class TryEachAlone(Exception):
+    """A handler raises this when several jobs failed together, and one of them alone may be to blame."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,27 @@ class Attempt:
             raise
         self.jobs = [replace(job, revision=put.item.revision) for job, put in zip(counted, puts, strict=True)]
         self.is_counted = True
+
+    def update(self, change: Callable[[Job], Job]) -> None:
+        """Stores a change to each job in the middle of a try. Raises `Cancelled` if they are all gone."""
+
+        def commit_next() -> bool:
+            changed = [after for job in self.jobs if (after := change(job)) != job][:MAX_WRITES_PER_COMMIT]
+            puts = [self.context.board.jobs.put(job) for job in changed]
+            try:
+                self.context.board.commit(*puts)
+            except Conflict:
+                self.reload()
+                raise
+            stored = {
+                job.id: replace(job, revision=put.item.revision)
+                for job, put in zip(changed, puts, strict=True)
+            }
+            self.jobs = [stored.get(job.id, job) for job in self.jobs]
+            return len(changed) == MAX_WRITES_PER_COMMIT
+
+        while retry_on_conflict(commit_next):
+            pass
 
     def reload(self) -> None:
         """Reads the jobs again. Raises `Cancelled` if they have all been deleted."""

@@ -41,7 +41,15 @@ class Postpone:
     reason: str = ""
 
 
-Outcome = Done | Retry | GiveUp | Postpone
+@dataclass(frozen=True)
+class SetAside:
+    """The job cannot be done as things are. It is stored as given here, and the jobs behind it go on."""
+
+    job: Job
+    writes: Sequence[Write] = ()
+
+
+Outcome = Done | Retry | GiveUp | Postpone | SetAside
 
 # An outcome that changes other records is returned as a function that reads them. If one of them changes
 # before the commit, the runner calls the function again, and the handler's work is not repeated.

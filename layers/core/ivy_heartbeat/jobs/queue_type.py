@@ -1,6 +1,6 @@
 """What the runner must know about one type of queue. `alerts/delivery.py` is an example to follow."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal
@@ -23,8 +23,9 @@ class Plan:
     """What to do with a queue's jobs now. A job that is in none of the lists is left as it is."""
 
     batches: Sequence[list[Job]] = ()  # in order; each goes to its handler in one call
-    held: Sequence[tuple[Job, int]] = ()  # each with the time until which it waits
-    dropped: Sequence[Job] = ()
+    # Committed before the batches run, such as to hold or drop jobs. A group that fits is one commit.
+    changes: Sequence[Sequence[Write]] = ()
+    queues_with_new_jobs: Collection[str] = ()  # by those changes
 
 
 def one_by_one(context: JobContext, jobs: list[Job]) -> Plan:
@@ -64,6 +65,8 @@ class QueueType:
     needs: Literal["notice", "request"] | None = None  # the field that each of its jobs must have
     plan: Callable[[JobContext, list[Job]], Plan] = one_by_one  # sees the whole queue, and changes nothing
     retries: RetryPolicy = field(default_factory=RetryPolicy)
+    # The writes that put on record that a job was done.
+    record_done: Callable[[Blackboard, Job], Sequence[Write]] = lambda board, job: ()
     # The writes that put on record that a job was given up, and why.
     record_given_up: Callable[[Blackboard, Job, str], Sequence[Write]] = error_event
 

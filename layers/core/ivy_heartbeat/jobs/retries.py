@@ -26,5 +26,7 @@ class RetryPolicy:
     counts_for_all: bool = False
 
     def is_used_up(self, job: Job, now: int) -> bool:
-        """Whether the job has had all its tries, and is to be given up."""
+        """Whether the job has had all its tries, and is to be given up. That happens only once."""
+        if job.given_up:
+            return False
         return job.attempts >= self.tries and failing_for(job, now) >= self.keep_trying_ms

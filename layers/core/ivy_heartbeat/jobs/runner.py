@@ -11,12 +11,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.table import BlackboardError
+from ivy_heartbeat.blackboard.table import MAX_WRITES_PER_COMMIT, BlackboardError, Write
 from ivy_heartbeat.jobs.announce import announce_jobs
-from ivy_heartbeat.jobs.attempt import Attempt, Cancelled, JobContext, LeaseLost
+from ivy_heartbeat.jobs.attempt import Attempt, Cancelled, JobContext, LeaseLost, TryEachAlone
 from ivy_heartbeat.jobs.outcomes import Done, GiveUp, Outcome, Postpone, Retry
-from ivy_heartbeat.jobs.queue_type import FAILED_EVENT, Plan, QueueType, error_event
+from ivy_heartbeat.jobs.queue_type import FAILED_EVENT, QueueType, error_event
 from ivy_heartbeat.jobs.storing import store
+from ivy_heartbeat.model.batches import batches as in_batches
 from ivy_heartbeat.model.errors import IvyError, safe_text
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Job
@@ -46,16 +47,21 @@ def run_queue(
                 return
             context = JobContext(board, host, board.checklist.get().settings, queue, seconds_left)
             try:
-                _run_jobs(context, queue_type, _usable_jobs(context, queue_type))
+                jobs = board.jobs.in_queue(name)
+                wake_ups = [job for job in jobs if job.next_step == "WakeUp"]
+                work = [job for job in jobs if job.next_step != "WakeUp"]
+                if usable := _usable_jobs(context, queue_type, work):
+                    _run_jobs(context, queue_type, usable)
+                board.commit_separately(map(board.jobs.delete, wake_ups))
             except LeaseLost:
                 logger.debug("%s: another worker has taken over", name)
         announce_jobs(message_queue, context.queues_with_new_jobs - {name})
 
 
-def _usable_jobs(context: JobContext, queue_type: QueueType) -> list[Job]:
-    """Reads the queue, and gives up each job that no handler could do."""
+def _usable_jobs(context: JobContext, queue_type: QueueType, jobs: list[Job]) -> list[Job]:
+    """Gives up each job that no handler could do, and gives the others."""
     usable = []
-    for job in context.board.jobs.in_queue(context.queue.name):
+    for job in jobs:
         if reason := queue_type.why_unusable(job):
             store(
                 Attempt(context, [job]), queue_type, GiveUp(reason, error_event(context.board, job, reason))
@@ -78,12 +84,22 @@ def _run_jobs(context: JobContext, queue_type: QueueType, jobs: list[Job]) -> No
             for job in jobs:
                 _run_jobs(context, queue_type, [job])
         return
-    counts = len(plan.batches), len(plan.held), len(plan.dropped)
-    logger.debug("%s: %d batches to run, %d jobs held, %d dropped", context.queue.name, *counts)
-    if plan.dropped:
-        store(Attempt(context, list(plan.dropped)), queue_type, Done())
+    counts = len(jobs), len(plan.batches), len(plan.changes)
+    logger.debug("%s: %d jobs give %d batches to run and %d changes", context.queue.name, *counts)
+    for writes in _packed(plan.changes, MAX_WRITES_PER_COMMIT - 1):  # the last write renews the lease
+        context.commit(writes)
+    context.queues_with_new_jobs.update(plan.queues_with_new_jobs)
     _run_batches(context, queue_type, plan.batches)
-    _hold(context, queue_type, jobs, plan)
+
+
+def _packed(groups: Iterable[Sequence[Write]], size: int) -> list[list[Write]]:
+    """Packs groups of writes into commits. Only a group that is larger than a commit is split."""
+    commits: list[list[Write]] = []
+    for part in (part for group in groups for part in in_batches(group, size)):
+        if not commits or len(commits[-1]) + len(part) > size:
+            commits.append([])
+        commits[-1] += part
+    return commits
 
 
 def _run_batches(context: JobContext, queue_type: QueueType, batches: Sequence[list[Job]]) -> None:
@@ -96,7 +112,7 @@ def _run_batches(context: JobContext, queue_type: QueueType, batches: Sequence[l
         except Exception as error:
             if _is_outage(error):
                 raise
-            if len(attempt.jobs) == 1 or attempt.is_counted:
+            if not isinstance(error, TryEachAlone) and (len(attempt.jobs) == 1 or attempt.is_counted):
                 _record_crash(attempt, queue_type, error)
             else:  # try each job by itself, to find the one that causes it
                 waiting.extendleft([job] for job in reversed(attempt.jobs))
@@ -133,16 +149,6 @@ def _share_failure(
         now = context.board.clock()
         jobs = (job.after_failure(failed.last_error, now) for batch in behind for job in batch)
         context.board.jobs.update_each(replace(job, not_before=failed.not_before) for job in jobs)
-
-
-def _hold(context: JobContext, queue_type: QueueType, jobs: list[Job], plan: Plan) -> None:
-    """Stores the time until which each held job waits."""
-    if moved := [replace(job, not_before=until) for job, until in plan.held if job.not_before != until]:
-        context.board.jobs.update_each(moved)
-        # Check the holds again: one that was lifted while we worked did not reschedule these jobs.
-        afresh = replace(context, settings=context.board.checklist.get().settings)
-        if queue_type.plan(afresh, jobs).held != plan.held:
-            context.board.jobs.wake([context.queue.name])
 
 
 def _is_outage(error: Exception) -> bool:

@@ -6,13 +6,13 @@ from dataclasses import replace
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict, Write
 from ivy_heartbeat.jobs.attempt import Attempt, Cancelled
-from ivy_heartbeat.jobs.outcomes import Done, GiveUp, HandlerResult, Outcome, Postpone, Retry
+from ivy_heartbeat.jobs.outcomes import Done, GiveUp, HandlerResult, Outcome, Postpone, Retry, SetAside
 from ivy_heartbeat.jobs.queue_type import QueueType
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import HOUR
 from ivy_heartbeat.model.job import Job
 
-_JOBS_PER_COMMIT = 40  # each may come with an event, and a commit takes 100 writes
+_JOBS_PER_COMMIT = 30  # each may come with an event and a new job, and a commit takes 100 writes
 _TRIES_TO_STORE = 4
 _LONGEST_REQUESTED_WAIT = HOUR
 
@@ -78,6 +78,8 @@ def _commit(attempt: Attempt, queue_type: QueueType, outcome: Outcome) -> list[J
 
     if isinstance(outcome, Retry) or (isinstance(outcome, GiveUp) and outcome.writes is None):
         writes += [each for job in given_up for each in queue_type.record_given_up(board, job, outcome.error)]
+    if isinstance(outcome, Done):
+        writes += [each for job in attempt.jobs for each in queue_type.record_done(board, job)]
     puts = [board.jobs.put(job) for job in kept]
     ended = attempt.jobs if isinstance(outcome, Done) else given_up
     writes += [*puts, *map(board.jobs.delete, ended)]
@@ -104,6 +106,8 @@ def _what_remains(attempt: Attempt, queue_type: QueueType, outcome: Outcome) -> 
     match outcome:
         case GiveUp():
             return [], jobs
+        case SetAside():
+            return [replace(outcome.job, revision=attempt.job.revision)], []
         case Postpone(until=int(until)):
             return [replace(job, not_before=until, last_error=outcome.reason) for job in jobs], []
         case Retry():

@@ -4,12 +4,17 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ivy_heartbeat.model.finding import Finding
-from ivy_heartbeat.model.record import Record, accepts_earlier_names, stored_as
+from ivy_heartbeat.model.record import Record, accepts_earlier_names, new_id, stored_as
 from ivy_heartbeat.model.status import Status
 from ivy_heartbeat.model.task import Severity
 
 NoticeKind = Literal["alert", "reminder", "recovered", "closed", "message"]
-NextStep = Literal["DeliverNotice", "HandleHeartbeatCheck", "HandlePersonaResponse", "Sync"]
+NextStep = Literal["DeliverNotice", "HandleHeartbeatCheck", "HandlePersonaResponse", "Sync", "WakeUp"]
+# Why a notice waits. parent: a task that it depends on is failing, or was. parent's run: that is not known
+# yet. unwanted: the channel does not take such an alert. not named: its task has stopped naming the channel.
+HoldKind = Literal[
+    "mute", "quiet hours", "maintenance", "parent", "parent's run", "unwanted", "not named", "refused"
+]
 
 CHANNEL_QUEUE = "channel:"
 PERSONA_QUEUE = "persona:"
@@ -42,6 +47,10 @@ class Notice:
     opened_at: int | None = None
     affected: int = 0  # failing tasks that depend on this one
     findings: tuple[Finding, ...] = ()
+
+    @property
+    def is_end(self) -> bool:
+        return self.kind in ("recovered", "closed")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +85,35 @@ class Job(Record):
     request: ModelRequest | None = None
     command_started: bool = False  # its channel's command may have run, so it must not be started again
 
+    # What routing keeps about a notice.
+    addressees: tuple[str, ...] = ()  # the channels for which it was queued; empty in format 1
+    opens: bool = False  # it is the first that this channel hears of the incident
+    hold: HoldKind | None = None
+    hold_reason: str = ""  # of its latest hold, also once that has ended
+    came_and_went: int = 0  # it stands for this many incidents that ended before the channel heard of them
+    outlived: bool = False  # its incident was seen to be over while the end was not in the queue
+    refused_by: str | None = None  # the digest of the channel's definition when it refused the notice
+    given_up: bool = False  # it has had all its tries, and is only kept in case the channel comes back
+
+    @property
+    def channel(self) -> str:
+        return self.queue.removeprefix(CHANNEL_QUEUE)
+
+    @property
+    def is_waiting(self) -> bool:
+        """False for a job that is not expected to be done: lists and counts of waiting work leave it out."""
+        return self.next_step != "WakeUp" and self.hold not in ("unwanted", "not named") and not self.given_up
+
     def after_failure(self, error: str, now: int, *, is_counted: bool = False) -> "Job":
         """The job after a failed try. `is_counted` says that `attempts` includes that try already."""
         since = now if self.failing_since is None else min(self.failing_since, now)
         return replace(self, attempts=self.attempts + (not is_counted), failing_since=since, last_error=error)
+
+
+def wake_up_job(queue: str, now: int) -> Job:
+    """A job with nothing to do but make a worker plan its queue again.
+
+    Commit it with the change that may lift a hold. Unlike a message it cannot be lost, and a worker that is
+    busy with the queue finds it when it looks again.
+    """
+    return Job(id=new_id(now), queue=queue, next_step="WakeUp", created_at=now)

@@ -10,6 +10,7 @@ from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.status import Status as Status
 
 MAX_MESSAGE_LENGTH = 8000
+MAX_RUNS = 1000
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ class Result:
     message: str = ""
     findings: tuple[Finding, ...] = ()  # what a watch found; stored with the result and sent with the message
     is_warning: bool = False  # an alert about something that still works, so it is not downtime
+    # How many runs it counts as. A check that reports on a job elsewhere gives 0 when it has nothing new.
+    runs: int = 1
+    is_certain: bool = False  # a failure that is told at once, unless the task itself sets `alert_after`
 
     @classmethod
     def ok(cls, summary: str, /, **details: Any) -> "Result":

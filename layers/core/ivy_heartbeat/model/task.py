@@ -86,6 +86,11 @@ class Incident:
     causes: dict[str, int] = field(default_factory=dict)
     acknowledged_at: int | None = None  # someone has said that they know of it, which stops its reminders
     acknowledged_note: str = ""
+    # The channels for which its alert was queued, and which are owed its end. Format 1 has None.
+    channels: tuple[str, ...] | None = None
+    is_flapping: bool = False  # it stays open until the task has passed for a while
+    passes: int = 0  # in a row, towards `recover_after`
+    passing_since: int | None = None
 
     def has_cause(self, cause: str) -> bool:
         return cause_digest(cause) in self.causes
@@ -107,6 +112,7 @@ class Pings:
     # The exit status of the latest run that failed, so that a quick success after it cannot hide it.
     last_failure: int | None = field(default=None, metadata=stored_as("unseen_failure"))
     failure_count: int = 0  # of all time; tells one failure from the next
+    job_ms: int | None = None  # how long the latest run took, if it reported its start
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,6 +126,10 @@ class TaskState(Record):
     due_at: int | None = None  # None: off the schedule
     first_run_at: int | None = None  # slots count from here
     run_request: str | None = None  # a token, so that a request made during a run outlives that run
+    # Set if the request is due to `depends_on`: the channels of the failing dependents that wait for the run,
+    # and the time at which a parent recovered.
+    waiting_channels: tuple[str, ...] | None = None
+    parent_recovered_at: int | None = None
     check_again_at: int | None = None
     timing: Timing | None = None  # of a timed task
     queued_until: int | None = None  # handed to a worker; ticks leave it alone until then
@@ -133,10 +143,22 @@ class TaskState(Record):
     recent: str = ""  # the first letter of each recent status, oldest first
     failures: int = 0  # in a row
     incident: Incident | None = None
+    openings: tuple[int, ...] = ()  # when its latest incidents opened, for as long as they can show flapping
+    review_at: int | None = None  # when a tick has to bring the incident into line with an edit
+    removed_definition: TaskDefinition | None = None  # of a removed task, until its incident is closed
     pings: Pings = field(default_factory=Pings)
     span: OpenSpan | None = None  # kept by `history.changes`
     is_warning: bool = False  # the latest result was an alert about something that still works
     cert_days: int | None = None  # the `certDaysLeft` of the latest result, for the metrics
+
+    @property
+    def is_failing(self) -> bool:
+        return self.failures > 0
+
+    @property
+    def is_in_trouble(self) -> bool:
+        """True while it fails, and after that until its incident has closed."""
+        return self.is_failing or self.incident is not None
 
     @property
     def incident_id(self) -> str:
@@ -180,6 +202,14 @@ class Task:
     def takes_default(self, key: str) -> bool:
         """True if this config key comes from `defaults`. A check skips such a key where it cannot apply."""
         return key in self.definition.default_keys and key not in self.state.overrides.config
+
+    @property
+    def incident_channels(self) -> tuple[str, ...]:
+        """The channels that are owed the end of the open incident."""
+        incident = self.state.incident
+        if incident is None:
+            return ()
+        return self.definition.channels if incident.channels is None else incident.channels
 
     @property
     def overridden(self) -> bool:

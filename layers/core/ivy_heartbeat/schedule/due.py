@@ -1,10 +1,13 @@
 """Whether a task is due, and when it will be."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ivy_heartbeat.model.clock import MINUTE, SECOND, start_of_minute
+from ivy_heartbeat.model.schedule import Schedule
 from ivy_heartbeat.model.task import MAX_TIMEOUT, Task, TaskState
 from ivy_heartbeat.schedule.hours import is_active, next_active
+from ivy_heartbeat.schedule.maintenance import maintenance_until
 from ivy_heartbeat.schedule.slots import next_cron_slot, next_slot
 from ivy_heartbeat.schedule.timed import timing_while_disabled, with_timing
 
@@ -84,6 +87,8 @@ def _due_at(task: Task, now: int) -> int | None:
     if _must_run_now(task):
         return start_of_minute(now)
     due_at = _slot(task, now)
+    if due_at is not None and task.state.is_failing and not task.definition.is_timed:
+        due_at = min([due_at, *_early_runs(task, now)])
     if due_at is None or (due_at <= now and is_active(task.schedule, now)):
         return due_at
     return next_active(task.schedule, max(due_at, now))  # also a missed slot waits for the active hours
@@ -100,6 +105,15 @@ def _slot(task: Task, now: int) -> int | None:
     if schedule.cron and not task.definition.sets_own_time:
         return next_cron_slot(schedule, start_of_minute(state.first_seen_at) - SECOND)
     return start_of_minute(now)
+
+
+def _early_runs(task: Task, now: int) -> Iterator[int]:
+    """When a failing task runs ahead of its schedule: after `retry_interval`, and when maintenance ends."""
+    definition, ran_at = task.definition, min(task.state.last_run_at or now, now)
+    if definition.retry_interval_ms and not definition.sets_own_time:
+        yield next_slot(Schedule(interval_ms=definition.retry_interval_ms), ran_at, ran_at)
+    if ends_at := maintenance_until(definition.maintenance, ran_at):
+        yield ends_at
 
 
 def _must_run_now(task: Task) -> bool:

@@ -45,10 +45,9 @@ def _pinged(task: Task, signal: Signal, now: int) -> TaskState:
     state = task.state
     if signal == "start":
         state = replace(state, pings=replace(state.pings, started_at=now))
-        if state.failures and not state.incident:
-            return state  # a run now would count the last failure twice towards `alert_after`
     else:
-        pings = replace(state.pings, started_at=None, finished_at=now, exit_status=signal)
+        job_ms = None if state.pings.started_at is None else max(0, now - state.pings.started_at)
+        pings = replace(state.pings, started_at=None, finished_at=now, exit_status=signal, job_ms=job_ms)
         if signal:
             pings = replace(pings, last_failure=signal, failure_count=pings.failure_count + 1)
         state = replace(state, pings=pings)

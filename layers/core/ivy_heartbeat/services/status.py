@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+from ivy_heartbeat.alerts.routing.holds import USER_HOLDS
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.blackboard.tasks import Rank, RankedName
 from ivy_heartbeat.model.activity import Pulse
-from ivy_heartbeat.model.clock import MINUTE
+from ivy_heartbeat.model.clock import MINUTE, format_age
+from ivy_heartbeat.model.job import Job
 
 
 @dataclass(frozen=True)
@@ -42,3 +44,14 @@ def tick_status(board: Blackboard) -> HeartbeatStatus:
     outage = board.outage_file.read() or pulse.outage
     failure = outage.reason if outage and outage.lasting else ""
     return HeartbeatStatus(board.clock(), board.checklist.get(), pulse, [], failure)
+
+
+def why_waiting(job: Job, now: int) -> str:
+    """Says why a notice has not been sent and, if that is known, when it will be."""
+    error = f" ({job.last_error})" if job.last_error else ""
+    if job.not_before <= now:
+        return f"at the next tick{error}"
+    wait = format_age(job.not_before - now)
+    if job.hold:
+        return f"held{f' for {wait}' if job.hold in USER_HOLDS else ''}: {job.hold_reason}{error}"
+    return f"next try in {wait}{error}" if error else f"held for {wait}"

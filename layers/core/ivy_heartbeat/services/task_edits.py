@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
+from ivy_heartbeat.alerts.review import reviewed
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.checks.registry import UnavailableType
@@ -149,7 +150,9 @@ def _with_overrides(
     event = _event(runtime, task, event_type, _what_changed(task, edited), actor)
     now = runtime.clock()
     state, history = with_history(runtime.board, task, rescheduled_after_edit(edited, now), now)
-    return state, [event, *history]
+    # Disabling a failing task closes its incident. The next tick finds the notice.
+    state, writes, _ = reviewed(runtime.board, Task(task.definition, state), now)
+    return state, [event, *history, *writes]
 
 
 def _what_changed(before: Task, after: Task) -> str:

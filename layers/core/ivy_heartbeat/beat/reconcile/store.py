@@ -11,6 +11,7 @@ from typing import TypedDict
 
 from ivy_heartbeat.alerts.mutes import reconsider_waiting_notices
 from ivy_heartbeat.alerts.policy import checklist_notice, delivery_jobs, notice_of_problems
+from ivy_heartbeat.alerts.review import marked_for_review
 from ivy_heartbeat.beat.reconcile import half_saved, loading, plan
 from ivy_heartbeat.beat.reconcile.parser_version import parser_version
 from ivy_heartbeat.beat.runtime import Budget, Runtime
@@ -188,16 +189,17 @@ class _Update:
 
     def _changed_names(self) -> list[str]:
         """Names the tasks that are new, edited, removed, newly stopped by a problem, or corrected."""
-        already_faulty = {
-            state.name for state in self._board.tasks.states.all() if state.standing == "faulty"
-        }
+        states = self._board.tasks.states.all()
+        already_faulty = {state.name for state in states if state.standing == "faulty"}
+        # In format 1 a disabled task kept its incident.
+        unclosed = {state.name for state in states if state.standing == "disabled" and state.incident}
         return [
             name
             for name in self._wanted | self._stored
             if (
                 name not in already_faulty
                 if name in self._faulty
-                else name in already_faulty or self._differs(name)
+                else name in already_faulty or name in unclosed or self._differs(name)
             )
         ]
 
@@ -230,7 +232,7 @@ class _Update:
             yield tasks.definitions.put(replace(wanted, revision=stored.revision if stored else None))
             runs_alike = stored and plan.runs_alike(stored, wanted)
             # Write the state even if it is equal: its new revision tells a running beat of the change.
-            if not (runs_alike and state and state.standing != "faulty"):
+            if not (runs_alike and state and state.standing == "scheduled"):
                 yield from self._state_writes(
                     state, plan.stored_state_for(self._runtime, wanted, state, now), now
                 )
@@ -246,6 +248,7 @@ class _Update:
         if before and (stored := self._stored.get(after.name)):
             wanted = self._wanted.get(after.name)
             after, history = with_history(board, Task(stored, before), after, now, definition=wanted)
+        after = marked_for_review(after, self._stored.get(after.name), now)
         return [board.tasks.states.put(after), *history]
 
 

@@ -1,0 +1,78 @@
+"""What routing decides from, and the form of its decisions."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from ivy_heartbeat.alerts.channel_rules import channel_digest, why_not_accepted
+from ivy_heartbeat.blackboard.mutes import Mutes
+from ivy_heartbeat.model.checklist import Settings
+from ivy_heartbeat.model.clock import DAY
+from ivy_heartbeat.model.job import HoldKind, Job, Notice
+from ivy_heartbeat.model.task import Task
+
+# A hold with no end is lifted by a result or an edit, which wakes the queue. This is only a safety net.
+_LOOK_AGAIN_AFTER = DAY
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """Everything but the waiting notices that bears on one channel."""
+
+    channel: str
+    is_set: bool  # the channel is defined or built in, so it can be tried
+    settings: Settings
+    mutes: Mutes
+    tasks: Mapping[str, Task]  # those of the notices, and those above and below them in `depends_on`
+    now: int
+
+    def is_among(self, channels: Iterable[str]) -> bool:
+        return self.channel.lower() in map(str.lower, channels)
+
+    def why_not_accepted(self, notice: Notice) -> str | None:
+        return why_not_accepted(self.channel, self.settings, notice)
+
+    def has_refused(self, job: Job) -> bool:
+        """True if the channel, as it is defined at present, has refused this notice for good."""
+        return job.refused_by is not None and job.refused_by == channel_digest(self.channel, self.settings)
+
+    def channels_of(self, check: str) -> tuple[str, ...]:
+        """Where notices about this name belong. One about no task stays, unless its channel is gone."""
+        if task := self.tasks.get(check):
+            return task.definition.channels
+        return (self.channel,) if self.is_set else self.settings.default_channels
+
+
+class Hold(NamedTuple):
+    kind: HoldKind
+    reason: str
+    until: int | None = None  # None: until something changes
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: Literal["send", "hold", "drop"]
+    job: Job  # as it is to be stored or sent
+    reason: str = ""
+    move_to: tuple[str, ...] = ()  # channels that get the notice in place of this one, or as well
+
+
+def notice_in(job: Job) -> Notice:
+    assert job.notice, "a channel's queue holds only notices"
+    return job.notice
+
+
+def send(job: Job) -> Decision:
+    return Decision("send", replace(job, hold=None, not_before=0) if job.hold else job)
+
+
+def drop(job: Job, reason: str) -> Decision:
+    return Decision("drop", job, reason)
+
+
+def hold(job: Job, why: Hold, now: int) -> Decision:
+    until = why.until
+    if until is None:
+        is_unchanged = job.hold_reason == why.reason and now < job.not_before <= now + _LOOK_AGAIN_AFTER
+        until = job.not_before if is_unchanged else now + _LOOK_AGAIN_AFTER
+    return Decision("hold", replace(job, hold=why.kind, hold_reason=why.reason, not_before=until), why.reason)

@@ -1,0 +1,37 @@
+"""Words the one message that sums up the incidents which came and went while their notices were held."""
+
+from collections.abc import Sequence
+
+from ivy_heartbeat.alerts.routing.facts import notice_in
+from ivy_heartbeat.model.clock import wall_time
+from ivy_heartbeat.model.job import Job, Notice
+from ivy_heartbeat.model.text import counted, one_line
+
+_TASKS_LISTED = 30
+
+
+def summing_up(jobs: Sequence[Job], timezone: str) -> Notice:
+    """Each job stands for one task. The notice's id stays the same from one try to the next."""
+    total = counted(sum(job.came_and_went for job in jobs), "incident")
+    lines = [_line(job, timezone) for job in jobs[:_TASKS_LISTED]]
+    if len(jobs) > len(lines):
+        lines.append(f"…and {len(jobs) - len(lines):,} more. See `ivy-heartbeat incidents`")
+    latest = max(map(notice_in, jobs), key=lambda notice: notice.id)
+    return Notice(
+        id=f"{latest.id}-summary",
+        kind="message",
+        check="heartbeat",
+        status="ok",
+        severity="low",
+        message="\n".join([f"{total} came and went while notices were held:", *lines]),
+        created_at=latest.created_at,
+    )
+
+
+def _line(job: Job, timezone: str) -> str:
+    notice = notice_in(job)
+    start, end = (
+        wall_time(at, timezone) for at in (notice.opened_at or notice.created_at, notice.created_at)
+    )
+    times = "once" if job.came_and_went == 1 else f"{job.came_and_went:,} times"
+    return f"{notice.check}: failed {times} between {start} and {end} ({one_line(notice.message, 120)})"
