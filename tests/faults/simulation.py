@@ -69,7 +69,8 @@ class Simulation:
     def write(self, tasks):
         self.tasks = {name: {"type": "probe", **keys} for name, keys in tasks.items()}
         channels = {"ops": {"webhook": self._url}}
-        self.world.write(self.tasks, interval="1m", defaults={"channels": ["ops"]}, channels=channels)
+        defaults = {"channels": ["ops"], "hold_flapping": False}  # so that every turn of a task is told
+        self.world.write(self.tasks, interval="1m", defaults=defaults, channels=channels)
 
     def play(self):
         """Two tasks fail, the checklist is edited, and they pass again."""
@@ -199,9 +200,12 @@ class Simulation:
         self.evaluations[context.task.name] += 1
         return Result.alert("down") if context.task.name in self.failing else Result.ok("fine")
 
+    def _take(self, request):
+        self.accepted.append(request.json())
+
     def _receive(self, request):
         process = self._running[-1]
         if self.strike(process, Point("send", ())) in (Fault.FAIL, Fault.KILL):
             return Reply(503)
-        self.accepted.append(request.json())
+        self._take(request)
         return Raw() if self.strike(process, Point("sent", ())) == Fault.LOST_REPLY else Reply()

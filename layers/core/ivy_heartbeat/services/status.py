@@ -49,9 +49,11 @@ def tick_status(board: Blackboard) -> HeartbeatStatus:
 def why_waiting(job: Job, now: int) -> str:
     """Says why a notice has not been sent and, if that is known, when it will be."""
     error = f" ({job.last_error})" if job.last_error else ""
+    if job.hold and job.hold not in USER_HOLDS:  # it ends with a result or an edit, and not at a known time
+        return f"held: {job.hold_reason}{error}"
     if job.not_before <= now:
         return f"at the next tick{error}"
     wait = format_age(job.not_before - now)
     if job.hold:
-        return f"held{f' for {wait}' if job.hold in USER_HOLDS else ''}: {job.hold_reason}{error}"
+        return f"held for {wait}: {job.hold_reason}{error}"
     return f"next try in {wait}{error}" if error else f"held for {wait}"
