@@ -94,11 +94,11 @@ def test_it_lists_incidents_problems_and_notices_that_wait(world, visitor):
     assert "Disk alert To ops" in text and "refused the connection" in text
 
 
-def test_the_incident_of_a_disabled_task_stays_on_show(world, visitor):
+def test_the_incident_of_a_disabled_task_is_no_longer_on_show(world, visitor):
     world.write({"A": FINE, "Disk": BROKEN})
     world.beat()
     edit_task(world.runtime, "Disk", actor="test", enabled=False)
-    assert "Disabled Disk disk 92% open for" in visitor.get("/").text
+    assert "open for" not in visitor.get("/").text
 
 
 def test_a_list_that_is_cut_short_says_so(world, visitor):

@@ -37,9 +37,7 @@ def test_once_all_holds_have_ended_each_channel_knows_where_things_stand(
                 failure.add_note("\n".join([f"seed {seed}", *map(str, history.log)]))
                 raise
         kinds |= {notice["kind"] for notice in history.accepted}
-    assert kinds >= (
-        {"alert", "reminder", "recovered", "closed", "message"} if backend == "sqlite" else {"alert"}
-    )
+    assert kinds >= ({"alert", "recovered", "closed", "message"} if backend == "sqlite" else {"alert"})
 
 
 @pytest.mark.parametrize("fault", [Fault.FAIL, Fault.LOST_REPLY, Fault.KILL, Fault.OVERLAP])

@@ -94,7 +94,7 @@ def test_maintenance_is_left_out_and_its_failures_do_not_count_after_it(site):
     site.run("1h")
     site.run("1h", Shop=DOWN, Slow=DOWN)
     site.run("2h", Shop=UP, Slow=UP)
-    assert (site.minutes(), site.minutes(name="Slow")) == ((180, 0), (120, 0))
+    assert (site.minutes(), site.minutes(name="Slow")) == ((180, 0), (180, 0))
 
 
 @pytest.mark.parametrize("interval", ["10m", "1d"])

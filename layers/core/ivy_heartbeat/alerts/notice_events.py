@@ -6,10 +6,12 @@ from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.job import Job
+from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.text import one_line
 
 Fate = Literal["sent", "held", "dropped", "moved", "refused", "given_up"]
 
+SENT_EVENT = "notice_sent"
 _VERBS = {"refused": "set aside", "given_up": "gave up"}
 
 
@@ -22,7 +24,8 @@ def notice_event(board: Blackboard, fate: Fate, job: Job, reason: str, when: str
     assert notice
     what = "summary of what came and went" if job.came_and_went else f"{notice.kind} notice"
     summary = f"{_VERBS.get(fate, fate)} the {what} for {notice.check} on '{job.channel}'{when}: {reason}"
-    failure = {"status": "error", "message": notice.message} if fate in _VERBS else {}
+    failure: JsonObject = {"status": "error", "message": notice.message} if fate in _VERBS else {}
+    routine = {"routine": True} if fate == "sent" and not (job.hold_reason or job.last_error) else {}
     event = new_event(
         f"notice_{fate}",
         one_line(summary, 700),
@@ -34,6 +37,6 @@ def notice_event(board: Blackboard, fate: Fate, job: Job, reason: str, when: str
         noticeId=notice.id,
         kind=notice.kind,
         reason=one_line(reason, 300),
-        **failure,
+        **failure | routine,
     )
     return board.events.put(event)

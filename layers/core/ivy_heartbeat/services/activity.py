@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
+from ivy_heartbeat.alerts.notice_events import SENT_EVENT
 from ivy_heartbeat.blackboard.activity import STALE_AFTER
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.records import MAX_EXAMINED, Page
@@ -37,6 +38,8 @@ class Filter:
     limit: int = 20
 
     def accepts(self, event: Event) -> bool:
+        if event.metadata.get("routine") and event.type == SENT_EVENT and not (self.type or self.search):
+            return False  # a notice that simply went out is shown only to whoever looks for it
         return (
             self.type in (None, event.type)
             and self.session_id in (None, event.actor_id)

@@ -34,7 +34,7 @@ def overview() -> Response:
     board = current.board
     status = heartbeat_status(board)
     counts = Counter(each.rank for each in status.ranked)
-    # A task keeps its incident while it is disabled or stopped by a problem.
+    # A task keeps its incident while it is stopped by a problem.
     candidates = [each for each in status.ranked if each.rank not in (Rank.NEW, Rank.FINE)]
     examined = trouble_first(board, candidates, TASKS_EXAMINED, None).items
     jobs = board.jobs.waiting(JOBS_EXAMINED)
