@@ -6,12 +6,13 @@ from importlib import import_module
 
 from tests.aws import isolate_environment
 
-BENCHMARKS = ("beat", "calendar", "api", "history", "requests", "cold_start", "cost")
+BENCHMARKS = ("beat", "calendar", "watch", "api", "history", "requests", "cold_start", "cost")
+ONLY_BY_NAME = ("watch_month",)  # they take long
 
 
 def main(names):
-    if unknown := set(names) - set(BENCHMARKS):
-        sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(BENCHMARKS)}")
+    if unknown := set(names) - set(known := BENCHMARKS + ONLY_BY_NAME):
+        sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(known)}")
     isolate_environment()
     print(f"Python {sys.version.split()[0]}, {os.cpu_count()} cores\n")
     print("| Work | Measured | Baseline | Ratio | At most |\n|---|---|---|---|---|")

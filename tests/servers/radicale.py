@@ -64,8 +64,11 @@ class Account:
         url = f"{self.url}calendar{next(self._numbers)}/"
         self._send("MKCALENDAR", url, _MKCALENDAR.format(escape(name), holds))
         for text in objects:
-            self._send("PUT", f"{url}{next(self._numbers)}.ics", text)
+            self.add_event(url, text)
         return url
+
+    def add_event(self, calendar_url, text):
+        self._send("PUT", f"{calendar_url}{next(self._numbers)}.ics", text)
 
     def _send(self, method, url, body):
         reply = urllib3.request(method, url, body=body.encode(), headers=self._headers, timeout=60)

@@ -4,7 +4,7 @@ import json
 import re
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
@@ -75,11 +75,10 @@ class Secrets:
     def protect_config(self, model: type[CheckConfig], config: JsonObject) -> None:
         """Marks as secret every part of a task's config that `masked_config` hides."""
 
-        def protect(key: str, text: str) -> None:
-            self.protect(text if _is_secret(model, key, text) else _url_credentials(text))
+        def protect(text: str, is_secret: bool) -> None:
+            self.protect(text if is_secret else _url_credentials(text))
 
-        for key, value in config.items():
-            map_texts(value, partial(protect, key))
+        _map_config(model, config, protect)
 
     def own_words(self, phrase: str) -> str:
         """Marks a phrase as the check's own, so that `scrub_result` leaves it whole, and gives it back.
@@ -226,10 +225,23 @@ def _masked(secret: str, text: str, own_words: Iterable[str]) -> str:
 def masked_config(model: type[CheckConfig], config: JsonObject) -> JsonObject:
     """Gives a task's config as it may be shown: references stay, and secrets typed into it are masked."""
 
-    def shown(key: str, text: str) -> str:
-        return _mask(text) if _is_secret(model, key, text) else _mask_url_credentials(text)
+    def shown(text: str, is_secret: bool) -> str:
+        return _mask(text) if is_secret else _mask_url_credentials(text)
 
-    return {key: map_texts(value, partial(shown, key)) for key, value in config.items()}
+    return _map_config(model, config, shown)
+
+
+def _map_config(
+    model: type[CheckConfig], config: JsonObject, change: Callable[[str, bool], object]
+) -> JsonObject:
+    """Applies `change` to each text in a config, and tells it whether that text is secret."""
+
+    def changed(key: str, value: object) -> object:
+        if key in model.sections() and isinstance(value, dict) and key not in model.keys_marked(Mark.SECRET):
+            return _map_config(model.sections()[key], value, change)
+        return map_texts(value, lambda text: change(text, _is_secret(model, key, text)))
+
+    return {key: changed(key, value) for key, value in config.items()}
 
 
 def _is_secret(model: type[CheckConfig], key: str, text: str) -> bool:

@@ -151,6 +151,7 @@ def state_after(task: Task, evaluated: Evaluated, judged: TaskState) -> TaskStat
         lease=None,
         lost_leases=0,
         first_run_at=claim.run_at if start_afresh else state.first_run_at,
+        run_count=state.run_count + 1,
         last_run_at=claim.run_at,
         last_status=result.status,
         last_summary=shorten(result.summary, _STORED_SUMMARY),

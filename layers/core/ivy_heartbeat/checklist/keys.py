@@ -27,6 +27,9 @@ class Keys:
     def __contains__(self, typed: object) -> bool:
         return isinstance(typed, str) and _match_form(typed) in self._by_match_form
 
+    def standard_spelling(self, typed: str) -> str | None:
+        return self._by_match_form.get(_match_form(typed))
+
     def split(self, *tables: KeyMap) -> tuple[KeyMap, KeyMap]:
         """Gives the known entries under their standard spelling, and the other entries as typed."""
         known: KeyMap = {}

@@ -33,6 +33,7 @@ def parse_checklist(
     timezone: str,
     builtin_channels: Collection[str] = ("terminal",),
     builtin_types: Collection[str] = (),
+    host_has_model: bool = False,
     was_in_use: Callable[[str], bool] = lambda name: False,
 ) -> Checklist:
     """Parses a checklist. Raises `UnreadableChecklist` if a mistake makes the whole file untrustworthy.
@@ -53,7 +54,14 @@ def parse_checklist(
     channels = Channels(outline.settings.get("channels"), builtin_channels, problems)
     types = CheckTypes(config_of, type_names, builtin_types, was_in_use)
     defaults = DefaultsReader(settings, outline.settings.get("defaults"), types, channels, problems)
-    reader = TaskReader(settings, types, channels, Groups(outline.raw_groups, problems), problems)
+    reader = TaskReader(
+        settings,
+        types,
+        channels,
+        Groups(outline.raw_groups, problems),
+        problems,
+        host_has_model=host_has_model,
+    )
     tasks = _read_tasks(outline, reader, defaults, problems)
     default_channels = channels.for_people(defaults.of(None).fields.get("channels", ("terminal",)))
     lines = {task.name: task.line for task in outline.raw_tasks}

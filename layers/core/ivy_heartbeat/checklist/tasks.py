@@ -37,8 +37,16 @@ from ivy_heartbeat.model.task import TaskDefinition
 
 class TaskReader:
     def __init__(
-        self, settings: Settings, types: CheckTypes, channels: Channels, groups: Groups, problems: Problems
+        self,
+        settings: Settings,
+        types: CheckTypes,
+        channels: Channels,
+        groups: Groups,
+        problems: Problems,
+        *,
+        host_has_model: bool,
     ) -> None:
+        self._has_model = host_has_model or settings.model is not None
         self._settings = settings
         self._types = types
         self._channels = channels
@@ -80,6 +88,10 @@ class TaskReader:
             # An earlier problem, such as a misspelt key, may be why a key is missing.
             if self._problems.count == problems_before:
                 self._report_missing_key(model, fields, task)
+            if timeout_ms := model.default_timeout_ms(
+                self._settings.model.base_url if self._settings.model else ""
+            ):
+                fields.setdefault("timeout_ms", timeout_ms)
         own_parents = [fields.pop("depends_on")] if "depends_on" in fields else []
         if parents := own_parents + ([] if "depends_on" in yielded else list(defaults.depends_on)):
             self.depends_on[name] = parents
@@ -90,6 +102,12 @@ class TaskReader:
         missing = missing_key(model, {"instruction": fields.get("instruction")} | fields["config"])
         if missing and fields.get("enabled", True):  # a disabled task may be a draft
             message = f"{missing} is missing, so each run is an error. Add it"
+            self._problems.add(task.name, task.line, message, shown_in_result=True)
+        elif model.needs_model(fields["config"]) and not self._has_model and fields.get("enabled", True):
+            message = (
+                "it asks a model and no model is set, so each run is an error. "
+                "In the front matter, add `model:` with provider, base_url and name"
+            )
             self._problems.add(task.name, task.line, message, shown_in_result=True)
 
     def _definition(self, task: RawTask, position: int, fields: dict[str, Any]) -> TaskDefinition:

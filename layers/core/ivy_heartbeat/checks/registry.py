@@ -40,6 +40,7 @@ NAMES = (
     "reminder",
     "system_health",
     "tcp",
+    "watch",
 )
 
 RETRY_SECONDS = 5  # how long a failure to load is remembered, so that each task does not import again

@@ -27,6 +27,7 @@ COMMANDS = (
     "token",
     "demo",
     "push",
+    "watch",
     "remind",
     "mute",
     "ack",

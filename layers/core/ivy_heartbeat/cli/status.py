@@ -13,6 +13,7 @@ from ivy_heartbeat.blackboard.tasks import rank_of
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.cli.common import Invocation, ivy_command, marked, problem_lines
 from ivy_heartbeat.cli.mute import describe_mutes
+from ivy_heartbeat.cli.watch import watch_line
 from ivy_heartbeat.model.clock import MINUTE, format_age, iso
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.record import JsonObject
@@ -21,6 +22,7 @@ from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.services.groups import tasks_in
 from ivy_heartbeat.services.report_json import optional_iso, problem_json
 from ivy_heartbeat.services.status import HeartbeatStatus, heartbeat_status, why_waiting
+from ivy_heartbeat.services.watches import watch_status_json, watch_statuses
 
 _NOTICES_SHOWN = 50
 _ON_TIME = 2 * MINUTE  # a tick may come anywhere within its minute
@@ -41,9 +43,11 @@ def command(invocation: Invocation, groups: tuple[str, ...]) -> None:
         waiting, given_up = _about(waiting, names), _about(given_up, names)
     shown = [task.definition for task in tasks] if groups else None
     mutes, mute_lines = describe_mutes(local.runtime.board, shown)
+    watches = watch_statuses(local.runtime.board, tasks, status.checklist.settings.timezone)
     lines = [
         *_heading_lines(status, tasks, local.db),
         *_section("Tasks", [_task_line(task, status.now) for task in tasks]),
+        *_section("Watches", [watch_line(each) for each in watches]),
         *_section(
             "Open incidents", [_incident_line(task, status.now) for task in tasks if task.state.incident]
         ),
@@ -56,7 +60,8 @@ def command(invocation: Invocation, groups: tuple[str, ...]) -> None:
         "waitingNotices": _notices_json(waiting, status.now),
         "givenUpNotices": _notices_json(given_up, status.now),
     }
-    invocation.show(_reply(status, tasks, local.db) | notices | {"mutes": mutes}, lines)
+    others = {"mutes": mutes, "watches": [watch_status_json(each) for each in watches]}
+    invocation.show(_reply(status, tasks, local.db) | notices | others, lines)
 
 
 def _with_checklist_as_saved(runtime: Runtime, status: HeartbeatStatus) -> tuple[HeartbeatStatus, list[Task]]:

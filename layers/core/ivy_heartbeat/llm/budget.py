@@ -46,6 +46,15 @@ class CallBudget:
 
         return retry_on_conflict(commit)
 
+    def give_back_call(self) -> None:
+        """Takes a counted call off today's count, because the model's server turned it away."""
+
+        def commit() -> None:
+            today = self.today()
+            self.board.commit(self.board.usage.put(replace(today, calls=max(0, today.calls - 1))))
+
+        retry_on_conflict(commit)
+
     def add_tokens(self, input_tokens: int, output_tokens: int, *also: Write) -> None:
         """Adds to today's tokens, in one commit with the writes in `also`."""
 

@@ -85,6 +85,24 @@ class CheckConfig(BaseModel):
         return _keys_marked(cls, mark)
 
     @classmethod
+    def sections(cls) -> "Mapping[str, type[CheckConfig]]":
+        """Gives the keys that hold another config's keys, each with that config. Its marks apply to them."""
+        return _sections(cls)
+
+    @classmethod
+    def needs_model(cls, config: JsonObject) -> bool:
+        """True if a task with this config cannot work without a language model. `validate` reports that."""
+        return False
+
+    @classmethod
+    def default_timeout_ms(cls, model_url: str) -> int | None:
+        """Gives the timeout of a task that sets none, or None for the usual one.
+
+        `model_url` is the `base_url` of the checklist's model, if it has one.
+        """
+        return None
+
+    @classmethod
     def is_secret(cls, key: str, text: str) -> bool:
         """True if this text in a `Secret` key must be hidden. A check type may exempt some, like paths."""
         return True
@@ -124,6 +142,16 @@ def _parts(annotation: object) -> Iterator[object]:
 @cache
 def _keys_marked(model: type[CheckConfig], mark: Mark) -> frozenset[str]:
     return frozenset(name for name, parts in _field_parts(model).items() if mark in parts)
+
+
+@cache
+def _sections(model: type[CheckConfig]) -> dict[str, type[CheckConfig]]:
+    return {
+        name: part
+        for name, parts in _field_parts(model).items()
+        for part in parts
+        if isinstance(part, type) and issubclass(part, CheckConfig)
+    }
 
 
 def _as_meant(value: Any, parts: tuple[object, ...]) -> Any:

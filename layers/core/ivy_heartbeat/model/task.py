@@ -136,6 +136,7 @@ class TaskState(Record):
     lease: Lease | None = None
     lost_leases: int = 0
 
+    run_count: int = 0  # results recorded; a task from format 1 counts from the upgrade
     last_run_at: int | None = None
     last_status: Status | None = None
     last_summary: str = ""

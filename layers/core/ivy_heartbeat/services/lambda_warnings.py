@@ -37,7 +37,9 @@ def lambda_warnings(
 
 
 def _obstacles(runtime: Runtime, task: TaskDefinition, allow_commands: bool) -> Iterator[str]:
-    if task.type == "custom" and not allow_commands:
+    if (
+        task.type == "custom" or (task.type == "watch" and task.config.get("command"))
+    ) and not allow_commands:
         yield "commands do not run on this stack. Deploy it with AllowCommands=true"
     if task.type not in NAMES:
         yield f"'{task.type}' is a plug-in. Deploy the stack with it in infra/plugins.txt"

@@ -102,6 +102,7 @@ def parse_noting_plugins(
         timezone=runtime.host.timezone,
         builtin_channels=builtin_channels(runtime),
         builtin_types=NAMES,
+        host_has_model=bool(runtime.host.bedrock_model),
         was_in_use=was_in_use,
     )
     tasks = tuple(

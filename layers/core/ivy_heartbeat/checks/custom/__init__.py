@@ -3,7 +3,7 @@
 import errno
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import BeforeValidator
 
@@ -13,6 +13,9 @@ from ivy_heartbeat.model.config import CheckConfig, Unresolved
 from ivy_heartbeat.model.errors import raise_if_out_of_resources
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
+
+if TYPE_CHECKING:
+    from ivy_heartbeat.commands.process import Ended
 
 _UNKNOWN, _NOT_RUNNABLE, _NOT_FOUND = 3, 126, 127  # exit statuses
 
@@ -27,23 +30,33 @@ def _command(typed: object) -> object:
     return typed
 
 
+Command = Unresolved[Annotated[str | list[str], BeforeValidator(_command)]]
+
+
 class CustomConfig(CheckConfig):
     needs_one_of = ("command",)
 
-    command: Unresolved[Annotated[str | list[str], BeforeValidator(_command)]] = ""
+    command: Command = ""
 
 
 def evaluate(config: CustomConfig, context: CheckContext) -> Result:
-    from ivy_heartbeat.checks.custom.summary import KEPT_BYTES, summary_of
+    from ivy_heartbeat.checks.custom.summary import KEPT_BYTES
+
+    ended = run_command(config.command, context, KEPT_BYTES)
+    return ended if isinstance(ended, Result) else result_of(ended, context)
+
+
+def run_command(command: str | list[str], context: CheckContext, keep: int) -> "Ended | Result":
+    """Runs a command, keeping `keep` bytes of each output. Gives an `error` if it cannot be started."""
     from ivy_heartbeat.commands.process import run
 
-    if not "".join(config.command).strip():
+    if not "".join(command).strip():
         return Result.error("no command is set. Add one, like 'command: ./check-backup.sh'")
     if not context.host.allow_commands:
         return Result.error(NOT_ALLOWED)
-    arguments, environ = invocation(config.command, context.host, context.secrets)
+    arguments, environ = invocation(command, context.host, context.secrets)
     try:
-        ended = run(arguments, context.host.folder, environ, context.deadline, KEPT_BYTES)
+        return run(arguments, context.host.folder, environ, context.deadline, keep)
     except ValueError:
         return Result.error(
             "the command, or a value it refers to, holds a NUL or invalid character. Remove it"
@@ -51,6 +64,11 @@ def evaluate(config: CustomConfig, context: CheckContext) -> Result:
     except OSError as error:
         raise_if_out_of_resources(error)
         return _not_started(error, arguments[0], context.host.folder)
+
+
+def result_of(ended: "Ended", context: CheckContext) -> Result:
+    from ivy_heartbeat.checks.custom.summary import summary_of
+
     line = summary_of(ended, context.secrets)
     logger.debug("the command of %r ended with status %s", context.task.name, ended.status)
     own_words = context.secrets.own_words

@@ -49,14 +49,14 @@ def _last_match(pattern: re.Pattern[str], lines: Iterable[str]) -> str:
 
 def _first_line(start: bytes, secrets: Secrets) -> str:
     text = _scrubbed(start, secrets)
-    if len(start) == KEPT_BYTES:  # drop the end: it may hold half a secret, which is not scrubbed
+    if len(start) >= KEPT_BYTES:  # drop the end: it may hold half a secret, which is not scrubbed
         text = text.encode()[:-MAX_SECRET_BYTES].decode(errors="ignore")
     return next(filter(None, (printable(line).strip() for line in text.splitlines())), "")
 
 
 def _last_lines(end: bytes, secrets: Secrets) -> list[str]:
     text = _scrubbed(end, secrets)
-    if len(end) == KEPT_BYTES:  # drop the start, for the same reason
+    if len(end) >= KEPT_BYTES:  # drop the start, for the same reason
         text = text.encode()[MAX_SECRET_BYTES:].decode(errors="ignore")
     return list(filter(None, (printable(line).rstrip() for line in text.splitlines())))
 

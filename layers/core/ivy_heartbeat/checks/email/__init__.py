@@ -56,7 +56,7 @@ def evaluate(config: EmailConfig, context: CheckContext) -> Result:
 
     since = max(0, context.now - round(config.max_age_hours * HOUR))
     try:
-        login = _login(config, context)
+        login = login_for(config, context)
         with open_folder(login, config.folder, context.deadline) as folder:
             unread = find_unread(folder, since, config.senders)
     except MailError as error:
@@ -71,7 +71,7 @@ def evaluate(config: EmailConfig, context: CheckContext) -> Result:
     return result
 
 
-def _login(config: EmailConfig, context: CheckContext) -> "Login":
+def login_for(config: EmailConfig, context: CheckContext) -> "Login":
     from ivy_heartbeat.checks.email.session import Login, MailError
 
     values = {

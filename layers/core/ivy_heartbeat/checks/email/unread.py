@@ -47,6 +47,12 @@ class Mail:
         return next(iter(self.addresses), "") or _decoded(self._field("from")) or "(no sender)"
 
     @property
+    def sender_with_name(self) -> str:
+        """Gives the address first, since the display name can imitate any address."""
+        name = _decoded(self._field("from").rpartition("<")[0]).strip('" ')
+        return f"{self.sender} ({name})" if name and self.addresses else self.sender
+
+    @property
     def subject(self) -> str:
         return _decoded(self._field("subject")) or "(no subject)"
 
@@ -69,7 +75,7 @@ def find_unread(folder: Folder, since: int, senders: list[str]) -> Unread:
     first_day = to_datetime(since - 12 * HOUR).date()
     if senders:
         # The server matches any part of the header, so each mail that it finds is checked here.
-        found = _fetch(folder, _search(folder, first_day, senders), _HEADERS.format("FROM"))
+        found = fetch_mail(folder, _search(folder, first_day, senders), _HEADERS.format("FROM"))
         uids = {
             mail.uid
             for mail in found
@@ -79,9 +85,9 @@ def find_unread(folder: Folder, since: int, senders: list[str]) -> Unread:
         # Only mail from the days around the age limit needs its exact time fetched.
         maybe = _search(folder, first_day, [])
         surely = _search(folder, to_datetime(since + 14 * HOUR).date() + timedelta(days=1), [])
-        uids = surely | {mail.uid for mail in _fetch(folder, maybe - surely, _DATE) if mail.at >= since}
+        uids = surely | {mail.uid for mail in fetch_mail(folder, maybe - surely, _DATE) if mail.at >= since}
     ordered = sorted(uids, reverse=True)
-    newest = _fetch(folder, set(ordered[:NEWEST]), _HEADERS.format("FROM SUBJECT"))
+    newest = fetch_mail(folder, set(ordered[:NEWEST]), _HEADERS.format("FROM SUBJECT"))
     return Unread(validity.decode(errors="replace"), ordered, sorted(newest, key=lambda mail: -mail.uid))
 
 
@@ -95,7 +101,7 @@ def _search(folder: Folder, first_day: date, senders: list[str]) -> set[int]:
     return {int(uid) for search in searches for uid in folder.uids(search, charset=None)}
 
 
-def _fetch(folder: Folder, uids: set[int], items: str) -> Iterator[Mail]:
+def fetch_mail(folder: Folder, uids: set[int], items: str) -> Iterator[Mail]:
     """Fetches these items of each message. One that was deleted since the search is left out."""
     for batch in batches(sorted(uids), _BATCH):
         reply = folder.client.uid("FETCH", ",".join(map(str, batch)), items)

@@ -1,0 +1,126 @@
+"""Puts items to the model, within a look's time and the watch's daily calls."""
+
+import logging
+import time
+from enum import Enum
+
+from ivy_heartbeat.blackboard.table import BlackboardError
+from ivy_heartbeat.checks.base import CheckContext
+from ivy_heartbeat.checks.watch.config import WatchConfig
+from ivy_heartbeat.checks.watch.evidence import Evidence
+from ivy_heartbeat.checks.watch.judge import ItemText, build_prompt, read_verdict
+from ivy_heartbeat.checks.watch.state import GIVEN_UP, NO, YES, calls_account
+from ivy_heartbeat.llm.ask import ask_model
+from ivy_heartbeat.llm.budget import CallBudget
+from ivy_heartbeat.llm.choice import model_in_effect
+from ivy_heartbeat.llm.clients import Completion, ModelError
+from ivy_heartbeat.llm.prompt import Prompt
+from ivy_heartbeat.model.checklist import ModelSettings
+from ivy_heartbeat.model.clock import SECOND
+from ivy_heartbeat.net.deadline import Deadline
+
+MAX_CONFUSED_REPLIES = 3
+_MAX_REFUSALS = 3  # in a row; then the fault is hardly in the items
+_REFUSES_ITEM = (400, 413, 422)  # as for a text that is too long, or that a content filter stops
+
+logger = logging.getLogger(__name__)
+
+
+class Shortage(Enum):
+    """Why items wait. Each value completes "3 wait for ..."."""
+
+    TIME = "the next look"
+    CALLS = "tomorrow's model calls"
+    MODEL = "the model"
+    ROOM = "room in the watch's state"
+
+
+def seconds_left(deadline: Deadline) -> float:
+    """Gives the time that a look can still use. Some is held back for putting its result together."""
+    return deadline.remaining() - min(3, deadline.seconds / 5)
+
+
+class Asker:
+    def __init__(self, config: WatchConfig, context: CheckContext) -> None:
+        self._config = config
+        self._context = context
+        self._budget = CallBudget(
+            context.blackboard,
+            context.settings.timezone,
+            config.daily_calls,
+            calls_account(context.task.name),
+        )
+        self._slowest = 0.0
+        self._refusals = 0
+        self.replies = 0
+        self.confused = 0  # replies that were neither yes nor no
+        self.failure = ""  # why a call got no reply
+        self.stopped_by: Shortage | None = None  # set once this look can make no more calls
+
+    def verdict(self, evidence: Evidence, text: str, earlier: str) -> str:
+        """Gives YES, NO or GIVEN_UP for a text, or else the count of confused replies, as a digit.
+
+        `earlier` is what this gave last time, or empty. It is given back if the model could not be asked.
+        """
+        if earlier in (YES, NO, GIVEN_UP) or self.stopped_by:
+            return earlier
+        item = ItemText(self._config.source, evidence.title, text, evidence.modified_at)
+        timezone = self._context.task.definition.schedule.timezone
+        reply = self.ask(build_prompt(self._config.ask, item, self._context.now, timezone))
+        if reply is None:
+            return earlier
+        answer = None if reply.unfinished else read_verdict(reply.text)
+        if answer is not None:
+            return YES if answer else NO
+        self.confused += 1
+        count = int(earlier or 0) + 1
+        return GIVEN_UP if count >= MAX_CONFUSED_REPLIES else str(count)
+
+    def ask(self, prompt: Prompt) -> Completion | None:
+        """Makes one call, if there is time and budget for it. None if no reply came."""
+        context = self._context
+        model = model_in_effect(context.settings, context.host)
+        assert model, "a watch that asks does not look without a model"
+        try:
+            if seconds_left(context.deadline) <= 1.2 * self._slowest:
+                self.stopped_by = Shortage.TIME
+            elif self._budget.spend_call() is None:
+                self.stopped_by = Shortage.CALLS
+            else:
+                return self._call(model, prompt)
+        except BlackboardError as error:
+            self.failure, self.stopped_by = f"cannot count a model call: {error}", Shortage.MODEL
+        return None
+
+    def _call(self, model: ModelSettings, prompt: Prompt) -> Completion | None:
+        context, started = self._context, time.monotonic()
+        left = max(0.0, seconds_left(context.deadline))
+        seconds = min(left, model.timeout_ms / SECOND)
+        try:
+            reply = ask_model(context.blackboard, context.host, model, prompt, None, seconds)
+        except ModelError as error:
+            if time.monotonic() - started < 0.95 * seconds:
+                self._note_refusal(error)
+            elif seconds == left and self.replies:  # the model works, and this look's time is up
+                self.stopped_by = Shortage.TIME
+            else:
+                owner = "the task's" if seconds == left else "the model's"
+                self.failure = f"the model gave no reply in {seconds:.0f} s. Raise {owner} timeout_seconds"
+                self.stopped_by = Shortage.MODEL
+            return None
+        self._slowest = max(self._slowest, time.monotonic() - started)
+        self._refusals = 0
+        self.replies += 1
+        try:
+            self._budget.add_tokens(reply.input_tokens, reply.output_tokens)
+        except BlackboardError as error:  # the verdict matters more than the tally
+            logger.debug("could not count the tokens of %r: %s", context.task.name, error)
+        return reply
+
+    def _note_refusal(self, error: ModelError) -> None:
+        """The call cost nothing, so it is not counted: an outage must not use up the day's calls."""
+        self.failure = f"cannot ask the model: {error}"
+        self._refusals += 1
+        if error.status not in _REFUSES_ITEM or self._refusals >= _MAX_REFUSALS:
+            self.stopped_by = Shortage.MODEL
+        self._budget.give_back_call()

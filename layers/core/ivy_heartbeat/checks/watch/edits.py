@@ -1,0 +1,73 @@
+"""Brings what a watch remembers into line with its keys, after they have been edited."""
+
+import json
+from dataclasses import replace
+
+from ivy_heartbeat.checks.watch.config import WatchConfig
+from ivy_heartbeat.checks.watch.items import digest
+from ivy_heartbeat.checks.watch.state import ANY_TEXT, NO, UNJUDGED, Seen, WatchState
+from ivy_heartbeat.model.task import Task
+
+# The keys of a section that say which mailbox or calendar it is. A new password changes nothing.
+_IDENTIFYING = {
+    "mail": ("imap_host", "imap_user", "folder"),
+    "calendar": ("source", "caldav_url", "username"),
+}
+
+
+def state_under(config: WatchConfig, task: Task, stored: WatchState) -> WatchState:
+    """Gives the state to start a look from. It is a copy of `stored` if no key that matters has changed."""
+    state = replace(
+        stored,
+        source=_source_digest(config, task),
+        view=_digest_of(config.select, config.ignore, config.ignore_order),
+        ask=config.ask and digest(*config.ask.split()),
+        contains=sorted({digest(phrase.casefold()) for phrase in config.contains}),
+    )
+    if state.source != stored.source:
+        return replace(state, started=False, items={}, behind_since=0)
+    if (state.view, state.ask, state.contains) != (stored.view, stored.ask, stored.contains):
+        state.items = {
+            key: _after_edit(Seen.decode(text), config, stored, state).encode()
+            for key, text in stored.items.items()
+        }
+    return state
+
+
+def definition_digest(task: Task) -> str:
+    """Changes when the user edits what the task does, but not its description or its place in the file."""
+    definition, schedule = task.definition, task.schedule
+    return _digest_of(
+        task.config,
+        [schedule.interval_ms, schedule.cron, str(schedule.active_hours), schedule.days],
+        [definition.instruction, definition.channels, definition.severity],
+    )
+
+
+def _after_edit(seen: Seen, config: WatchConfig, old: WatchState, new: WatchState) -> Seen:
+    if old.view != new.view and seen.digest:  # its text will differ, though the source has not changed
+        seen = replace(seen, digest=ANY_TEXT, lines="")
+    if old.ask != new.ask:
+        seen = replace(seen, parts="")
+    if config.follows_lines:  # each line is judged once, under the question of its time
+        return seen
+    if not config.has_question:
+        return replace(seen, answer=seen.answer and UNJUDGED)
+    if seen.answer == UNJUDGED and config.starts_silently:
+        return seen
+    # A phrase more or less leaves the question the same, so what has been told is not told again.
+    other_phrases = not new.ask and set(old.contains).isdisjoint(new.contains)
+    is_new_question = old.ask != new.ask or other_phrases
+    return replace(seen, waits=1, answer=NO if is_new_question else seen.answer)
+
+
+def _source_digest(config: WatchConfig, task: Task) -> str:
+    """Digests the source as it is typed, so that a reference whose value changes is the same source."""
+    typed = task.config[config.source]
+    if config.source in _IDENTIFYING:
+        typed = [typed.get(key) for key in _IDENTIFYING[config.source]]
+    return _digest_of(config.source, typed, config.only_added)
+
+
+def _digest_of(*values: object) -> str:
+    return digest(json.dumps(values, sort_keys=True))

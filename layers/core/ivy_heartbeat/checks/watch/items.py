@@ -1,0 +1,87 @@
+"""What a source gives to a watch, and the limits on it."""
+
+import base64
+import hashlib
+from collections.abc import Callable, Container
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ivy_heartbeat.model.errors import IvyError
+
+MAX_ITEM_BYTES = 2_000_000  # of a file or a command's output
+MAX_DOWNLOAD_BYTES = 10_000_000  # of a page or a feed, with its markup
+DIGEST_LENGTH = 8
+UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+
+
+class Unreadable(IvyError):
+    """A source, or one of its items, cannot be read."""
+
+
+class Gone(Exception):
+    """An item has left the source since it was listed."""
+
+
+def over_the_limit(what: str, limit: int, advice: str) -> Unreadable:
+    return Unreadable(f"{what} is over the limit of {limit // 1_000_000} MB. {advice}")
+
+
+def digest(*values: str | bytes) -> str:
+    """Gives the short form in which a text is remembered. It is part of the stored format."""
+    data = b"\0".join(each if isinstance(each, bytes) else each.encode(errors="replace") for each in values)
+    return base64.urlsafe_b64encode(hashlib.blake2b(data, digest_size=6).digest()).decode()
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    """An item as its source has it. Nothing in it has been scrubbed or cleaned yet."""
+
+    title: str
+    text: str  # all that is compared, matched and judged
+    link: str = ""
+    modified_at: int | None = None
+    is_binary: bool = False  # then `text` only describes it
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One thing that a source holds. It is read on demand, so that only one is in memory at a time."""
+
+    key: str  # a digest of what the source knows it by
+    read: Callable[[], Content]  # raises `Unreadable` if only this item is at fault
+    alias: str = ""  # a second digest, by which it is recognised if the source changes its key
+    path: Path | None = None  # of a file
+    title: str = ""  # of a file, which `only_added` reads by its path
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The items that a source holds at one look."""
+
+    items: list[Item]
+    problems: list[str] = field(default_factory=list)  # why others could not be listed
+    never_change: bool = False  # as with mail: an item that has been dealt with need not be read again
+    may_return: bool = False  # an item that has left is remembered, and is not new when it comes back
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a source may want to know about the look that reads it."""
+
+    remembered: Container[str]  # the keys of the items seen before
+    behind_since: int  # since when looks have left something undone; 0 if they have not
+    is_preview: bool  # so it must store nothing
+
+
+def single_item(content: Content) -> Listing:
+    return Listing([Item(digest(""), lambda: content)])
+
+
+def binary_content(title: str, data: bytes, link: str = "", modified_at: int | None = None) -> Content:
+    """Describes data that is not text, in a way that changes whenever the data does."""
+    return Content(title, f"Not text: {len(data):,} bytes, checksum {digest(data)}", link, modified_at, True)
+
+
+def is_binary(data: bytes) -> bool:
+    """True for a PDF, and for data with a NUL near its start that is not marked as UTF-16."""
+    return data.startswith(b"%PDF-") or (b"\0" in data[:8000] and not data.startswith(UTF16_MARKS))

@@ -1,0 +1,17 @@
+"""Fetches a page or a feed with the request keys of `http`."""
+
+from ivy_heartbeat.checks.base import CheckContext
+from ivy_heartbeat.checks.http.request import build_request
+from ivy_heartbeat.checks.watch.config import WatchConfig
+from ivy_heartbeat.checks.watch.items import MAX_DOWNLOAD_BYTES, Unreadable, over_the_limit
+from ivy_heartbeat.net.fetch import Response, fetch
+
+
+def download(url: str, config: WatchConfig, context: CheckContext) -> Response:
+    """Gives the whole of a 2xx response. Raises `FetchError` or `Unreadable` otherwise."""
+    response = fetch(build_request(config, url, context, MAX_DOWNLOAD_BYTES), context.deadline)
+    if not 200 <= response.status < 300:
+        raise Unreadable(context.secrets.own_words(f"the {config.source} answered HTTP {response.status}"))
+    if response.truncated:
+        raise over_the_limit(f"the {config.source}", MAX_DOWNLOAD_BYTES, "Watch a smaller one")
+    return response

@@ -1,0 +1,139 @@
+"""A watch's keys in the checklist, the API and `push`."""
+
+import logging
+
+import pytest
+
+from ivy_heartbeat.beat.reconcile.loading import parse
+from ivy_heartbeat.dashboard.task_form import config_form
+from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.services.lambda_warnings import lambda_warnings
+from ivy_heartbeat.services.task_edits import edit_task, editable_keys
+from tests.api.client import EventClient
+from tests.servers.http import unused_url
+from tests.support import free_port
+from tests.watch.watching import NAME
+
+PAGE = "https://venue.example/"
+MAIL = {"imap_host": "imap.example.org", "imap_user": "me", "imap_pass": "hunter2-pass"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "says"),
+    [
+        ({}, "a watch needs a source"),
+        ({"page": PAGE, "file": "a"}, "this has page and file"),
+        ({"page": "venue.example"}, "page: should start with https://"),
+        ({"feed": "ftp://news.example/"}, "feed: should be a file's path"),
+        ({"file": "a", "select": "main"}, "'select' works only with 'page'"),
+        ({"page": PAGE, "select": "a["}, "select: should be a CSS selector"),
+        ({"page": PAGE, "ignore": "("}, "is not a regular expression"),
+        ({"page": PAGE, "ignore": ["clock|"]}, "matches every line"),
+        ({"page": PAGE, "recheck": "soon"}, "is not a duration"),
+        ({"page": PAGE, "recheck": "0s"}, "recheck: should be a minute or more"),
+        ({"file": "a", "recheck": "1d", "only_added": True}, "does not work with 'only_added'"),
+        ({"page": PAGE, "daily_calls": 0}, "daily_calls: should be greater"),
+        ({"page": PAGE, "ask": "${env:HOME}"}, "may not hold a ${...} reference"),
+        ({"page": PAGE, "contains": "${env:HOME}"}, "may not hold a ${...} reference"),
+        ({"mail": "hunter2-pass"}, "mail: expected indented keys"),
+        ({"mail": MAIL | {"foldr": "x"}}, "mail: unknown key 'foldr'. Did you mean 'folder'?"),
+        ({"mail": {"imap_pass:hunter2-pass": None}}, "unknown key 'imap_pass…'"),
+        ({"mail": MAIL | {"imap_pass": "${env:X}", "imap_port": "x"}}, "mail.imap_port: should be a valid"),
+        ({"mail": MAIL | {"imap_pass": ["hunter2-pass"]}}, "mail.imap_pass: should be a valid string"),
+        ({"calendar": {"lookahead_hours": 1}}, "calendar: add 'source'"),
+    ],
+)
+def test_validate_names_the_key_and_never_a_secret(world, keys, says):
+    world.write({NAME: {"type": "watch", **keys}})
+    validated = world.cli("validate")
+    assert (validated.exit_code, says in validated.stdout) == (1, True), validated.stdout
+    assert "hunter2" not in validated.output
+
+
+def test_a_mailbox_can_come_from_references_or_wholly_from_the_environment(watch, dovecot):
+    account = dovecot.account()
+    environ = {key.upper(): str(value) for key, value in account.config.items()} | {"BOSS": "a@example.org"}
+    watch.world.set_host(environ=environ)
+    account.deliver("From: a@example.org\nSubject: Hi", watch.world.clock())
+    references = {key: f"${{env:{key.upper()}}}" for key in account.config} | {"senders": "${env:BOSS}"}
+    for section in (references, {"ca_file": account.config["ca_file"]}):
+        watch.define(mail=section, contains="hello")
+        assert watch.found() == ["Hi"]
+
+
+def test_only_ask_and_contains_can_be_edited(watch):
+    watch.define(calendar={"source": "a.ics"})
+    watch.look()
+    runtime = watch.world.runtime
+    assert editable_keys(runtime, watch.world.task(NAME)) == ["ask", "contains"]
+    with pytest.raises(InvalidInput, match="only in the checklist"):
+        edit_task(runtime, NAME, actor="test", config={"calendar": {"source": "a.ics", "lookahead_hours": 2}})
+
+
+@pytest.mark.parametrize("source", ["mail", "calendar", "caldav"])
+def test_secrets_under_mail_and_calendar_are_shown_nowhere(watch, caplog, source):
+    key, section, masked = {
+        "mail": (
+            "mail",
+            MAIL | {"imap_host": "127.0.0.1", "imap_port": free_port()},
+            {"imap_pass": "********"},
+        ),
+        "calendar": (
+            "calendar",
+            {"source": [unused_url("/hunter2-feed"), "a.ics"]},
+            {"source": ["********", "a.ics"]},
+        ),
+        "caldav": (
+            "calendar",
+            {"caldav_url": unused_url(), "username": "me", "password": "hunter2-pass"},
+            {"password": "********"},
+        ),
+    }[source]
+    world = watch.world
+    watch.define(**{key: section})
+    caplog.set_level(logging.DEBUG, "ivy_heartbeat")
+    commands = (["check"], ["status"], ["observe"], ["watch", "preview", NAME], ["validate"])
+    outputs = [world.cli(*command, *options).output for command in commands for options in (["--json"], [])]
+    assert config_form(world.runtime, world.task(NAME)).values == {key: section | masked}
+    api = EventClient(world.runtime).task(NAME)
+    assert "********" in outputs[0]
+    assert "********" in str(api)
+    assert "hunter2" not in str([outputs, api, caplog.text, world.events(), watch.site.requests])
+
+
+def test_contains_cannot_be_used_to_guess_a_secret(watch):
+    watch.define(page=watch.url, headers={"X-Key": "hunter2-key"}, contains="hunter2")
+    watch.serve("Your key is hunter2-key")
+    assert watch.found() == []
+
+
+def test_a_secret_address_gives_a_finding_no_link_and_no_title(watch):
+    watch.world.set_host(environ={"PAGE": watch.url})
+    watch.define(page="${env:PAGE}", contains="fire")
+    watch.serve("fire")
+    (finding,) = watch.look().findings
+    assert (finding.title, finding.link) == (NAME, "")
+
+
+@pytest.mark.parametrize(
+    ("keys", "says"),
+    [
+        ({"page": PAGE}, None),
+        ({"feed": PAGE}, None),
+        ({"mail": MAIL}, None),
+        ({"calendar": {"source": PAGE}}, None),
+        ({"page": "http://192.168.1.4/"}, "its page is on this machine or its network"),
+        ({"feed": "http://localhost/rss"}, "its feed is on this machine or its network"),
+        ({"feed": "news.xml"}, "its feed is a local file"),
+        ({"file": "notes/*.md"}, "local files"),
+        ({"command": "uptime"}, "AllowCommands=true"),
+        ({"mail": MAIL | {"imap_host": "127.0.0.1"}}, "imap_host"),
+        ({"calendar": {"source": "work.ics"}}, "its source is a local file"),
+    ],
+)
+def test_push_warns_of_sources_that_lambda_cannot_reach(world, keys, says):
+    world.write({NAME: {"type": "watch", **keys}})
+    checklist = parse(world.runtime, world.runtime.source.read())
+    warnings = lambda_warnings(world.runtime, checklist, allow_commands=False, local_timezone="UTC")
+    assert len(checklist.tasks) == 1
+    assert says in warnings[0] if says else warnings == []
