@@ -1,21 +1,23 @@
 """Connects to a port, with TLS if asked, and can send some text and look for text in the reply."""
 
+import re
 import time
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ivy_heartbeat.checks import probing
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.checks.probing import Fault, HostName, MaxResponseMs, MinCertDays, elapsed_ms
-from ivy_heartbeat.model.config import CheckConfig, Editable, Secret
+from ivy_heartbeat.model.config import CheckConfig, Editable, Secret, has_reference
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.net import sockets, tls
 from ivy_heartbeat.net.hosts import look_up, with_port
 from ivy_heartbeat.net.reach import ca_file_obstacles, host_obstacles
+from ivy_heartbeat.net.starttls import ask_for_tls
 
 MAX_REPLY_BYTES = 64_000
 _SMTP_PORT = 25
@@ -23,8 +25,9 @@ _SMTP_PORT = 25
 
 class TcpConfig(CheckConfig):
     host: HostName
-    port: Annotated[int, Field(ge=1, le=65535)]
+    port: Annotated[int, Field(ge=1, le=65535)] | None  # None only while `host` is an unresolved reference
     tls: bool = False
+    starttls: Literal["smtp"] | None = None
     verify_tls: bool = True
     ca_file: str | None = None
     min_cert_days: MinCertDays = None
@@ -32,10 +35,23 @@ class TcpConfig(CheckConfig):
     expect_text: Editable[str | None] = None
     max_response_ms: MaxResponseMs = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _port_from_host(cls, typed: Any) -> Any:
+        """Without `port`, the host may end in one. That lets one reference hold both."""
+        if not isinstance(typed, dict) or typed.get("port") is not None:
+            return typed
+        if has_reference(typed.get("host")):
+            return typed | {"port": None}
+        found = re.fullmatch(r"([^:]+|\[.+\]):(\d+)", str(typed.get("host")).strip())
+        others = {key: value for key, value in typed.items() if key != "port"}
+        return others | {"host": found[1], "port": found[2]} if found else others
+
 
 def evaluate(config: TcpConfig, context: CheckContext) -> Result:
+    assert config.port
     ca_file = context.host.path(config.ca_file) if config.ca_file else None
-    tls_context = tls.client_context(config.verify_tls, ca_file) if config.tls else None
+    tls_context = tls.client_context(config.verify_tls, ca_file) if config.tls or config.starttls else None
     details: JsonObject = {}
     faults: list[Fault] = []
     expires_at = None
@@ -46,6 +62,11 @@ def evaluate(config: TcpConfig, context: CheckContext) -> Result:
         with sockets.connect(addresses, context.deadline) as stream:
             details["connectMs"], step_started = elapsed_ms(step_started), time.monotonic()
             details["address"] = stream.address.ip
+            if config.starttls and (step := ask_for_tls(stream)):
+                refusal = context.secrets.own_words(
+                    f"the server does not go on to TLS: SMTP failed at {step}"
+                )
+                return Result.alert(refusal, **details, responseMs=elapsed_ms(started)).because("starttls")
             if tls_context:
                 expires_at = tls.expires_at(stream.start_tls(tls_context, config.host))
                 details["tlsMs"] = elapsed_ms(step_started)
@@ -66,7 +87,7 @@ def evaluate(config: TcpConfig, context: CheckContext) -> Result:
     elif config.min_cert_days is not None and not context.task.takes_default("min_cert_days"):
         faults.append((None, "there is no certificate for min_cert_days to look at. Add 'tls: true'"))
     outcome = "answered as expected" if config.expect_text else "connected"
-    summary = f"{outcome}{' over TLS' if config.tls else ''} in {response_ms} ms"
+    summary = f"{outcome}{' over TLS' if tls_context else ''} in {response_ms} ms"
     return probing.verdict(faults, summary, details, context)
 
 

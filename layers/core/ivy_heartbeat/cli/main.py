@@ -17,6 +17,7 @@ from ivy_heartbeat.model.lazy import load
 COMMANDS = (
     "check",
     "init",
+    "import",
     "validate",
     "status",
     "observe",
@@ -39,6 +40,7 @@ COMMANDS = (
     "backup",
     "restore",
 )
+_MODULES = {"import": "importing"}  # no module can be named by a keyword
 
 EXAMPLES = """\b
 Examples:
@@ -59,7 +61,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = load(f"{__package__}.{cmd_name.replace('-', '_')}:command")
+        module = _MODULES.get(cmd_name, cmd_name.replace("-", "_"))
+        command: click.Command = load(f"{__package__}.{module}:command")
         return command
 
 

@@ -90,6 +90,11 @@ def _reply_faults(
     elif absent := [each for each in config.expect_answer if not is_among(each, records)]:
         wanted = _listed(absent, context) if context.may_repeat("expect_answer") else "an expected answer"
         yield "answer", f"{host} lacks {wanted}: it has {config.record} {_listed(texts, context)}"
+    elif config.expect_any_answer and not any(is_among(each, records) for each in config.expect_any_answer):
+        yield (
+            "answer",
+            f"{host} has none of the expected answers, but {config.record} {_listed(texts, context)}",
+        )
 
 
 def _listed(texts: list[str], context: CheckContext) -> str:

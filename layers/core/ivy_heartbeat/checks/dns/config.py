@@ -45,12 +45,14 @@ class DnsConfig(CheckConfig):
     record: RecordType = "A"
     server: Annotated[str, AfterValidator(_server)] | None = None
     expect_answer: Editable[OneOrMany[Annotated[str, Field(min_length=1)]]] = Field(default_factory=list)
+    expect_any_answer: Editable[OneOrMany[Annotated[str, Field(min_length=1)]]] = Field(default_factory=list)
     expect_rcode: Editable[ResponseCode] = "NOERROR"
     max_response_ms: MaxResponseMs = None
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
-        if self.expect_answer and self.expect_rcode != "NOERROR":
+        answers = [*self.expect_answer, *self.expect_any_answer]
+        if answers and self.expect_rcode != "NOERROR":
             raise ValueError("expect_answer cannot be met, since only NOERROR comes with answers. Remove it")
         if has_reference(self.record):
             return self
@@ -60,7 +62,7 @@ class DnsConfig(CheckConfig):
                 "or add 'record: PTR' to look up the address's name"
             )
         if version := _IP_VERSIONS.get(self.record):
-            addresses = [as_ip_address(answer.strip()) for answer in self.expect_answer]
+            addresses = [as_ip_address(answer.strip()) for answer in answers]
             if not all(address and address.version == version for address in addresses):
                 raise ValueError(
                     f"expect_answer should be an IPv{version} address for an {self.record} record, or a "

@@ -39,8 +39,14 @@ def _text_faults(config: HttpConfig, text: str, truncated: bool, context: CheckC
             yield lacks("regex", "a match for " + quoted("expect_regex", pattern, "expect_regex"))
     if rejected := [each for each in listed(config.reject_text) if each in text]:
         yield "rejected text", "the body holds " + quoted("reject_text", rejected[0], "the rejected text")
-    elif truncated and listed(config.reject_text):
-        yield None, f"{_TRUNCATED}, so reject_text cannot be ruled out"
+    elif matched := [
+        each for each in listed(config.reject_regex) if patterns.matches(each, text, truncated=truncated)
+    ]:
+        yield "rejected text", "the body matches " + quoted("reject_regex", matched[0], "reject_regex")
+    elif truncated and (
+        keys := [key for key in ("reject_text", "reject_regex") if listed(getattr(config, key))]
+    ):
+        yield None, f"{_TRUNCATED}, so {keys[0]} cannot be ruled out"
 
 
 def _json_faults(expression: str, text: str, context: CheckContext) -> Iterator[Fault]:

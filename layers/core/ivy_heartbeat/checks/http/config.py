@@ -12,7 +12,7 @@ from ivy_heartbeat.checks.probing import MaxResponseMs, MinCertDays
 from ivy_heartbeat.model.config import Editable
 from ivy_heartbeat.model.record import JsonObject
 
-_BODY_KEYS = ("expect_text", "reject_text", "expect_regex", "expect_json")
+BODY_KEYS = ("expect_text", "reject_text", "expect_regex", "reject_regex", "expect_json")
 _STATUS = re.compile(r"([1-9])xx|([1-9]\d\d)(?: *- *([1-9]\d\d))?")
 
 
@@ -62,19 +62,20 @@ class HttpConfig(RequestConfig):
     expect_text: Editable[str | None] = None
     reject_text: Editable[_Texts] = None
     expect_regex: Editable[Annotated[_Texts, AfterValidator(_patterns)]] = None
+    reject_regex: Editable[Annotated[_Texts, AfterValidator(_patterns)]] = None
     expect_json: Editable[Annotated[str | None, BeforeValidator(json_body.expression)]] = None
     max_response_ms: MaxResponseMs = None
     min_cert_days: MinCertDays = None
 
     @property
     def looks_at_body(self) -> bool:
-        return any(getattr(self, key) for key in _BODY_KEYS)
+        return any(getattr(self, key) for key in BODY_KEYS)
 
     @classmethod
     def skipped_defaults(cls, own: JsonObject, defaults: JsonObject) -> Collection[str]:
         """A HEAD request gets no body, so whichever of the two is only a default gives way."""
         if str(own.get("method")).upper() == "HEAD":
-            return _BODY_KEYS
-        if str(defaults.get("method")).upper() == "HEAD" and any(own.get(key) for key in _BODY_KEYS):
+            return BODY_KEYS
+        if str(defaults.get("method")).upper() == "HEAD" and any(own.get(key) for key in BODY_KEYS):
             return ("method",)
         return ()

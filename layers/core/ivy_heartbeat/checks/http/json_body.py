@@ -10,7 +10,7 @@ from typing import Any
 
 from ivy_heartbeat.model.errors import InvalidInput
 
-MAX_EXPRESSION_LENGTH = 500
+MAX_EXPRESSION_LENGTH = 2000
 _HOW_TO_QUOTE = "Write text as 'ok', and other values as `true` or `5`"
 _CONSTANTS = ("literal", "multi_select_dict", "multi_select_list")
 _LOGIC = ("comparator", "and_expression", "or_expression", "not_expression")

@@ -1,0 +1,1 @@
+"""Turns a Gatus configuration into a checklist. It reads files and runs nothing. Start at `importing.py`."""

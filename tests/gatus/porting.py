@@ -1,0 +1,34 @@
+"""Imports a Gatus configuration with the real command, and makes the result the world's checklist."""
+
+import json
+
+import yaml
+
+
+def imported(world, configuration):
+    """Gives the command's JSON reply, after checking that the checklist validates."""
+    path = world.folder / "gatus.yaml"
+    text = configuration if isinstance(configuration, str) else yaml.safe_dump(configuration, sort_keys=False)
+    path.write_bytes(text.encode())
+    outcome = world.cli("import", "gatus", path, "--json")
+    assert outcome.exit_code == 0, outcome.stderr
+    reply = json.loads(outcome.stdout)
+    world.path.write_text(reply["checklist"], encoding="utf-8")
+    verdict = world.cli_json("validate")
+    assert (verdict["problems"], verdict["warnings"], verdict["taskCount"]) == ([], [], reply["taskCount"])
+    return reply
+
+
+def endpoint(url="https://a.example", *conditions, **keys):
+    return {"name": "Site", "url": url, "conditions": list(conditions) or ["[CONNECTED] == true"], **keys}
+
+
+def port_fully(world, url, *conditions, **keys):
+    reply = imported(world, {"endpoints": [endpoint(url, *conditions, **keys)]})
+    assert (reply["notPorted"], reply["disabled"]) == ([], [])
+
+
+def status(world):
+    """Runs the one task."""
+    [evaluated] = world.beat(force=True).results
+    return evaluated.result.status
