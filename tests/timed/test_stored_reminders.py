@@ -216,3 +216,19 @@ def test_the_routes(timed):
     api.delete(f"/reminders/{later['id']}")
     api.send("DELETE", f"/reminders/{later['id']}").refusal(404)
     assert timed.sent("10:00") + timed.sent("16:00") == ["Sooner"]
+
+
+def test_timed_messages_pass_quiet_hours_and_wait_for_a_mute(timed):
+    hourly = {"cron": "0 10,11 * * *"}
+    tasks = {
+        "Bins": {"type": "reminder", "message": "Out", **hourly},
+        "Brief": {"type": "briefing", **hourly},
+    }
+    timed.write(tasks, quiet_hours="08:00-20:00")
+    timed.sent()
+    remind(timed, "10:00", "Call"), remind(timed, "11:00", "Write")
+    everything = ["Bins", "Brief", "Reminder"]
+    assert sorted(notice["check"] for notice in timed.notices("10:00")) == everything
+    timed.world.cli("mute", "--all", "--for", "2h")
+    assert timed.sent("11:00") == []
+    assert sorted(notice["check"] for notice in timed.notices("12:00")) == everything
