@@ -1,6 +1,6 @@
 """The spans of each task's status, and the timelines of its incidents."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ivy_heartbeat.blackboard.records import Repository
@@ -62,15 +62,12 @@ class IncidentEntries(Repository[IncidentEntry]):
         """Reads the entries of all tasks whose ids lie in a range, oldest first."""
         return self._all(Range("incident", start=start, end=end, limit=limit), Index.LISTING)
 
-    def ends_since(self, start: int) -> list[IncidentEnd]:
+    def ends_since(self, start: int) -> Iterator[IncidentEnd]:
         """Finds the incidents that have ended from a time on, without reading them."""
         span = Range("incident-end", start=time_key(max(start, self._clock() - RETENTION + 1)))
-        return [
-            IncidentEnd(
-                key.partition.removeprefix(_INCIDENTS), key.sort.partition("/")[0], time_of_id(id), key
-            )
-            for id, key in self._table.query_index(Index.SUBSET, span)
-        ]
+        for id, key in self._table.query_index(Index.SUBSET, span):
+            task, incident_id = key.partition.removeprefix(_INCIDENTS), key.sort.partition("/")[0]
+            yield IncidentEnd(task, incident_id, time_of_id(id), key)
 
     def read_ends(self, ends: Iterable[IncidentEnd]) -> dict[str, IncidentEntry]:
         """Reads the last entries of incidents, by the incidents' ids."""

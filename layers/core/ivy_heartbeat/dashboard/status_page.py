@@ -39,15 +39,16 @@ class Bars:
 @functools.lru_cache(maxsize=1)
 def page_html(status: PublicStatus, style_sheet: str) -> str:
     tasks = list(status.tasks.values())
-    with_tooltips = sum(day.down_ms > 0 for task in tasks for day in task.by_day) <= MAX_TOOLTIPS
-    groups: dict[str, list[tuple[PublicTask, Bars]]] = {}
+    with_tooltips = sum(task.by_day.periods_down for task in tasks) <= MAX_TOOLTIPS
+    groups: dict[str, list[PublicTask]] = {}
     for task in tasks[:MAX_TASKS]:
-        groups.setdefault(task.group, []).append((task, _bars(task, status.days, with_tooltips)))
+        groups.setdefault(task.group, []).append(task)
     mood, headline = _headline(Counter(task.condition for task in tasks))
     return render_text(
         "status.html",
         status=status,
         groups=groups,
+        bars_of=lambda task: _bars(task, status.days, with_tooltips),
         mood=mood,
         headline=headline,
         left_out=max(0, len(tasks) - MAX_TASKS),
@@ -89,22 +90,23 @@ def _headline(counts: Counter[Condition]) -> tuple[Condition, str]:
 def _bars(task: PublicTask, days: list[date], with_tooltips: bool) -> Bars:
     paths: dict[str, str] = {}
     position = 0
-    for kind, run in groupby(map(_kind_of_day, task.by_day)):
+    for kind, run in groupby(map(_kind_of_day, task.by_day.up_ms, task.by_day.down_ms)):
         length = len(list(run))
         paths[kind] = paths.get(kind, "") + f"M{position} 1h{length}"
         position += length
+    figures = zip(days, task.by_day.up_ms, task.by_day.down_ms, strict=True)
     tooltips = [
-        (position, f"{day.day} {day:%b}: {uptime}, down for {format_length(uptime.down_ms)}")
-        for position, (day, uptime) in enumerate(zip(days, task.by_day, strict=True))
-        if with_tooltips and uptime.down_ms
+        (position, f"{day.day} {day:%b}: {Uptime(up_ms, down_ms)}, down for {format_length(down_ms)}")
+        for position, (day, up_ms, down_ms) in enumerate(figures)
+        if with_tooltips and down_ms
     ]
     return Bars(paths, tooltips)
 
 
-def _kind_of_day(uptime: Uptime) -> Condition:
-    if not uptime.down_ms:
-        return "up" if uptime.up_ms else "unknown"
-    return "warning" if (uptime.percent or 0) >= _BAD_DAY_PERCENT else "down"
+def _kind_of_day(up_ms: int, down_ms: int) -> Condition:
+    if not down_ms:
+        return "up" if up_ms else "unknown"
+    return "warning" if 100 * up_ms / (up_ms + down_ms) >= _BAD_DAY_PERCENT else "down"
 
 
 def _text_width(text: str) -> int:

@@ -1,7 +1,7 @@
 """Reads incidents: open ones from the tasks' states, and ended ones from their timelines."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from ivy_heartbeat.blackboard.board import Blackboard
@@ -42,9 +42,9 @@ def incident_page(
     """Reads a page of the incidents that were open at some time in a period, the latest to open first."""
     states = board.tasks.states.all() if tasks is None else board.tasks.states.get_many(list(tasks))
     found = {
-        id: place
-        for id, place in _in_period(board, states, since, until).items()
-        if (tasks is None or _task_of(place) in tasks) and (cursor is None or id < cursor)
+        place.incident_id: place
+        for place in _in_period(board, states, since, until)
+        if (tasks is None or _task_of(place) in tasks) and (cursor is None or place.incident_id < cursor)
     }
     reports = _reports(board, _newest_first(found)[:limit])
     return Page(reports, sorted(found)[-limit] if len(found) > limit else None)
@@ -52,7 +52,7 @@ def incident_page(
 
 def count_incidents(board: Blackboard, states: Iterable[TaskState], since: int, until: int) -> Counter[str]:
     """Counts for each task the incidents that were open at some time in a period. It reads only an index."""
-    return Counter(map(_task_of, _in_period(board, states, since, until).values()))
+    return Counter(map(_task_of, _in_period(board, states, since, until)))
 
 
 def timeline(board: Blackboard, task: str, incident_id: str) -> list[IncidentEntry]:
@@ -74,10 +74,13 @@ def _open(states: Iterable[TaskState]) -> dict[str, _Place]:
     return {state.incident_id: state for state in states if state.incident}
 
 
-def _in_period(board: Blackboard, states: Iterable[TaskState], since: int, until: int) -> dict[str, _Place]:
+def _in_period(board: Blackboard, states: Iterable[TaskState], since: int, until: int) -> Iterator[_Place]:
     still_open = _open(states) if since <= board.clock() else {}
-    ended = {end.incident_id: end for end in board.incident_entries.ends_since(since)}
-    return {id: place for id, place in (still_open | ended).items() if _opened_at(place) < until}
+    for end in board.incident_entries.ends_since(since):
+        still_open.pop(end.incident_id, None)  # it has ended since its state was read
+        if _opened_at(end) < until:
+            yield end
+    yield from (place for place in still_open.values() if _opened_at(place) < until)
 
 
 def _task_of(place: _Place) -> str:

@@ -40,7 +40,26 @@ class Uptime:
         return "no data" if self.percent is None else f"{self.percent:g}%"
 
 
-def uptimes(board: Blackboard, tasks: Sequence[Task], edges: Sequence[int]) -> Iterator[list[Uptime]]:
+@dataclass(frozen=True)
+class UptimeSeries:
+    """The time up and down in each of a row of periods."""
+
+    up_ms: list[int]
+    down_ms: list[int]
+
+    def __iter__(self) -> Iterator[Uptime]:
+        return map(Uptime, self.up_ms, self.down_ms)
+
+    @property
+    def periods_down(self) -> int:
+        return len(self.down_ms) - self.down_ms.count(0)
+
+    @property
+    def total(self) -> Uptime:
+        return Uptime(sum(self.up_ms), sum(self.down_ms))
+
+
+def uptimes(board: Blackboard, tasks: Sequence[Task], edges: Sequence[int]) -> Iterator[UptimeSeries]:
     """Gives for each task its uptime in each period between two neighbouring `edges`."""
     now = board.clock()
     with ThreadPoolExecutor(_READERS, "uptime") as pool:
@@ -96,7 +115,7 @@ def _with_open_span(task: Task, stored: list[Span], now: int) -> list[Span]:
     return [*stored, current]
 
 
-def _split(spans: list[Span], edges: Sequence[int], now: int) -> list[Uptime]:
+def _split(spans: list[Span], edges: Sequence[int], now: int) -> UptimeSeries:
     up, down = [0] * (len(edges) - 1), [0] * (len(edges) - 1)
     for span in spans:
         totals = up if span.status in UP else down
@@ -107,4 +126,4 @@ def _split(spans: list[Span], edges: Sequence[int], now: int) -> list[Uptime]:
                 reached = min(end, edges[period + 1])
                 totals[period] += reached - start
                 start, period = reached, period + 1
-    return list(map(Uptime, up, down))
+    return UptimeSeries(up, down)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.history.uptime import Condition, Uptime, condition_of, last_days, uptimes
+from ivy_heartbeat.history.uptime import Condition, Uptime, UptimeSeries, condition_of, last_days, uptimes
 from ivy_heartbeat.model.clock import SECOND
 
 KEPT_FOR = 30 * SECOND
@@ -17,7 +17,7 @@ class PublicTask:
     group: str
     condition: Condition
     uptime: Uptime
-    by_day: list[Uptime]
+    by_day: UptimeSeries
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -37,7 +37,7 @@ def public_status(board: Blackboard) -> PublicStatus:
             name=task.name,
             group=task.definition.group,
             condition=condition_of(task, now),
-            uptime=sum(by_day, Uptime()),
+            uptime=by_day.total,
             by_day=by_day,
         )
         for task, by_day in zip(tasks, uptimes(board, tasks, edges), strict=True)
