@@ -76,3 +76,16 @@ def test_an_incident_from_format_1_is_listed_at_once_and_closes_under_the_same_i
         assert opened.cli_json("incidents")["items"] == [listed | {"closedAt": closed_at}]
     [line] = opened.cli_json("report")["items"]
     assert (line["incidents"], line["downMs"]) == (1, 3_600_000)
+
+
+@pytest.mark.parametrize(
+    "tasks", [{"Disk 日本語": {"type": "ping", "enabled": False}}, {"Other": {"type": "ping"}}]
+)
+def test_an_incident_from_format_1_ends_when_its_task_is_disabled_or_removed(opened, tasks):
+    [listed] = opened.cli_json("incidents")["items"]
+    opened.write(tasks)
+    for _ in range(2):
+        assert not opened.tick(adopt=True).errors
+        opened.clock.advance("11m")
+    [ended] = opened.cli_json("incidents", "--check", listed["check"])["items"]
+    assert ended["closedAt"] and ended == listed | {"closedAt": ended["closedAt"]}

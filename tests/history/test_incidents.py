@@ -10,7 +10,7 @@ from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.finding import Findings
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result
-from tests.api.client import HEARTBEAT
+from tests.api.client import HEARTBEAT, task_path
 from tests.history.site import DOWN, UP
 from tests.support import at
 
@@ -85,3 +85,15 @@ def test_the_feed_does_not_miss_a_record_that_is_committed_after_a_later_one(wor
     assert changes_since(board, cursor).items == [early]
     with pytest.raises(InvalidInput, match="not a cursor"):
         changes_since(board, "yesterday")
+
+
+def test_an_acknowledgement_and_an_end_without_recovery_are_in_the_timeline(site):
+    site.write(Shop={})
+    site.run("10m", Shop=DOWN)
+    assert site.world.cli("ack", "Shop", "--note", "on it").exit_code == 0
+    site.api.put(task_path("Shop"), {"enabled": False})
+    site.run("20m")
+    [incident] = site.incidents()
+    steps = [(entry.kind, entry.summary) for entry in timeline(site.world.board, "Shop", incident["id"])]
+    assert steps[1:] == [("acknowledged", "on it"), ("closed", "the task was disabled")]
+    assert incident["closedAt"] == "2026-02-03T09:10:00Z"
