@@ -89,6 +89,14 @@ def test_a_resting_watch_does_not_look_when_it_moves_in_the_checklist_or_years_p
     assert (len(watch.site.requests), watch.status["resting"]) == (requests, True)
 
 
+def test_a_watch_that_comes_to_rest_leaves_no_incident_open(watch):
+    watch.define(page=watch.url, contains="on sale", once=True, recover_after=2)
+    watch.serve("Busy", 503)
+    watch.look()
+    assert findings_for(watch, "on sale", "sold out", "on sale") == [1, 0, 0]
+    assert (watch.world.task(NAME).state.incident, watch.look()) == (None, None)
+
+
 def test_a_changed_ask_judges_afresh(watch):
     watch.define(page=watch.url, ask=QUESTION)
     assert findings_for(watch, "URGENT") == [1]

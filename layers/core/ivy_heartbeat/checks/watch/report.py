@@ -43,7 +43,12 @@ def result_of(look: Look) -> Result:
 def resting_result(state: WatchState, context: CheckContext) -> Result:
     summary = context.secrets.own_words(f"not looked at: it has had its finding, and is {_RESTING}")
     result = Result.ok(summary, items=state.item_count, judged=0, findings=0, waiting=state.waiting)
-    return replace(result, check_again_at=context.now + _REST)
+    return replace(result, check_again_at=_end_of_rest(context))
+
+
+def _end_of_rest(context: CheckContext) -> int | None:
+    """While an incident is open the task stays on its schedule, since only passing runs can close it."""
+    return None if context.task.state.incident else context.now + _REST
 
 
 def _next_state(look: Look, *, has_problems: bool) -> WatchState:
@@ -69,7 +74,7 @@ def _next_look(look: Look, state: WatchState, *, has_problems: bool) -> int | No
     """Gives the time of the next look, or None to leave that to the schedule."""
     now, tally, schedule = look.context.now, look.tally, look.context.task.schedule
     if state.resting_under:
-        return None if has_problems else now + _REST  # one more run has to close the incident
+        return None if has_problems else _end_of_rest(look.context)
     # Coming back soon helps only those that wait for time, and would rush a confused item's three tries.
     can_go_on = tally.waiting > tally.without_room + look.asker.confused and look.waiting_for is Shortage.TIME
     if can_go_on and not look.asker.failure and "source" not in dict(_problems(look)):
