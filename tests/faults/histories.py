@@ -1,6 +1,6 @@
 """Random histories of failures, mutes, maintenance, edits and channel outages, and what must hold after."""
 
-from ivy_heartbeat.alerts.mutes import mute, unmute
+from ivy_heartbeat.alerts.mutes import end_every_mute, mute, unmute
 from ivy_heartbeat.blackboard.mutes import EVERYTHING
 from ivy_heartbeat.model.clock import MINUTE, iso
 from ivy_heartbeat.model.errors import NotFound
@@ -62,7 +62,7 @@ class History(Simulation):
             keys.pop("maintenance", None)
             keys["channels"] = [name for name in keys["channels"] if name in self._channels]
         self._save()
-        unmute(self.world.board, EVERYTHING)
+        end_every_mute(self.world.board, actor="test")
         for _ in range(5):
             self.calm_down()
 
