@@ -237,7 +237,12 @@ def test_keys_that_cannot_work_are_refused(config, words):
 
 
 def test_the_api_can_edit_only_expectations():
-    assert DnsConfig.keys_marked(Mark.EDITABLE) == {"expect_answer", "expect_rcode", "max_response_ms"}
+    assert DnsConfig.keys_marked(Mark.EDITABLE) == {
+        "expect_answer",
+        "expect_any_answer",
+        "expect_rcode",
+        "max_response_ms",
+    }
 
 
 @pytest.mark.parametrize(

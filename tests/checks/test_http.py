@@ -263,7 +263,7 @@ def test_an_unusable_ca_file_is_an_error_that_names_it(world, name):
 
 def test_the_api_may_change_only_expectations():
     editable = {"expect_status", "expect_text", "expect_json", "max_response_ms", "min_cert_days"}
-    editable |= {"expect_regex", "reject_text"}
+    editable |= {"expect_regex", "reject_text", "reject_regex"}
     assert HttpConfig.keys_marked(Mark.EDITABLE) == editable
     assert HttpConfig.keys_marked(Mark.SECRET) == {"headers", "body", "proxy"}
 

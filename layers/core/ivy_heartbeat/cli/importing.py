@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @with_common_options
-@click.group("import")
+@click.group("import", epilog="\b\nExamples:\n  ivy-heartbeat import gatus config.yaml > checklist.md")
 def command() -> None:
     """Print a checklist that does what another tool's configuration does."""
 
