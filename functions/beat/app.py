@@ -1,5 +1,11 @@
 """BeatFunction: one tick, from the schedule or by hand."""
 
+# ruff: noqa: E402
+import gc
+
+# Collect garbage seldom. Imports make many objects and free few, so this comes first.
+gc.set_threshold(100_000)
+
 from aws_lambda_powertools.utilities.typing import LambdaContext
 from pydantic import BaseModel, Field, ValidationError
 

@@ -55,7 +55,9 @@ class Lab:
         authority, system = trustme.CA(), trusted_authorities(None).file
         authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(self._pem)
         self.authorities.write_bytes(Path(system).read_bytes() + authority.cert_pem.bytes())
-        stack.enter_context(mock.patch.dict(os.environ, SSL_CERT_FILE=str(self.authorities), SSL_CERT_DIR=str(self.folder)))
+        stack.enter_context(
+            mock.patch.dict(os.environ, SSL_CERT_FILE=str(self.authorities), SSL_CERT_DIR=str(self.folder))
+        )
 
     def site(self, scheme, seconds):
         port, script = free_port(), Path(__file__).with_name("slow_server.py")
@@ -125,8 +127,12 @@ def false_alert_figures(lab):
     results = [each for _ in range(5) for each in json.loads(checks.run("--json").output)["results"]]
     assert len(results) == 5000
     false_alerts = sum(each["status"] != "ok" for each in results)
-    yield Figure("False alerts in 5,000 HTTPS checks, 50 ms server, limit 500 ms", false_alerts, "alerts", limit=0)
-    yield Figure("… their longest response time", max(each["details"]["responseMs"] for each in results), "ms")
+    yield Figure(
+        "False alerts in 5,000 HTTPS checks, 50 ms server, limit 500 ms", false_alerts, "alerts", limit=0
+    )
+    yield Figure(
+        "… their longest response time", max(each["details"]["responseMs"] for each in results), "ms"
+    )
 
 
 def scale_figures(lab, url):

@@ -1,3 +1,17 @@
-from ivy_heartbeat.cli.main import main
+"""Starts the command line."""
 
-main()
+import atexit
+import gc
+
+
+def main() -> None:
+    # Collect garbage seldom, and not at exit. Imports make many objects and free few, so this comes first.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    from ivy_heartbeat.cli.main import main as run
+
+    run()
+
+
+if __name__ == "__main__":
+    main()

@@ -4,7 +4,7 @@ import json
 import re
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
@@ -104,7 +104,7 @@ class Secrets:
 
     def scrub_key(self, key: str) -> str:
         """Masks the secrets in a key of a result's details, except short words, like `status`."""
-        return _without((each for each in self._values if not _SHORT_WORD.fullmatch(each)), key)
+        return _without([each for each in self._values if not _SHORT_WORD.fullmatch(each)], key)
 
     def _look_up(self, secret: bool, reference: re.Match[str]) -> str:
         read = {"env": self._read_variable, "file": self._read_file, "ssm": self._read_parameter}
@@ -201,7 +201,9 @@ def scrub_for_log(text: str) -> str:
     return _without(_known.found_in(text), text)
 
 
-def _without(secrets: Iterable[str], text: str, own_words: Iterable[str] = ()) -> str:
+def _without(secrets: Collection[str], text: str, own_words: Iterable[str] = ()) -> str:
+    if not secrets:
+        return _mask_url_credentials(text)
     found = sorted((secret for secret in secrets if secret in text), key=len, reverse=True)
     words = [secret for secret in found if _SHORT_WORD.fullmatch(secret)]
     for secret in found:

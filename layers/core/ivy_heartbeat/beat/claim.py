@@ -1,12 +1,13 @@
 """Takes a task's lease, so that of all the beats that find it due only one evaluates it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from ivy_heartbeat.beat.due_status import due_status
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict
 from ivy_heartbeat.model.clock import MINUTE
+from ivy_heartbeat.model.copying import replace
 from ivy_heartbeat.model.record import new_token
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Lease, Task, TaskState

@@ -25,6 +25,8 @@ from ivy_heartbeat.model.threads import in_background
 from ivy_heartbeat.net.deadline import Deadline
 
 GRACE_SECONDS = 1.0  # after the deadline, for a check that was stopped to say what it saw
+# While many checks run, their answers are left to gather for a moment: each batch costs two commits.
+_MANY, _GATHER_SECONDS = 64, 0.03
 
 logger = logging.getLogger(__name__)
 
@@ -101,6 +103,8 @@ class Evaluators:
     def collect(self, wait_seconds: float) -> list[Evaluated]:
         """Gives the runs that have ended or timed out. Waits for the first, but never past a deadline."""
         soonest = min((each.next_step_at for each in self._running), default=math.inf)
+        if len(self._running) > _MANY and self._answers.qsize() < _MANY:
+            time.sleep(min(wait_seconds, _GATHER_SECONDS))
         ended = self._take_answers(max(0.0, min(wait_seconds, soonest - time.monotonic())))
         now = time.monotonic()
         if now < soonest:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ivy_heartbeat.alerts.incidents import judge, runs_counted
@@ -14,6 +14,7 @@ from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict, Put, Write
 from ivy_heartbeat.history.changes import with_history
 from ivy_heartbeat.model.activity import RESULT_EVENT, Event
+from ivy_heartbeat.model.copying import replace
 from ivy_heartbeat.model.errors import IvyError, safe_text
 from ivy_heartbeat.model.finding import Findings
 from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job, wake_up_job

@@ -1,22 +1,27 @@
 """What a tick did."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ivy_heartbeat.beat.due_status import RUN_ELSEWHERE, DueStatus
-from ivy_heartbeat.beat.evaluate import Evaluated
 from ivy_heartbeat.beat.selection import Selection
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.model.errors import safe_text
 from ivy_heartbeat.model.result import Status
+
+if TYPE_CHECKING:
+    from ivy_heartbeat.beat.evaluate import Evaluated
+
+Progress = Callable[[int, int], object]  # tasks done, tasks in all
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
     """What came of running the due tasks."""
 
-    results: list[Evaluated] = field(default_factory=list)  # those that were recorded, in checklist order
+    results: list["Evaluated"] = field(default_factory=list)  # those that were recorded, in checklist order
     queued: set[str] = field(default_factory=set)  # names of the tasks handed to workers
     late_ms: int = 0  # the longest that a task had been due when it started
 
@@ -38,7 +43,7 @@ class Report:
     errors: Sequence[Exception] = ()  # of the tick itself, not of its checks
 
     @property
-    def results(self) -> list[Evaluated]:
+    def results(self) -> list["Evaluated"]:
         return self.outcome.results
 
     @property

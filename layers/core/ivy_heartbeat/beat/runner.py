@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ivy_heartbeat.alerts.routing import GATHER_CRITICAL_SECONDS, gather_seconds
 from ivy_heartbeat.beat.claim import Claim, claim, release
@@ -13,7 +13,7 @@ from ivy_heartbeat.beat.evaluate import GRACE_SECONDS, Evaluated, Evaluators
 from ivy_heartbeat.beat.failures import Failures
 from ivy_heartbeat.beat.handover import hand_over_jobs, hand_over_tasks
 from ivy_heartbeat.beat.record import Recorded, record
-from ivy_heartbeat.beat.report import Outcome
+from ivy_heartbeat.beat.report import Outcome, Progress
 from ivy_heartbeat.beat.runtime import Budget, Runtime
 from ivy_heartbeat.beat.session import OpenSession
 from ivy_heartbeat.model.checklist import Settings
@@ -23,8 +23,6 @@ from ivy_heartbeat.model.task import Task
 
 MAX_RERUNS = 4  # of a task whose run was disturbed; after that its result is recorded as it is
 _POLL_SECONDS = 0.5
-
-Progress = Callable[[int, int], object]  # tasks done, tasks in all
 
 logger = logging.getLogger(__name__)
 
@@ -78,6 +76,8 @@ class Runner:
             evaluators = Evaluators(self._runtime, self._settings)
             ending.callback(lambda: self._record(session, _undisturbed(evaluators.close())))
             self._prepare(evaluators, tasks)
+            if all(self._runtime.checks[name].is_probe for name in {task.definition.type for task in tasks}):
+                self._at_once *= 2  # they need no thread, and fewer descriptors than other checks
             while (self._waiting or evaluators) and not self._runtime.stopping.is_set():
                 self._start_more(evaluators, tick_at)
                 if self._on_progress:

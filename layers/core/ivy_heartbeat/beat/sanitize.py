@@ -3,9 +3,9 @@
 import json
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
+from ivy_heartbeat.model.copying import replace
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import MAX_MESSAGE_LENGTH, Result
 from ivy_heartbeat.model.text import one_line, printable, shorten

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ivy_heartbeat.beat import ping_tokens, upkeep
 from ivy_heartbeat.beat.failures import Failures
@@ -11,8 +12,7 @@ from ivy_heartbeat.beat.outage import note_failed_tick, note_good_tick
 from ivy_heartbeat.beat.reconcile.loading import is_foreign
 from ivy_heartbeat.beat.reconcile.store import preview, reconcile
 from ivy_heartbeat.beat.repair import mark_for_repair, needs_repair
-from ivy_heartbeat.beat.report import Outcome, Report
-from ivy_heartbeat.beat.runner import Progress, Runner
+from ivy_heartbeat.beat.report import Outcome, Progress, Report
 from ivy_heartbeat.beat.runtime import Budget, Runtime
 from ivy_heartbeat.beat.selection import Selection, named, select
 from ivy_heartbeat.beat.session import mark_stale
@@ -21,9 +21,12 @@ from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.checklist.sources import FileSource, MissingChecklist, UnreadableChecklist
 from ivy_heartbeat.model.clock import MINUTE, SECOND
 from ivy_heartbeat.model.errors import NotFound, Refused
+from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.message import Message
 from ivy_heartbeat.model.task import Task
-from ivy_heartbeat.reminders.delivery import queue_due_reminders
+
+if TYPE_CHECKING:
+    from ivy_heartbeat.beat.runner import Runner
 
 HALF_MINUTE = 30 * SECOND
 
@@ -65,7 +68,7 @@ def evaluate_batch(runtime: Runtime, names: Sequence[str], budget: Budget) -> Re
     """Runs the tasks that a tick, or "Run now", has handed to a worker."""
     at, checklist, failures = runtime.clock(), runtime.board.checklist.get(), Failures()
     selection = select(runtime, checklist, runtime.board.tasks.get_many(names), at, named=True)
-    runner = Runner(runtime, checklist.settings, budget, failures, may_hand_over=False)
+    runner = _runner_class()(runtime, checklist.settings, budget, failures, may_hand_over=False)
     outcome = _beat(runtime, runner, selection, failures, counts_as_beat=False)
     return Report(at=at, checklist=checklist, selection=selection, outcome=outcome, errors=failures.errors)
 
@@ -99,7 +102,7 @@ def _tick(runtime: Runtime, options: TickOptions, at: int) -> Report:
     )
     if options.follow_up and _needs_follow_up(selection.due, waking, at):
         runtime.message_queue.send([Message("tick")], delay_ms=max(0, at + HALF_MINUTE - runtime.clock()))
-    runner = Runner(
+    runner = _runner_class()(
         runtime, checklist.settings, options.budget, failures, options.force, on_progress=options.on_progress
     )
     outcome = _beat(runtime, runner, selection, failures, counts_as_beat=True)
@@ -118,8 +121,14 @@ def _tick(runtime: Runtime, options: TickOptions, at: int) -> Report:
     return report
 
 
+def _runner_class() -> type["Runner"]:
+    """Imports the code that runs and records checks, which a dry run does without."""
+    runner: type[Runner] = load("ivy_heartbeat.beat.runner:Runner")
+    return runner
+
+
 def _beat(
-    runtime: Runtime, runner: Runner, selection: Selection, failures: Failures, *, counts_as_beat: bool
+    runtime: Runtime, runner: "Runner", selection: Selection, failures: Failures, *, counts_as_beat: bool
 ) -> Outcome:
     """Runs the due tasks and keeps the books. A tick and a worker's batch both end here."""
     logger.debug("%d of %d tasks are due", len(selection.due), selection.total)
@@ -164,7 +173,11 @@ def _wake(runtime: Runtime, at: int, failures: Failures) -> Waking:
 
 def _queue_reminders(runtime: Runtime, ids: list[str]) -> set[str]:
     """Turns the stored reminders that are due into notices, and gives their job queues."""
-    return queue_due_reminders(runtime.board, runtime.host, ids) if ids else set()
+    if not ids:
+        return set()
+    from ivy_heartbeat.reminders.delivery import queue_due_reminders
+
+    return queue_due_reminders(runtime.board, runtime.host, ids)
 
 
 def _candidates(runtime: Runtime, options: TickOptions, woken: list[str]) -> list[Task]:

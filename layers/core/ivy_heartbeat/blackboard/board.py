@@ -2,20 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ivy_heartbeat.blackboard.activity import SESSIONS, Events, PulseRecord, Sessions
-from ivy_heartbeat.blackboard.agenda import Agendas
 from ivy_heartbeat.blackboard.check_states import CheckStates
 from ivy_heartbeat.blackboard.checklist import ChecklistRecord
 from ivy_heartbeat.blackboard.findings import FindingsLog
 from ivy_heartbeat.blackboard.history import IncidentEntries, Spans
 from ivy_heartbeat.blackboard.jobs import JOBS, Jobs, QueueLeases
-from ivy_heartbeat.blackboard.knowledge import KnowledgeEntries, SeedingRecord
-from ivy_heartbeat.blackboard.llm import ServerSupportRecord, Usage
 from ivy_heartbeat.blackboard.memories import Memories, MemoryTallyRecord
 from ivy_heartbeat.blackboard.mutes import MutesRecord
 from ivy_heartbeat.blackboard.outage_file import OutageFile
-from ivy_heartbeat.blackboard.personas import Messages, People, Personas, Topics
 from ivy_heartbeat.blackboard.records import WAKE_PARTITION
 from ivy_heartbeat.blackboard.reminders import REMINDERS, Reminders
 from ivy_heartbeat.blackboard.sync import SyncedFiles, SyncRecord
@@ -30,7 +27,16 @@ from ivy_heartbeat.blackboard.table import (
 )
 from ivy_heartbeat.blackboard.tasks import STATES, Tasks
 from ivy_heartbeat.model.clock import Clock
+from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.record import time_key
+
+if TYPE_CHECKING:
+    from ivy_heartbeat.blackboard.agenda import Agendas
+    from ivy_heartbeat.blackboard.knowledge import KnowledgeEntries, SeedingRecord
+    from ivy_heartbeat.blackboard.llm import ServerSupportRecord, Usage
+    from ivy_heartbeat.blackboard.personas import Messages, People, Personas, Topics
+
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -43,8 +49,32 @@ class Waking:
     reminders: dict[str, int] = field(default_factory=dict)
 
 
+class _OnFirstUse(Generic[R]):
+    """A repository that most ticks do not need. Its module is imported when it is first used."""
+
+    def __init__(self, place: str) -> None:
+        self._place = f"{__package__}.{place}"
+
+    def __set_name__(self, _owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, board: "Blackboard", _owner: type) -> R:
+        repository: R = vars(board).setdefault(self._name, load(self._place)(board.table, board.clock))
+        return repository
+
+
 class Blackboard:
     """Everything that is stored. Each attribute is the repository of one kind of record."""
+
+    agendas: "_OnFirstUse[Agendas]" = _OnFirstUse("agenda:Agendas")
+    knowledge: "_OnFirstUse[KnowledgeEntries]" = _OnFirstUse("knowledge:KnowledgeEntries")
+    seeding: "_OnFirstUse[SeedingRecord]" = _OnFirstUse("knowledge:SeedingRecord")
+    usage: "_OnFirstUse[Usage]" = _OnFirstUse("llm:Usage")
+    server_support: "_OnFirstUse[ServerSupportRecord]" = _OnFirstUse("llm:ServerSupportRecord")
+    personas: "_OnFirstUse[Personas]" = _OnFirstUse("personas:Personas")
+    messages: "_OnFirstUse[Messages]" = _OnFirstUse("personas:Messages")
+    topics: "_OnFirstUse[Topics]" = _OnFirstUse("personas:Topics")
+    people: "_OnFirstUse[People]" = _OnFirstUse("personas:People")
 
     def __init__(self, table: Table, clock: Clock, outage_file: OutageFile | None = None) -> None:
         self.outage_file = outage_file or OutageFile()
@@ -61,21 +91,12 @@ class Blackboard:
         self.sessions = Sessions(table, clock)
         self.jobs = Jobs(table, clock)
         self.queue_leases = QueueLeases(table, clock)
-        self.agendas = Agendas(table, clock)
         self.reminders = Reminders(table, clock)
         self.mutes = MutesRecord(table, clock)
         self.memories = Memories(table, clock)
         self.memory_tally = MemoryTallyRecord(table, clock)
-        self.knowledge = KnowledgeEntries(table, clock)
-        self.seeding = SeedingRecord(table, clock)
         self.sync = SyncRecord(table, clock)
         self.synced_files = SyncedFiles(table, clock)
-        self.personas = Personas(table, clock)
-        self.messages = Messages(table, clock)
-        self.topics = Topics(table, clock)
-        self.people = People(table, clock)
-        self.usage = Usage(table, clock)
-        self.server_support = ServerSupportRecord(table, clock)
 
     def commit(self, *writes: Write) -> None:
         """Commits all the writes or none. Raises `Conflict` if any record has changed since it was read."""

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Generic, TypeVar
+from typing import TYPE_CHECKING, Annotated, Generic, TypeVar
 
 from pydantic import AfterValidator
 
@@ -18,9 +18,11 @@ from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
-from ivy_heartbeat.net.messages import Request, Response
 from ivy_heartbeat.net.url import valid_proxy
 from ivy_heartbeat.secrets import Secrets
+
+if TYPE_CHECKING:
+    from ivy_heartbeat.net.messages import Request, Response
 
 ConfigT = TypeVar("ConfigT", bound=CheckConfig)
 # A task's `proxy` key. Pass its value through `CheckContext.proxy`.
@@ -87,8 +89,8 @@ class Probe:
     A check that gives one in place of a result needs no thread while it waits for the server.
     """
 
-    request: Request
-    assess: Callable[[Response | FetchError], Result]
+    request: "Request"
+    assess: Callable[["Response | FetchError"], Result]
     # If true, `assess` gets the body and a thread. If false, it gets neither, and must not wait or take long.
     needs_body: bool = False
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 import click
 
-from ivy_heartbeat.beat.report import Report
-from ivy_heartbeat.beat.runner import Progress
+from ivy_heartbeat.beat.report import Progress, Report
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.beat.tick import TickOptions, tick
 from ivy_heartbeat.cli.check_output import report_lines

@@ -2,16 +2,19 @@
 
 import json
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
 from ivy_heartbeat.beat.due_status import DueStatus
-from ivy_heartbeat.beat.evaluate import Evaluated
 from ivy_heartbeat.beat.report import Report
 from ivy_heartbeat.cli.common import marked
 from ivy_heartbeat.model.clock import MINUTE, SECOND, iso
 from ivy_heartbeat.model.schedule import Schedule
 from ivy_heartbeat.model.text import counted
+
+if TYPE_CHECKING:
+    from ivy_heartbeat.beat.evaluate import Evaluated
 
 NO_ITEMS = "No checklist items found"
 
@@ -49,7 +52,7 @@ def _beat_lines(report: Report, verbose: bool) -> Iterator[str]:
     yield ", ".join([*counts, f"{report.skipped} skipped (not due)"])
 
 
-def _result_lines(evaluated: Evaluated, verbose: bool) -> Iterator[str]:
+def _result_lines(evaluated: "Evaluated", verbose: bool) -> Iterator[str]:
     result = evaluated.result
     yield "  " + marked(result.status, f"{evaluated.claim.task.name}: {result.status} ({result.summary})")
     if verbose:

@@ -1,7 +1,5 @@
 """The `ivy-heartbeat` command."""
 
-import atexit
-import gc
 import os
 import resource
 import signal
@@ -82,9 +80,6 @@ def main() -> None:
             signal.signal(stop, signal.default_int_handler)
     log_to_standard_error()
     _allow_more_open_files()
-    # Collect garbage seldom, and not at exit. Start-up makes many objects and frees few, so this saves time.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     cli(prog_name="ivy-heartbeat", color=False if os.environ.get("NO_COLOR") else None)
 
 

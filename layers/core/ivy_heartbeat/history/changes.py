@@ -1,12 +1,12 @@
 """Works out what a change of a task's state adds to its history."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.history import spans
+from ivy_heartbeat.model.copying import replace
 from ivy_heartbeat.model.history import EntryKind, IncidentEntry
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result

@@ -4,10 +4,10 @@ A result stands until the next run is due. If that run comes late, as when the m
 where the run was due, and the time in between belongs to no span.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from ivy_heartbeat.model.clock import MINUTE
+from ivy_heartbeat.model.copying import replace
 from ivy_heartbeat.model.history import OpenSpan, Period, Span, SpanStatus
 from ivy_heartbeat.model.record import new_token, time_key
 from ivy_heartbeat.model.result import Result

@@ -12,6 +12,8 @@ _RISKY_IN_PROMPT = re.compile("[<`\x85\u2028\u2029]")  # JSON itself escapes the
 
 def printable(text: str) -> str:
     """Removes the characters that could disturb a terminal or a page. Line breaks and tabs stay."""
+    if text.isprintable():
+        return text
     return _UNPRINTABLE.sub("", _TERMINAL_ESCAPE.sub("", text))
 
 

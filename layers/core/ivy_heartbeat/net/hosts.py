@@ -1,5 +1,6 @@
 """Host names and IP addresses as people type them, and their lookup within a deadline."""
 
+import functools
 import ipaddress
 import re
 import socket
@@ -24,6 +25,7 @@ class Address(NamedTuple):
         return f"{self.sockaddr[0]}%{scope}" if scope else str(self.sockaddr[0])
 
 
+@functools.lru_cache(maxsize=1024)
 def as_ip_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         return ipaddress.ip_address(host)

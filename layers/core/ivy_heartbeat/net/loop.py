@@ -31,7 +31,7 @@ from ivy_heartbeat.net.turns import Turns
 # Once a round has taken this long, it opens no further connection but one. Those that are open come first,
 # because their response times are running.
 _ROUND_SECONDS = 0.005
-_PATIENCE_SHARE = 0.1  # of its remaining time, the most that a hop waits for a busy server
+_PATIENCE_SHARE = 0.1  # of its remaining time, the most that a hop waits behind handshakes that hang
 _UNFAIR_WAIT_SHARE = 0.25  # of its time limit; a transfer that waited longer did not time out by itself
 # libcurl calls into Python some 30 times for a request. At Python's usual 5 ms, each call would wait that
 # long for any thread that is computing.
@@ -173,7 +173,9 @@ class Loop:
             self._time_out(progress)
             return
         progress.stop_waiting()
-        progress.handle = transfer.open(progress.addresses, partial(self._turns.handshake_ended, progress))
+        progress.handle = transfer.open(
+            progress.addresses, partial(self._turns.handshake_ended, progress, completed=True)
+        )
         self._by_handle[progress.handle] = progress
         self._multi.add(progress.handle, transfer.authorities)
 

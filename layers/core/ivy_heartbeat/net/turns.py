@@ -5,11 +5,11 @@ make a healthy server look slow. So only a few go to one server at a time, and t
 the wait counts in nobody's response time.
 """
 
-import heapq
-import itertools
+import math
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Hashable
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -17,47 +17,53 @@ T = TypeVar("T")
 HANDSHAKES_PER_SERVER = 32
 
 
+@dataclass
+class _Line(Generic[T]):
+    waiting: deque[tuple[T, float]] = field(default_factory=deque)  # each with its patience in seconds
+    moved_at: float = field(default_factory=time.monotonic)  # when its server last completed a handshake
+
+
 class Turns(Generic[T]):
     def __init__(self) -> None:
-        self._waiting: dict[Hashable, list[tuple[float, int, T]]] = {}  # a heap for each server
-        self._arrivals = itertools.count()
-        self._handshakes: dict[T, Hashable] = {}
+        self._lines: dict[Hashable, _Line[T]] = {}
+        self._handshakes: dict[T, Hashable] = {}  # those under way, each with its server
         self._busy: Counter[Hashable] = Counter()
 
     def add(self, item: T, tls_server: Hashable | None, patience_seconds: float) -> None:
-        """Lines an item up. Once its patience has run out, it gets its turn however busy its server is."""
-        entry = (time.monotonic() + patience_seconds, next(self._arrivals), item)
-        heapq.heappush(self._waiting.setdefault(tls_server, []), entry)
+        """Lines an item up. If its server completes no handshake for that long, it gets its turn anyway."""
+        self._lines.setdefault(tls_server, _Line()).waiting.append((item, patience_seconds))
 
     def seconds_until_next(self) -> float:
         """Gives 0 if an item may connect now, and infinity if none waits."""
-        soonest = float("inf")
-        for server, line in self._waiting.items():
-            if self._busy[server] < HANDSHAKES_PER_SERVER:
-                return 0
-            soonest = min(soonest, line[0][0])
-        return max(0, soonest - time.monotonic())
+        return max(0, min(map(self._next_turn_at, self._lines), default=math.inf) - time.monotonic())
 
     def take(self) -> T | None:
         """Gives an item that may connect now. Call `handshake_ended` for it later."""
         now = time.monotonic()
-        for server, line in self._waiting.items():
-            if self._busy[server] < HANDSHAKES_PER_SERVER or line[0][0] <= now:
+        for server in self._lines:
+            if self._next_turn_at(server) <= now:
                 break
         else:
             return None
-        item = heapq.heappop(line)[2]
-        del self._waiting[server]
-        if line:
-            self._waiting[server] = line  # at the back, so that servers take turns
+        line = self._lines.pop(server)
+        item, _ = line.waiting.popleft()
+        if line.waiting:
+            self._lines[server] = line  # at the back, so that servers take turns
         if server is not None:
             self._handshakes[item] = server
             self._busy[server] += 1
         return item
 
-    def handshake_ended(self, item: T) -> None:
+    def handshake_ended(self, item: T, *, completed: bool = False) -> None:
         """Frees the item's place at its server, if it holds one."""
-        if (server := self._handshakes.pop(item, None)) is not None:
-            self._busy[server] -= 1
-            if not self._busy[server]:
-                del self._busy[server]
+        if (server := self._handshakes.pop(item, None)) is None:
+            return
+        self._busy[server] -= 1
+        if not self._busy[server]:
+            del self._busy[server]
+        if completed and server in self._lines:
+            self._lines[server].moved_at = time.monotonic()
+
+    def _next_turn_at(self, server: Hashable) -> float:
+        line = self._lines[server]
+        return 0 if self._busy[server] < HANDSHAKES_PER_SERVER else line.moved_at + line.waiting[0][1]

@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
+from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.net.errors import FetchError
-from ivy_heartbeat.net.hosts import ascii_host
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 # With SOCKS, the proxy looks up the site's name under either spelling.
@@ -80,13 +80,14 @@ def _split(typed: str, default_ports: dict[str, int]) -> Url | None:
         return None
     if "\\" in parts.netloc:  # a browser would end the host there, and so go to another one
         raise ValueError
-    host, default_port = ascii_host(unquote(parts.hostname)), default_ports[parts.scheme]
-    port = default_port if parts.port is None else parts.port
+    host = load("ivy_heartbeat.net.hosts:ascii_host")(unquote(parts.hostname))
+    default_port = default_ports[parts.scheme]
+    port = default_port if (typed_port := parts.port) is None else typed_port
     authority = (f"[{host}]" if ":" in host else host) + ("" if port == default_port else f":{port}")
     target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
     target = quote(_BARE_PERCENT_SIGN.sub("%25", target), safe=_KEPT_AS_TYPED)
     login = None
-    if parts.username or parts.password:
+    if "@" in parts.netloc and (parts.username or parts.password):
         user, password = (
             unquote(part or "", errors="surrogateescape") for part in (parts.username, parts.password)
         )

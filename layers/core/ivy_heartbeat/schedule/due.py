@@ -1,9 +1,9 @@
 """Whether a task is due, and when it will be."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ivy_heartbeat.model.clock import MINUTE, SECOND, start_of_minute
+from ivy_heartbeat.model.copying import replace
 from ivy_heartbeat.model.schedule import Schedule
 from ivy_heartbeat.model.task import MAX_TIMEOUT, Task, TaskState
 from ivy_heartbeat.schedule.hours import is_active, next_active

@@ -1,5 +1,6 @@
 """The keys of the `http` check: a request, and what to expect of its response."""
 
+import functools
 import re
 from collections.abc import Collection
 from typing import Annotated, Any
@@ -16,6 +17,7 @@ BODY_KEYS = ("expect_text", "reject_text", "expect_regex", "reject_regex", "expe
 _STATUS = re.compile(r"([1-9])xx|([1-9]\d\d)(?: *- *([1-9]\d\d))?")
 
 
+@functools.lru_cache(maxsize=256)
 def status_range(typed: int | str) -> range:
     found = _STATUS.fullmatch(str(typed))
     if found and found[1]:
