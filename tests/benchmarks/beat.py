@@ -58,6 +58,7 @@ class Lab:
         stack.enter_context(
             mock.patch.dict(os.environ, SSL_CERT_FILE=str(self.authorities), SSL_CERT_DIR=str(self.folder))
         )
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program has its bytecode
 
     def site(self, scheme, seconds):
         port, script = free_port(), Path(__file__).with_name("slow_server.py")
@@ -85,6 +86,7 @@ class DueChecks:
         self.world.clock.now = system_clock() - DAY
         self.world.close()
         assert self.world.cli_json("check")["checked"] == count
+        self.run()  # writes the bytecode
 
     def run(self, *options, first_run=False):
         with tempfile.TemporaryDirectory() as scratch:

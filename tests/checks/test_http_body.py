@@ -89,3 +89,24 @@ def test_a_bad_pattern_or_text_is_refused_with_its_remedy(config, remedy):
     with pytest.raises(ValidationError) as caught:
         HttpConfig.normalize(config)
     assert remedy in caught.value.errors()[0]["msg"]
+
+
+@pytest.mark.parametrize(
+    ("expression", "values"),
+    [
+        ("queue < `100`", "queue is 412"),
+        ("queue > `1` && db.pools[0].state == 'up'", "db.pools[0].state is 'down'"),
+        (
+            "gone == `1` || length(db.pools) > queue",
+            "gone is missing or null, length(db.pools) is 1, queue is 412",
+        ),
+        ("!(queue > `100`)", "queue is 412"),
+        ("db == 'up' && length(gone) > `0`", "db is an object"),
+        ("length(db.pools[?state == 'up']) > `0`", "the value is 0"),
+        ("echo == 'x'", "echo is 'got ********'"),
+    ],
+)
+def test_a_failed_comparison_gives_its_values(ask, expression, values):
+    body = {"queue": 412, "db": {"pools": [{"state": "down"}]}, "echo": "got hunter2"}
+    result = ask(body, expect_json=expression, headers={"X-Key": "hunter2"})
+    assert result.summary == f"the JSON fails {expression}: {values}"

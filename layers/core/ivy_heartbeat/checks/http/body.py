@@ -52,7 +52,7 @@ def _text_faults(config: HttpConfig, text: str, truncated: bool, context: CheckC
 def _json_faults(expression: str, text: str, context: CheckContext) -> Iterator[Fault]:
     scrub, in_full = context.secrets.scrub, context.may_repeat("expect_json")
     try:
-        if fault := json_body.fault(expression, text, scrub):
+        if fault := json_body.fault(expression, text, context.secrets):
             yield "json", fault if in_full else "the body fails expect_json"
     except IvyError as unusable:
         yield None, scrub(str(unusable)) if in_full else "expect_json misuses a function. Correct it"

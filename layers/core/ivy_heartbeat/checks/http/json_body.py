@@ -4,13 +4,16 @@ In JMESPath `"ok"`, `ok` and `true` all name fields, and a missing field equals 
 `status != "down"` would always hold. Such comparisons are refused.
 """
 
+import contextlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.secrets import Secrets
 
 MAX_EXPRESSION_LENGTH = 2000
+_MAX_QUOTED_LENGTH = 60
 _HOW_TO_QUOTE = "Write text as 'ok', and other values as `true` or `5`"
 _CONSTANTS = ("literal", "multi_select_dict", "multi_select_list")
 _LOGIC = ("comparator", "and_expression", "or_expression", "not_expression")
@@ -39,14 +42,16 @@ def expression(typed: object) -> str | None:
     return typed
 
 
-def fault(expected: str, body: str, scrub: Callable[[str], str]) -> str | None:
+def fault(expected: str, body: str, secrets: Secrets) -> str | None:
     """Says how the body fails the expression, or gives None if it passes.
 
-    It never quotes the body: the API can edit the expression, and could then use it to read the body.
+    It quotes the values that were compared. So it must not be shown for an expression that was set through
+    the API, which could otherwise read the body.
     """
     import jmespath
     from jmespath.exceptions import ArityError, UnknownFunctionError
 
+    scrub = secrets.scrub
     try:
         document = json.loads(body.removeprefix("\ufeff"))
     except (ValueError, RecursionError):
@@ -61,7 +66,49 @@ def fault(expected: str, body: str, scrub: Callable[[str], str]) -> str | None:
         raise InvalidInput(f"expect_json: {error}. Correct the expression") from None
     except (ValueError, TypeError, ArithmeticError, RecursionError):
         return f"the JSON does not have the shape that {scrub(expected)} needs"
-    return None if found else f"the JSON fails {scrub(expected)}"
+    if found:
+        return None
+    values = dict.fromkeys(_compared_values(compiled.parsed, document, secrets))
+    return f"the JSON fails {scrub(expected)}" + (f": {', '.join(values)}" if values else "")
+
+
+def _compared_values(node: Any, document: object, secrets: Secrets, wanted: bool = True) -> Iterator[str]:
+    """Gives a phrase like "queue is 412" for each side of each comparison that did not come out as wanted."""
+    from jmespath.parser import ParsedResult
+
+    if node["type"] != "comparator":
+        wanted = wanted != (node["type"] == "not_expression")
+        for child in node["children"] if node["type"] in _LOGIC else ():
+            yield from _compared_values(child, document, secrets, wanted)
+        return
+    # The whole expression may have stopped short of this comparison, which can therefore still fail.
+    with contextlib.suppress(ValueError, TypeError, ArithmeticError, RecursionError):
+        if bool(ParsedResult("", node).search(document)) != wanted:
+            for side in (each for each in node["children"] if each["type"] != "literal"):
+                value = _described(ParsedResult("", side).search(document), secrets)
+                yield f"{secrets.scrub(_name(side) or 'the value')} is {value}"
+
+
+def _name(node: Any) -> str:
+    """Spells a plain path like `db.pools[0].free`, or a function of one. Gives nothing for anything else."""
+    if node["type"] in ("field", "index"):
+        return str(node["value"]) if node["type"] == "field" else f"[{node['value']}]"
+    if node["type"] not in ("subexpression", "index_expression", "function_expression"):
+        return ""
+    parts = [_name(child) for child in node["children"]]
+    if not all(parts):
+        return ""
+    if node["type"] == "function_expression":
+        return f"{node['value']}({', '.join(parts)})"
+    return ("." if node["type"] == "subexpression" else "").join(parts)
+
+
+def _described(value: object, secrets: Secrets) -> str:
+    if isinstance(value, dict | list):
+        return "an object" if isinstance(value, dict) else f"a list of {len(value)}"
+    if isinstance(value, str):
+        return f"'{secrets.excerpt(value, _MAX_QUOTED_LENGTH)}'"
+    return "missing or null" if value is None else secrets.excerpt(json.dumps(value), _MAX_QUOTED_LENGTH)
 
 
 def _compared_fields(node: Any, *, nested: bool) -> Iterator[str]:
