@@ -178,6 +178,15 @@ def test_a_resolver_that_hangs_does_not_hold_the_request(monkeypatch):
     released.set()
 
 
+def test_a_lookup_that_was_given_up_on_does_not_hold_the_next_request(server, monkeypatch):
+    url = f"http://stuck.invalid:{server.port}/"
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: server.closing.wait() and [])
+    assert failure(url, Deadline(0.3)).cause == "timeout"
+    found = [(socket.AF_INET, socket.SOCK_STREAM, 0, "", ("127.0.0.1", 0))]
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: found)
+    assert get(url).body == b"fine"
+
+
 def test_the_next_address_of_a_host_is_tried(server, monkeypatch):
     addresses = [
         (socket.AF_INET, socket.SOCK_STREAM, 0, "", (ip, server.port)) for ip in ("127.0.0.9", "127.0.0.1")

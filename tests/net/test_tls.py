@@ -4,6 +4,7 @@ import ssl
 import subprocess
 import threading
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 import trustme
@@ -124,3 +125,9 @@ def test_an_unusable_client_key_is_not_blamed_on_the_server(tls_server, client, 
 def test_a_damaged_ca_file_is_not_blamed_on_the_server(tls_server, tmp_path):
     (tmp_path / "ca.pem").write_text("-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n")
     assert failure(tls_server.url(), ca_file=tmp_path / "ca.pem").cause == "request"
+
+
+def test_many_files_of_authorities_can_be_used_in_turn(tls_server, tmp_path):
+    for n in [*range(8), 0]:
+        ca_file = Path(shutil.copy(tls_server.ca_file, tmp_path / f"{n}.pem"))
+        assert get(tls_server.url(), ca_file=ca_file).status == 200

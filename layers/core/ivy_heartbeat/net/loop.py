@@ -140,14 +140,18 @@ class Loop:
         if as_ip_address(host):
             self._line_up(progress)
             return
-        if host not in self._lookups:
-            lookup = in_background(partial(_look_up, host))
-            lookup.add_done_callback(lambda _: self._ask(partial(self._lookup_ended, host, lookup)))
-        self._lookups.setdefault(host, []).append(progress)
         progress.lookup_started_at = time.monotonic()
+        # A lookup that everyone has given up on may be stuck, or date from before Lambda froze the process.
+        if not any(each in self._active for each in self._lookups.get(host, ())):
+            lookup = in_background(partial(_look_up, host))
+            waiting = self._lookups[host] = []
+            lookup.add_done_callback(lambda _: self._ask(partial(self._lookup_ended, host, lookup, waiting)))
+        self._lookups[host].append(progress)
 
-    def _lookup_ended(self, host: str, lookup: Future[_Lookup]) -> None:
-        for progress in self._lookups.pop(host):
+    def _lookup_ended(self, host: str, lookup: Future[_Lookup], waiting: list[_Progress]) -> None:
+        if self._lookups.get(host) is waiting:
+            del self._lookups[host]
+        for progress in waiting:
             self._contained(progress, partial(self._take_addresses, lookup=lookup))
 
     def _take_addresses(self, progress: _Progress, lookup: Future[_Lookup]) -> None:

@@ -86,7 +86,10 @@ class Multi:
     def _new_multi(self, authorities: Hashable) -> pycurl.CurlMulti:
         in_use = set(self._handles.values())
         for key in [key for key, multi in self._multis.items() if multi not in in_use][_MAX_IDLE_MULTIS:]:
-            self._multis.pop(key).close()
+            idle = self._multis.pop(key)
+            idle.close()
+            for socket in [each for each, owner in self._sockets.items() if owner is idle]:
+                self._on_socket(idle, pycurl.POLL_REMOVE, socket)  # it was still closing its TLS session
         try:
             multi = pycurl.CurlMulti()
         except pycurl.error:
