@@ -32,7 +32,7 @@ from ivy_heartbeat.net.turns import Turns
 # because their response times are running.
 _ROUND_SECONDS = 0.005
 _PATIENCE_SHARE = 0.1  # of its remaining time, the most that a hop waits behind handshakes that hang
-_UNFAIR_WAIT_SHARE = 0.25  # of its time limit; a transfer that waited longer did not time out by itself
+_UNFAIR_WAIT_SHARE = 0.25  # of its time limit, or of a second; after a longer wait, a timeout is our fault
 # libcurl calls into Python some 30 times for a request. At Python's usual 5 ms, each call would wait that
 # long for any thread that is computing.
 _SWITCH_SECONDS = 0.0002
@@ -200,7 +200,7 @@ class Loop:
     def _time_out(self, progress: _Progress) -> None:
         transfer = progress.transfer
         progress.stop_waiting()
-        if progress.waited_seconds > _UNFAIR_WAIT_SHARE * transfer.deadline.seconds:
+        if progress.waited_seconds > _UNFAIR_WAIT_SHARE * max(1, transfer.deadline.seconds):
             raise OutOfResources("ivy-heartbeat was too busy to send the request in time")
         if progress.lookup_started_at is not None:
             transfer.timings.total += (time.monotonic() - progress.lookup_started_at) * 1000
