@@ -13,9 +13,12 @@ def sign_in(page, address, token=TOKEN):
 
 
 def press(scope, name, role="button"):
-    """Clicks what leads to another page, and waits until that has loaded."""
-    with getattr(scope, "page", scope).expect_navigation():
-        scope.get_by_role(role, name=name, exact=True).click()
+    """Clicks a link or a form's button, and waits until the page that answers is shown."""
+    page = getattr(scope, "page", scope)
+    before = page.evaluate("document.querySelector('main').dataset.seen = String(Math.random())")
+    scope.get_by_role(role, name=name, exact=True).click()
+    expect(page.locator(f"main:not([data-seen='{before}'])")).to_be_attached()
+    page.wait_for_load_state()
 
 
 def row(page, text):

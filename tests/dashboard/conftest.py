@@ -41,15 +41,32 @@ def chromium():
 
 
 @pytest.fixture
-def page(chromium):
-    """The test fails if a script throws, or if the content security policy blocks something."""
+def expected_dialogs():
+    """A test that expects a dialog adds its type here, like "beforeunload". The dialog is then dismissed."""
+    return []
+
+
+@pytest.fixture
+def page(chromium, expected_dialogs):
+    """The test fails, in any tab, on a script error, a security policy block or an unexpected dialog."""
+    faults = []
+
+    def answer(dialog):
+        if dialog.type in expected_dialogs:
+            expected_dialogs.remove(dialog.type)
+            dialog.dismiss()
+        else:
+            faults.append(f"an unexpected {dialog.type} dialog")
+            dialog.accept()
+
     with chromium.new_context() as context:
         context.set_default_timeout(PATIENCE_MS)
-        page, faults = context.new_page(), []
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        yield page
+        context.on("dialog", answer)
+        context.on("weberror", lambda failure: faults.append(failure.error))
+        context.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        yield context.new_page()
     assert not faults
+    assert not expected_dialogs, "an expected dialog did not open"
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def test_the_demo_serves_a_labelled_day_of_history_on_loopback_and_leaves_nothin
             expect(page.locator("#problems")).to_have_count(0)
             expect(page.locator("#messages")).to_contain_text("no persona speaks")
             press(page, "Orders API", "link")
-            expect(page.get_by_text("90 of the last 97 results ok")).to_be_visible()
+            expect(page.get_by_text("in the last 90 days")).to_be_visible()
         finally:
             demo.send_signal(signal.SIGHUP)
     assert demo.returncode == 0

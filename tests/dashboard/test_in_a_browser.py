@@ -221,21 +221,20 @@ def test_a_refresh_keeps_the_focus_and_what_is_being_typed(page, site, world):
     world.clock.advance("5m")
     world.beat()
     page.clock.fast_forward(15_000)
-    expect(page.get_by_text("2 of the last 2 results ok")).to_be_visible()
+    expect(page.locator("#history li")).to_have_count(2)
     expect(page.get_by_label("Interval")).to_have_value("half typed")
     page.keyboard.press("Space")
     expect(page.get_by_role("switch")).not_to_be_checked()
     assert not world.task("Disk").enabled
 
 
-def test_it_asks_before_another_action_throws_a_draft_away(page, site):
-    asked = []
-    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+def test_it_asks_before_another_action_throws_a_draft_away(page, site, expected_dialogs):
+    expected_dialogs.append("beforeunload")
     sign_in(page, f"{site}/brain")
     page.locator("#teach").get_by_label("Content").press_sequentially("Half a thought")
-    with page.expect_event("dialog"):
+    with page.context.expect_event("dialog"):
         page.get_by_role("button", name="Search").click(no_wait_after=True)
     expect(page.locator("#teach").get_by_label("Content")).to_have_value("Half a thought")
 
     teach(page, "coffee", "Takes it black")
-    assert (asked, "coffee" in topics_known(page, site)) == (["beforeunload"], True)
+    assert "coffee" in topics_known(page, site)

@@ -51,7 +51,7 @@ def test_the_forms_of_a_task_work_whatever_its_name(world, visitor):
         address = f"/task?name={quote(name, safe='')}"
         assert visitor.prefix + address in links
         for action in ("disable", "enable", "edit", "reset", "run", "mute", "unmute"):
-            fields = {"name": name, "back": address, "for": "1h", "interval": "7m", "was.interval": ""}
+            fields = {"name": name, "back": address, "for": "1h", "interval": "7m", "was.interval": "1h"}
             back = post(f"/task/{action}", **fields)
             assert back.partition("#")[0] == address
         assert f"“{name}” has no mute" in visitor.get(back).text

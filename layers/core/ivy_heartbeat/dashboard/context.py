@@ -5,35 +5,15 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from flask import current_app, g
-from werkzeug.datastructures import MultiDict
 from werkzeug.local import LocalProxy
 
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
+from ivy_heartbeat.dashboard.form_errors import Form, FormError
 from ivy_heartbeat.services.access import TokenSource
 
 ACTOR = "dashboard"  # who the event log says made a change
-
-Form = MultiDict[str, str]
-
-
-@dataclass
-class FormError:
-    """Why a form was refused. Its page is shown again, with this message and what was typed."""
-
-    message: str
-    typed: Form
-    shown: bool = False
-
-    @property
-    def form_id(self) -> str:
-        return self.typed.get("form", "")
-
-    def show(self) -> str:
-        """Gives the message, and notes that the page had a place for it."""
-        self.shown = True
-        return self.message
 
 
 @dataclass(kw_only=True)
@@ -47,6 +27,7 @@ class PageContext:
     form: Form = field(default_factory=Form)  # empty until a posted form has passed its size limits
     form_is_trusted: bool = False  # it came from a signed-in page of ours
     form_error: FormError | None = None
+    remark: str = ""  # added to the message that a saved form leaves
 
     @property
     def board(self) -> Blackboard:

@@ -8,7 +8,8 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound, Reque
 from werkzeug.wrappers import Response
 
 from ivy_heartbeat.dashboard import forms, urls
-from ivy_heartbeat.dashboard.context import FormError, current, page_context
+from ivy_heartbeat.dashboard.context import current, page_context
+from ivy_heartbeat.dashboard.form_errors import FormError
 from ivy_heartbeat.dashboard.rendering import error_page
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.services.failures import status_and_message
@@ -23,13 +24,13 @@ def show_error(error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return error_page(error.code or 400, error.description or error.name)
     status, message = status_and_message(error, f"{request.method} {request.url_rule}")
-    if isinstance(error, IvyError) and current.form_is_trusted and (page := _form_page(message)):
+    if isinstance(error, IvyError) and current.form_is_trusted and (page := _form_page(error, message)):
         page.status_code = status
         return page
     return error_page(status, message)
 
 
-def _form_page(message: str) -> Response | None:
+def _form_page(error: IvyError, message: str) -> Response | None:
     """Renders the page that the form came from, with the message. None if the page or the form has gone."""
     path, parameters = urls.split_target(forms.field("back"))
     as_get = request.environ | {
@@ -40,7 +41,7 @@ def _form_page(message: str) -> Response | None:
         "wsgi.input": io.BytesIO(),
     }
     context = page_context()
-    form_error = context.form_error = FormError(message, context.form)
+    form_error = context.form_error = FormError.of(error, message, context.form)
     try:
         with current_app.request_context(as_get), contextlib.suppress(IvyError, HTTPException):
             g.page_context = context

@@ -1,12 +1,15 @@
 """Reads the fields of a posted form."""
 
+import re
+from collections.abc import Mapping
 from urllib.parse import unquote_to_bytes
 
 from flask import request
 
-from ivy_heartbeat.dashboard.context import Form, FormError, current
-from ivy_heartbeat.model.clock import parse_duration
-from ivy_heartbeat.model.errors import InvalidInput, TooLarge
+from ivy_heartbeat.dashboard.context import current
+from ivy_heartbeat.dashboard.form_errors import Form, FormError, StaleForm
+from ivy_heartbeat.model.clock import format_duration, parse_duration
+from ivy_heartbeat.model.errors import FieldProblem, InvalidFields, InvalidInput, TooLarge
 from ivy_heartbeat.model.text import one_line
 
 MAX_FORM_BYTES = 1_000_000
@@ -33,21 +36,52 @@ def field(name: str) -> str:
     return current.form.get(name, "")
 
 
-def duration(name: str) -> int:
+def invalid(name: str, message: str) -> InvalidFields:
+    """The error to raise for one field. The form shows the message after that field's label."""
+    return InvalidFields(f"{name}: {message}", [FieldProblem((name,), message)])
+
+
+def duration(name: str, *, shortest: int = 0, longest: int | None = None) -> int:
     """A field like `5m`, in milliseconds."""
     try:
-        return parse_duration(one_line(field(name), 60))
+        span = parse_duration(with_decimal_point(one_line(field(name), 60)))
     except ValueError as error:
-        raise InvalidInput(str(error)) from None
+        raise invalid(name, str(error)) from None
+    if span < shortest:
+        raise invalid(name, f"should be at least {format_duration(shortest)}")
+    if longest is not None and span > longest:
+        raise invalid(name, f"should be at most {format_duration(longest)}")
+    return span
 
 
-def changed_fields() -> dict[str, str]:
+def with_decimal_point(number: str) -> str:
+    """Reads `0,5` as `0.5`, since many phones offer only a comma. `1,000` could mean either, and is left."""
+    return re.sub(r"^(\s*\d*),(\d{1,2}(?![\d,.]))", r"\1.\2", number)
+
+
+def changed_fields(stored: Mapping[str, str] | None = None) -> dict[str, str]:
     """The fields that the user changed. Saving only these keeps someone else's edit of another field.
 
-    The form carries each field's first value in a hidden field named `was.<name>`.
+    The form carries each field's first value in a hidden field named `was.<name>` (the macro `ui.was`).
+    `stored` is the text that a form opened now would show. With it, `StaleForm` is raised if a save would
+    overwrite someone else's edit, or if the user saves an untouched form whose values are out of date.
     """
-    names = [name.removeprefix("was.") for name in current.form if name.startswith("was.")]
-    return {name: field(name) for name in names if field(name) != field(f"was.{name}")}
+    first = {name[4:]: text for name, text in current.form.items() if name.startswith("was.")}
+    changed = {name: field(name) for name, text in first.items() if field(name) != text}
+    now = {name: text.replace("\r\n", "\n") for name, text in (stored or {}).items() if name in first}
+    outdated = {name: text for name, text in now.items() if text not in (first[name], field(name))}
+    contested = {name: text for name, text in outdated.items() if name in changed or not changed}
+    if contested:
+        untouched = {name: text for name, text in outdated.items() if name not in contested}
+        raise StaleForm(contested, untouched | {f"was.{name}": text for name, text in outdated.items()})
+    if outdated:
+        current.remark = "Another field was changed elsewhere meanwhile, and keeps that change."
+    return changed
+
+
+def is_at_fault(name: str, label: str) -> bool:
+    """For the macros that render a field: reports its label, and tells whether to mark it."""
+    return current.form_error is not None and current.form_error.add_field(name, label)
 
 
 def error_for(form_id: str) -> FormError | None:

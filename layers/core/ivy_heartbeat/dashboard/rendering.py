@@ -10,7 +10,7 @@ from importlib.resources import files
 
 from flask import request
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from werkzeug.wrappers import Response
 
 from ivy_heartbeat.blackboard.table import BlackboardError
@@ -20,6 +20,8 @@ from ivy_heartbeat.dashboard.sessions import csrf_token, is_signed_in, take_flas
 from ivy_heartbeat.model.clock import SECOND, format_age, format_duration, iso, to_datetime
 from ivy_heartbeat.model.text import counted, one_line, shorten
 from ivy_heartbeat.services.failures import status_and_message
+
+_JSON_VALUE = re.compile(r'true|false|null|-?[\d.]+|".*"|\[.*\]|\{.*\}')
 
 
 def render_page(template: str, /, status_code: int = 200, **values: object) -> Response:
@@ -89,8 +91,15 @@ def _sentence(text: str) -> str:
 
 
 def _code_spans(text: str) -> Markup:
-    """Escapes a message, and shows what it has between backticks as code."""
-    return Markup(re.sub(r"(?<!`)`([^`\n]+)`(?!`)", r"<code>\1</code>", str(escape(text))))
+    """Escapes a message, and shows what it has between backticks as code.
+
+    A JSON value keeps its backticks: in a `json` test they are part of what the user must type.
+    """
+    parts = re.split(r"(?<!`)`([^`\n]+)`(?!`)", text)
+    for index in range(1, len(parts), 2):
+        code = f"`{parts[index]}`" if _JSON_VALUE.fullmatch(parts[index]) else parts[index]
+        parts[index] = Markup("<code>{}</code>").format(code)
+    return Markup().join(parts)
 
 
 @functools.cache

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.dashboard.rendering import as_text
+from ivy_heartbeat.model.clock import format_duration
 from ivy_heartbeat.model.errors import Refused
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.task import Task
@@ -54,6 +55,12 @@ def config_form(runtime: Runtime, task: Task) -> ConfigForm:
         if key in keys
     ]
     return ConfigForm(shown, fields)
+
+
+def stored_texts(task: Task, config: ConfigForm) -> dict[str, str]:
+    """The text of each field of the task's form, by field name."""
+    interval = format_duration(task.schedule.interval_ms) if task.schedule.has_interval else ""
+    return {"interval": interval} | {f"config.{field.key}": field.text for field in config.fields}
 
 
 def changed_config(form: ConfigForm, changes: dict[str, str]) -> JsonObject:

@@ -71,11 +71,15 @@ def safe_href(untrusted: str) -> str:
 def redirect_to(untrusted: str, message: str = "", anchor: str = "") -> Response:
     """Sends the browser to a page of the dashboard, which shows `message` once."""
     if message:
-        set_flash(message)
-    return redirect(safe_href(untrusted) + (f"#{quote(anchor)}" if anchor else ""), 303)
+        set_flash(f"{message} {current.remark}")
+    address = safe_href(untrusted) + (f"#{quote(anchor)}" if anchor else "")
+    if "X-Script" in request.headers:  # `fetch` would follow a redirect, and hide its anchor from the script
+        return Response(status=204, headers={"X-Location": address})
+    return redirect(address, 303)
 
 
 def redirect_back(message: str, anchor: str = "", **changes: object) -> Response:
-    """Sends the browser back to the page that the form was on, with any inline editor closed."""
+    """Sends the browser back to the page that the form was on. A form with fields closes its editor."""
     path, parameters = split_target(current.form.get("back", ""))
-    return redirect_to(target(path, **(parameters | {"edit": ""} | changes)), message, anchor)
+    closed = {"edit": ""} if "form" in current.form else {}
+    return redirect_to(target(path, **(parameters | closed | changes)), message, anchor)

@@ -20,12 +20,20 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from ivy_heartbeat.model.clock import format_duration, parse_duration
+from ivy_heartbeat.model.errors import FieldProblem, InvalidFields
 from ivy_heartbeat.model.json_values import texts
 from ivy_heartbeat.model.record import JsonObject
 
 REFERENCE = re.compile(r"\$\{(env|file|ssm):([^{}]+)\}")
 
 T = TypeVar("T")
+
+# For the errors that pydantic words for programmers, what a form says.
+_FORM_WORDS = {
+    "missing": "is empty. Fill it in",
+    "int_parsing": "should be a whole number, like 3",
+    "float_parsing": "should be a number, like 3 or 0.5",
+}
 
 
 class Mark(Enum):
@@ -171,9 +179,24 @@ def explain(error: ErrorDetails) -> str:
     key = ".".join(re.split(r"[^\w-]", str(part)[:40])[0] for part in error["loc"])
     if error["type"] == "missing":
         return f"'{key}' is missing. Add it"
-    message = error["msg"].removeprefix("Value error, ").replace("Input should", "should", 1)
-    return f"{key}: {message}" if key else message
+    return f"{key}: {_what_is_wrong(error)}" if key else _what_is_wrong(error)
+
+
+def _what_is_wrong(error: ErrorDetails) -> str:
+    return error["msg"].removeprefix("Value error, ").replace("Input should", "should", 1)
 
 
 def explain_all(failure: ValidationError) -> str:
     return "; ".join(explain(error) for error in failure.errors()[:5])
+
+
+def invalid_fields(failure: ValidationError, *within: str) -> InvalidFields:
+    """Turns a validation error into ours. `within` names the field that held the validated values, if any."""
+    problems = [
+        FieldProblem(
+            (*within, *error["loc"]),
+            _FORM_WORDS.get(error["type"]) or _what_is_wrong(error).removeprefix("String "),
+        )
+        for error in failure.errors()[:5]
+    ]
+    return InvalidFields(": ".join([*within, explain_all(failure)]), problems)

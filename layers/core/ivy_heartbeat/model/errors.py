@@ -3,6 +3,7 @@
 import errno
 import os
 import traceback
+from typing import NamedTuple
 
 
 class IvyError(Exception):
@@ -11,6 +12,19 @@ class IvyError(Exception):
 
 class InvalidInput(IvyError):
     """What the user gave is malformed or out of range."""
+
+
+class FieldProblem(NamedTuple):
+    path: tuple[str | int, ...]  # like ("traits", 2, "name")
+    message: str  # does not name the field
+
+
+class InvalidFields(InvalidInput):
+    """Invalid input that also lists its problems one by one, so that a form can use its own labels."""
+
+    def __init__(self, message: str, problems: list[FieldProblem]) -> None:
+        super().__init__(message)
+        self.problems = problems
 
 
 class NotFound(IvyError):

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ivy_heartbeat.model.config import explain_all
+from ivy_heartbeat.model.config import invalid_fields
 from ivy_heartbeat.model.errors import InvalidInput
 
 
@@ -21,7 +21,7 @@ class Input(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            raise InvalidInput(explain_all(error)) from None
+            raise invalid_fields(error) from None
 
 
 def refuse_boolean(value: object) -> object:

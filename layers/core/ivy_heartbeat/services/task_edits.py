@@ -13,7 +13,7 @@ from ivy_heartbeat.checks.registry import UnavailableType
 from ivy_heartbeat.history.changes import with_history
 from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.clock import format_duration
-from ivy_heartbeat.model.config import CheckConfig, Mark, explain_all
+from ivy_heartbeat.model.config import CheckConfig, Mark, invalid_fields
 from ivy_heartbeat.model.errors import InvalidInput, IvyError, Refused, TooLarge
 from ivy_heartbeat.model.message import Message
 from ivy_heartbeat.model.record import JsonObject, new_token
@@ -134,7 +134,7 @@ def _config_overrides(model: type[CheckConfig], task: Task, sent: JsonObject) ->
     try:
         normal = model.normalize(task.config | changed)
     except ValidationError as error:
-        raise InvalidInput(f"config: {explain_all(error)}") from None
+        raise invalid_fields(error, "config") from None
     merged = task.state.overrides.config | {key: normal[key] for key in changed}
     return {
         key: value for key, value in merged.items() if not (key in changed and (key, value) in listed.items())

@@ -6,7 +6,8 @@ from flask import Blueprint
 from werkzeug.wrappers import Response
 
 from ivy_heartbeat.dashboard import forms, urls
-from ivy_heartbeat.dashboard.context import Form, current
+from ivy_heartbeat.dashboard.context import current
+from ivy_heartbeat.dashboard.form_errors import Form
 from ivy_heartbeat.dashboard.pages.brain import brain_section
 from ivy_heartbeat.dashboard.paging import numbered
 from ivy_heartbeat.dashboard.rendering import render_page

@@ -11,7 +11,7 @@ from ivy_heartbeat.dashboard import forms, urls
 from ivy_heartbeat.dashboard.context import ACTOR, current
 from ivy_heartbeat.dashboard.history import summarize
 from ivy_heartbeat.dashboard.rendering import digest, render_page
-from ivy_heartbeat.dashboard.task_form import changed_config, config_form
+from ivy_heartbeat.dashboard.task_form import changed_config, config_form, stored_texts
 from ivy_heartbeat.history.uptime import Uptime, uptime_by_day
 from ivy_heartbeat.model.clock import DAY, HOUR, format_duration
 from ivy_heartbeat.model.errors import InvalidInput
@@ -53,9 +53,10 @@ def task_page() -> Response:
 @blueprint.post("/task/edit")
 def edit() -> Response:
     before = current.board.tasks.get(forms.field("name"))
-    changes = forms.changed_fields()
+    form = config_form(current.runtime, before)
+    changes = forms.changed_fields(stored_texts(before, form))
     interval_ms = forms.duration("interval") if "interval" in changes else None
-    config = changed_config(config_form(current.runtime, before), changes)
+    config = changed_config(form, changes)
     task = edit_task(current.runtime, before.name, actor=ACTOR, interval_ms=interval_ms, config=config)
     unchanged = task.state.overrides == before.state.overrides
     return _done(task, "is unchanged" if unchanged else "is saved")
