@@ -35,8 +35,9 @@ def test_an_item_cannot_close_its_quotes_or_start_a_turn():
 
 def test_code_works_out_the_age_and_gives_the_local_time():
     item = ItemText("file", "plan.md", "Ship it", modified_at=NOW - 45 * DAY)
-    user = build_prompt("Is it stale?", item, NOW, "Asia/Tokyo")["user"]
-    assert "Last changed: 45 days ago" in user and "Tuesday 3 February 2026, 18:00" in user
+    prompt = build_prompt("Is it stale?", item, NOW, "Asia/Tokyo")
+    assert "Last changed: 45 days ago" in prompt["user"]
+    assert "Tuesday 3 February 2026, 18:00" in prompt["system"]
 
 
 def test_a_prompt_is_bounded():
