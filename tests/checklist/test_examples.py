@@ -34,7 +34,7 @@ def test_the_bundled_checklist_has_the_four_housekeeping_tasks():
 
 def test_the_bundled_examples_work_once_their_comment_marks_are_removed():
     checklist = load(re.sub(r"^(?:<!--|-->|# (?= *\w+:))", "", BUNDLED, flags=re.M))
-    assert [each.type for each in checklist.tasks[4:]] == ["http", "custom"]
+    assert [each.type for each in checklist.tasks[4:]] == ["http", "custom", "watch", "reminder", "briefing"]
     assert checklist.settings.default_channels == ("terminal", "phone")
 
 
