@@ -1,4 +1,4 @@
-"""Runs each recipe of docs/recipes.md as it is written, with only its addresses pointed at loopback servers."""
+"""Runs each recipe of docs/recipes.md as it is written, with its addresses pointed at loopback servers."""
 
 import os
 import re

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ivy_heartbeat.cli.common import Invocation, ivy_command, marked, with_common_options
+from ivy_heartbeat.cli.watch_evaluate import evaluate_command
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.services.watches import WatchStatus, preview_watch
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 @with_common_options
 @click.group("watch")
 def command() -> None:
-    """Try out watches."""
+    """Try out watches, and score the model that judges for them."""
 
 
 @ivy_command("preview", "watch preview Tickets", "watch preview 'Mail that needs me' --json")
@@ -47,6 +48,7 @@ def preview_command(invocation: Invocation, name: str) -> None:
 
 
 command.add_command(preview_command)
+command.add_command(evaluate_command)
 
 
 def _preview_lines(name: str, preview: "Preview") -> Iterator[str]:

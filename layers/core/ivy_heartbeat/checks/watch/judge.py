@@ -53,10 +53,11 @@ def build_prompt(question: str, item: ItemText, now: int, timezone: str) -> Prom
     if item.modified_at is not None:
         facts.append(f"Last changed: {_age(now - item.modified_at)}")
     body = _MARKUP.sub("&lt;", "\n".join([*facts, text]))
+    source = _SOURCES.get(item.source, "the item")
     today = to_datetime(now, timezone)
     return {
         "system": f"{_SYSTEM} It is now {today:%A} {today.day} {today:%B %Y, %H:%M}.",
-        "user": f"Here is {_SOURCES.get(item.source, 'the item')}:\n<item>\n{body}\n</item>\n{question}\nYes or No?",
+        "user": f"Here is {source}:\n<item>\n{body}\n</item>\n{question}\nYes or No?",
     }
 
 
