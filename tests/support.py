@@ -35,3 +35,14 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < give_up_at, "the condition never came true"
         time.sleep(0.02)
     return value
+
+
+# The least with which a task of each of these types loads.
+NEEDED_KEYS = {
+    "briefing": {"interval": "1d"},
+    "dns": {"host": "localhost"},
+    "icmp": {"host": "localhost"},
+    "reminder": {"interval": "1d", "message": "Hello"},
+    "tcp": {"host": "localhost", "port": 1},
+    "watch": {"file": "notes.txt"},
+}

@@ -10,7 +10,7 @@ from ivy_heartbeat.model.config import Mark
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.secrets import MASK
 from tests.api.client import HEARTBEAT, EventClient, task_path
-from tests.support import at
+from tests.support import NEEDED_KEYS, at
 from tests.world import World
 
 QUIET = {"type": "quiet", "interval": "1h"}
@@ -159,7 +159,7 @@ def test_no_command_host_url_path_or_secret_of_any_check_type_can_be_changed(wor
     assert not [key for key in editable for word in guarded if word in key.split("_") or key.startswith(word)]
     assert not editable & (model.keys_marked(Mark.SECRET) | model.keys_marked(Mark.UNRESOLVED))
 
-    world.write({"Task": {"type": type_name, "enabled": False}})
+    world.write({"Task": {"type": type_name, "enabled": False} | NEEDED_KEYS.get(type_name, {})})
     world.beat()
     before = stored(world)
     for key in model.model_fields.keys() - editable:

@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-import pytest
-
 from ivy_heartbeat.checklist.parse import parse_checklist
 from ivy_heartbeat.checklist.sources import BUNDLED_PATH, Document
 from ivy_heartbeat.checks.registry import Registry
@@ -38,7 +36,5 @@ def test_the_bundled_examples_work_once_their_comment_marks_are_removed():
     assert checklist.settings.default_channels == ("terminal", "phone")
 
 
-@pytest.mark.parametrize("number", range(3))
-def test_each_checklist_in_the_reference_loads(number):
-    assert len(EXAMPLES) == 3
-    assert load(EXAMPLES[number]).tasks
+def test_each_checklist_in_the_reference_loads():
+    assert [bool(load(example).tasks) for example in EXAMPLES] == [True] * 4

@@ -152,3 +152,17 @@ def test_another_source_starts_with_a_baseline_of_its_own(watch):
     watch.look()
     watch.edit(file="b.txt")
     assert watch.found() == []
+
+
+def test_a_failing_dependent_does_not_wake_a_resting_watch(world):
+    (world.folder / "show.txt").write_text("on sale")
+    tickets = {"type": "watch", "file": "show.txt", "contains": "on sale", "once": True, "every_change": True}
+    script = {"type": "custom", "command": "test ! -e broken", "depends_on": "Tickets", "interval": "1m"}
+    world.write({"Tickets": tickets, "Script": script})
+    world.beat()
+    (world.folder / "show.txt").write_text("still on sale")
+    (world.folder / "broken").touch()
+    for _ in range(2):
+        world.clock.advance("1m")
+        world.beat()
+    assert len(world.board.findings.page(10).items) == 1

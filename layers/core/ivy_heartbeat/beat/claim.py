@@ -25,6 +25,13 @@ class Claim:
     run_at: int  # decides which slot this run takes
     forced: bool = False  # by `check --force`
 
+    @property
+    def by_hand(self) -> bool:
+        """True if a person asked for this run. A run that `depends_on` asked for is not one."""
+        state = self.task.state
+        is_for_dependency = state.waiting_channels is not None or state.parent_recovered_at is not None
+        return self.forced or (state.run_request is not None and not is_for_dependency)
+
     def is_held_in(self, state: TaskState) -> bool:
         return state.lease == self.task.state.lease
 

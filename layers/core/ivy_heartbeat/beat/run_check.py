@@ -60,7 +60,7 @@ class CheckRun:
             settings=settings,
             blackboard=runtime.board,
             run_at=claim.run_at,
-            by_hand=claim.forced or claim.task.state.run_request is not None,
+            by_hand=claim.by_hand,
         )
 
     @property

@@ -16,9 +16,15 @@ from ivy_heartbeat.services.watches import WatchStatus, preview_watch
 if TYPE_CHECKING:
     from ivy_heartbeat.checks.watch.preview import Preview
 
+EXAMPLES = """\b
+Examples:
+  ivy-heartbeat watch preview Tickets
+  ivy-heartbeat watch evaluate
+"""
+
 
 @with_common_options
-@click.group("watch")
+@click.group("watch", epilog=EXAMPLES)
 def command() -> None:
     """Try out watches, and score the model that judges for them."""
 

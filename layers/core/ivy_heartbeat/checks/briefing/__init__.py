@@ -10,12 +10,13 @@ from ivy_heartbeat.checks.briefing.contents import Contents, collect
 from ivy_heartbeat.checks.briefing.rewording import reworded
 from ivy_heartbeat.checks.briefing.wording import plain_text, unread_section
 from ivy_heartbeat.checks.timed import due_since, result_without_message
-from ivy_heartbeat.model.clock import HOUR, format_duration, wall_time
+from ivy_heartbeat.model.clock import HOUR, MINUTE, format_duration, wall_time
 from ivy_heartbeat.model.config import CheckConfig, OneOrMany, Unresolved
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.schedule import Schedule
 from ivy_heartbeat.model.text import counted
+from ivy_heartbeat.net.reach import is_local_url
 from ivy_heartbeat.reminders.wording import with_lateness
 from ivy_heartbeat.schedule.timed import time_after
 
@@ -31,6 +32,10 @@ class BriefingConfig(CheckConfig):
 
     include: Unresolved[OneOrMany[str] | None] = None  # tasks or groups; None means all calendars and watches
     prompt: Unresolved[Annotated[str, Field(max_length=2000)]] = ""
+
+    @classmethod
+    def default_timeout_ms(cls, model_url: str) -> int | None:
+        return 3 * MINUTE if is_local_url(model_url) else None  # a local model writes slowly
 
 
 def evaluate(config: BriefingConfig, context: CheckContext) -> Result:
