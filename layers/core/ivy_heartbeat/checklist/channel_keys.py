@@ -1,19 +1,14 @@
 """Reads the definition of one channel."""
 
-import re
 from typing import Any, get_args
 
 from ivy_heartbeat.checklist import values
 from ivy_heartbeat.checklist.keys import Keys, Reader, read
-from ivy_heartbeat.checklist.problems import ParseError, shown_key
+from ivy_heartbeat.checklist.problems import ParseError
 from ivy_heartbeat.checklist.tree import KeyMap
 from ivy_heartbeat.model.checklist import Channel
 from ivy_heartbeat.model.job import NoticeKind
 from ivy_heartbeat.model.task import MAX_TIMEOUT, Severity
-from ivy_heartbeat.model.text import printable
-
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_FRAMING_HEADERS = ("content-length", "transfer-encoding")
 
 
 def _command(value: Any) -> str | tuple[str, ...]:
@@ -25,25 +20,6 @@ def _command(value: Any) -> str | tuple[str, ...]:
     for part in parts:
         values.check_references(part, has_own_placeholders=True)
     return tuple(value) if isinstance(value, list) else value
-
-
-def _headers(value: Any) -> dict[str, str]:
-    if not isinstance(value, dict):
-        raise ValueError('expected names and values, like {Authorization: "Bearer ${env:TOKEN}"}')
-    headers: dict[str, str] = {}
-    for name, typed in value.items():
-        if not _HEADER_NAME.fullmatch(name):
-            raise ValueError(f"{shown_key(name)} is not a header's name. Write `Name: value`, with a space")
-        if name.lower() in _FRAMING_HEADERS:
-            raise ValueError(f"{shown_key(name)} is set for each request. Remove it")
-        if name.lower() in map(str.lower, headers):
-            raise ValueError(f"{shown_key(name)} is given twice. Keep one")
-        if not isinstance(typed, str):
-            raise ValueError(f"{shown_key(name)} needs text as its value. Put it in quotes")
-        headers[name] = text = values.setting_text(typed)
-        if "\n" in text or text != printable(text):
-            raise ValueError(f"{shown_key(name)} holds a line break or control character. Remove it")
-    return headers
 
 
 def _kinds(value: Any) -> tuple[str, ...]:
@@ -63,7 +39,7 @@ _TARGETS: dict[str, Reader] = {
     "command": _command,
 }
 _OPTIONS: dict[str, Reader] = {
-    "headers": _headers,
+    "headers": values.headers,
     "proxy": values.proxy,
     "kinds": _kinds,
     "min_severity": values.one_of(get_args(Severity), "severity", "severities"),

@@ -22,6 +22,16 @@ _READERS: dict[str, Reader] = {
     "maintenance": typed_windows,
     "keep_results": values.duration(HOUR, 400 * DAY),
 }
+_MAX_MODEL_HEADERS = 10
+_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+
+
+def _model_headers(value: Any) -> dict[str, str]:
+    if len(headers := values.headers(value)) > _MAX_MODEL_HEADERS:
+        raise ValueError(f"over the limit of {_MAX_MODEL_HEADERS} headers. Remove some")
+    return headers
+
+
 _MODEL_READERS: dict[str, Reader] = {
     "provider": values.one_of(("openai", "bedrock"), "provider", "providers"),
     "name": values.setting_text,
@@ -29,6 +39,9 @@ _MODEL_READERS: dict[str, Reader] = {
     "api_key": values.setting_text,
     "proxy": values.proxy,
     "context_tokens": values.count(2048, 10_000_000),
+    "max_output_tokens": values.count(1, 1_000_000),
+    "reasoning_effort": values.one_of(_EFFORTS, "effort", "efforts"),
+    "headers": _model_headers,
     "daily_call_limit": values.count(0, 1_000_000),
     "timeout_seconds": values.seconds(MAX_TIMEOUT),
 }

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any
 
-from ivy_heartbeat.checklist.problems import shown, suggestion
+from ivy_heartbeat.checklist.problems import shown, shown_key, suggestion
 from ivy_heartbeat.model.clock import SECOND, format_duration, parse_duration
 from ivy_heartbeat.model.config import REFERENCE
 from ivy_heartbeat.model.task import RECENT_RESULTS
@@ -18,6 +18,8 @@ MAX_INSTRUCTION_BYTES = 8000  # it is stored with each notice
 _FLAGS = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "off", "0"), False
 )
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_FRAMING_HEADERS = ("content-length", "transfer-encoding")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,15}(?:_[0-9]{3}){0,4}(?:\.[0-9]{1,9})?|\.[0-9]{1,9})")
 _SOME_OF = re.compile(r"([0-9]{1,9}) ?(?:/|(?:out )?of|in) ?([0-9]{1,9})")
 _NEARLY_A_REFERENCE = re.compile(
@@ -128,6 +130,26 @@ def setting_text(value: Any) -> str:
         raise ValueError(f"over the limit of {MAX_SETTING_BYTES:,} bytes. Shorten it, or use a reference")
     check_references(typed)
     return typed
+
+
+def headers(value: Any) -> dict[str, str]:
+    """Reads the extra headers of a channel or of the model."""
+    if not isinstance(value, dict):
+        raise ValueError('expected names and values, like {Authorization: "Bearer ${env:TOKEN}"}')
+    found: dict[str, str] = {}
+    for name, typed in value.items():
+        if not _HEADER_NAME.fullmatch(name):
+            raise ValueError(f"{shown_key(name)} is not a header's name. Write `Name: value`, with a space")
+        if name.lower() in _FRAMING_HEADERS:
+            raise ValueError(f"{shown_key(name)} is set for each request. Remove it")
+        if name.lower() in map(str.lower, found):
+            raise ValueError(f"{shown_key(name)} is given twice. Keep one")
+        if not isinstance(typed, str):
+            raise ValueError(f"{shown_key(name)} needs text as its value. Put it in quotes")
+        found[name] = line = setting_text(typed)
+        if "\n" in line or line != printable(line):
+            raise ValueError(f"{shown_key(name)} holds a line break or control character. Remove it")
+    return found
 
 
 def proxy(value: Any) -> str:

@@ -28,7 +28,7 @@ def evaluate(config: PersonaConfig, context: CheckContext) -> Result:
     if model is None:
         return Result.error(NO_MODEL).because("no model")
     # A missing secret shows now, and not at the first call.
-    context.secrets.resolve([model.base_url, model.api_key, model.proxy])
+    context.secrets.resolve([model.base_url, model.api_key, model.headers, model.proxy])
 
     stored = board.personas.all()
     personas = [each for each in stored if not config.personas or _listed(each, config)]

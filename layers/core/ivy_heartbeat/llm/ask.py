@@ -26,7 +26,8 @@ def ask_model(
 
     Count the call in a `CallBudget` first. Without a `schema`, the reply is plain text.
     """
-    digest = hashlib.blake2s(ascii((model.provider, model.base_url, model.name)).encode(), digest_size=8)
+    identity = (model.provider, model.base_url, model.name, model.reasoning_effort)
+    digest = hashlib.blake2s(ascii(identity).encode(), digest_size=8)
     stored = board.server_support.get()
     unknown = ServerSupport(model=digest.hexdigest(), revision=stored.revision)
     known = stored if stored.model == unknown.model else unknown

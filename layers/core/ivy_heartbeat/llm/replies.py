@@ -17,6 +17,10 @@ class InvalidReply(IvyError):
     """The model replied, but not with what was asked for."""
 
 
+def shows_thinking(reply: str) -> bool:
+    return bool(_THINKING_STARTS.search(reply) or _THINKING_ENDS.search(reply))
+
+
 def without_thinking(reply: str) -> str:
     """The text after the last closing think tag. The opening tag may be missing: some servers omit it."""
     text = _THINKING_ENDS.split(reply)[-1].strip()

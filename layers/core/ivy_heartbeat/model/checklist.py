@@ -38,6 +38,9 @@ class ModelSettings:
     daily_call_limit: int = 50
     timeout_ms: int = 120 * SECOND
     context_tokens: int = 4096  # how much the model can hold: a prompt and its reply together
+    max_output_tokens: int = 2000  # leaves room for a model that thinks first
+    reasoning_effort: str = ""  # empty leaves it to the provider
+    headers: dict[str, str] = field(default_factory=dict, repr=False)  # secrets; may hold references
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,112 @@
+"""What the clients of all providers share: a request, a reply, and the error when there is none."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
+from ivy_heartbeat.llm.replies import InvalidReply
+from ivy_heartbeat.model.checklist import ModelSettings
+from ivy_heartbeat.model.clock import SECOND
+from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.llm import ServerSupport
+from ivy_heartbeat.net.deadline import Deadline
+
+BAD_REQUEST = (400, 422)
+MODEL_FAULT = 424  # Bedrock's status for a model that garbles its output; gateways pass it on
+REFUSES_SCHEMA = re.compile(r"response.format|json.schema|tool", re.I)
+_AT_OUTPUT_CAP = ("length", "max_tokens")
+_ADVICE = {
+    401: "Check the model's api_key and headers",
+    403: "Check that these credentials may use this model. On Bedrock, call it once as an administrator",
+    404: "Check the model's name and base_url",
+}
+
+
+class ModelError(IvyError):
+    """The model gave no reply."""
+
+    def __init__(
+        self, message: str, *, retryable: bool = False, retry_after_ms: int = 0, status: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.retryable = retryable  # a later try may succeed
+        self.retry_after_ms = retry_after_ms
+        self.status = status  # the HTTP status, if the server answered
+
+
+@dataclass(frozen=True)
+class Question:
+    """Everything that one request to a model is made from."""
+
+    model: ModelSettings  # with its references resolved
+    prompt: Prompt
+    schema: ReplySchema | None
+    deadline: Deadline
+    support: ServerSupport
+
+    @property
+    def sent_schema(self) -> ReplySchema | None:
+        return None if self.support.takes_schema is False else self.schema
+
+    @property
+    def confirmed_support(self) -> ServerSupport:
+        """What is known of the server once it has answered this request."""
+        return replace(self.support, takes_schema=True) if self.sent_schema else self.support
+
+    def knowing(self, **support: Any) -> "Question":
+        return replace(self, support=replace(self.support, **support))
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    unfinished: str = ""  # why the model was stopped before the end of its reply; empty if it was not
+    input_tokens: int = 0
+    output_tokens: int = 0
+    support: ServerSupport = field(default_factory=ServerSupport)  # pass it to the next call
+    has_thinking: bool = False  # the model thought first, whether or not the server shows the thoughts
+
+    @property
+    def is_cut_off_by_thinking(self) -> bool:
+        # Some servers give no sign of thinking, except that the cap is reached with nothing written.
+        return self.unfinished in _AT_OUTPUT_CAP and (self.has_thinking or not self.text.strip())
+
+    def whole_text(self) -> str:
+        """The reply's text. Raises `InvalidReply` if the model was stopped before its end."""
+        if self.is_cut_off_by_thinking:
+            raise InvalidReply(
+                "the model's reply was cut off, since thinking used up its output. "
+                "Raise model.max_output_tokens, or lower model.reasoning_effort"
+            )
+        if self.unfinished:
+            raise InvalidReply(f"the model's reply was cut off ({self.unfinished[:40]})")
+        return self.text
+
+
+def read_reply(reader: Callable[[Any], Completion], reply: object) -> Completion:
+    """Reads a server's answer with a provider's reader. Raises `ModelError` if it has another shape."""
+    try:
+        return reader(reply)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise ModelError(
+            "the server's answer is no chat completion. Check base_url", retryable=True
+        ) from None
+
+
+def token_count(reported: object) -> int:
+    return reported if isinstance(reported, int) and 0 <= reported < 10**9 else 0
+
+
+def refusal(status: int, error_text: str, retry_after: str = "") -> ModelError:
+    """The error for an HTTP status other than 200."""
+    # Leave out the text of a 401: it often quotes part of the key, which scrubbing would not recognise.
+    said = f" ({error_text.rstrip('.')})" if error_text and status != 401 else ""
+    advice = f". {_ADVICE[status]}" if status in _ADVICE else ""
+    return ModelError(
+        f"the model's server answered {status}{said}{advice}",
+        status=status,
+        retryable=status in (408, MODEL_FAULT, 429) or status >= 500,
+        retry_after_ms=int(retry_after) * SECOND if re.fullmatch(r"[0-9]{1,9}", retry_after) else 0,
+    )
