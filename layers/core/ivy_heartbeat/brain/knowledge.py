@@ -1,9 +1,11 @@
 """Teaching, finding, editing and deleting knowledge. Each change is committed with its event."""
 
 from dataclasses import replace
+from functools import partial
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.knowledge import KnowledgeEntries
+from ivy_heartbeat.blackboard.paging import every_record, full_page
 from ivy_heartbeat.blackboard.records import Page, retry_on_conflict
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.brain.inputs import ID, KnowledgeEdit, KnowledgeQuery, NewKnowledge
@@ -13,7 +15,7 @@ from ivy_heartbeat.model.brain import Knowledge
 from ivy_heartbeat.model.errors import NotFound, Refused
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.search import holds_every_word
-from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.model.text import caseless, one_line
 
 
 def seeded_entries(board: Blackboard) -> KnowledgeEntries:
@@ -52,7 +54,8 @@ def list_knowledge(board: Blackboard, query: KnowledgeQuery) -> Page[Knowledge]:
             query.search, entry.topic, entry.content
         )
 
-    return seeded_entries(board).page(query.limit, query.cursor, topic=query.topic, keep=matches)
+    read = partial(seeded_entries(board).page, topic=query.topic, keep=matches)
+    return full_page(read, query.limit, query.cursor)
 
 
 def get_knowledge(board: Blackboard, entry_id: str) -> Knowledge:
@@ -64,6 +67,26 @@ def teach(board: Blackboard, new: NewKnowledge, *, actor: str = "api") -> Knowle
     entry = Knowledge(id=new_id(now), created_at=now, updated_at=now, **dict(new))
     board.commit(entries.put(entry), _event(board, "added", entry, actor))
     return entry
+
+
+def teach_once(board: Blackboard, new: NewKnowledge, *, actor: str) -> tuple[Knowledge, bool]:
+    """Stores an entry, unless one has this topic and content. Gives the entry, and true if it is new."""
+    entries = seeded_entries(board)
+
+    def words(entry: Knowledge | NewKnowledge) -> list[list[str]]:
+        return [caseless(text).split() for text in (entry.topic, entry.content)]
+
+    def attempt() -> tuple[Knowledge, bool]:
+        # Each such commit also writes the seeding record, so of two at once one conflicts and looks again.
+        guard = board.seeding.put(board.seeding.get())
+        wanted, now = words(new), board.clock()
+        if known := next((each for each in every_record(entries.page) if words(each) == wanted), None):
+            return known, False
+        entry = Knowledge(id=new_id(now), created_at=now, updated_at=now, **dict(new))
+        board.commit(entries.put(entry), _event(board, "added", entry, actor), guard)
+        return entry, True
+
+    return retry_on_conflict(attempt)
 
 
 def edit_knowledge(board: Blackboard, entry_id: str, edit: KnowledgeEdit, *, actor: str = "api") -> Knowledge:

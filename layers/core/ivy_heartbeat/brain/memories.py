@@ -5,8 +5,10 @@ with an event. A routine memory is written by a beat or a check, and expires by 
 """
 
 from dataclasses import replace
+from functools import partial
 
 from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.paging import full_page
 from ivy_heartbeat.blackboard.records import Page, retry_on_conflict
 from ivy_heartbeat.blackboard.table import Conflict, Write
 from ivy_heartbeat.brain.inputs import ID, MemoryQuery, NewMemory
@@ -35,10 +37,11 @@ def list_memories(board: Blackboard, query: MemoryQuery) -> Page[Memory]:
     cursor = query.cursor or ""
     page: Page[Memory] = Page([], None)
     if not query.routine and not cursor.startswith(_ROUTINE_CURSOR):
-        page, cursor = board.memories.page(query.limit, query.cursor, routine=False, keep=matches), ""
+        taught = partial(board.memories.page, routine=False, keep=matches)
+        page, cursor = full_page(taught, query.limit, query.cursor), ""
     if page.cursor is None and query.routine is not False and query.type in (None, "episodic"):
         room, after = query.limit - len(page.items), cursor.removeprefix(_ROUTINE_CURSOR) or None
-        rest = board.memories.page(room or 1, after, routine=True, keep=matches)
+        rest = full_page(partial(board.memories.page, routine=True, keep=matches), room or 1, after)
         if room:
             page = Page(page.items + rest.items, rest.cursor and _ROUTINE_CURSOR + rest.cursor)
         elif rest.items or rest.cursor:

@@ -1,66 +1,54 @@
 """Finds the knowledge and taught memories that bear on a text, best first. It writes nothing."""
 
 import math
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TypeVar
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.records import MAX_EXAMINED, Page
+from ivy_heartbeat.blackboard.paging import every_record
+from ivy_heartbeat.brain.query_terms import QueryTerms
 from ivy_heartbeat.model.brain import Knowledge, Memory
-from ivy_heartbeat.model.search import fold
 
-T = TypeVar("T")
-
-_MAX_WORDS = 200  # how much of a query is used
-# Chinese and Japanese have no spaces, so each two characters count as a word.
-_WORD = re.compile(r"(?=([\u3040-\u30ff\u3400-\u9fff]{2}))|([^\W\u3040-\u30ff\u3400-\u9fff]{3,})")
-_STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        "about all and any are been but can did for from had has have her his how its not our she that the "
-        "their them then there they this was were what when where which who why will with would you your",
-    )
-)
+# How much a long entry is marked down: it holds more words by chance.
+_LENGTH_PENALTY = 0.3
 
 
-def recall(board: Blackboard, query: str, limit: int = 5) -> list[Knowledge | Memory]:
+def recall(
+    board: Blackboard, query: str, limit: int = 5, *, with_primary: bool = False
+) -> list[Knowledge | Memory]:
     """Gives the entries that share the rarest words with the query, weighed by confidence or importance.
 
-    It leaves out the PRIMARY entries, which are about the assistant, and routine memories.
+    It reads every entry. It leaves out routine memories, knowledge with a confidence of 0 and, unless
+    `with_primary` is set, the PRIMARY entries. Among equals, the newest comes first.
     """
-    wanted = set(_words(query)[:_MAX_WORDS])
-    if not wanted:
+    terms = QueryTerms(query)
+    if terms.is_empty:
         return []
-    now = board.clock()
+    knowledge = every_record(board.knowledge.page)
     entries: list[Knowledge | Memory] = [
-        *(entry for entry in _every(board.knowledge.page) if entry.confidence and not entry.primary),
-        *_every(partial(board.memories.page, routine=False)),
+        *(entry for entry in knowledge if entry.confidence and (with_primary or not entry.primary)),
+        *every_record(partial(board.memories.page, routine=False)),
     ]
-    shared = [(entry, words) for entry in entries if (words := wanted.intersection(_words(_text(entry))))]
-    entries_with = Counter(word for _, words in shared for word in words)
+    matches = [(entry, found) for entry in entries if (found := terms.found_in(_text(entry)))]
+    if not matches:
+        return []
+    entries_with = Counter(term for _, found in matches for term in found)
+    usual_length = sum(len(entry.content) for entry in entries) / len(entries) or 1
+    now = board.clock()
 
-    def relevance(entry: Knowledge | Memory, words: set[str]) -> float:
-        weight = entry.confidence if isinstance(entry, Knowledge) else (1 + entry.importance_at(now)) / 2
-        return weight * sum(math.log(1 + len(entries) / entries_with[word]) for word in sorted(words))
+    def rank(entry: Knowledge | Memory, found: dict[str, float]) -> tuple[float, int]:
+        rarity = math.fsum(
+            strength * math.log(1 + len(entries) / entries_with[term]) for term, strength in found.items()
+        )
+        length = max(1.0, len(entry.content) / usual_length)
+        return _weight(entry, now) * rarity / (1 + _LENGTH_PENALTY * math.log(length)), entry.created_at
 
-    return [entry for entry, _ in sorted(shared, key=lambda pair: relevance(*pair), reverse=True)[:limit]]
+    return [entry for entry, _ in sorted(matches, key=lambda match: rank(*match), reverse=True)[:limit]]
 
 
-def _every(read: Callable[[int, str | None], Page[T]]) -> Iterator[T]:
-    page = read(MAX_EXAMINED, None)
-    yield from page.items
-    while page.cursor:
-        page = read(MAX_EXAMINED, page.cursor)
-        yield from page.items
+def _weight(entry: Knowledge | Memory, now: int) -> float:
+    return entry.confidence if isinstance(entry, Knowledge) else (1 + entry.importance_at(now)) / 2
 
 
 def _text(entry: Knowledge | Memory) -> str:
-    return f"{entry.topic} {entry.content}" if isinstance(entry, Knowledge) else entry.content
-
-
-def _words(text: str) -> list[str]:
-    found = dict.fromkeys(pair or word for pair, word in _WORD.findall(fold(text)))
-    return [word for word in found if word not in _STOP_WORDS]
+    return f"{entry.topic}\n{entry.content}" if isinstance(entry, Knowledge) else entry.content

@@ -1,16 +1,15 @@
 """Events, heartbeats and agents as the log, `observe` and `agent list` give them, newest first."""
 
 import math
-import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 from ivy_heartbeat.alerts.notice_events import SENT_EVENT
 from ivy_heartbeat.blackboard.activity import STALE_AFTER
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.records import MAX_EXAMINED, Page
+from ivy_heartbeat.blackboard.paging import REQUEST_SECONDS, full_page
+from ivy_heartbeat.blackboard.records import Page
 from ivy_heartbeat.model.activity import RESULT_EVENT, Event, Session
 from ivy_heartbeat.model.clock import END_OF_TIME, iso
 from ivy_heartbeat.model.record import JsonObject, time_key
@@ -19,10 +18,6 @@ from ivy_heartbeat.model.status import Status
 
 AGENT_NAME = "ivy-heartbeat"
 PROJECT = "heartbeat-check"
-MAX_PAGES = 100  # a filter looks at this many pages, and then says that there may be more
-REQUEST_SECONDS = 15  # or for this long, where it serves a request; API Gateway waits for 29
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +68,7 @@ def find_events(
         errors_only=wanted.status == "error",
         keep=wanted.accepts,
     )
-    return _gather(read, wanted.limit, cursor, seconds)
+    return full_page(read, wanted.limit, cursor, seconds)
 
 
 def list_events(board: Blackboard, wanted: Filter) -> Listing:
@@ -110,7 +105,7 @@ def list_heartbeats(board: Blackboard, wanted: Filter) -> Listing:
 def list_agents(board: Blackboard, *, include_ended: bool, limit: int) -> Listing:
     now = board.clock()
     if include_ended:
-        sessions = _gather(board.sessions.page, limit, None, math.inf).items
+        sessions = full_page(board.sessions.page, limit, None, math.inf).items
     else:
         open_ids = sorted(board.waking(now + 2 * STALE_AFTER).sessions, reverse=True)
         sessions = [each for each in board.sessions.get_many(open_ids) if _status(each, now) == "active"]
@@ -121,19 +116,6 @@ def _events(board: Blackboard, wanted: Filter) -> tuple[list[Event], bool]:
     """Gives the events, and whether the search gave up."""
     page = find_events(board, wanted, seconds=math.inf)
     return page.items, page.cursor is not None and len(page.items) < wanted.limit
-
-
-def _gather(
-    page_of: Callable[[int, str | None], Page[T]], limit: int, cursor: str | None, seconds: float
-) -> Page[T]:
-    found: list[T] = []
-    give_up_at = time.monotonic() + seconds
-    for _ in range(MAX_PAGES):
-        page = page_of(min(limit - len(found), MAX_EXAMINED), cursor)
-        found += page.items
-        if not (cursor := page.cursor) or len(found) >= limit or time.monotonic() > give_up_at:
-            break
-    return Page(found, cursor)
 
 
 def _status(session: Session, now: int) -> str:
