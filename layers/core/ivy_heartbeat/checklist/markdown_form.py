@@ -19,6 +19,7 @@ from ivy_heartbeat.model.task import MAX_NAME_LENGTH
 from ivy_heartbeat.model.text import shorten
 
 _EXAMPLE = "## Website\n```yaml\ntype: http\nurl: https://example.org\ninterval: 5m\n```"
+_SEE_GUIDE = "`ivy-heartbeat guide` shows how to turn a list into tasks"
 _BULLET = re.compile(r"^[ \t]*(?:[-*+•]|\d{1,9}[.)])[ \t]", re.M)
 _TYPE = re.compile(r"""^[ \t{-]*["']?type["']?[ \t]*[:=][ \t"']*([\w-]*+)(?! +\w)""", re.I | re.M)
 _TASK_KEY = re.compile(r"""^[ {]*["']?(?:type|interval\w*|cron|severity|url|command)["']? *:""", re.I | re.M)
@@ -60,6 +61,7 @@ def outline_markdown(text: str, type_names: Collection[str], problems: Problems)
     if not outline.raw_tasks:
         outline.why_empty = (
             f"{_what_it_holds(body)}. A task is a heading with a yaml block below it:\n\n{_EXAMPLE}"
+            f"\n\n{_SEE_GUIDE}"
         )
     return outline
 
@@ -146,7 +148,7 @@ class _Section:
             )
         elif self._list_line and not (owner and owner.task) and not self._is_group:
             message = "this list is a note, and nothing in it is run. A task is a heading with a yaml block"
-            self._problems.warn(self._shown_name, self._list_line, message)
+            self._problems.warn(self._shown_name, self._list_line, f"{message}. {_SEE_GUIDE}")
 
     def cut_task(self, *, made_a_task: bool) -> str:
         """Names the task that may be incomplete if the file ends inside this section's latest block."""

@@ -2,19 +2,17 @@
 
 import click
 
-from ivy_heartbeat.beat.reconcile.store import preview
 from ivy_heartbeat.beat.runtime import Runtime
-from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.cli.common import Invocation, ivy_command
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import iso
-from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.reminder import Reminder
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.reminders.channels import channels_at_delivery
 from ivy_heartbeat.reminders.stored import add_reminder, cancel_reminder, list_reminders
 from ivy_heartbeat.schedule.typed_time import full_time, parse_when
+from ivy_heartbeat.services.settings import settings_as_saved
 
 ACTOR = "cli"
 
@@ -45,7 +43,7 @@ def command(
         raise click.UsageError('give a time and a text, each in quotes, like: remind "in 2h" "Call Sam"')
 
     runtime = invocation.open(create=bool(words)).runtime
-    settings = _settings(runtime)
+    settings = settings_as_saved(runtime)
     if words:
         _add(invocation, runtime, settings, *words, channels=channels)
     elif cancel is not None:
@@ -78,19 +76,6 @@ def _add(
         f"To cancel it: ivy-heartbeat remind --cancel {reminder.id}",
     ]
     invocation.show({"ok": True, "reminder": _json(reminder), "note": typed.note}, lines)
-
-
-def _settings(runtime: Runtime) -> Settings:
-    """Gives the checklist's present settings or, while it cannot be read, those that were last stored."""
-    try:
-        return preview(runtime)[0].settings
-    except UnreadableChecklist as error:
-        stored = runtime.board.checklist.get()
-        if not stored.location:
-            raise InvalidInput(
-                f"reminders take their time zone and channels from the checklist: {error}"
-            ) from None
-        return stored.settings
 
 
 def _line(reminder: Reminder, settings: Settings) -> str:

@@ -8,7 +8,7 @@ from ivy_heartbeat.checks.registry import Registry
 from ivy_heartbeat.cli.common import Invocation, ivy_command, marked, problem_lines, warn
 from ivy_heartbeat.model.checklist import Checklist, Problem
 from ivy_heartbeat.model.text import counted
-from ivy_heartbeat.services.report_json import problem_json
+from ivy_heartbeat.services.report_json import verdict_json
 
 
 @ivy_command("validate", "validate", "validate --config checklist.md --json")
@@ -21,27 +21,16 @@ def command(invocation: Invocation) -> None:
     ignored = [Problem(name="", line=0, message=message) for message in Registry().ignored_plugins()]
     checklist = replace(checklist, warnings=(*checklist.warnings, *ignored))
     show_verdict(invocation, runtime.source.location, checklist)
-    if not _is_valid(checklist):
+    if not verdict_json(checklist)["ok"]:
         sys.exit(1)
-
-
-def _is_valid(checklist: Checklist) -> bool:
-    return bool(checklist.tasks) and not checklist.problems
 
 
 def show_verdict(invocation: Invocation, location: str, checklist: Checklist) -> None:
     """Prints the problems and a closing line. Warnings go to standard error."""
     problems = checklist.problems
-    reply = {
-        "ok": _is_valid(checklist),
-        "checklist": location,
-        "taskCount": len(checklist.tasks),
-        "problems": [problem_json(problem) for problem in problems],
-        "warnings": [problem_json(warning) for warning in checklist.warnings],
-        "whyEmpty": checklist.why_empty or None,
-    }
+    reply = verdict_json(checklist) | {"checklist": location}
     counts = f"{counted(len(checklist.tasks), 'task')}, {counted(len(problems), 'problem')}"
-    verdict = marked("ok" if _is_valid(checklist) else "error", f"{location}: {counts}")
+    verdict = marked("ok" if reply["ok"] else "error", f"{location}: {counts}")
     invocation.show(reply, [*problem_lines(location, problems), verdict])
     for line in problem_lines(location, checklist.warnings):
         warn(f"Warning: {line}")

@@ -1,4 +1,4 @@
-"""Finds groups and their tasks by a name that a person has typed."""
+"""Finds tasks and groups by a name that a person has typed."""
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -23,6 +23,21 @@ def group_named(definitions: Iterable[TaskDefinition], typed: str) -> str:
     raise NotFound(
         f"there is no group named {typed!r}. " + (f"Did you mean {groups[close[0]]!r}?" if close else listed)
     )
+
+
+def task_named(board: Blackboard, typed: str) -> Task:
+    """Gives the stored task of this name. Raises `NotFound`, which suggests a name that is close."""
+    try:
+        return board.tasks.get(typed)
+    except NotFound:
+        raise no_such_task(typed, [each.name for each in board.tasks.ranked()]) from None
+
+
+def no_such_task(typed: str, names: Iterable[str]) -> NotFound:
+    typed, by_lower = typed[:MAX_NAME_LENGTH], {name.lower(): name for name in names}
+    close = get_close_matches(typed.lower(), by_lower, n=1)
+    remedy = f"Did you mean {by_lower[close[0]]!r}?" if close else "`ivy-heartbeat status` lists the tasks"
+    return NotFound(f"there is no task named {typed!r}. {remedy}")
 
 
 def names_in_group(board: Blackboard, group: str | None, task: str | None = None) -> set[str] | None:

@@ -1,15 +1,14 @@
 """Lists, sets and ends the mutes of a task, of a group or of everything. Each change is an event."""
 
 from collections.abc import Callable, Sequence
-from difflib import get_close_matches
 
 from ivy_heartbeat.alerts import mutes
 from ivy_heartbeat.alerts.mutes import MAX_MUTE, Target
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.model.clock import SECOND, format_duration
-from ivy_heartbeat.model.errors import InvalidInput, NotFound
-from ivy_heartbeat.model.task import MAX_NAME_LENGTH, TaskDefinition
-from ivy_heartbeat.services.groups import group_named
+from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.model.task import TaskDefinition
+from ivy_heartbeat.services.groups import group_named, no_such_task
 
 # Gives the tasks among which a name is looked up. Without it, they are the stored ones.
 Definitions = Callable[[], Sequence[TaskDefinition]]
@@ -55,8 +54,5 @@ def _existing(board: Blackboard, target: Target, among: Definitions | None) -> T
         return Target(task=board.tasks.get(target.task).name)
     names = [each.name for each in among()]
     if target.task not in names:
-        typed = target.task[:MAX_NAME_LENGTH]
-        close = get_close_matches(typed, names, n=1)
-        remedy = f"Did you mean {close[0]!r}?" if close else "`ivy-heartbeat status` lists the tasks"
-        raise NotFound(f"there is no task named {typed!r}. {remedy}")
+        raise no_such_task(target.task, names)
     return target

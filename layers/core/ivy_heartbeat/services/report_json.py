@@ -4,7 +4,7 @@ import json
 
 from ivy_heartbeat.beat.report import Report
 from ivy_heartbeat.beat.runtime import Runtime
-from ivy_heartbeat.model.checklist import Problem
+from ivy_heartbeat.model.checklist import Checklist, Problem
 from ivy_heartbeat.model.clock import iso
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.task import Task
@@ -65,6 +65,17 @@ def lambda_reply(runtime: Runtime, report: Report) -> JsonObject:
             kept.add(index)
         reply[name] = [entry for index, entry in enumerate(reply[name]) if index in kept]
     return reply
+
+
+def verdict_json(checklist: Checklist) -> JsonObject:
+    """Says whether a parsed checklist is valid: it has a task, and no problem."""
+    return {
+        "ok": bool(checklist.tasks) and not checklist.problems,
+        "taskCount": len(checklist.tasks),
+        "problems": [problem_json(problem) for problem in checklist.problems],
+        "warnings": [problem_json(warning) for warning in checklist.warnings],
+        "whyEmpty": checklist.why_empty or None,
+    }
 
 
 def problem_json(problem: Problem) -> JsonObject:

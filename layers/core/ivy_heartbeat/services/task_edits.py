@@ -65,6 +65,13 @@ def reset_task(runtime: Runtime, name: str, *, actor: str) -> Task:
 
 def run_now(runtime: Runtime, name: str, *, actor: str) -> Task:
     """Asks a worker to run the task. The request is stored first, so a lost message only delays it."""
+    task = request_run(runtime, name, actor=actor)
+    runtime.message_queue.send([Message("tasks", tasks=(name,))])
+    return task
+
+
+def request_run(runtime: Runtime, name: str, *, actor: str) -> Task:
+    """Makes the task due, so that the next tick runs it."""
     _refuse_if_switched_off(runtime)
 
     def change(task: Task) -> Change:
@@ -77,9 +84,7 @@ def run_now(runtime: Runtime, name: str, *, actor: str) -> Task:
         state = rescheduled(Task(task.definition, replace(task.state, run_request=request)), now)
         return state, [_event(runtime, task, "task_run_requested", "asked to run now", actor)]
 
-    task = runtime.board.tasks.update(name, change)
-    runtime.message_queue.send([Message("tasks", tasks=(name,))])
-    return task
+    return runtime.board.tasks.update(name, change)
 
 
 def beat_now(runtime: Runtime) -> None:

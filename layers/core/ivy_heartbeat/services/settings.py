@@ -1,0 +1,18 @@
+"""The checklist's settings, for a caller that is not a tick."""
+
+from ivy_heartbeat.beat.reconcile.store import preview
+from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.checklist.sources import UnreadableChecklist
+from ivy_heartbeat.model.checklist import Settings
+from ivy_heartbeat.model.errors import InvalidInput
+
+
+def settings_as_saved(runtime: Runtime) -> Settings:
+    """Gives the checklist's present settings or, while it cannot be read, those that were last stored."""
+    try:
+        return preview(runtime)[0].settings
+    except UnreadableChecklist as error:
+        stored = runtime.board.checklist.get()
+        if not stored.location:
+            raise InvalidInput(f"the time zone and the channels come from the checklist: {error}") from None
+        return stored.settings
