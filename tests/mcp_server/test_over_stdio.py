@@ -1,5 +1,6 @@
 """The SDK's client starts the real command and uses every tool, on SQLite and on a stack in moto."""
 
+import functools
 import json
 import subprocess
 import sys
@@ -12,7 +13,6 @@ from moto.server import ThreadedMotoServer
 from ivy_heartbeat.checklist.guide import read_guide
 from ivy_heartbeat.checklist.sources import S3Source
 from ivy_heartbeat.model.clock import system_clock
-from ivy_heartbeat.wiring import AwsClients
 from tests.aws import create_table
 from tests.mcp_server.assistant import over_stdio
 from tests.world import World
@@ -75,14 +75,14 @@ def stack(tmp_path, monkeypatch):
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.get_host_and_port()[1]}")
-    aws, location = AwsClients(), "s3://ivy-over-mcp/checklist.md"
+    # Clients with boto3's long timeouts, since moto loads each service at its first request.
+    aws, location = functools.cache(boto3.Session().client), "s3://ivy-over-mcp/checklist.md"
     table = create_table(aws("dynamodb"), "ivy-over-mcp")
     template = {
         "Resources": {"Bucket": {"Type": "AWS::S3::Bucket", "Properties": {"BucketName": "ivy-over-mcp"}}},
         "Outputs": {"TableName": {"Value": table}, "ChecklistUri": {"Value": location}},
     }
-    # With boto3's own timeout, since moto is slow to load CloudFormation.
-    boto3.Session().client("cloudformation").create_stack(StackName="ivy", TemplateBody=json.dumps(template))
+    aws("cloudformation").create_stack(StackName="ivy", TemplateBody=json.dumps(template))
     world = World(tmp_path, f"dynamodb://{table}", aws)
     write_checklist(world)
     aws("s3").put_object(Bucket="ivy-over-mcp", Key="checklist.md", Body=world.path.read_bytes())
