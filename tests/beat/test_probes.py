@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from dataclasses import replace
 
 import pytest
@@ -9,7 +10,10 @@ import pytest
 from ivy_heartbeat.checks.base import CheckType, Probe
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.net.deadline import Deadline
+from ivy_heartbeat.net.loop import shared_loop
 from ivy_heartbeat.net.messages import Request
+from ivy_heartbeat.net.transfer import Transfer
 from tests.servers.http import HttpServer, Reply
 from tests.support import wait_until
 
@@ -141,3 +145,22 @@ def test_stopping_a_beat_closes_its_connections_and_records_no_alert(world):
             connection.settimeout(20)
             while connection.recv(4096):  # raises unless the other end closes
                 pass
+
+
+def test_a_site_is_not_called_slow_for_time_that_this_process_took(world, site):
+    held = threading.Event()
+
+    def hold_up_the_loop(_piece):
+        held.set()
+        time.sleep(1.2)
+
+    def answer(_request):
+        if not held.is_set():
+            shared_loop().start(Transfer(Request(site.url()), Deadline(30), hold_up_the_loop, id))
+            held.wait(20)
+        return Reply()
+
+    site.routes["/quick"] = answer
+    world.write(http_tasks(1, site.url("/quick"), max_response_ms=1000))
+    assert results(world.tick())["Site 0"].status == "ok"
+    assert [request.path for request in site.requests].count("/quick") > 1

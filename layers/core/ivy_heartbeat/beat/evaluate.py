@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from ivy_heartbeat.beat.claim import Claim
 from ivy_heartbeat.beat.pauses import PauseDetector
@@ -24,13 +24,16 @@ from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.model.threads import in_background
 from ivy_heartbeat.net.deadline import Deadline
 
+if TYPE_CHECKING:
+    from ivy_heartbeat.beat.probe_run import ProbeRun
+
 GRACE_SECONDS = 1.0  # after the deadline, for a check that was stopped to say what it saw
 # While many checks run, their answers are left to gather for a moment: each batch costs two commits.
 _MANY, _GATHER_SECONDS = 64, 0.03
 
 logger = logging.getLogger(__name__)
 
-Disturbance = Literal["paused", "out of resources"]
+Disturbance = Literal["paused", "out of resources", "too busy"]
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,10 @@ class _Evaluation:
     started: float = field(default_factory=time.monotonic)
     stopped_at: float | None = None
     run: CheckRun | None = None
+
+    @property
+    def probe(self) -> "ProbeRun | None":
+        return self.run.probe if self.run else None
 
     @property
     def next_step_at(self) -> float:
@@ -125,8 +132,8 @@ class Evaluators:
         ended = self._take_answers(0)
         for evaluation in self._running:
             evaluation.deadline.expire()
-            if evaluation.run and evaluation.run.probe:
-                evaluation.run.probe.interrupt()
+            if evaluation.probe:
+                evaluation.probe.interrupt()
         self._pauses.close()
         return ended
 
@@ -157,6 +164,8 @@ class Evaluators:
             disturbance = "out of resources"
         elif output.result.status != "ok" and self._pauses.count() > evaluation.pauses_before:
             disturbance = "paused"
+        elif "slow" in output.result.causes and evaluation.probe and evaluation.probe.was_held_up:
+            disturbance = "too busy"
         duration_ms = round((time.monotonic() - evaluation.started) * SECOND)
         return Evaluated(evaluation.claim, output.result, duration_ms, output.check_state, disturbance)
 

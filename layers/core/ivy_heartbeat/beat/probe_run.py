@@ -11,11 +11,13 @@ from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.net.loop import shared_loop
+from ivy_heartbeat.net.messages import Response
 from ivy_heartbeat.net.transfer import Outcome, Transfer
 
 # Longer bodies are kept on disk and assessed one at a time, so that hundreds of them take little memory.
 _SMALL_BODY_BYTES = 64_000
 _one_large_body = threading.Lock()
+_HELD_UP_SHARE = 0.25
 
 
 class ProbeRun:
@@ -32,6 +34,14 @@ class ProbeRun:
     def has_body(self) -> bool:
         """True if there is a body to assess, which may take long."""
         return self._body is not None and not isinstance(self._outcome, Exception)
+
+    @property
+    def was_held_up(self) -> bool:
+        """True if this process may have caused much of the response time."""
+        outcome = self._outcome
+        return (
+            isinstance(outcome, Response) and outcome.timings.held_up > _HELD_UP_SHARE * outcome.timings.total
+        )
 
     def send(self) -> None:
         """Returns at once. Raises `OutOfResources` if the HTTP loop cannot start."""

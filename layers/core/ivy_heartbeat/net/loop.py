@@ -31,6 +31,7 @@ from ivy_heartbeat.net.turns import Turns
 # Once a round has taken this long, it opens no further connection but one. Those that are open come first,
 # because their response times are running.
 _ROUND_SECONDS = 0.005
+_HELD_UP_SECONDS = 0.05  # a round that takes longer has kept the open connections waiting
 _PATIENCE_SHARE = 0.1  # of its remaining time, the most that a hop waits behind handshakes that hang
 _UNFAIR_WAIT_SHARE = 0.25  # of its time limit, or of a second; after a longer wait, a timeout is our fault
 # libcurl calls into Python some 30 times for a request. At Python's usual 5 ms, each call would wait that
@@ -49,6 +50,7 @@ class _Progress:
     transfer: Transfer
     waiting_since: float | None = field(default_factory=time.monotonic)  # for this thread, or for its turn
     waited_seconds: float = 0
+    held_up_before: float = 0  # the loop's count when the present hop connected
     lookup_started_at: float | None = None
     addresses: list[str] = field(default_factory=list)
     handle: pycurl.Curl | None = None
@@ -71,6 +73,8 @@ class Loop:
         self._turns: Turns[_Progress] = Turns()
         self._by_handle: dict[pycurl.Curl, _Progress] = {}
         self._next_deadline = math.inf
+        self._round_started_at = 0.0
+        self._held_up_in_past_rounds = 0.0
         self._usual_switch_seconds = sys.getswitchinterval()
         self.working = threading.Lock()  # held while this thread may be inside libcurl
 
@@ -102,7 +106,8 @@ class Loop:
             self._multi.wake()
 
     def _round(self, ready: list[int]) -> None:
-        ends_at = time.monotonic() + _ROUND_SECONDS
+        self._round_started_at = time.monotonic()
+        ends_at = self._round_started_at + _ROUND_SECONDS
         self._multi.serve(ready)
         self._woken = False
         while self._inbox:
@@ -115,6 +120,12 @@ class Loop:
             self._contained(self._by_handle[handle], partial(self._hop_ended, code=code, text=text))
         if time.monotonic() >= self._next_deadline:
             self._end_overdue()
+        self._held_up_in_past_rounds = self._held_up_seconds()
+
+    def _held_up_seconds(self) -> float:
+        """Adds up the rounds that took too long, the present one included."""
+        seconds = time.monotonic() - self._round_started_at
+        return self._held_up_in_past_rounds + (seconds if seconds > _HELD_UP_SECONDS else 0)
 
     def _contained(self, progress: _Progress, step: Callable[[_Progress], object]) -> None:
         """Takes a step unless the transfer has ended. A step that raises ends that transfer alone."""
@@ -177,6 +188,7 @@ class Loop:
             self._time_out(progress)
             return
         progress.stop_waiting()
+        progress.held_up_before = self._held_up_seconds()
         progress.handle = transfer.open(
             progress.addresses, partial(self._turns.handshake_ended, progress, completed=True)
         )
@@ -185,6 +197,7 @@ class Loop:
 
     def _hop_ended(self, progress: _Progress, code: int, text: str) -> None:
         assert progress.handle
+        progress.transfer.timings.held_up += (self._held_up_seconds() - progress.held_up_before) * 1000
         if response := progress.transfer.hop_ended(progress.handle, code, text):
             self._end(progress, response)
         else:
