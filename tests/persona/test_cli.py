@@ -3,8 +3,7 @@ from pathlib import Path
 import pytest
 
 from ivy_heartbeat.persona.directory import people, personas, topics
-from ivy_heartbeat.persona.evaluation import cases
-from tests.servers.model import NO, refusal, yes
+from tests.servers.model import refusal, yes
 
 EXAMPLE = Path(__file__).parents[2] / "examples/personas.yaml"
 WITH_HISTORY = """\
@@ -137,42 +136,6 @@ def test_say_keeps_the_message_and_tells_why_no_answer_came(ivy, status, told):
     run = ivy.world.cli("persona", "say", "Ivy", "Hi", "--reply")
     assert (run.exit_code, ivy.history) == (1, [("human", "Hi")])
     assert told in run.stderr
-
-
-def test_half_of_the_situations_call_for_a_message_and_the_gate_stops_none_of_those():
-    bundled = cases()
-    assert len({case.prompt["user"] for case in bundled}) == len(bundled) == 44
-    assert [case.gate for case in bundled if case.should_speak] == [None] * 22
-
-
-@pytest.mark.parametrize(
-    ("reply", "without_gate", "with_gate"),
-    [
-        (yes(), (22, 22, 0, 0, 44), (28, 16, 0, 0, 38)),
-        (NO, (22, 0, 22, 0, 44), (22, 0, 22, 0, 38)),
-        ("Hm.", (22, 0, 22, 44, 44), (22, 0, 22, 38, 38)),
-    ],
-)
-def test_the_evaluation_scores_a_model_with_and_without_the_gate(ivy, reply, without_gate, with_gate):
-    ivy.model.decide = reply
-    score = ivy.world.cli_json("persona", "evaluate")
-    figures = ("right", "unwanted", "missed", "invalid", "calls")
-    assert tuple(score["withoutGate"][figure] for figure in figures) == without_gate
-    assert tuple(score["withGate"][figure] for figure in figures) == with_gate
-    assert (len(ivy.model.calls), ivy.posts) == (44, [])
-
-
-def test_a_model_that_agrees_with_every_label_gets_full_marks(ivy):
-    labels = {case.prompt["user"]: case.should_speak for case in cases()}
-    ivy.model.decide = lambda call: yes() if labels[call.user] else NO
-    lines = ivy.world.cli("persona", "evaluate").stdout.splitlines()
-    assert [line[16:].split()[:3] for line in lines[-2:]] == [["44", "0", "0"]] * 2
-
-
-def test_the_evaluation_stops_at_a_refused_key_and_gives_no_score(ivy):
-    ivy.model.decide = refusal(401)
-    run = ivy.world.cli("persona", "evaluate")
-    assert (run.exit_code, run.stdout, len(ivy.model.calls)) == (1, "", 1)
 
 
 def test_no_break_spaces_from_a_web_page_are_read_as_spaces(world):

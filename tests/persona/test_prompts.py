@@ -11,8 +11,9 @@ from ivy_heartbeat.model.clock import DAY, HOUR
 from ivy_heartbeat.model.job import ModelRequest
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.persona import build_heartbeat_check_prompt
+from ivy_heartbeat.persona.fitting import BYTES_PER_TOKEN
 from ivy_heartbeat.persona.preview import preview
-from ivy_heartbeat.persona.prompts import BYTES_PER_TOKEN, build_response_prompt
+from ivy_heartbeat.persona.prompts import build_response_prompt
 from ivy_heartbeat.services.personas import saved_situation
 
 
@@ -151,11 +152,14 @@ def test_the_prompt_has_the_local_time_the_open_incidents_and_the_knowledge_that
 
     context = previewed(ivy)["data"]["context"]
     assert context["local_time"] == "Tuesday 03 February 2026, 18:10"
-    assert context["incidents"] == ["Archive: alert for 10m (disk 97%)"]
-    assert sorted(context["knowledge"]) == ["knee: Hurts in marathon training", "nas: The archive is there"]
+    assert context["incidents"] == ["Archive: alert for 10m (disk 97%) [already told]"]
+    assert sorted(entry.partition(" (confidence")[0] for entry in context["knowledge"]) == [
+        "knee: Hurts in marathon training",
+        "nas: The archive is there",
+    ]
 
     edit_knowledge(board, "interaction", KnowledgeEdit(content="Never before noon"), actor="test")
-    assert '## What you know\n- "interaction: Never before noon"' in previewed(ivy)["prompt"]["user"]
+    assert '\n- "interaction: Never before noon"' in previewed(ivy)["prompt"]["system"]
 
 
 def filled_with(text):
@@ -173,10 +177,12 @@ def test_both_prompts_stay_within_the_token_budget_whatever_is_stored(text):
         build_heartbeat_check_prompt(filled_with(text)),
         build_response_prompt(filled_with(text), request),
     ):
-        assert len((prompt["system"] + prompt["user"]).encode()) <= 5500 * BYTES_PER_TOKEN
-        assert prompt["user"].count("- You, 1d ago") == 10
-        assert "## What you know" in prompt["user"]
-        assert "## Open incidents" in prompt["user"]
+        turns = [turn["content"] for turn in prompt.get("turns", ())]
+        whole = "".join([prompt["system"], *turns, prompt["user"]])
+        assert len(whole.encode()) <= 5500 * BYTES_PER_TOKEN
+        assert whole.count("- You, 1d ago") + len(turns) >= 8
+        assert "## What you know" in whole
+        assert "## Open incidents" in whole
 
 
 def test_stored_text_cannot_leave_its_quotes_start_a_section_or_end_a_chat_turn():

@@ -242,7 +242,7 @@ def test_the_human_can_ask_for_an_answer_which_is_no_check_in(ivy):
     ivy.say("No hurry")
     ivy.world.work()
     (call,) = ivy.model.calls
-    assert call.user.endswith("Answer the human's last message.")
+    assert call.turns == [("user", "When is dinner?\n\nToday, I mean\n\nNo hurry")]
     assert (ivy.sent, ivy.persona.unanswered, ivy.persona.last_heartbeat) == (["At eight."], 0, None)
 
     ivy.say("When, again?", reply=True)

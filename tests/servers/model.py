@@ -17,6 +17,12 @@ def yes(topic=None, message=None):
     return json.dumps({"should_respond": True, "topic": topic, "message": message})
 
 
+def noted(*notes):
+    """The reply to a request for notes. Each is (kind, quote), and may go on with when and about."""
+    fields = ("kind", "quote", "when", "about")
+    return json.dumps({"notes": [dict(zip(fields, note, strict=False)) for note in notes]})
+
+
 @dataclass
 class CutOff:
     """A reply that ran into the token limit."""
@@ -40,9 +46,13 @@ class Call:
     def is_check(self):
         return "should_respond" in self.system
 
+    @property
+    def is_for_notes(self):
+        return self.system.startswith("You take notes")
+
 
 class ModelServer(HttpServer):
-    """`decide` answers heartbeat checks, and `write` the requests for a message.
+    """`decide` answers heartbeat checks, `notes` the requests for notes, and `write` those for a message.
 
     Each is a text, a `CutOff`, a `Reply`, a function from the `Call` to one, or a list of those: one for each
     call, with the last one repeated.
@@ -50,7 +60,7 @@ class ModelServer(HttpServer):
 
     def __init__(self, decide=NO, write="Hello."):
         super().__init__({"*": self._answer})
-        self.decide, self.write = decide, write
+        self.decide, self.write, self.notes = decide, write, noted()
         self.calls = []
 
     def settings(self, provider="openai", **more):
@@ -68,7 +78,7 @@ class ModelServer(HttpServer):
         else:
             return Reply(404)
         self.calls.append(call)
-        script = self.decide if call.is_check else self.write
+        script = self.decide if call.is_check else self.notes if call.is_for_notes else self.write
         if isinstance(script, list):
             script = script.pop(0) if len(script) > 1 else script[0]
         reply = script(call) if callable(script) else script

@@ -1,7 +1,8 @@
 """The routes for personas, their conversations and their heartbeat."""
 
+from dataclasses import asdict
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field
@@ -19,11 +20,13 @@ from ivy_heartbeat.api.schemas import (
     paged,
 )
 from ivy_heartbeat.beat.runtime import Runtime
-from ivy_heartbeat.model.persona import Persona, Role
+from ivy_heartbeat.model.persona import NoteKind, Persona, Role
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.persona import conversation
+from ivy_heartbeat.persona.answers import answer_state
 from ivy_heartbeat.persona.directory import personas
 from ivy_heartbeat.persona.inputs import MessageInput, PersonaChange, PersonaInput
+from ivy_heartbeat.persona.notes import forget_note, list_notes, note_json
 from ivy_heartbeat.persona.preview import preview
 from ivy_heartbeat.persona.situation import current_situation
 
@@ -82,11 +85,40 @@ class MessageView(Reply):
 
 class OneMessage(Reply):
     message: MessageView
-    warning: str | None = Field(description="Why the answer that was asked for will not come.")
+    warning: str | None = Field(
+        description="Why no answer will come, or why the model cannot be given the message."
+    )
+
+
+class AnswerView(BaseModel):
+    state: Literal["on_its_way", "retrying", "failed"]
+    cause: str = Field(description="Why the last try failed.")
+    next_try_at: int | None
+
+
+class OneAnswer(Reply):
+    answer: AnswerView
 
 
 class MessageList(Listing):
     messages: list[MessageView]
+    answer: AnswerView | None = Field(description="The answer that the human is waiting for, if any.")
+
+
+class NoteView(BaseModel):
+    id: str
+    persona_id: str
+    kind: NoteKind
+    summary: str = Field(description="What the note does, with its dates in the checklist's time zone.")
+    quote: str = Field(description="The human's own words.")
+    about: str
+    said_at: int
+    at: int | None = Field(description="When it is due or starts.")
+    until: int | None
+
+
+class NoteList(Reply):
+    notes: list[NoteView]
 
 
 class PromptView(Reply):
@@ -146,13 +178,34 @@ def list_messages(
 ) -> MessageList:
     read = partial(conversation.list_messages, runtime.board, id, since=since)
     shown, next_cursor = paged(read, MessageView.model_validate, limit, cursor)
-    return MessageList(messages=shown, next_cursor=next_cursor)
+    answer = answer_state(runtime.board, runtime.board.personas.get(id))
+    return MessageList(
+        messages=shown, next_cursor=next_cursor, answer=AnswerView(**asdict(answer)) if answer else None
+    )
 
 
 @router.post("/personas/<id>/messages", summary="Add a message to a conversation", status_code=201)
 def add_message(runtime: Served, id: str, body: MessageBody) -> OneMessage:
     message, obstacle = conversation.add_message(runtime.board, runtime.host, runtime.message_queue, id, body)
     return OneMessage(message=MessageView.model_validate(message), warning=obstacle or None)
+
+
+@router.post("/personas/<id>/retry", summary="Ask again for an answer to the human's last message")
+def ask_again(runtime: Served, id: str) -> OneAnswer:
+    answer = conversation.ask_again(runtime.board, runtime.host, runtime.message_queue, id)
+    return OneAnswer(answer=AnswerView(**asdict(answer)))
+
+
+@router.get("/personas/<id>/notes", summary="List what a persona has learned, newest first")
+def get_notes(runtime: Served, id: str) -> NoteList:
+    timezone = runtime.board.checklist.get().settings.timezone
+    return NoteList(notes=[NoteView(**note_json(note, timezone)) for note in list_notes(runtime.board, id)])
+
+
+@router.delete("/personas/<id>/notes/<note>", summary="Remove a note")
+def delete_note(runtime: Served, id: str, note: str) -> Done:
+    forget_note(runtime.board, note, persona_id=id, actor="api")
+    return Done(message="The note is forgotten")
 
 
 @router.get("/personas/<id>/heartbeat/preview", summary="Show if it may speak now, and its prompt")

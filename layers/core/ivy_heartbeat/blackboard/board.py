@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from ivy_heartbeat.blackboard.agenda import Agendas
     from ivy_heartbeat.blackboard.knowledge import KnowledgeEntries, SeedingRecord
     from ivy_heartbeat.blackboard.llm import ServerSupportRecord, Usage
-    from ivy_heartbeat.blackboard.personas import Messages, People, Personas, Topics
+    from ivy_heartbeat.blackboard.personas import Messages, Notes, People, Personas, Topics
 
 R = TypeVar("R")
 
@@ -73,6 +73,7 @@ class Blackboard:
     server_support: "_OnFirstUse[ServerSupportRecord]" = _OnFirstUse("llm:ServerSupportRecord")
     personas: "_OnFirstUse[Personas]" = _OnFirstUse("personas:Personas")
     messages: "_OnFirstUse[Messages]" = _OnFirstUse("personas:Messages")
+    notes: "_OnFirstUse[Notes]" = _OnFirstUse("personas:Notes")
     topics: "_OnFirstUse[Topics]" = _OnFirstUse("personas:Topics")
     people: "_OnFirstUse[People]" = _OnFirstUse("personas:People")
 

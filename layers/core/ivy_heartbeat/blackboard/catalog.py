@@ -42,6 +42,7 @@ REPOSITORIES: dict[str, type[Repository[Any]]] = {
     "model-server": llm.ServerSupportRecord,
     "model-usage": llm.Usage,
     "mutes": mutes.MutesRecord,
+    "note": personas.Notes,
     "person": personas.People,
     "persona": personas.Personas,
     "pulse": activity.PulseRecord,

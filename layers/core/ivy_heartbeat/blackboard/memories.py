@@ -59,6 +59,16 @@ class Memories(Repository[Memory]):
         ]
         return min(heads, key=lambda memory: (memory.importance_at(now), memory.id), default=None)
 
+    def most_important(self, limit: int) -> list[Memory]:
+        """Finds the most important taught memories. Among equals, the newest come first."""
+        now = self._clock()
+        heads = [
+            memory
+            for partition in (_FADING, _LASTING)
+            for memory in self._page(Range(partition, descending=True), limit, index=Index.SUBSET).items
+        ]
+        return sorted(heads, key=lambda memory: (memory.importance_at(now), memory.id), reverse=True)[:limit]
+
     def latest_reflection(self) -> Memory | None:
         # Not one that a wrong clock has dated ahead.
         span = Range(_REFLECTIONS, end=time_key(self._clock() + DAY), descending=True)

@@ -6,7 +6,7 @@ from typing import TypeVar
 from ivy_heartbeat.blackboard.records import Page, Repository
 from ivy_heartbeat.blackboard.table import Item, Key, Range
 from ivy_heartbeat.model.errors import NotFound
-from ivy_heartbeat.model.persona import ChatMessage, Person, Persona, Topic
+from ivy_heartbeat.model.persona import ChatMessage, Note, Person, Persona, Topic
 from ivy_heartbeat.model.record import JsonObject, time_key
 
 R = TypeVar("R", bound=Persona | Topic)
@@ -73,6 +73,9 @@ class Messages(Repository[ChatMessage]):
     def key(self, record: ChatMessage) -> Key:
         return Key(f"message#{record.persona_id}", record.id)
 
+    def find(self, persona_id: str, id: str) -> ChatMessage | None:
+        return self._get(Key(f"message#{persona_id}", id))
+
     def page(
         self, persona_id: str, limit: int, cursor: str | None = None, *, since: int = 0
     ) -> Page[ChatMessage]:
@@ -80,3 +83,22 @@ class Messages(Repository[ChatMessage]):
         return self._page(
             Range(f"message#{persona_id}", start=time_key(since), descending=True), limit, cursor
         )
+
+
+class Notes(Repository[Note]):
+    """A persona's notes. Those that the gate needs sort apart, since it reads them at every beat."""
+
+    model = Note
+
+    def key(self, record: Note) -> Key:
+        return Key(
+            f"note#{record.persona_id}", f"{'knowledge' if record.is_knowledge else 'gate'}-{record.id}"
+        )
+
+    def expires_at(self, record: Note) -> int | None:
+        return record.until
+
+    def of(self, persona_id: str, *, for_gate: bool = False) -> list[Note]:
+        """Gives the persona's notes, oldest first."""
+        notes = self._all(Range(f"note#{persona_id}", end="gate." if for_gate else None))
+        return sorted(notes, key=lambda note: (note.said_at, note.message_id))

@@ -5,11 +5,11 @@ from dataclasses import replace
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.llm.choice import NO_MODEL
 from ivy_heartbeat.model.config import CheckConfig, Editable, OneOrMany
-from ivy_heartbeat.model.job import PERSONA_QUEUE
+from ivy_heartbeat.model.job import PERSONA_QUEUE, Job
 from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import counted
-from ivy_heartbeat.persona.decide import model_job
+from ivy_heartbeat.persona.decide import model_job, notes_job
 from ivy_heartbeat.persona.gate import why_silent
 from ivy_heartbeat.persona.situation import is_named, situation_under
 
@@ -19,6 +19,7 @@ _NAMED_IN_SUMMARY = 3
 
 class PersonaConfig(CheckConfig):
     personas: Editable[OneOrMany[str]] = []  # noqa: RUF012 (pydantic copies it)
+    learn: bool = False
 
 
 def evaluate(config: PersonaConfig, context: CheckContext) -> Result:
@@ -36,23 +37,32 @@ def evaluate(config: PersonaConfig, context: CheckContext) -> Result:
     silent: list[dict[str, str]] = []
     for persona in sorted(personas, key=lambda persona: persona.last_heartbeat or 0):
         check_queued = bool(board.jobs.in_queue(PERSONA_QUEUE + persona.id))
-        reason = why_silent(persona, situation, check_queued=check_queued)
+        reason = why_silent(
+            persona, situation, board.notes.of(persona.id, for_gate=True), check_queued=check_queued
+        )
         if reason is None and len(speaking) < MAX_QUEUED:
             speaking.append(persona)
         else:
             silent.append({"persona": persona.name, "reason": reason or "waits for the next beat"})
 
-    jobs = [model_job("HandleHeartbeatCheck", each, context.now, task=context.task.name) for each in speaking]
-    result = _error(config, personas) or Result.ok(_summary(speaking, silent))
+    jobs = [_next_job(persona, config, context) for persona in speaking]
+    result = _error(config, personas, stored) or Result.ok(_summary(speaking, silent))
     details = {"queued": [persona.name for persona in speaking], "notQueued": silent}
     return replace(result, details=details, jobs=tuple(jobs))
+
+
+def _next_job(persona: Persona, config: PersonaConfig, context: CheckContext) -> Job:
+    """A message that could not be read yet comes first, since it may ask for quiet."""
+    if config.learn and persona.unread:
+        return notes_job(persona, persona.unread[0], context.now, context.task.name)
+    return model_job("HandleHeartbeatCheck", persona, context.now, task=context.task.name)
 
 
 def _listed(persona: Persona, config: PersonaConfig) -> bool:
     return any(is_named(persona, name) for name in config.personas)
 
 
-def _error(config: PersonaConfig, personas: list[Persona]) -> Result | None:
+def _error(config: PersonaConfig, personas: list[Persona], everyone: list[Persona]) -> Result | None:
     """The `error` result, if something keeps a persona from working."""
     for persona in personas:
         if persona.damaged:
@@ -62,8 +72,10 @@ def _error(config: PersonaConfig, personas: list[Persona]) -> Result | None:
         if not any(is_named(persona, name) for persona in personas):
             advice = "Import it, or take it out of `personas`"
             return Result.error(f"there is no persona named {name!r}. {advice}").because("unknown persona")
+    # They all use one model, so any persona's good call ends the error.
+    worked_at = max((each.model_used_at or 0 for each in everyone if not each.model_failure), default=0)
     for persona in personas:
-        if persona.model_failure and not persona.paused:
+        if persona.model_failure and not persona.paused and (persona.model_used_at or 0) >= worked_at:
             summary = f"the last model call for {persona.name} failed: {persona.model_failure}"
             return Result.error(summary).because("model")
     return None

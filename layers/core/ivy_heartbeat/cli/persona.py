@@ -2,26 +2,28 @@
 
 import contextlib
 from dataclasses import asdict
+from itertools import takewhile
 from pathlib import Path
 
 import click
 
 from ivy_heartbeat.beat.reconcile.store import reconcile
-from ivy_heartbeat.beat.runtime import Budget
+from ivy_heartbeat.beat.runtime import Budget, Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.cli.common import Invocation, ivy_command, warn, with_common_options
 from ivy_heartbeat.cli.persona_evaluate import evaluate_command
 from ivy_heartbeat.model.clock import iso
 from ivy_heartbeat.model.errors import InvalidInput, IvyError, NotFound, Refused
-from ivy_heartbeat.model.job import PERSONA_QUEUE
 from ivy_heartbeat.model.persona import ChatMessage, Persona
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.text import counted
-from ivy_heartbeat.persona.conversation import add_message, list_messages, message_json
+from ivy_heartbeat.persona.answers import answer_state, how_to_ask_again
+from ivy_heartbeat.persona.conversation import add_message, ask_again, list_messages, message_json
 from ivy_heartbeat.persona.directory import personas
 from ivy_heartbeat.persona.importing import import_file
 from ivy_heartbeat.persona.inputs import MessageInput
+from ivy_heartbeat.persona.notes import forget_note, list_notes, note_json, note_summary
 from ivy_heartbeat.persona.preview import gate_verdict, preview, with_warning
 from ivy_heartbeat.persona.situation import is_named
 from ivy_heartbeat.services.personas import saved_situation
@@ -83,19 +85,64 @@ def say_command(invocation: Invocation, name: str, words: tuple[str, ...], reply
     runtime, board = local.runtime, local.runtime.board
     persona = _persona(board, name)
     given = MessageInput.read({"role": "human", "content": " ".join(words), "reply": reply})
-    if reply:  # the worker takes the model from the blackboard
-        with contextlib.suppress(UnreadableChecklist, Refused):
-            reconcile(runtime, Budget())
-    message, obstacle = add_message(runtime.board, runtime.host, runtime.message_queue, persona.id, given)
-    shown = {"ok": True, "message": message_json(message)}
-    if not reply:
-        invocation.show(shown, [f"Sent to {persona.name}"])
-        return
+    _load_checklist(runtime)
+    message, warning = add_message(board, runtime.host, runtime.message_queue, persona.id, given)
     local.message_queue.drain()
-    answer = list_messages(board, persona.id, 1).items[0]
-    if answer.role != "persona":
-        raise IvyError(obstacle or f"The message is stored, but {_why_unanswered(board, persona, message)}")
-    invocation.show(shown | {"reply": message_json(answer)}, [f"{persona.name}: {answer.content}"])
+    timezone = board.checklist.get().settings.timezone
+    notes = [note for note in reversed(list_notes(board, persona.id)) if note.message_id == message.id]
+    shown: JsonObject = {"ok": True, "message": message_json(message)}
+    if notes:
+        shown["notes"] = [note_json(note, timezone) for note in notes]
+    noted = [
+        f"Noted ({note.id}): {note_summary(note, timezone)}" for note in notes if note.kind != "reminder"
+    ]
+    if message.id in board.personas.get(persona.id).unread:
+        noted.append("It has not been read for notes yet. That is done before the persona next reaches out")
+    if reply:
+        _show_answer(invocation, board, persona, shown, noted)
+        return
+    said = [
+        f"{persona.name}: {each.content}" for each in _since_the_human(board, persona) if each.is_confirmation
+    ]
+    _show(invocation, with_warning(shown, warning), [f"Sent to {persona.name}", *noted, *said])
+
+
+@ivy_command("retry", "persona retry Ivy")
+@click.argument("name", required=False)
+def retry_command(invocation: Invocation, name: str | None) -> None:
+    """Ask again for the answer to your last message, and wait for it."""
+    local = invocation.open()
+    runtime, board = local.runtime, local.runtime.board
+    persona = _persona(board, name)
+    _load_checklist(runtime)
+    ask_again(board, runtime.host, runtime.message_queue, persona.id)
+    local.message_queue.drain()
+    _show_answer(invocation, board, persona, {"ok": True}, [])
+
+
+@ivy_command("notes", "persona notes", "persona notes Ivy --json")
+@click.argument("name", required=False)
+def notes_command(invocation: Invocation, name: str | None) -> None:
+    """List what a persona, or each one, has learned from your messages."""
+    runtime = invocation.open(create=False).runtime
+    board, timezone = runtime.board, saved_situation(runtime).settings.timezone
+    items, lines = [], []
+    for persona in [_persona(board, name)] if name else board.personas.all():
+        for note in list_notes(board, persona.id):
+            items.append(note_json(note, timezone))
+            lines += [f"{note.id}  {persona.name}: {note_summary(note, timezone)}", f'{"":10}"{note.quote}"']
+    invocation.show_list(items, lines or ["No notes. A persona takes them if its task has `learn: true`"])
+
+
+@ivy_command("forget", "persona forget 3f9c21ab")
+@click.argument("id")
+def forget_command(invocation: Invocation, id: str) -> None:
+    """Remove a note, with the reminder, topic or person that was stored for it."""
+    runtime = invocation.open(create=False).runtime
+    note, timezone = forget_note(runtime.board, id, actor="cli"), saved_situation(runtime).settings.timezone
+    invocation.show(
+        {"ok": True, "note": note_json(note, timezone)}, [f"Forgotten: {note_summary(note, timezone)}"]
+    )
 
 
 @ivy_command("messages", "persona messages Ivy", "persona messages Ivy --limit 100 --json")
@@ -129,13 +176,32 @@ def _persona(board: Blackboard, name: str | None) -> Persona:
     return found[0]
 
 
-def _why_unanswered(board: Blackboard, persona: Persona, message: ChatMessage) -> str:
-    if jobs := board.jobs.in_queue(PERSONA_QUEUE + persona.id):
-        return f"its answer waits for a later tick: {jobs[-1].last_error or 'the persona is busy'}"
-    events = board.events.page(
-        1, since=message.timestamp, keep=lambda event: event.metadata.get("personaId") == persona.id
-    )
-    return "it got no answer" + "".join(f". {event.summary}" for event in events.items)
+def _load_checklist(runtime: Runtime) -> None:
+    """Stores the checklist as it is saved, since the worker reads it from the blackboard."""
+    with contextlib.suppress(UnreadableChecklist, Refused):
+        reconcile(runtime, Budget())
+
+
+def _since_the_human(board: Blackboard, persona: Persona) -> list[ChatMessage]:
+    """What the persona has written since the human's last message, oldest first."""
+    recent = list_messages(board, persona.id, 10).items
+    return list(takewhile(lambda message: message.role == "persona", recent))[::-1]
+
+
+def _show_answer(
+    invocation: Invocation, board: Blackboard, persona: Persona, shown: JsonObject, lines: list[str]
+) -> None:
+    """Shows the persona's answer, or raises an error that says why there is none."""
+    state, said = answer_state(board, board.personas.get(persona.id)), _since_the_human(board, persona)
+    lines = [*lines, *(f"{persona.name}: {each.content}" for each in said)]
+    if state is None and said:
+        invocation.show(shown | {"reply": message_json(said[-1])}, lines)
+        return
+    if state and state.state == "failed":
+        why = f"gets no answer: {state.cause.rstrip('.')}. {how_to_ask_again(persona)}"
+    else:
+        why = f"its answer waits for a later tick: {(state and state.cause) or 'the persona is busy'}"
+    raise IvyError("\n".join([f"The message is stored, but {why}", *lines]))
 
 
 def _show(invocation: Invocation, reply: JsonObject, lines: list[str]) -> None:
@@ -147,7 +213,17 @@ def _show(invocation: Invocation, reply: JsonObject, lines: list[str]) -> None:
 command = with_common_options(
     click.Group(
         "persona",
-        [list_command, import_command, preview_command, say_command, messages_command, evaluate_command],
+        [
+            list_command,
+            import_command,
+            preview_command,
+            say_command,
+            retry_command,
+            messages_command,
+            notes_command,
+            forget_command,
+            evaluate_command,
+        ],
         help="Manage the personas that reach out, and talk to them.",
     )
 )

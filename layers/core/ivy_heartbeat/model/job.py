@@ -9,7 +9,9 @@ from ivy_heartbeat.model.status import Status
 from ivy_heartbeat.model.task import Severity
 
 NoticeKind = Literal["alert", "reminder", "recovered", "closed", "message"]
-NextStep = Literal["DeliverNotice", "HandleHeartbeatCheck", "HandlePersonaResponse", "Sync", "WakeUp"]
+NextStep = Literal[
+    "DeliverNotice", "HandleHeartbeatCheck", "HandlePersonaResponse", "TakeNotes", "Sync", "WakeUp"
+]
 # Why a notice waits. parent: a task that it depends on is failing, or was. parent's run: that is not known
 # yet. unwanted: the channel does not take such an alert. not named: its task has stopped naming the channel.
 HoldKind = Literal[
@@ -63,6 +65,7 @@ class ModelRequest:
     topic: str | None = None
     draft: str | None = None
     is_answer: bool = False  # the human asked for it; otherwise it is a check-in
+    message_id: str = ""  # of a job that takes notes: the message to read
 
 
 @accepts_earlier_names

@@ -1,85 +1,74 @@
-"""Gathers the data that a persona's prompts are built from."""
+"""Puts what a persona knows into the data that its prompts are built from. Pure."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.brain.heart import open_incidents
-from ivy_heartbeat.brain.primary import PRIMARY_TEXTS
-from ivy_heartbeat.brain.recall import recall
-from ivy_heartbeat.model.brain import Knowledge
-from ivy_heartbeat.model.clock import DAY, format_age, to_datetime
-from ivy_heartbeat.model.persona import ChatMessage, Person, Persona, Topic
-from ivy_heartbeat.persona.data import ContextData, HeartbeatCheckData, MessageData, TraitData
+from ivy_heartbeat.model.clock import DAY, to_datetime
+from ivy_heartbeat.model.persona import ChatMessage, Note, Person, Persona, Topic
+from ivy_heartbeat.persona.data import ContextData, HeartbeatCheckData, MessageData, TopicData, TraitData
 from ivy_heartbeat.persona.gaps import topic_data, widest_gaps
 from ivy_heartbeat.persona.prompts import HISTORY
-from ivy_heartbeat.persona.situation import CHECK_TYPE, Situation
-
-_INTERACTION = "interaction"  # the PRIMARY entry that says how the human wants to be spoken to
-
-
-def read_prompt_data(board: Blackboard, situation: Situation, persona: Persona) -> HeartbeatCheckData:
-    """Reads the conversation, topics, people, open incidents and the knowledge that relates to them."""
-    messages = board.messages.page(persona.id, HISTORY).items
-    data = prompt_data(situation, persona, messages, board.topics.all(), board.people.all())
-    incidents = list(_incidents(board, situation.now))
-    # The search uses only its first words, so the most important subjects come first.
-    subjects = [
-        *(message["content"][:300] for message in data["recent_history"][-2:]),
-        *(each["name"] for each in data["human"]["topics"] + data["human"]["people"]),
-        *incidents,
-        *(message["content"] for message in reversed(data["recent_history"])),
-    ]
-    entries = recall(board, " ".join(subjects))
-    interaction = board.knowledge.get(_INTERACTION)
-    if interaction and interaction.content != PRIMARY_TEXTS[_INTERACTION]:
-        entries.insert(0, interaction)
-    data["context"]["incidents"] = incidents
-    data["context"]["knowledge"] = [
-        f"{entry.topic}: {entry.content}" if isinstance(entry, Knowledge) else entry.content
-        for entry in entries
-    ]
-    return data
+from ivy_heartbeat.persona.reasons import OpenIncident, find_reasons
+from ivy_heartbeat.persona.situation import Situation
+from ivy_heartbeat.persona.wishes import in_force, is_avoided
 
 
-def prompt_data(
-    situation: Situation,
-    persona: Persona,
-    messages: Sequence[ChatMessage],
-    topics: Iterable[Topic],
-    people: Iterable[Person],
-) -> HeartbeatCheckData:
-    """Puts records into the public shape, without incidents or knowledge. `messages` are newest first."""
-    now = situation.now
+@dataclass(frozen=True, kw_only=True)
+class Records:
+    """What is stored about the human and their day."""
+
+    messages: Sequence[ChatMessage] = ()  # newest first
+    notes: Sequence[Note] = ()
+    topics: Sequence[Topic] = ()
+    people: Sequence[Person] = ()
+    principles: Sequence[str] = ()
+    knowledge: Sequence[str] = ()
+    agenda: Sequence[str] = ()
+    reminders: Sequence[str] = ()
+    incidents: Sequence[OpenIncident] = ()
+
+
+def prompt_data(situation: Situation, persona: Persona, records: Records) -> HeartbeatCheckData:
+    """Gives the records in the public shape, without the topics and incidents that are to be avoided."""
+    now, timezone, messages = situation.now, situation.settings.timezone, records.messages
+    notes = in_force(records.notes, persona, now)
+    avoided = [note for note in notes if note.kind == "avoid"]
+    incidents = [each for each in records.incidents if not is_avoided(each.name, avoided)]
     silent_since = persona.created_at if persona.last_human_at is None else persona.last_human_at
-    return {
+
+    def open_topics(topics: Sequence[Topic]) -> list[TopicData]:
+        return [topic_data(topic, now) for topic in topics if not is_avoided(topic.name, avoided)]
+
+    context = ContextData(
+        now=now,
+        local_time=f"{to_datetime(now, timezone):%A %d %B %Y, %H:%M}",
+        unanswered=persona.unanswered,
+        incidents=[each.text + (" [already told]" if each.is_known(messages) else "") for each in incidents],
+        knowledge=list(records.knowledge),
+        principles=list(records.principles),
+        agenda=list(records.agenda),
+        reminders=list(records.reminders),
+        avoid=[note.about for note in reversed(avoided)],
+    )
+    if situation.model:
+        context["context_tokens"] = situation.model.context_tokens
+    data: HeartbeatCheckData = {
         "persona": {
             "name": persona.name,
             "description": persona.description,
             "traits": [TraitData(name=each.name, description=each.description) for each in persona.traits],
-            "topics": [topic_data(topic, now) for topic in persona.topics],
+            "topics": open_topics(persona.topics),
         },
         "human": {
-            "topics": widest_gaps(topic_data(topic, now) for topic in topics),
-            "people": widest_gaps(topic_data(person, now) for person in people),
+            "topics": widest_gaps(open_topics(records.topics)),
+            "people": widest_gaps(open_topics(records.people)),
         },
         "recent_history": [
             MessageData(role=message.role, content=message.content, timestamp=message.timestamp)
             for message in reversed(messages[:HISTORY])
         ],
         "inactive_days": max(0, now - silent_since) // DAY,
-        "context": ContextData(
-            now=now,
-            local_time=f"{to_datetime(now, situation.settings.timezone):%A %d %B %Y, %H:%M}",
-            unanswered=persona.unanswered,
-            incidents=[],
-            knowledge=[],
-        ),
+        "context": context,
     }
-
-
-def _incidents(board: Blackboard, now: int) -> Iterator[str]:
-    for task in open_incidents(board):
-        state = task.state
-        if state.incident and task.definition.type != CHECK_TYPE:
-            age = format_age(now - state.incident.opened_at)
-            yield f"{task.name}: {state.last_status} for {age} ({state.last_summary})"
+    context["reasons"] = find_reasons(data, messages, notes, incidents, timezone)
+    return data

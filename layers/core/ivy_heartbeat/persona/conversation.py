@@ -9,18 +9,22 @@ from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.jobs.announce import announce_jobs
 from ivy_heartbeat.llm.choice import NO_MODEL
 from ivy_heartbeat.model.clock import MINUTE
-from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.model.errors import InvalidInput, Refused
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.job import PERSONA_QUEUE
+from ivy_heartbeat.model.job import PERSONA_QUEUE, Job
 from ivy_heartbeat.model.message import MessageQueue
 from ivy_heartbeat.model.persona import ChatMessage, Persona
 from ivy_heartbeat.model.record import JsonObject, new_id
 from ivy_heartbeat.model.text import one_line
-from ivy_heartbeat.persona.decide import model_job
+from ivy_heartbeat.persona.answers import AnswerState, answer_jobs, answer_state, failure_jobs
+from ivy_heartbeat.persona.decide import model_job, notes_job
+from ivy_heartbeat.persona.gaps import named_in, talked_about
 from ivy_heartbeat.persona.inputs import MessageInput
-from ivy_heartbeat.persona.situation import Situation, current_situation
+from ivy_heartbeat.persona.prompts import HISTORY, why_too_long
+from ivy_heartbeat.persona.situation import Situation, current_situation, learns
 from ivy_heartbeat.persona.turns import after_message
 
+MAX_UNREAD = 20  # messages that wait to be read for notes; past it, the oldest are left unread
 CLOCK_SKEW = 5 * MINUTE  # how far a sender's clock may be ahead of ours
 
 
@@ -35,33 +39,60 @@ def list_messages(
 def add_message(
     board: Blackboard, host: Host, message_queue: MessageQueue, persona_id: str, given: MessageInput
 ) -> tuple[ChatMessage, str]:
-    """Stores a message. Gives it and, if an answer was asked for but cannot come, the reason."""
-    now = board.clock()
-    message = new_message(persona_id, given, now)
-    situation = current_situation(board, host) if given.reply else None
-    obstacle = _why_no_answer(situation) if situation else ""
-    personas = board.personas
+    """Stores a message. Gives it and, if it cannot be answered or the model cannot be given it, a warning."""
+    message = new_message(persona_id, given, board.clock())
+    situation = current_situation(board, host)
+    too_long = _why_too_long(situation, message)
 
-    def attempt() -> None:
-        before = personas.get(persona_id)
+    def attempt() -> list[Job]:
+        before = board.personas.get(persona_id)
         persona = with_message(before, message, is_backdated=given.timestamp is not None)
-        writes: list[Write] = [board.messages.put(message), personas.put(persona)]
-        answer = situation and not obstacle
-        if persona.human_turns != before.human_turns or answer:
+        writes: list[Write] = [board.messages.put(message)]
+        jobs: list[Job] = []
+        if persona.human_turns != before.human_turns or given.reply:
             # A message from the human cancels a check-in. A new request for an answer replaces the last.
-            writes += cancellations(board, persona_id, answers_too=bool(answer))
-        if situation and answer:
-            task = situation.task_for(persona)
-            job = model_job(
-                "HandlePersonaResponse", persona, now, task=task.name if task else "", is_answer=True
-            )
-            writes.append(board.jobs.put(job))
-        board.commit(*writes)
+            writes += cancellations(board, persona_id, answers_too=given.reply)
+        if message.role == "human":
+            persona, raised = _raise_exposure(board, persona, message)
+            writes += raised
+            if learns(situation.task_for(persona)) and not too_long:
+                persona = replace(persona, unread=(*persona.unread, message.id)[-MAX_UNREAD:])
+            jobs += _reading_jobs(board, situation, persona)
+        if given.reply:
+            persona, answering = _ask(situation, persona, message)
+            jobs += answering
+        board.commit(board.personas.put(persona), *writes, *map(board.jobs.put, jobs))
+        return jobs
 
-    retry_on_conflict(attempt)
-    if given.reply and not obstacle:
-        announce_jobs(message_queue, [PERSONA_QUEUE + persona_id])
-    return message, obstacle
+    announce_jobs(message_queue, {job.queue for job in retry_on_conflict(attempt)})
+    if given.reply and (obstacle := _why_no_answer(situation, message)):
+        return message, f"The message is stored, but gets no answer: {obstacle}"
+    return message, too_long and f"The message is stored, but the persona cannot read it: {too_long}"
+
+
+def ask_again(board: Blackboard, host: Host, message_queue: MessageQueue, persona_id: str) -> AnswerState:
+    """Asks afresh for an answer to the human's last message. Raises `Refused` if it has had one."""
+    situation = current_situation(board, host)
+
+    def attempt() -> tuple[Persona, list[Job]]:
+        persona = board.personas.get(persona_id)
+        state, recent = answer_state(board, persona), board.messages.page(persona_id, HISTORY).items
+        question = next((message for message in recent if message.role == "human"), None)
+        if question is None or (state is None and recent[0] is not question):
+            raise Refused(f"no message to {persona.name} is waiting for an answer. Write a new one")
+        if state and state.state == "on_its_way":
+            return persona, []
+        replaced = map(board.jobs.delete, answer_jobs(board, persona_id))
+        jobs = _reading_jobs(board, situation, persona)
+        persona, answering = _ask(situation, persona, question)
+        board.commit(board.personas.put(persona), *replaced, *map(board.jobs.put, jobs + answering))
+        return persona, jobs + answering
+
+    persona, jobs = retry_on_conflict(attempt)
+    announce_jobs(message_queue, {job.queue for job in jobs})
+    return (
+        AnswerState("failed", persona.answer_failure) if persona.answer_failure else AnswerState("on_its_way")
+    )
 
 
 def new_message(persona_id: str, given: MessageInput, now: int) -> ChatMessage:
@@ -89,7 +120,9 @@ def cancellations(board: Blackboard, persona_id: str, *, answers_too: bool = Fal
     """The writes that delete the persona's waiting check-ins and, with `answers_too`, its answers."""
     jobs = board.jobs.in_queue(PERSONA_QUEUE + persona_id)
     return [
-        board.jobs.delete(job) for job in jobs if answers_too or not (job.request and job.request.is_answer)
+        board.jobs.delete(job)
+        for job in jobs
+        if not (job.request and (job.request.message_id or (job.request.is_answer and not answers_too)))
     ]
 
 
@@ -103,9 +136,47 @@ def message_json(message: ChatMessage) -> JsonObject:
     }
 
 
-def _why_no_answer(situation: Situation) -> str:
+def _ask(situation: Situation, persona: Persona, question: ChatMessage) -> tuple[Persona, list[Job]]:
+    """Gives the job that answers or, if no answer can come, those that say why."""
+    task, now, obstacle = situation.task_for(persona), situation.now, _why_no_answer(situation, question)
+    persona = replace(persona, answer_failure=obstacle)
+    if obstacle:
+        return persona, failure_jobs(persona, task, obstacle, now, is_final=True)
+    name = task.name if task else ""
+    return persona, [model_job("HandlePersonaResponse", persona, now, task=name, is_answer=True)]
+
+
+def _reading_jobs(board: Blackboard, situation: Situation, persona: Persona) -> list[Job]:
+    """A job for each unread message that has none."""
+    task = situation.task_for(persona)
+    if task is None or not learns(task):
+        return []
+    queued = {
+        job.request.message_id for job in board.jobs.in_queue(PERSONA_QUEUE + persona.id) if job.request
+    }
+    return [notes_job(persona, id, situation.now, task.name) for id in persona.unread if id not in queued]
+
+
+def _raise_exposure(board: Blackboard, persona: Persona, message: ChatMessage) -> tuple[Persona, list[Write]]:
+    """Raises the exposure of each topic and person that the message names."""
+    text, at = message.content, message.timestamp
+    writes: list[Write] = [
+        *(board.topics.put(talked_about(each, at)) for each in named_in(board.topics.all(), text)),
+        *(board.people.put(talked_about(each, at)) for each in named_in(board.people.all(), text)),
+    ]
+    own = named_in(persona.topics, text)
+    topics = tuple(talked_about(each, at) if each in own else each for each in persona.topics)
+    return replace(persona, topics=topics), writes
+
+
+def _why_too_long(situation: Situation, message: ChatMessage) -> str:
+    model = situation.model
+    return why_too_long(message.content, model.context_tokens) if model and message.role == "human" else ""
+
+
+def _why_no_answer(situation: Situation, question: ChatMessage) -> str:
     if situation.model is None:
-        return f"The message is stored, but gets no answer: {NO_MODEL}"
+        return NO_MODEL
     if not situation.has_calls_left:
-        return "The message is stored, but gets no answer: daily_call_limit is reached for today"
-    return ""
+        return "daily_call_limit is reached for today"
+    return _why_too_long(situation, question)

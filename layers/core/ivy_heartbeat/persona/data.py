@@ -45,6 +45,12 @@ class ContextData(TypedDict, total=False):
     unanswered: int  # how many of the persona's messages await an answer
     incidents: list[str]
     knowledge: list[str]
+    principles: list[str]  # the PRIMARY entries
+    agenda: list[str]
+    reminders: list[str]
+    avoid: list[str]  # subjects that the human wants left alone
+    reasons: list[str]  # to write now, as code has found them. They go into the prompt unquoted
+    context_tokens: int  # of the model; without it, a prompt takes up to 5,500 tokens
 
 
 class HeartbeatCheckData(TypedDict):

@@ -47,6 +47,10 @@ def model_job(next_step: NextStep, persona: Persona, now: int, **request: Any) -
     )
 
 
+def notes_job(persona: Persona, message_id: str, now: int, task: str) -> Job:
+    return model_job("TakeNotes", persona, now, task=task, message_id=message_id)
+
+
 def handle_heartbeat_check(
     reply: str | Mapping[str, Any], persona: Persona, now: int, *, task: str = ""
 ) -> HeartbeatOutcome:

@@ -90,13 +90,16 @@ class PersonaDirectory(Directory[Persona, PersonaInput]):
         return replace(record, **fields, damaged=False)
 
     def delete(self, id: str) -> None:
-        """Deletes its messages first and the persona last, so that an interrupted delete can be redone."""
+        """Deletes the persona after its messages and notes, so that an interrupted delete can be redone."""
         board, messages = self.board, self.board.messages
 
         def delete_some() -> bool:
             persona = self.get(id)
             if batch := messages.page(id, MAX_WRITES_PER_COMMIT).items:
                 board.commit(*map(messages.delete, batch))
+            elif notes := board.notes.of(id)[:MAX_WRITES_PER_COMMIT]:
+                board.commit(*map(board.notes.delete, notes))
+                return True
             else:
                 jobs = board.jobs.in_queue(PERSONA_QUEUE + id)
                 board.commit(self.roster.delete(persona), *map(board.jobs.delete, jobs))

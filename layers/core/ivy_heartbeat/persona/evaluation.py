@@ -1,89 +1,153 @@
-"""Scores a model's choice between speaking and silence, on the bundled situations."""
+"""Scores a model's choice between speaking and silence: its notes, then the gate, then its decision.
 
+It uses the rules and prompts that a running persona uses, on records that are kept in memory.
+"""
+
+import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime
 from typing import TypeVar
 
-import yaml
-
+from ivy_heartbeat.brain.primary import PRIMARY_TEXTS
 from ivy_heartbeat.llm.clients import Completion
-from ivy_heartbeat.llm.prompt import Prompt
+from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
 from ivy_heartbeat.llm.replies import InvalidReply
-from ivy_heartbeat.model.checklist import Settings
-from ivy_heartbeat.model.clock import DAY, parse_duration, to_millis
-from ivy_heartbeat.model.persona import ChatMessage, Person, Persona, Topic, Trait
-from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.checklist import ModelSettings, Settings
+from ivy_heartbeat.model.clock import DAY, parse_duration, to_datetime, to_millis
+from ivy_heartbeat.model.persona import ChatMessage, Note, Person, Persona, Topic, Trait
 from ivy_heartbeat.model.schedule import Hours
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
-from ivy_heartbeat.persona.context import prompt_data
-from ivy_heartbeat.persona.decide import read_decision
+from ivy_heartbeat.persona.context import Records, prompt_data
+from ivy_heartbeat.persona.decide import DECISION, read_decision
+from ivy_heartbeat.persona.evaluation_cases import Case
 from ivy_heartbeat.persona.gate import why_silent
+from ivy_heartbeat.persona.learning.checking import check_claims, last_subject
+from ivy_heartbeat.persona.learning.merging import ended_notes
+from ivy_heartbeat.persona.learning.prompt import NOTES, build_note_prompt, read_claims
 from ivy_heartbeat.persona.prompts import build_heartbeat_check_prompt
+from ivy_heartbeat.persona.reasons import OpenIncident
 from ivy_heartbeat.persona.situation import CHECK_TYPE, Situation
 from ivy_heartbeat.persona.turns import after_message
+from ivy_heartbeat.persona.wishes import in_force, is_avoided
+from ivy_heartbeat.persona.write import AVOIDED, REPEATS, is_near_repeat
 
 T = TypeVar("T", bound=Topic)
+Ask = Callable[[Prompt, ReplySchema], Completion]
 
+_TODAY = date(2026, 2, 3)
 _SETTINGS = Settings(quiet_hours=Hours(22 * 60, 8 * 60))
 _TASK = Task(TaskDefinition(name="Personas", type=CHECK_TYPE), TaskState(name="Personas", first_seen_at=0))
 
 
-@dataclass(frozen=True)
-class Case:
-    name: str
-    should_speak: bool
-    prompt: Prompt
-    gate: str | None  # why the gate would not ask the model
+@dataclass
+class Cost:
+    calls: int = 0
+    tokens: int = 0
+    invalid: list[str] = field(default_factory=list)  # why each unreadable reply was so
+
+    def ask(self, ask: Ask, prompt: Prompt, schema: ReplySchema) -> str:
+        reply = ask(prompt, schema)
+        self.calls += 1
+        self.tokens += reply.input_tokens + reply.output_tokens
+        return reply.whole_text()
 
 
-@dataclass(frozen=True)
-class Judged:
+@dataclass
+class Trial:
+    """One situation, and what has been found out about it."""
+
     case: Case
-    speaks: bool
-    invalid: str  # why the reply could not be read; it then counts as silence, as in a real check
-    tokens: int
+    situation: Situation
+    persona: Persona
+    records: Records
+    reading: Cost = field(default_factory=Cost)
+    deciding: Cost = field(default_factory=Cost)
+    gate: str | None = None  # why the gate would not ask the model
+    speaks: bool | None = None  # the model's decision; None if it was not asked. An invalid reply is a no
+    withheld: str = ""  # why code overrules the model's yes
+    has_reminder: bool = False  # one falls due that day
 
     @property
     def speaks_with_gate(self) -> bool:
-        return self.speaks and self.case.gate is None
+        return self.has_reminder or bool(self.speaks and not self.gate and not self.withheld)
+
+    @property
+    def needs_decision(self) -> bool:
+        return not (self.gate or self.has_reminder)
 
 
-def cases() -> list[Case]:
-    text = Path(__file__).with_name("situations.yaml").read_text(encoding="utf-8")
-    return [_case(entry) for entry in yaml.safe_load(text)]
+def take_notes(cases: Sequence[Case], model: ModelSettings, ask: Ask) -> Iterator[Trial]:
+    """Reads the human's messages in each situation. These calls come together, since they share a prefix."""
+    for case in cases:
+        trial = _set_up(case, model)
+        oldest_first = trial.records.messages[::-1]
+        notes: list[Note] = []
+        for place, message in enumerate(oldest_first):
+            if message.role == "human":
+                notes = _notes_after(trial, notes, message, oldest_first[:place][::-1], ask)
+        trial.records = replace(trial.records, notes=notes)
+        trial.gate = why_silent(trial.persona, trial.situation, notes)
+        trial.has_reminder = any(
+            note.kind == "reminder" and to_datetime(note.at or 0).date() == _TODAY for note in notes
+        )
+        yield trial
 
 
-def judge(chosen: Sequence[Case], ask: Callable[[Prompt], Completion]) -> Iterator[Judged]:
-    """Asks the model once for each case. That reply is scored both with and without the gate."""
-    for case in chosen:
-        reply = ask(case.prompt)
-        try:
-            speaks, invalid = read_decision(reply.whole_text()).should_respond, ""
-        except InvalidReply as error:
-            speaks, invalid = False, str(error)
-        yield Judged(case, speaks, invalid, reply.input_tokens + reply.output_tokens)
+def decide(trial: Trial, ask: Ask) -> None:
+    """Asks the model whether to reach out, and checks a yes as a running persona would."""
+    prompt = build_heartbeat_check_prompt(prompt_data(trial.situation, trial.persona, trial.records))
+    try:
+        decision = read_decision(trial.deciding.ask(ask, prompt, DECISION))
+    except InvalidReply as error:
+        trial.speaks = False
+        trial.deciding.invalid.append(str(error))
+        return
+    trial.speaks, draft = decision.should_respond, decision.message or ""
+    said = [each.content for each in trial.records.messages if each.role == "persona"]
+    if is_avoided(
+        f"{decision.topic or ''} {draft}", in_force(trial.records.notes, trial.persona, trial.situation.now)
+    ):
+        trial.withheld = AVOIDED
+    elif draft and is_near_repeat(draft, said):
+        trial.withheld = REPEATS
 
 
-def score(judged: Sequence[Judged], *, with_gate: bool) -> dict[str, int]:
-    pairs = [(each.case.should_speak, each.speaks_with_gate if with_gate else each.speaks) for each in judged]
-    asked = [each for each in judged if not (with_gate and each.case.gate)]
+def score(trials: Sequence[Trial], *, with_gate: bool) -> dict[str, int]:
+    pairs = [
+        (each.case.should_speak, each.speaks_with_gate if with_gate else bool(each.speaks)) for each in trials
+    ]
+    costs = [each.deciding for each in trials if each.needs_decision or not with_gate]
+    costs += [each.reading for each in trials if with_gate]
     return {
         "right": sum(wanted == spoke for wanted, spoke in pairs),
         "unwanted": pairs.count((False, True)),
         "missed": pairs.count((True, False)),
-        "invalid": sum(bool(each.invalid) for each in asked),
-        "calls": len(asked),
-        "tokens": sum(each.tokens for each in asked),
+        "invalid": sum(len(each.invalid) for each in costs),
+        "calls": sum(each.calls for each in costs),
+        "tokens": sum(each.tokens for each in costs),
     }
 
 
-def _case(entry: JsonObject) -> Case:
-    now = to_millis(datetime.fromisoformat(f"2026-02-03T{entry.get('time', '10:30')}Z"))
+def _notes_after(
+    trial: Trial, notes: list[Note], message: ChatMessage, earlier: Sequence[ChatMessage], ask: Ask
+) -> list[Note]:
+    try:
+        claims = read_claims(trial.reading.ask(ask, build_note_prompt(message.content), NOTES))
+    except InvalidReply as error:
+        claims = []
+        trial.reading.invalid.append(str(error))
+    subject = last_subject(message, earlier, [*trial.records.topics, *trial.records.people])
+    checked = check_claims(claims, message, _SETTINGS.timezone, last_subject=subject)
+    ended = ended_notes(notes, checked, message)
+    return [note for note in notes if note not in ended] + checked.notes
+
+
+def _set_up(case: Case, model: ModelSettings) -> Trial:
+    now = to_millis(datetime.combine(_TODAY, case.time, UTC))
     messages = [
-        ChatMessage(id="", persona_id="", role=role, content=content, timestamp=now - parse_duration(ago))
-        for ago, role, content in entry.get("messages", ())
+        ChatMessage(id=str(place), persona_id="", role=role, content=content, timestamp=now - ago)
+        for place, (ago, role, content) in enumerate(sorted(case.messages, key=lambda each: -each[0]))
     ]
     persona = Persona(
         id="",
@@ -95,17 +159,25 @@ def _case(entry: JsonObject) -> Case:
     for message in messages:
         persona = after_message(persona, message)
 
-    def interests(model: type[T], key: str) -> list[T]:
+    def interests(kind: type[T], given: Sequence[tuple[str, str | None, float]]) -> list[T]:
         return [
-            model(id="", name=name, description=description, exposure_desired=gap, exposure_at=now)
-            for name, description, gap in entry.get(key, ())
+            kind(id="", name=name, description=description or "", exposure_desired=gap, exposure_at=now)
+            for name, description, gap in given
         ]
 
-    situation = Situation(now=now, settings=_SETTINGS, tasks=[_TASK])
-    data = prompt_data(
-        situation, persona, messages[::-1], interests(Topic, "topics"), interests(Person, "people")
+    records = Records(
+        messages=messages[::-1],
+        topics=interests(Topic, case.topics),
+        people=interests(Person, case.people),
+        principles=[f"{topic}: {content}" for topic, content in PRIMARY_TEXTS.items()],
+        knowledge=case.knowledge,
+        incidents=[_incident(text, now) for text in case.incidents],
     )
-    data["context"]["incidents"] = entry.get("incidents", [])
-    data["context"]["knowledge"] = entry.get("knowledge", [])
-    gate = why_silent(persona, situation)
-    return Case(entry["name"], entry["label"] == "speak", build_heartbeat_check_prompt(data), gate)
+    return Trial(case, Situation(now=now, settings=_SETTINGS, tasks=[_TASK], model=model), persona, records)
+
+
+def _incident(text: str, now: int) -> OpenIncident:
+    """Reads an incident like "Backup: alert for 2d (no archive)". With no age, it is a day old."""
+    age = re.search(r" for (\d{1,4}[smhd])\b", text)
+    opened_at = now - (parse_duration(age[1]) if age else DAY)
+    return OpenIncident(text.partition(":")[0], text, opened_at, is_told="already told" in text)

@@ -1,19 +1,22 @@
 """Exposure, and the engagement gap: how much more the human wants to talk of something than they have."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.persona import Person, Topic
 from ivy_heartbeat.persona.data import TopicData
+from ivy_heartbeat.persona.subjects import plain_words
 
 T = TypeVar("T", bound=Topic)
 
 HALF_LIFE = 14 * DAY
 WIDEST = 5
 _DIGITS = 3
+_MOST_NAMED = 15  # of a kind, in one message; keeps their writes within one commit
 
 
 def exposure(topic: Topic, now: int) -> float:
@@ -25,6 +28,9 @@ def exposure(topic: Topic, now: int) -> float:
 
 def talked_about(topic: T, now: int) -> T:
     """The topic after a message about it: its exposure rises halfway to 1."""
+    if now < topic.exposure_at:  # an old message, whose effect has partly faded
+        rise = (1 - topic.exposure_current) / 2 * 0.5 ** ((topic.exposure_at - now) / HALF_LIFE)
+        return replace(topic, exposure_current=round(topic.exposure_current + rise, 6))
     return replace(topic, exposure_current=round((exposure(topic, now) + 1) / 2, 6), exposure_at=now)
 
 
@@ -51,8 +57,8 @@ def widest_gaps(topics: Iterable[TopicData]) -> list[TopicData]:
 
 def find_by_name(topics: Iterable[T], words: str) -> T | None:
     """Finds the topic that a model means: "the marathon" for "Marathon", or "Mia" for "Mia Roth"."""
-    said = _padded_words(words)
-    names = [(_padded_words(topic.name), topic) for topic in topics]
+    said = plain_words(words)
+    names = [(plain_words(topic.name), topic) for topic in topics]
     if exact := [topic for _, topic in names if topic.name.casefold() == words.casefold()]:
         return exact[0]
     if not said.strip():
@@ -63,6 +69,16 @@ def find_by_name(topics: Iterable[T], words: str) -> T | None:
     return around[0] if len(around) == 1 else None
 
 
-def _padded_words(text: str) -> str:
-    """The text's words in lower case with a space on each side, so that `in` matches only whole words."""
-    return " " + " ".join(re.findall(r"\w+", text.casefold())) + " "
+def named_in(topics: Sequence[T], text: str) -> list[T]:
+    """Finds the topics whose name is in the text. A first name is enough if only one person has it."""
+    said = plain_words(text)
+    first_names = Counter(topic.name.partition(" ")[0] for topic in topics if isinstance(topic, Person))
+    capitalized = {word for word in re.findall(r"\w+", text) if word.istitle()}
+
+    def is_named(topic: T) -> bool:
+        name, first = plain_words(topic.name), topic.name.partition(" ")[0]
+        is_unspaced = name.upper() == name.lower() and not name.isascii()  # as in Chinese or Thai
+        is_whole = bool(name.strip()) and (name.strip() if is_unspaced else name) in said
+        return is_whole or (first_names[first] == 1 and first in capitalized)
+
+    return [topic for topic in topics if not topic.damaged and is_named(topic)][:_MOST_NAMED]

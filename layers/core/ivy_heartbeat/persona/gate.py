@@ -1,8 +1,11 @@
 """The plain rules that decide, before any model is asked, whether a persona may speak. Pure."""
 
+from collections.abc import Sequence
+
 from ivy_heartbeat.model.clock import DAY, MINUTE, format_duration, to_datetime
-from ivy_heartbeat.model.persona import Persona
+from ivy_heartbeat.model.persona import Note, Persona
 from ivy_heartbeat.persona.situation import Situation
+from ivy_heartbeat.persona.wishes import due_follow_ups, in_force, why_quiet
 from ivy_heartbeat.schedule.hours import quiet_until
 
 MAX_UNANSWERED = 3
@@ -10,9 +13,11 @@ LONGEST_WAIT = DAY
 NO_TASK = "no enabled persona task"
 
 
-def why_silent(persona: Persona, situation: Situation, *, check_queued: bool = False) -> str | None:
+def why_silent(
+    persona: Persona, situation: Situation, notes: Sequence[Note] = (), *, check_queued: bool = False
+) -> str | None:
     """The reason why the persona must stay silent now, or None if the model may be asked."""
-    now, settings, task = situation.now, situation.settings, situation.task_for(persona)
+    task = situation.task_for(persona)
     if persona.damaged:  # it may have lost its `paused` or its count of unanswered messages
         return "its record is damaged"
     if persona.paused:
@@ -24,7 +29,18 @@ def why_silent(persona: Persona, situation: Situation, *, check_queued: bool = F
         return "muted"
     if persona.unanswered >= MAX_UNANSWERED:
         return f"{persona.unanswered} messages are unanswered; it waits for the human"
-    if (left := _wait_left(persona, now)) > 0:
+    return _why_not_now(persona, situation, in_force(notes, persona, situation.now), check_queued)
+
+
+def _why_not_now(
+    persona: Persona, situation: Situation, notes: Sequence[Note], check_queued: bool
+) -> str | None:
+    now, settings = situation.now, situation.settings
+    if wish := why_quiet(notes, persona, now, settings.timezone):
+        return wish
+    # A follow-up gets one check at its time, whatever the wait.
+    is_due = any((note.at or 0) > (persona.last_heartbeat or 0) for note in due_follow_ups(notes, now))
+    if (left := _wait_left(persona, now)) > 0 and not is_due:
         return f"too soon (next check in {format_duration(-(-left // MINUTE) * MINUTE)})"
     if check_queued:
         return "a check is already queued"

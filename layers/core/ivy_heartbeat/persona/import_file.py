@@ -54,7 +54,7 @@ _KEYS = sorted(
 
 def read_file(path: Path) -> PersonaFile:
     try:
-        tree = _normalized(TreeReader().read(_text(path)))
+        tree = normalized(TreeReader().read(read_text(path)))
         if not isinstance(tree, dict) or not tree:
             raise ParseError(1, "the file needs a `personas:` list, or `human:` with `topics:` or `people:`")
         content = _validated(tree)
@@ -66,7 +66,7 @@ def read_file(path: Path) -> PersonaFile:
     return content
 
 
-def _text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_FILE_BYTES + 1)
@@ -79,12 +79,12 @@ def _text(path: Path) -> str:
     return normalize_spacing(text)
 
 
-def _normalized(value: Value, key: str = "") -> Value:
+def normalized(value: Value, key: str = "") -> Value:
     """Puts keys in lower case, drops those with no value, and turns a bare name into an entry."""
     if isinstance(value, list):
         named = key in _NAMED_LISTS
         return [
-            {"name": Located(0, item)} if named and isinstance(item, str) else _normalized(item)
+            {"name": Located(0, item)} if named and isinstance(item, str) else normalized(item)
             for item in value
         ]
     if not isinstance(value, dict):
@@ -93,7 +93,7 @@ def _normalized(value: Value, key: str = "") -> Value:
     for typed, (line, inner) in value.items():
         if inner is not None:
             name = typed.strip().lower()
-            entry = Located(line, _normalized(inner, name))
+            entry = Located(line, normalized(inner, name))
             table[name] = given_twice(name, table[name], entry) if name in table else entry
     return table
 
@@ -113,7 +113,7 @@ def _validated(tree: Value) -> PersonaFile:
         message = f"{key}: should hold {shape}"
     else:
         message = explain({**error, "loc": (key,)})
-    raise ParseError(_line_of(tree, place), message)
+    raise ParseError(line_of(tree, place), message)
 
 
 def _advice(key: str) -> str:
@@ -132,11 +132,11 @@ def _refuse_duplicates(
         identity = ("id", entry.id) if entry.id else ("name", entry.name.casefold())
         if identity in seen or (not entry.id and entry.name.casefold() in names_with_ids):
             message = f"{entry.id or entry.name!r} is listed twice. Keep one, or give each an id of its own"
-            raise ParseError(_line_of(tree, (*place, index)), message)
+            raise ParseError(line_of(tree, (*place, index)), message)
         seen.add(identity)
 
 
-def _line_of(value: Value, place: Sequence[str | int]) -> int:
+def line_of(value: Value, place: Sequence[str | int]) -> int:
     line = 1
     for part in place:
         if isinstance(value, dict) and isinstance(part, str) and part in value:

@@ -1,8 +1,7 @@
-"""The handlers of a persona's two jobs: decide whether to reach out, then write the message."""
+"""The handlers of a persona's jobs: decide whether to reach out, and write the message."""
 
 from dataclasses import replace
 
-from ivy_heartbeat.alerts.policy import delivery_jobs
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.jobs.attempt import Attempt
@@ -10,19 +9,23 @@ from ivy_heartbeat.jobs.outcomes import Done, HandlerResult
 from ivy_heartbeat.jobs.queue_type import QueueType
 from ivy_heartbeat.llm.prompt import Prompt
 from ivy_heartbeat.llm.replies import InvalidReply
-from ivy_heartbeat.model.job import ModelRequest, Notice
-from ivy_heartbeat.model.persona import ChatMessage, Person, Persona
-from ivy_heartbeat.model.record import new_id
-from ivy_heartbeat.model.task import Task
-from ivy_heartbeat.persona.context import read_prompt_data
+from ivy_heartbeat.model.persona import ChatMessage, Note, Person, Persona
 from ivy_heartbeat.persona.decide import DECISION, handle_heartbeat_check
 from ivy_heartbeat.persona.gaps import find_by_name, gap, talked_about
 from ivy_heartbeat.persona.gate import why_silent
+from ivy_heartbeat.persona.gathering import read_prompt_data
+from ivy_heartbeat.persona.learning.job import take_notes
 from ivy_heartbeat.persona.model_call import RETRIES, Speaker, call_model, persona_event, record_given_up
 from ivy_heartbeat.persona.prompts import build_heartbeat_check_prompt, build_response_prompt
-from ivy_heartbeat.persona.write import handle_persona_response
+from ivy_heartbeat.persona.sending import message_jobs
+from ivy_heartbeat.persona.subjects import touches
+from ivy_heartbeat.persona.turns import after_good_call, after_no
+from ivy_heartbeat.persona.wishes import due_follow_ups, in_force, is_avoided, why_quiet
+from ivy_heartbeat.persona.write import AVOIDED, handle_persona_response
+from ivy_heartbeat.reminders.day import reminders_of_day
 
 _RECENT_MESSAGES = 50  # a new message is compared with this many, to find a repeat
+_MOST_FOLLOW_UPS = 20  # that one commit closes
 
 
 def _decide(attempt: Attempt) -> HandlerResult:
@@ -30,7 +33,7 @@ def _decide(attempt: Attempt) -> HandlerResult:
 
     def may_speak(speaker: Speaker) -> bool:
         """Asks the gate again, since the job may have waited long or been queued twice."""
-        return why_silent(speaker.persona, speaker.situation()) is None
+        return why_silent(speaker.persona, speaker.situation(), _notes(speaker)) is None
 
     def prompt(speaker: Speaker) -> Prompt:
         return build_heartbeat_check_prompt(
@@ -41,13 +44,17 @@ def _decide(attempt: Attempt) -> HandlerResult:
 
 
 def _store_decision(speaker: Speaker, reply: str) -> Done:
-    board = speaker.board
-    outcome = handle_heartbeat_check(reply, speaker.persona, board.clock(), task=speaker.request.task)
+    board, now, notes = speaker.board, speaker.board.clock(), _notes(speaker)
+    outcome = handle_heartbeat_check(reply, speaker.persona, now, task=speaker.request.task)
     if outcome.error:
         raise InvalidReply(outcome.error)
-    if outcome.job:  # an earlier failure stays noted until the model has written the message too
-        return Done([board.personas.put(outcome.persona)], [outcome.job])
-    return Done([board.personas.put(_without_failure(outcome.persona))])
+    if outcome.job is None or outcome.job.request is None:
+        persona = after_good_call(outcome.persona, now)
+        return Done([board.personas.put(persona), *_close_follow_ups(board, notes)])
+    if is_avoided(f"{outcome.job.request.topic or ''} {outcome.job.request.draft or ''}", notes):
+        return _withhold(board, after_good_call(after_no(speaker.persona, now), now), AVOIDED, notes)
+    # An earlier failure stays noted until the model has written the message too.
+    return Done([board.personas.put(outcome.persona)], [outcome.job])
 
 
 def _write(attempt: Attempt) -> HandlerResult:
@@ -55,12 +62,18 @@ def _write(attempt: Attempt) -> HandlerResult:
     assert attempt.job.request
     request = attempt.job.request
 
+    def is_welcome(speaker: Speaker) -> bool:
+        """A message that has waited may have run into a time that the human wants quiet."""
+        now, timezone = speaker.board.clock(), attempt.context.settings.timezone
+        return request.is_answer or not why_quiet(_notes(speaker), speaker.persona, now, timezone)
+
     def prompt(speaker: Speaker) -> Prompt:
-        """If the decision named no topic, the one with the widest gap becomes the message's topic."""
+        """If the decision named no topic and no follow-up is due, the widest gap becomes the topic."""
         nonlocal request
         data = read_prompt_data(speaker.board, speaker.situation(), speaker.persona)
         widest = max(data["human"]["topics"] + data["human"]["people"], key=gap, default=None)
-        if widest and not (request.topic or request.is_answer):
+        is_due = due_follow_ups(_notes(speaker), speaker.board.clock())
+        if widest and not (request.topic or request.is_answer or is_due):
             request = replace(request, topic=widest["name"])
         return build_response_prompt(data, request)
 
@@ -68,29 +81,50 @@ def _write(attempt: Attempt) -> HandlerResult:
         return _store_message(replace(speaker, request=request), reply)
 
     # The decision to speak has been paid for, so at the daily limit the message waits for the next day.
-    return call_model(attempt, prompt, on_reply, waits_for_budget=True)
+    return call_model(attempt, prompt, on_reply, is_needed=is_welcome, waits_for_budget=True)
 
 
 def _store_message(speaker: Speaker, reply: str) -> Done:
-    board, request, task = speaker.board, speaker.request, speaker.task
+    board, request, now, notes = speaker.board, speaker.request, speaker.board.clock(), _notes(speaker)
     recent = board.messages.page(speaker.persona.id, _RECENT_MESSAGES).items
-    outcome = handle_persona_response(reply, speaker.persona, request, recent, board.clock())
+    reminders = [each.message for each in board.reminders.all()]
+    reminders += [each.message for each in reminders_of_day(board, speaker.attempt.context.settings.timezone)]
+    outcome = handle_persona_response(
+        reply, speaker.persona, request, recent, now, notes=notes, reminders=reminders
+    )
     if outcome.error:
         raise InvalidReply(outcome.error)
-    persona, message = _without_failure(outcome.persona), outcome.message
+    persona, message = after_good_call(outcome.persona, now), outcome.message
+    if request.is_answer:
+        persona, notes = replace(persona, answer_failure=""), []
     if message is None:
-        summary = f"{persona.name} sent nothing: {outcome.withheld}"
-        return Done([board.personas.put(persona), persona_event(board, persona, "persona_withheld", summary)])
+        return _withhold(board, persona, outcome.withheld, notes)
 
     summary = f"{persona.name} wrote" + (f" about {message.topic}" if message.topic else "")
     writes = [
         board.messages.put(message),
         persona_event(board, persona, "persona_message", summary, messageId=message.id),
         *_persona_and_topic_writes(board, persona, message),
+        *_close_follow_ups(board, notes, message.content),
     ]
-    if task is None:
-        return Done(writes)
-    return Done(writes, delivery_jobs(_notice(persona, message, task, request), task.definition.channels))
+    return Done(writes, message_jobs(persona, speaker.task, message, asked_for=request.is_answer))
+
+
+def _withhold(board: Blackboard, persona: Persona, why: str, notes: list[Note]) -> Done:
+    event = persona_event(board, persona, "persona_withheld", f"{persona.name} sent nothing: {why}")
+    return Done([board.personas.put(persona), event, *_close_follow_ups(board, notes)])
+
+
+def _notes(speaker: Speaker) -> list[Note]:
+    notes = speaker.board.notes.of(speaker.persona.id, for_gate=True)
+    return in_force(notes, speaker.persona, speaker.board.clock())
+
+
+def _close_follow_ups(board: Blackboard, notes: list[Note], message: str = "") -> list[Write]:
+    """Deletes the due follow-ups that the message is about or, if it is about none, all that are due."""
+    due = due_follow_ups(notes, board.clock())
+    raised = [note for note in due if touches(message, note.about or note.quote)]
+    return [board.notes.delete(note) for note in (raised or due)[:_MOST_FOLLOW_UPS]]
 
 
 def _persona_and_topic_writes(board: Blackboard, persona: Persona, message: ChatMessage) -> list[Write]:
@@ -105,29 +139,8 @@ def _persona_and_topic_writes(board: Blackboard, persona: Persona, message: Chat
     return [board.personas.put(replace(persona, topics=topics))]
 
 
-def _without_failure(persona: Persona) -> Persona:
-    return replace(persona, model_failure="", unusable_replies=0)
-
-
-def _notice(persona: Persona, message: ChatMessage, task: Task, request: ModelRequest) -> Notice:
-    return Notice(
-        id=new_id(message.timestamp),
-        kind="message",
-        check=task.name,
-        status="ok",
-        severity=task.definition.severity,
-        message=message.content,
-        created_at=message.timestamp,
-        persona_id=persona.id,
-        persona_name=persona.name,
-        message_id=message.id,
-        topic=message.topic,
-        asked_for=request.is_answer,
-    )
-
-
 QUEUE_TYPE = QueueType(
-    handlers={"HandleHeartbeatCheck": _decide, "HandlePersonaResponse": _write},
+    handlers={"HandleHeartbeatCheck": _decide, "HandlePersonaResponse": _write, "TakeNotes": take_notes},
     needs="request",
     retries=RETRIES,
     record_given_up=record_given_up,

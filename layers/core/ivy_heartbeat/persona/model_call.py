@@ -1,7 +1,7 @@
 """What all of a persona's jobs share: count the call, ask the model, and deal with a failure."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ivy_heartbeat.alerts.policy import delivery_jobs
@@ -14,7 +14,7 @@ from ivy_heartbeat.jobs.retries import RetryPolicy
 from ivy_heartbeat.llm.ask import ask_model
 from ivy_heartbeat.llm.budget import CallBudget
 from ivy_heartbeat.llm.choice import NO_MODEL, model_in_effect
-from ivy_heartbeat.llm.clients import Completion, ModelError
+from ivy_heartbeat.llm.clients import BAD_REQUEST, Completion, ModelError
 from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
 from ivy_heartbeat.llm.replies import InvalidReply
 from ivy_heartbeat.model.activity import new_event
@@ -25,8 +25,9 @@ from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import counted
+from ivy_heartbeat.persona.answers import failure_jobs
 from ivy_heartbeat.persona.situation import Situation, call_budget, situation_under, speaks_for
-from ivy_heartbeat.persona.write import after_failure
+from ivy_heartbeat.persona.turns import after_no
 
 RETRIES = RetryPolicy(tries=3)
 MAX_INVALID_REPLIES = 2
@@ -55,6 +56,40 @@ class Speaker:
         return situation_under(self.board, context.host, context.settings, [self.task] if self.task else [])
 
 
+@dataclass(frozen=True)
+class Failure:
+    cause: str
+    is_final: bool = True  # the job gets no more tries
+    would_recur: bool = False  # the same prompt would fail again, also when the model is working
+
+
+@dataclass(frozen=True)
+class Change:
+    """What a failure leads to. The caller stores the persona."""
+
+    persona: Persona
+    writes: Sequence[Write] = ()
+    jobs: Sequence[Job] = ()
+
+
+OnFailure = Callable[[Speaker, Failure], Change]
+
+
+def _after_failure(
+    persona: Persona, request: ModelRequest, task: Task | None, failure: Failure, now: int
+) -> Change:
+    """A check-in that is given up counts as a "no". Of an answer, the first and the last failure are told."""
+    if not request.is_answer:
+        return Change(after_no(persona, now) if failure.is_final else persona)
+    is_news = failure.is_final or not persona.answer_failure
+    jobs = failure_jobs(persona, task, failure.cause, now, is_final=failure.is_final) if is_news else []
+    return Change(replace(persona, answer_failure=failure.cause), jobs=jobs)
+
+
+def _usual_failure(speaker: Speaker, failure: Failure) -> Change:
+    return _after_failure(speaker.persona, speaker.request, speaker.task, failure, speaker.board.clock())
+
+
 def call_model(
     attempt: Attempt,
     prompt: Callable[[Speaker], Prompt],
@@ -62,17 +97,19 @@ def call_model(
     *,
     schema: ReplySchema | None = None,
     is_needed: Callable[[Speaker], bool] = lambda speaker: True,
+    on_failure: OnFailure = _usual_failure,
+    retries: bool = True,
     waits_for_budget: bool = False,
 ) -> HandlerResult:
     """Makes one model call for the job, unless `is_needed` says no.
 
     `on_reply` turns the reply into an outcome, or raises `InvalidReply`. It is called again after a conflict.
-    At the daily call limit the job is dropped or, with `waits_for_budget`, kept for the next day.
+    At the daily call limit a check-in is dropped or, with `waits_for_budget`, kept for the next day.
     """
     context = attempt.context
     model = model_in_effect(context.settings, context.host)
     if model is None:
-        return _if_still_wanted(attempt, lambda speaker: _give_up(speaker, NO_MODEL))
+        return _give_up(attempt, NO_MODEL, on_failure)
     seconds = min(model.timeout_ms / SECOND, context.seconds_left() - _SECONDS_TO_COMMIT)
     if seconds < min(model.timeout_ms / SECOND, _FEWEST_SECONDS):
         return Postpone()
@@ -86,8 +123,8 @@ def call_model(
         if RETRIES.is_used_up(attempt.job, context.board.clock()):
             return GiveUp(f"no reply in {RETRIES.tries} tries")
         call = budget.count_call()
-        if call is None and speaker.request.is_answer:
-            return _if_still_wanted(attempt, lambda speaker: _give_up(speaker, LIMIT_REACHED))
+        if call is None and (speaker.request.is_answer or speaker.request.message_id):
+            return _give_up(attempt, LIMIT_REACHED, on_failure)
         if call is None:
             return Postpone(context.board.clock() + HOUR, LIMIT_REACHED) if waits_for_budget else Done()
         notices = _limit_notices(speaker, model) if call.reaches_limit else []
@@ -100,17 +137,28 @@ def call_model(
     try:
         reply = ask_model(context.board, context.host, model, prompt(begun), schema, seconds)
     except ModelError as error:
-        failed = Retry(str(error), error.retry_after_ms) if error.retryable else GiveUp(str(error))
-        return _if_still_wanted(attempt, lambda speaker: failed)
+        is_final = not (error.retryable and retries) or RETRIES.is_used_up(attempt.job, context.board.clock())
+        failure, wait = Failure(str(error), is_final, error.status in BAD_REQUEST), error.retry_after_ms
+        return _if_still_wanted(
+            attempt, lambda speaker: _fail(_marked(speaker, failure), failure, on_failure, wait)
+        )
     _record_tokens(begun, budget, reply)
-    return _if_still_wanted(attempt, lambda speaker: _read_reply(speaker, reply, on_reply))
+    return _if_still_wanted(attempt, lambda speaker: _read_reply(speaker, reply, on_reply, on_failure))
 
 
 def record_given_up(board: Blackboard, job: Job, error: str) -> list[Write]:
-    """Notes the failure on the persona, which makes the persona task report `error`."""
+    """Records a job that the runner has given up, as after a crash. The persona task then reports `error`."""
     assert job.request
-    persona = board.personas.find(job.request.persona_id)
-    return _failure(board, replace(persona, model_failure=error), job.request, error) if persona else []
+    persona, now = board.personas.find(job.request.persona_id), board.clock()
+    if persona is None:
+        return []
+    persona = replace(persona, model_failure=error, model_used_at=now)
+    change = _after_failure(persona, job.request, _task_of(board, job.request, persona), Failure(error), now)
+    return [
+        board.personas.put(change.persona),
+        _error_event(board, persona, error),
+        *map(board.jobs.put, change.jobs),
+    ]
 
 
 def persona_event(board: Blackboard, persona: Persona, type: str, summary: str, **metadata: object) -> Write:
@@ -123,7 +171,8 @@ def persona_event(board: Blackboard, persona: Persona, type: str, summary: str, 
 def _read_speaker(attempt: Attempt) -> Speaker | None:
     """Reads the job's persona and task. Gives None if the job is no longer wanted.
 
-    An answer is wanted as long as its persona exists. A check-in, a message that the human did not ask for,
+    An answer or a reading is wanted as long as its persona exists.
+    A check-in, a message that the human did not ask for,
     is dropped once the human has written, the persona is paused, or its task is off.
     """
     board, request = attempt.context.board, attempt.job.request
@@ -131,13 +180,17 @@ def _read_speaker(attempt: Attempt) -> Speaker | None:
     persona = board.personas.find(request.persona_id)
     if persona is None:
         return None
-    tasks = board.tasks.get_many([request.task]) if request.task else []
-    task = next((task for task in tasks if speaks_for(task, persona)), None)
+    task = _task_of(board, request, persona)
     is_on = task is not None and attempt.context.settings.enabled and not (persona.paused or persona.damaged)
-    if request.is_answer or (is_on and persona.human_turns == request.human_turns):
+    if request.is_answer or request.message_id or (is_on and persona.human_turns == request.human_turns):
         return Speaker(attempt, request, persona, task)
     logger.debug("%s: job %s is no longer wanted", attempt.job.queue, attempt.job.id)
     return None
+
+
+def _task_of(board: Blackboard, request: ModelRequest, persona: Persona) -> Task | None:
+    tasks = board.tasks.get_many([request.task]) if request.task else []
+    return next((task for task in tasks if speaks_for(task, persona)), None)
 
 
 def _if_still_wanted(attempt: Attempt, outcome: Callable[[Speaker], Outcome]) -> HandlerResult:
@@ -145,7 +198,9 @@ def _if_still_wanted(attempt: Attempt, outcome: Callable[[Speaker], Outcome]) ->
     return lambda: outcome(speaker) if (speaker := _read_speaker(attempt)) else Done()
 
 
-def _read_reply(speaker: Speaker, reply: Completion, on_reply: Callable[[Speaker, str], Outcome]) -> Outcome:
+def _read_reply(
+    speaker: Speaker, reply: Completion, on_reply: Callable[[Speaker, str], Outcome], on_failure: OnFailure
+) -> Outcome:
     try:
         return on_reply(speaker, reply.whole_text())
     except InvalidReply as error:
@@ -153,19 +208,31 @@ def _read_reply(speaker: Speaker, reply: Completion, on_reply: Callable[[Speaker
     if speaker.attempt.job.attempts < MAX_INVALID_REPLIES:
         return Retry(problem, at_once=True, writes=[_error_event(speaker.board, persona, problem)])
     # Any model gives a bad reply now and then, so only the second such job in a row is the task's `error`.
-    failure = problem if persona.unusable_replies else persona.model_failure
-    persona = replace(persona, model_failure=failure, unusable_replies=persona.unusable_replies + 1)
-    return _give_up(replace(speaker, persona=persona), problem)
+    failure = Failure(problem, would_recur=True)
+    speaker = replace(speaker, persona=replace(persona, unusable_replies=persona.unusable_replies + 1))
+    return _fail(_marked(speaker, failure) if persona.unusable_replies else speaker, failure, on_failure)
 
 
-def _give_up(speaker: Speaker, error: str) -> GiveUp:
+def _give_up(attempt: Attempt, cause: str, on_failure: OnFailure) -> HandlerResult:
     """Gives up with an error event, but does not mark the model as failing."""
-    return GiveUp(error, _failure(speaker.board, speaker.persona, speaker.request, error))
+    return _if_still_wanted(attempt, lambda speaker: _fail(speaker, Failure(cause), on_failure))
 
 
-def _failure(board: Blackboard, persona: Persona, request: ModelRequest, error: str) -> list[Write]:
-    put = board.personas.put(after_failure(persona, request, board.clock()))
-    return [put, _error_event(board, persona, error)]
+def _marked(speaker: Speaker, failure: Failure) -> Speaker:
+    """Notes a final failure on the persona, which makes the persona task report `error`."""
+    if not failure.is_final:
+        return speaker
+    persona = replace(speaker.persona, model_failure=failure.cause, model_used_at=speaker.board.clock())
+    return replace(speaker, persona=persona)
+
+
+def _fail(speaker: Speaker, failure: Failure, on_failure: OnFailure, wait_ms: int = 0) -> Retry | GiveUp:
+    board, change = speaker.board, on_failure(speaker, failure)
+    writes = [board.personas.put(change.persona), *change.writes, *map(board.jobs.put, change.jobs)]
+    speaker.attempt.context.queues_with_new_jobs.update(job.queue for job in change.jobs)
+    if not failure.is_final:
+        return Retry(failure.cause, wait_ms, writes=writes)
+    return GiveUp(failure.cause, [*writes, _error_event(board, change.persona, failure.cause)])
 
 
 def _error_event(board: Blackboard, persona: Persona, error: str) -> Write:

@@ -4,27 +4,38 @@ from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.model.job import PERSONA_QUEUE
 from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.persona.context import read_prompt_data
+from ivy_heartbeat.persona.answers import answer_state
 from ivy_heartbeat.persona.gate import why_silent
-from ivy_heartbeat.persona.prompts import build_heartbeat_check_prompt
+from ivy_heartbeat.persona.gathering import read_prompt_data
+from ivy_heartbeat.persona.prompts import check_prompt_and_cuts
 from ivy_heartbeat.persona.situation import Situation
 
 
 def gate_verdict(board: Blackboard, situation: Situation, persona: Persona) -> tuple[bool, str]:
     """Whether the persona may speak, and the reason in words."""
     check_queued = bool(board.jobs.in_queue(PERSONA_QUEUE + persona.id))
-    reason = why_silent(persona, situation, check_queued=check_queued)
+    notes = board.notes.of(persona.id, for_gate=True)
+    reason = why_silent(persona, situation, notes, check_queued=check_queued)
     if reason is None and situation.model is None:
         reason = "no model is set"
-    return reason is None, reason or "may speak"
+    words, answer = reason or "may speak", answer_state(board, persona)
+    return reason is None, f"{str(answer).rstrip('.')}; {words}" if answer else words
 
 
 def preview(board: Blackboard, situation: Situation, persona_id: str) -> JsonObject:
     persona = board.personas.get(persona_id)
     allowed, reason = gate_verdict(board, situation, persona)
     data = read_prompt_data(board, situation, persona)
-    reply = {"allowed": allowed, "reason": reason, "data": data, "prompt": build_heartbeat_check_prompt(data)}
-    return with_warning(reply, situation.warning(persona))
+    prompt, cuts = check_prompt_and_cuts(data)
+    reply = {"allowed": allowed, "reason": reason, "data": data, "prompt": prompt}
+    warnings = [situation.warning(persona)]
+    if cuts:
+        warnings.append(
+            "Not all of this fits the model's context, so it is cut: "
+            f"{'; '.join(title or 'Description' for title in cuts)}. "
+            "If the model can hold more, raise model.context_tokens"
+        )
+    return with_warning(reply, "\n\n".join(filter(None, warnings)))
 
 
 def with_warning(reply: JsonObject, warning: str) -> JsonObject:

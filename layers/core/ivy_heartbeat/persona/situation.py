@@ -14,7 +14,7 @@ from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.model.task import Task
 
 CHECK_TYPE: Final = "persona"
-TASK_BLOCK = "## Personas\n```yaml\ntype: persona\ninterval: 5m\nchannels: [terminal]\n```"
+TASK_BLOCK = "## Personas\n```yaml\ntype: persona\ninterval: 5m\nlearn: true\nchannels: [terminal]\n```"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +81,11 @@ def call_budget(board: Blackboard, settings: Settings, model: ModelSettings) -> 
 def is_named(persona: Persona, name: str) -> bool:
     """Whether `name` is the persona's id or, in any letter case, its name."""
     return name == persona.id or name.strip().casefold() == persona.name.casefold()
+
+
+def learns(task: Task | None) -> bool:
+    """Whether this `persona` task has its personas take notes on what the human writes."""
+    return task is not None and task.config.get("learn") is True
 
 
 def speaks_for(task: Task, persona: Persona) -> bool:

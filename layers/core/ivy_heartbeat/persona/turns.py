@@ -10,6 +10,10 @@ def after_no(persona: Persona, now: int) -> Persona:
     return replace(persona, last_heartbeat=now, declined_count=persona.declined_count + 1)
 
 
+def after_good_call(persona: Persona, now: int) -> Persona:
+    return replace(persona, model_failure="", unusable_replies=0, model_used_at=now)
+
+
 def after_message(persona: Persona, message: ChatMessage, *, is_check_in: bool = False) -> Persona:
     """The persona after a new message.
 
@@ -24,6 +28,8 @@ def after_message(persona: Persona, message: ChatMessage, *, is_check_in: bool =
             owes_answer=True,
             declined_count=0,
             unanswered=0,
+            answer_failure="",
         )
-    unanswered = persona.unanswered + (is_check_in or not persona.owes_answer)
-    return replace(persona, last_message_at=message.timestamp, owes_answer=False, unanswered=unanswered)
+    if is_check_in or not persona.owes_answer:
+        persona = replace(persona, unanswered=persona.unanswered + 1, last_check_in_at=message.timestamp)
+    return replace(persona, last_message_at=message.timestamp, owes_answer=False, answer_failure="")

@@ -1,0 +1,50 @@
+"""What has become of an answer that the human asked for, and how they hear that it failed."""
+
+import shlex
+from dataclasses import dataclass
+from typing import Literal
+
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.model.job import PERSONA_QUEUE, Job
+from ivy_heartbeat.model.persona import ChatMessage, Persona
+from ivy_heartbeat.model.task import Task
+from ivy_heartbeat.persona.sending import message_jobs
+
+
+@dataclass(frozen=True)
+class AnswerState:
+    # `retrying`: a try has failed, and another will be made. `failed`: none will, unless it is asked again.
+    state: Literal["on_its_way", "retrying", "failed"]
+    cause: str = ""
+    next_try_at: int | None = None
+
+    def __str__(self) -> str:
+        if self.state == "on_its_way":
+            return "an answer is on its way"
+        return f"could not answer{' yet' if self.state == 'retrying' else ''}: {self.cause}"
+
+
+def answer_state(board: Blackboard, persona: Persona) -> AnswerState | None:
+    """The state of the answer that the human is waiting for, or None if they wait for none."""
+    for job in answer_jobs(board, persona.id):
+        if job.last_error:
+            return AnswerState("retrying", job.last_error, job.not_before)
+        return AnswerState("on_its_way")
+    return AnswerState("failed", persona.answer_failure) if persona.answer_failure else None
+
+
+def answer_jobs(board: Blackboard, persona_id: str) -> list[Job]:
+    jobs = board.jobs.in_queue(PERSONA_QUEUE + persona_id)
+    return [job for job in jobs if job.request and job.request.is_answer]
+
+
+def failure_jobs(persona: Persona, task: Task | None, cause: str, now: int, *, is_final: bool) -> list[Job]:
+    """The jobs that tell of a failed answer on the channels where the answer would have gone."""
+    then = how_to_ask_again(persona) if is_final else "I will try again shortly."
+    text = f"I could not answer: {cause.rstrip('.')}. {then}"
+    message = ChatMessage(id="", persona_id=persona.id, role="persona", content=text, timestamp=now)
+    return message_jobs(persona, task, message, asked_for=True)
+
+
+def how_to_ask_again(persona: Persona) -> str:
+    return f"To ask again: ivy-heartbeat persona retry {shlex.quote(persona.name)}"

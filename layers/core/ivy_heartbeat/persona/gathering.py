@@ -1,0 +1,156 @@
+"""Reads from the blackboard what a persona's prompts hold."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import get_args
+
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.tasks import Rank
+from ivy_heartbeat.brain.primary import PRIMARY_TEXTS
+from ivy_heartbeat.brain.recall import recall
+from ivy_heartbeat.model.agenda import AgendaEvent
+from ivy_heartbeat.model.brain import Knowledge, Memory
+from ivy_heartbeat.model.clock import MINUTE, format_age, format_length, to_datetime
+from ivy_heartbeat.model.job import CHANNEL_QUEUE
+from ivy_heartbeat.model.persona import Note, Persona
+from ivy_heartbeat.model.task import Severity, Task
+from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.persona.context import Records, prompt_data
+from ivy_heartbeat.persona.data import HeartbeatCheckData
+from ivy_heartbeat.persona.prompts import HISTORY
+from ivy_heartbeat.persona.reasons import OpenIncident
+from ivy_heartbeat.persona.situation import CHECK_TYPE, Situation
+from ivy_heartbeat.persona.subjects import key_words
+from ivy_heartbeat.reminders.agenda import read_agenda
+from ivy_heartbeat.reminders.day import reminders_of_day
+from ivy_heartbeat.schedule.typed_time import full_time
+
+_MOST_INCIDENTS = 5
+_MOST_OF_A_KIND = 8  # of recalled entries, of important memories, and of learned facts
+_GUESS = 0.5  # knowledge with less confidence is called a guess
+
+
+def read_prompt_data(board: Blackboard, situation: Situation, persona: Persona) -> HeartbeatCheckData:
+    timezone, notes = situation.settings.timezone, board.notes.of(persona.id)
+    records = Records(
+        messages=board.messages.page(persona.id, HISTORY).items,
+        notes=notes,
+        topics=board.topics.all(),
+        people=board.people.all(),
+        principles=_principles(board),
+        agenda=list(_agenda(board, timezone)),
+        reminders=_reminders(board, notes, timezone),
+        incidents=_incidents(board),
+    )
+    knowledge = _knowledge(board, prompt_data(situation, persona, records), notes, timezone)
+    return prompt_data(situation, persona, replace(records, knowledge=knowledge))
+
+
+def _principles(board: Blackboard) -> list[str]:
+    """The PRIMARY entries, or their initial texts if they have never been stored."""
+    if board.seeding.get().at is None:
+        return [f"{topic}: {content}" for topic, content in PRIMARY_TEXTS.items()]
+    entries = filter(None, map(board.knowledge.get, PRIMARY_TEXTS))
+    return [f"{entry.topic}: {entry.content}" for entry in entries]
+
+
+def _knowledge(
+    board: Blackboard, data: HeartbeatCheckData, notes: Sequence[Note], timezone: str
+) -> list[str]:
+    """What shares words with the talk, and the most important memories and the latest facts.
+
+    Those go in whatever their words: an allergy bears on "Where should I eat?", and shares none with it.
+    """
+    history = [message["content"] for message in reversed(data["recent_history"])]
+    # The search uses only its first words, so the most important subjects come first.
+    subjects = [
+        *(text[:600] for text in history[:2]),
+        *(each["name"] for each in data["human"]["topics"] + data["human"]["people"]),
+        *data["context"]["incidents"],
+        *history,
+    ]
+    talk = key_words(" ".join(history[:2]))
+    facts = [note for note in reversed(notes) if note.kind == "fact"]
+    facts.sort(key=lambda note: len(talk & key_words(note.quote)), reverse=True)
+    kinds = [
+        [_entry(each) for each in recall(board, " ".join(subjects), _MOST_OF_A_KIND)],
+        [_entry(each) for each in board.memories.most_important(_MOST_OF_A_KIND)],
+        [f"They wrote on {to_datetime(note.said_at, timezone):%Y-%m-%d}: {note.quote}" for note in facts],
+    ]
+    # The best of each kind come first, since a prompt that is short of room drops the last.
+    return list(
+        dict.fromkeys(
+            text for rank in range(_MOST_OF_A_KIND) for kind in kinds for text in kind[rank : rank + 1]
+        )
+    )
+
+
+def _entry(entry: Knowledge | Memory) -> str:
+    if isinstance(entry, Memory):
+        return entry.content
+    doubt = "Only a guess: " if entry.confidence < _GUESS else ""
+    return f"{doubt}{entry.topic}: {entry.content} (confidence {entry.confidence:g})"
+
+
+def _agenda(board: Blackboard, timezone: str) -> Iterator[str]:
+    agenda, now = read_agenda(board, timezone), board.clock()
+    for name, why in agenda.unread.items():
+        yield f"The calendar {name} could not be read, so events may be missing: {why}"
+    for event in sorted(agenda.events, key=lambda event: event.end <= now):
+        yield _event(event, now, timezone)
+    if agenda.calendars and not agenda.events and not agenda.unread:
+        yield "The calendar has nothing today"
+
+
+def _event(event: AgendaEvent, now: int, timezone: str) -> str:
+    what = event.title + (f" ({event.location})" if event.location else "")
+    if event.all_day:
+        return f"All day: {what}"
+    start, end = (f"{to_datetime(at, timezone):%H:%M}" for at in (event.start, event.end))
+    ahead = -(-(event.start - now) // MINUTE) * MINUTE
+    state = f"in {format_length(ahead)}" if ahead > 0 else "over" if event.end <= now else "under way"
+    return f"{start}-{end}, {state}: {what}"
+
+
+def _reminders(board: Blackboard, notes: Sequence[Note], timezone: str) -> list[str]:
+    """Today's reminders, and the later ones that this persona has set."""
+    own = board.reminders.get_many([note.made_id for note in notes if note.kind == "reminder"])
+    found = {(each.at, each.message) for each in own}
+    found |= {(each.at, each.message) for each in reminders_of_day(board, timezone)}
+    return [f"{full_time(at, timezone)}: {message}" for at, message in sorted(found)]
+
+
+def _incidents(board: Blackboard) -> list[OpenIncident]:
+    """The worst open incidents, without those of tasks that are muted or have no channel."""
+    now, mutes = board.clock(), board.mutes.get()
+    failing = board.tasks.get_many([each.name for each in board.tasks.ranked(last=Rank.ALERT)])
+    failing.sort(key=lambda task: -get_args(Severity).index(task.definition.severity))
+    audible = [
+        (task, task.state.incident)
+        for task in failing
+        if task.state.incident
+        and task.definition.type != CHECK_TYPE
+        and task.definition.channels
+        and not mutes.muted_until(task.name, task.definition.groups, now)
+    ][:_MOST_INCIDENTS]
+    channels = {channel for task, _ in audible for channel in task.definition.channels}
+    waiting = {
+        (channel, job.notice.check)
+        for channel in channels
+        for job in board.jobs.in_queue(CHANNEL_QUEUE + channel)
+        if job.notice and job.notice.kind == "alert"
+    }
+
+    def is_told(task: Task) -> bool:
+        return any((channel, task.name) not in waiting for channel in task.definition.channels)
+
+    return [
+        OpenIncident(
+            task.name,
+            f"{task.name}: {task.state.last_status} for {format_age(now - incident.opened_at)} "
+            f"({one_line(task.state.last_summary, 130)})",
+            incident.opened_at,
+            is_told=incident.acknowledged_at is not None or is_told(task),
+        )
+        for task, incident in audible
+    ]

@@ -1,0 +1,267 @@
+"""Turns a model's claims into notes. It checks each against the human's words, and works out the times. Pure.
+
+A claim whose quote is not in the message is dropped. Times and subjects are read from the message itself.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ivy_heartbeat.model.clock import DAY, HOUR
+from ivy_heartbeat.model.persona import ChatMessage, Note, NoteKind, Topic
+from ivy_heartbeat.model.record import new_token
+from ivy_heartbeat.model.search import fold
+from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.persona.gaps import named_in
+from ivy_heartbeat.persona.learning.cues import bears_out, plain_wish
+from ivy_heartbeat.persona.learning.prompt import MAX_CLAIMS, Claim
+from ivy_heartbeat.persona.learning.repeating_time import find_period, find_weekly_hours, repeats
+from ivy_heartbeat.persona.learning.spoken_time import SpokenTime, find_time, when_over
+from ivy_heartbeat.persona.promises import asks_for_reminder
+from ivy_heartbeat.persona.subjects import key_words, names, plain_words, sentences
+
+ID_LENGTH = 8
+_MAX_QUOTE = 1000
+_MOST_SENTENCES = 200
+_UNSTATED_PERIOD = 7 * DAY  # for "less often"
+_UNSTATED_WAIT = 2 * DAY  # for "ask me later"
+_FOLLOW_UP_LASTS = 7 * DAY
+_SOON = 2 * DAY  # a quiet time that starts within this starts at once
+
+_ASKS_TO_BE_ASKED = re.compile(
+    r"\b(?:ask|nudge|ping|check (?:in )?(?:on|with)|check in|check back|follow up|frag|preguntame|chiedimi)\b"
+)
+_FOR_GOOD = re.compile(
+    r"\b(?:never|ever|only|stop|quit|again|any ?more|first|unless|from now on|for good|no more"
+    r"|nie|nur|mehr|hor auf|nunca|solo|mas|deja de|jamais|plus|arrete|mai|piu|smetti)\b"
+)
+_FOR_NOW = re.compile(
+    r"\b(?:for now|right now|a while|a bit|at the moment|until (?!i (?:write|message|ask))|till)\b"
+)
+_POINTS_BACK = re.compile(r"\b(?:this|that|it|him|her|them|das|davon|daruber|eso|esto|ca|questo)\b")
+_AFTERWARDS = re.compile(r"\b(?:after|afterwards?|then|back|over|later)\b")
+
+
+@dataclass(frozen=True)
+class Checked:
+    notes: list[Note] = field(default_factory=list)
+    resumed: list[str] = field(default_factory=list)  # the sentences that take a wish back
+    unset_reminders: list[str] = field(default_factory=list)  # for each that cannot be set, why
+    has_more: bool = True  # the message holds more than requests for reminders
+
+
+@dataclass(frozen=True)
+class _Said:
+    """A claim that has been found in the message."""
+
+    claim: Claim
+    sentence: str  # the sentence or sentences that hold its quote
+    message: ChatMessage
+    timezone: str
+
+    def time(self, *, anywhere: bool = True) -> SpokenTime | None:
+        """The time in its sentence or, if that has none, the one that the claim points at elsewhere."""
+        at, near = self.message.timestamp, self.claim.when or self.claim.quote
+        found = find_time(self.sentence, at, self.timezone, near=near)
+        if anywhere and _holds(self.message.content, self.claim.when):
+            is_elsewhere = not found or not _holds(self.sentence, near) or "all day" in fold(near)
+            if is_elsewhere and find_time(near, at, self.timezone):
+                return find_time(self.message.content, at, self.timezone, near=near)
+        return found
+
+    @property
+    def about(self) -> str:
+        """The claim's subject, if the human wrote those words."""
+        return (
+            self.claim.about
+            if key_words(self.claim.about) and names(self.message.content, self.claim.about)
+            else ""
+        )
+
+    def note(self, kind: NoteKind, **fields: Any) -> Note:
+        return Note(
+            id=new_token()[:ID_LENGTH],
+            persona_id=self.message.persona_id,
+            kind=kind,
+            quote=one_line(self.sentence, _MAX_QUOTE),
+            said_at=self.message.timestamp,
+            message_id=self.message.id,
+            **fields,
+        )
+
+
+def check_claims(
+    claims: Sequence[Claim], message: ChatMessage, timezone: str, *, last_subject: str = ""
+) -> Checked:
+    """Gives the notes that the message bears out. `last_subject` is what "this" in it refers to."""
+    parts = sentences(message.content)
+    found = [
+        _Said(claim, sentence, message, timezone)
+        for claim in claims
+        if (sentence := _sentences_with(claim.quote, parts))
+    ]
+    # Code decides what is a request for a reminder, so that the model can neither invent one nor miss one.
+    requests = [sentence for sentence in parts if asks_for_reminder(sentence)][:MAX_CLAIMS]
+    checked = Checked(
+        has_more=any("?" in each or len(each.split()) > 3 for each in parts if each not in requests)
+    )
+    for sentence in requests:
+        own = [each.claim for each in found if each.claim.kind == "reminder" and sentence in each.sentence]
+        for claim in own or [Claim(sentence, "reminder")]:
+            _add_reminder(checked, _Said(claim, sentence, message, timezone))
+
+    others = [
+        said for said in _with_plain_wishes(found, parts, message, timezone) if said.sentence not in requests
+    ]
+    for said in sorted(others, key=lambda said: said.claim.kind != "quiet"):
+        if not bears_out(said.claim.kind, said.sentence, message.content):
+            continue
+        if said.claim.kind == "resume":
+            checked.resumed.append(said.sentence)
+        elif note := _note(said, checked.notes, last_subject):
+            checked.notes.append(note)
+    distinct = {replace(note, id=""): note for note in checked.notes}
+    return replace(checked, notes=list(distinct.values())[:MAX_CLAIMS])
+
+
+def last_subject(message: ChatMessage, earlier: Sequence[ChatMessage], topics: Sequence[Topic]) -> str:
+    """Gives what "this" means in "never bring this up again". `earlier` is newest first."""
+    for each in [message, *earlier[:2]]:
+        if known := each.topic or next((topic.name for topic in named_in(topics, each.content)), ""):
+            return known
+    return earlier[0].content if earlier else ""
+
+
+def _with_plain_wishes(
+    found: list[_Said], parts: list[str], message: ChatMessage, timezone: str
+) -> list[_Said]:
+    """Adds the wishes that are made in so many words. They take the place of the model's reading of them."""
+    for sentence in parts[:_MOST_SENTENCES]:
+        if (wish := plain_wish(sentence)) is None:
+            continue
+        kind, subject = wish
+        own = [said for said in found if sentence in said.sentence]
+        if any(said.claim.kind == kind and (kind == "quiet" or said.about) for said in own):
+            continue
+        if kind == "avoid" and not key_words(subject):  # "don't mention her"
+            subject = next((said.about for said in found if said.about), "")
+        is_request = bool(_ASKS_TO_BE_ASKED.search(fold(sentence))) and kind == "quiet"
+        misread = [said for said in own if said.claim.kind != "less_often" and not is_request]
+        misread += [
+            said for said in found if said.claim.kind == kind == "quiet" and not plain_wish(said.sentence)
+        ]
+        found = [said for said in found if said not in misread]
+        found.append(_Said(Claim(sentence, kind, about=subject), sentence, message, timezone))
+    return found
+
+
+def _note(said: _Said, earlier: list[Note], last_subject: str) -> Note | None:
+    kind = said.claim.kind
+    if kind in ("quiet", "less_often", "avoid"):
+        return _wish(said, last_subject)
+    if kind in ("reminder", "follow_up"):
+        return _follow_up(said, earlier)
+    if said.sentence.endswith("?"):
+        return None
+    if kind == "fact":
+        return said.note("fact")
+    if kind == "topic" and said.time():  # a topic with a date is an event
+        return _follow_up(said, earlier)
+    return (
+        said.note("topic" if kind == "topic" else "person", about=one_line(said.about, 200))
+        if said.about
+        else None
+    )
+
+
+def _add_reminder(checked: Checked, said: _Said) -> None:
+    time = said.time()
+    if repeats(said.sentence):
+        checked.unset_reminders.append("I can set only single ones. One that repeats goes into the checklist")
+    elif time is None:
+        checked.unset_reminders.append('I could not tell when. Say it like "on Friday at 9:00"')
+    else:
+        at = time.end if time.word_before == "after" else time.usual
+        if at <= said.message.timestamp < time.end - HOUR:  # "today", said after nine
+            at = said.message.timestamp + HOUR
+        text = said.about if len(said.about.split()) > 1 else said.sentence
+        checked.notes.append(said.note("reminder", about=one_line(text, _MAX_QUOTE), at=at, until=at))
+
+
+def _follow_up(said: _Said, earlier: list[Note]) -> Note | None:
+    """A follow-up is due when the human asked for it or, failing that, once the event is over."""
+    words, said_at = fold(said.sentence), said.message.timestamp
+    asks = _ASKS_TO_BE_ASKED.search(words)
+    time = said.time()
+    requested = asks and find_time(words[asks.start() :], said_at, said.timezone)
+    quiet_ends = [note.until for note in earlier if note.kind == "quiet" and note.until]
+    if not time:
+        time = find_time(said.message.content, said_at, said.timezone)
+    if requested and requested.word_before != "after":
+        at = requested.usual if requested.is_whole_days else requested.start
+    elif asks and quiet_ends and _AFTERWARDS.search(words):
+        at = max(quiet_ends)
+    elif time:
+        at = when_over(time)
+    elif asks:
+        at = said_at + _UNSTATED_WAIT
+    else:
+        return None
+    if at <= said_at:
+        return None
+    fields = {"about": said.about, "is_requested": bool(requested)}
+    return said.note("follow_up", at=at, until=at + _FOLLOW_UP_LASTS, **fields)
+
+
+def _wish(said: _Said, last_subject: str) -> Note | None:
+    words, kind, time = fold(said.sentence), said.claim.kind, said.time()
+    if kind == "avoid":
+        subject = said.about or (last_subject if _POINTS_BACK.search(words) else "")
+        lasts = time and (
+            time.is_length
+            or time.word_before in ("until", "before", "for")
+            or _holds(said.sentence, said.claim.when)
+        )
+        until = (
+            _quiet_ends(time)
+            if time and lasts and not re.search(r"\b(?:never|ever|again)\b", words)
+            else None
+        )
+        return said.note("avoid", about=one_line(subject, 200), until=until) if subject else None
+    is_often = kind == "less_often" or re.search(r"\b(?:once|twice|every|per|at most)\b", words)
+    if is_often and not (time and time.word_before in ("until", "for")):
+        period = find_period(said.sentence) or find_period(said.message.content)
+        if period or (kind == "less_often" and not _FOR_GOOD.search(words)):
+            return said.note("less_often", every_ms=period or _UNSTATED_PERIOD)
+    hours, days = find_weekly_hours(said.sentence)
+    names_a_day = re.search(r"day\b|tomorrow|tonight|\bthis\b|\bnext\b|\buntil\b|\btill\b", words)
+    if days or (hours and not names_a_day):
+        return said.note("quiet", hours=hours, days=days)
+    if time := time or find_time(said.message.content, said.message.timestamp, said.timezone):
+        is_later = time.word_before not in ("until", "before") and time.start > said.message.timestamp + _SOON
+        if (until := _quiet_ends(time)) > said.message.timestamp:
+            is_stretch = time.end > time.start and time.word_before not in ("in", "back", "after")
+            return said.note("quiet", at=time.start if is_later and is_stretch else None, until=until)
+    is_for_good = _FOR_GOOD.search(words) and not _FOR_NOW.search(words)
+    return said.note("quiet", until_they_write=not is_for_good)
+
+
+def _quiet_ends(time: SpokenTime) -> int:
+    ends_before = time.word_before in ("until", "before", "back") and not time.is_length
+    return time.start if ends_before else time.end
+
+
+def _sentences_with(quote: str, parts: list[str]) -> str:
+    """Gives the fewest sentences in a row that hold the quote, or "" if the message does not hold it."""
+    for count in range(1, min(len(sentences(quote)) + 1, len(parts)) + 1):
+        for start in range(len(parts) - count + 1):
+            if _holds(text := " ".join(parts[start : start + count]), quote):
+                return text
+    return ""
+
+
+def _holds(text: str, words: str) -> bool:
+    """Whether the text holds these words in a row, whatever their letter case and punctuation."""
+    wanted = plain_words(words)
+    return bool(wanted.strip()) and (wanted if wanted.isascii() else wanted.strip()) in plain_words(text)

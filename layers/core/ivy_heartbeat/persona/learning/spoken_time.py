@@ -1,0 +1,237 @@
+"""Finds the time that a sentence speaks of, like "on Friday at nine" or "for the next ten days". Pure.
+
+`schedule.typed_time` reads a strict form and refuses the rest. Talk is looser, so this takes the usual
+reading, and whoever uses it shows the human the date.
+"""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+
+from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, to_datetime
+from ivy_heartbeat.persona.learning.time_words import in_time_words
+from ivy_heartbeat.schedule.typed_time import on_the_clock
+
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+UNITS = {"minute": MINUTE, "hour": HOUR, "day": DAY, "week": 7 * DAY, "month": 30 * DAY, "year": 365 * DAY}
+# The hours at which each part of the day starts, is usually meant, and ends.
+PARTS = {"morning": (6, 9, 12), "afternoon": (12, 15, 18), "evening": (18, 19, 24)}
+_WHOLE_DAY = (0, 9, 24)
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_MONTH, _UNIT, _NTH = "|".join(_MONTHS), "|".join(UNITS), "(?:st|nd|rd|th)"
+_AFTER_PREPOSITION = "|".join(f"(?<={word} )" for word in ("at", "by", "around", "until", "before", "after"))
+_PIECE = re.compile(
+    r"\b(?:(?P<date>\d{4}-\d\d-\d\d"
+    rf"|\d\d?(?:{_NTH}|\.)? (?:of |de )?(?:{_MONTH})(?:,? 20\d\d)?"
+    rf"|(?:{_MONTH}) (?:the )?\d\d?{_NTH}?(?![:\d]| ?[ap]m)(?:,? 20\d\d)?"
+    rf"|the \d\d?{_NTH}(?! (?:floor|time|grade|birthday|anniversary)))"
+    rf"|(?P<length>(?:\d{{1,3}}(?:\.5)?|an?)[ -]?(?:more )?(?:{_UNIT})s?(?: (?:and )?\d\d? minutes)?"
+    r"|(?<=in )\d{1,3}[hmd])"
+    r"|(?P<clock>(?:half past|half|quarter past|quarter to|\d\d? past|(?<=at )(?:5|10|20|25) to)"
+    r" \d\d?(?: ?[ap]m)?"
+    r"|\d\d?(?:[:.]\d\d)? ?(?:[ap]m|o'clock)|\d\d?:\d\d"
+    rf"|(?:{_AFTER_PREPOSITION})\d\d?(?:[. ][0-5]\d)?(?: ?[ap]m)?(?![/%-]|\.\d| point| of ))"
+    rf"|(?P<weekday>(?:this |next )?(?:{'|'.join(WEEKDAYS)}))"
+    r"|(?P<days>day after tomorrow|today|tomorrow|all day|(?:this|next|the) weekend"
+    rf"|(?:this|next|end of the) (?:week|month)|(?:(?<=in )|(?<=until ))(?:{_MONTH}))"
+    rf"|(?P<part>(?:this |in the )?(?:{'|'.join(PARTS)})))\b"
+)
+_BETWEEN_PIECES = re.compile(r"(?:[ ,]|\b(?:on|at|the|of|am|by|around|from|for|starting|until)\b)*")
+_PAST_OR_REPEATED = re.compile(r"\b(?:last|since|every|past|once|twice|times) (?:the )?$")
+# A date whose order of day and month is unknown, or a time in another zone.
+_UNCLEAR = re.compile(
+    r"\b\d\d?/\d\d?\b(?<!24/7)|\b\d\d?\.\d\d?\.(?:\d|\s\w)|\b(?:utc|gmt|[ecmp][sd]t|ces?t|bst)\b(?<!\best)"
+)
+_DAY_KINDS = {"date", "weekday", "days"}
+
+
+@dataclass(frozen=True)
+class SpokenTime:
+    """A stretch of time. For a time of day, or "in two hours", all three are the same moment."""
+
+    start: int
+    usual: int  # the moment that a person means by it: 09:00 for a day, 19:00 for an evening
+    end: int
+    word_before: str = ""  # "until", "after" and the like
+    is_length: bool = False  # as in "for ten days"
+
+    @property
+    def is_whole_days(self) -> bool:
+        return not self.is_length and self.end - self.start >= DAY - HOUR
+
+
+@dataclass
+class _Phrase:
+    """Pieces that stand together, like "Friday" and "nine" in "on Friday at nine"."""
+
+    pieces: dict[str, str]  # by kind
+    start: int
+    end: int
+
+
+def find_time(text: str, said_at: int, timezone: str, *, near: str = "") -> SpokenTime | None:
+    """Gives the time that the text names. Of several, it takes the one in the words `near`, or the first."""
+    words, wanted = in_time_words(text), in_time_words(near)
+    phrases = _phrases(words)
+    if not phrases or _UNCLEAR.search(words):
+        return None
+    start = words.find(wanted) if wanted else -1
+    within = [
+        each for each in phrases if start >= 0 and each.start < start + len(wanted) and each.end > start
+    ]
+    phrase = (within or phrases)[0]
+    pieces = dict(phrase.pieces)
+    for other in phrases:  # "Tomorrow, remind me at nine" is one time
+        lacks_day = not pieces.keys() & {*_DAY_KINDS, "length"} and other.start < phrase.start
+        if (lacks_day or other in within) and not pieces.keys() & other.pieces.keys():
+            pieces |= other.pieces
+        elif pieces.get("days") == "all day" and other.pieces.keys() & _DAY_KINDS:
+            pieces = {kind: piece for kind, piece in other.pieces.items() if kind in _DAY_KINDS}
+    if pieces.keys() == {"clock"} and words[phrase.end :].startswith(" on "):  # on a day that we cannot read
+        return None
+    before = re.findall(r"\b(?!(?:the|on|at|next|about)\b)\w+", words[: phrase.start])[-1:]
+    try:
+        return _resolve(pieces, "".join(before), said_at, timezone)
+    except (ValueError, OverflowError):  # no such date or time of day
+        return None
+
+
+def when_over(time: SpokenTime) -> int:
+    """Gives when an event at this time is likely to be over: two hours on, or at 18:00 on its last day."""
+    if time.start == time.end:
+        return time.end + 2 * HOUR
+    return time.end - 6 * HOUR if time.is_whole_days and time.word_before != "after" else time.end
+
+
+def time_of_day(clock: str, part: str = "") -> time:
+    """Reads a time of day. Without am, pm or a part of the day, 7 to 11 are morning, and 1 to 6 afternoon."""
+    numbers = [int(each) for each in re.findall(r"\d+", clock)]
+    if (
+        found := re.match(r"(half|quarter|\d+) (past |to )?(?=\d)", clock)
+        if re.search("[hq]| past| to", clock)
+        else None
+    ):
+        minutes = {"half": 30, "quarter": 15}.get(found[1]) or numbers[0]
+        hour, minute = numbers[-1], -minutes if found[2] == "to " else minutes
+    else:
+        hour, minute = numbers[0], [*numbers, 0][1]
+    if hour > 23 or minute > 59:
+        raise ValueError(clock)
+    if clock.endswith(("am", "pm")):
+        hour = hour % 12 + 12 * clock.endswith("pm") if hour <= 12 else hour
+    elif part:
+        hour += 12 * (hour < 12 and "morning" not in part)
+    elif 1 <= hour <= 6 and not clock.startswith("0"):
+        hour += 12
+    return time(*divmod((hour * 60 + minute) % (24 * 60), 60))
+
+
+def length_of(words: str) -> int:
+    """Reads a length of time like "2 weeks", "a month" or "1 hours and 30 minutes"."""
+    return sum(
+        round(float(count or 1) * next(size for name, size in UNITS.items() if name.startswith(unit)))
+        for count, unit in re.findall(rf"(?:([\d.]+)[ -]?(?:more )?)?({_UNIT}|(?<=\d)[hmd]\b)", words)
+    )
+
+
+def _phrases(words: str) -> list[_Phrase]:
+    phrases: list[_Phrase] = []
+    for found in _PIECE.finditer(words):
+        kind, last = found.lastgroup or "", phrases[-1] if phrases else None
+        if last and kind not in last.pieces and _BETWEEN_PIECES.fullmatch(words, last.end, found.start()):
+            last.pieces[kind], last.end = found[0], found.end()
+        else:
+            phrases.append(_Phrase({kind: found[0]}, *found.span()))
+    return [
+        each
+        for each in phrases
+        if not _PAST_OR_REPEATED.search(words[max(0, each.start - 12) : each.start])
+        and not words.startswith((" ago", " old", "-old"), each.end)
+        and words[each.start : each.end] not in PARTS  # as in "open mic night"
+    ]
+
+
+def _resolve(pieces: dict[str, str], before: str, said_at: int, timezone: str) -> SpokenTime:
+    now = to_datetime(said_at, timezone).replace(tzinfo=None)
+    length, part = length_of(pieces.get("length", "")), pieces.get("part", "")
+
+    def on(day: date, hours: float) -> int:
+        return on_the_clock(datetime.combine(day, time()) + timedelta(hours=hours), timezone).at
+
+    days = _days(pieces, now.date())
+    if length and before == "in" and length >= DAY:
+        days = (now + timedelta(milliseconds=length)).date(), 1
+    elif length and before == "in":
+        return SpokenTime(said_at + length, said_at + length, said_at + length, before)
+    elif length:
+        start = max(said_at, on(days[0], 0)) if days else said_at
+        return SpokenTime(start, start + length, start + length, before, is_length=True)
+
+    hours: tuple[float, ...] = PARTS.get(part.rpartition(" ")[2], _WHOLE_DAY)
+    if "clock" in pieces:
+        clock = time_of_day(pieces["clock"], part)
+        hour = clock.hour + clock.minute / 60
+        is_bare = not part and not re.search(r"^0|[ap]m", pieces["clock"])
+        is_today = days is None or (days[0] == now.date() and "weekday" not in pieces)
+        if is_bare and is_today and hour < 12 and on(now.date(), hour) <= said_at < on(now.date(), hour + 12):
+            hour += 12  # "at nine", said at noon
+        hours = (hour,) * 3
+    first, count = days or (now.date(), 1)
+    if on(first, hours[2]) <= said_at and not days and not part.startswith("this"):
+        first += timedelta(days=1)
+    elif pieces.get("weekday") == WEEKDAYS[now.weekday()] and first == now.date():
+        has_time_today = hours != _WHOLE_DAY and on(first, hours[1]) > said_at
+        first += timedelta(days=0 if has_time_today or pieces.keys() & {"date", "days"} else 7)
+    last = first + timedelta(days=count - 1)
+    return SpokenTime(on(first, hours[0]), on(first, hours[1]), on(last, hours[2]), before)
+
+
+def _days(pieces: dict[str, str], today: date) -> tuple[date, int] | None:
+    """Gives the first day that the pieces name, and how many days."""
+    if "date" in pieces:
+        return _date(pieces["date"], today), 1
+    monday, named = today - timedelta(days=today.weekday()), pieces.get("days", "")
+    if weekday := pieces.get("weekday"):
+        number = WEEKDAYS.index(weekday.rpartition(" ")[2])
+        if weekday.startswith("next") or named == "next week":
+            return monday + timedelta(days=7 + number), 1
+        return today + timedelta(days=(number - today.weekday()) % 7), 1
+    if not named:
+        return None
+    if named.startswith("end of"):
+        is_week = named.endswith("week")
+        return max(today, monday + timedelta(days=4)) if is_week else _first_of_month(today, 1) - timedelta(
+            days=1
+        ), 1
+    later = named.startswith("next")
+    if named.endswith("weekend"):
+        return monday + timedelta(days=5 + 7 * later), 2
+    if named.endswith("week"):
+        return monday + timedelta(days=7 * later), 7
+    if named.endswith("month") or named in _MONTHS:
+        months = (_MONTHS.index(named) + 1 - today.month) % 12 if named in _MONTHS else later
+        first = _first_of_month(today, months)
+        return first, (_first_of_month(first, 1) - first).days
+    return today + timedelta(days={"tomorrow": 1, "day after tomorrow": 2}.get(named, 0)), 1
+
+
+def _first_of_month(day: date, months_later: int) -> date:
+    years, month = divmod(day.month - 1 + months_later, 12)
+    return date(day.year + years, month + 1, 1)
+
+
+def _date(words: str, today: date) -> date:
+    """Reads a date. Without its month or year, it is the next such day."""
+    if "-" in words:
+        return date.fromisoformat(words)
+    day, *year = map(int, re.findall(r"\d+", words))
+    month = next((number for number, name in enumerate(_MONTHS, 1) if name in words), None)
+    if month and year:
+        return date(year[0], month, day)
+    for ahead in range(4 * 366):
+        if (found := today + timedelta(days=ahead)).day == day and month in (None, found.month):
+            return found
+    raise ValueError(words)

@@ -1,0 +1,124 @@
+"""Finds the reasons that a persona could have to write now. Pure.
+
+A small model is poor at dates and at holding back. So code works out what is due and what has been said
+already, and the model is left to judge whether a message is welcome.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ivy_heartbeat.model.clock import DAY, format_age
+from ivy_heartbeat.model.persona import ChatMessage, Note
+from ivy_heartbeat.persona.data import HeartbeatCheckData
+from ivy_heartbeat.persona.fitting import quoted_within
+from ivy_heartbeat.persona.gaps import gap
+from ivy_heartbeat.persona.learning.spoken_time import find_time, when_over
+from ivy_heartbeat.persona.promises import asks_for_reminder
+from ivy_heartbeat.persona.sections import NAME_BYTES, NOTE_BYTES
+from ivy_heartbeat.persona.subjects import key_words, sentences, touches
+from ivy_heartbeat.persona.wishes import due_follow_ups, is_avoided
+from ivy_heartbeat.schedule.days import start_of_day
+
+MAX_REASONS = 3
+_WIDE_GAP = 0.3
+_SILENCE_BEFORE_A_GAP = 2 * DAY  # doubles with each unanswered message
+_STILL_NEWS = 7 * DAY
+_YEARLY = re.compile(r"birthday|anniversary|geburtstag|cumplea|anniversa|compleanno", re.I)
+
+
+@dataclass(frozen=True)
+class OpenIncident:
+    name: str  # of its task
+    text: str
+    opened_at: int
+    is_told: bool = False
+
+    def is_known(self, messages: Sequence[ChatMessage]) -> bool:
+        """Whether the human has been told of it, or it has come up in the conversation since it opened."""
+        since = [each.content for each in messages if each.timestamp >= self.opened_at]
+        return self.is_told or any(key_words(self.name) & key_words(text) for text in since)
+
+
+def find_reasons(
+    data: HeartbeatCheckData,
+    messages: Sequence[ChatMessage],
+    notes: Sequence[Note],
+    incidents: Sequence[OpenIncident],
+    timezone: str,
+) -> list[str]:
+    """Words the reasons, the strongest first. `messages` are newest first, and `notes` are those in force."""
+    now = data["context"]["now"]
+    unanswered = [f"{each.topic or ''} {each.content}" for each in messages[: data["context"]["unanswered"]]]
+    reasons = [
+        f"they do not know of the incident {quoted_within(each.text, NOTE_BYTES)}"
+        for each in incidents
+        if not each.is_known(messages)
+    ]
+    reasons += [
+        f"it is time to ask about {quoted_within(quote, NOTE_BYTES)}, "
+        f"which they wrote {format_age(now - at)} ago"
+        for quote, at in [*_follow_ups(messages, notes, now), *_passed_events(messages, notes, now, timezone)]
+    ]
+    reasons += [
+        f"the day has come for {quoted_within(entry, NOTE_BYTES)}"
+        for entry in data["context"]["knowledge"]
+        if _is_near(entry, now, timezone)
+        and not any(_YEARLY.search(each.content) for each in messages if now - each.timestamp < 2 * DAY)
+    ]
+    if not messages or now - messages[0].timestamp >= _SILENCE_BEFORE_A_GAP << len(unanswered):
+        widest = sorted(data["human"]["topics"] + data["human"]["people"], key=gap, reverse=True)
+        reasons += [
+            f"they would like to talk about {quoted_within(each['name'], NAME_BYTES)}"
+            for each in widest
+            if gap(each) >= _WIDE_GAP and not any(touches(text, each["name"]) for text in unanswered)
+        ][:1]
+    return reasons[:MAX_REASONS]
+
+
+def _follow_ups(
+    messages: Sequence[ChatMessage], notes: Sequence[Note], now: int
+) -> Iterator[tuple[str, int]]:
+    """The follow-ups that are due, except those whose subject has come up since about their time."""
+    for note in due_follow_ups(notes, now):
+        since = max(note.said_at, (note.at or 0) - DAY // 2)
+        later = [
+            each for each in messages if each.timestamp > since and each.timestamp > note.said_at + DAY // 24
+        ]
+        has_come_up = any(
+            touches(each.content, note.about or note.quote)
+            or (each.timestamp >= (note.at or 0) and not note.is_requested)
+            for each in later
+        )
+        if not has_come_up:
+            yield note.quote, note.said_at
+
+
+def _passed_events(
+    messages: Sequence[ChatMessage], notes: Sequence[Note], now: int, timezone: str
+) -> Iterator[tuple[str, int]]:
+    """The sentences of the human's last message whose time has passed, in case no note was taken of them."""
+    last = next((each for each in messages if each.role == "human"), None)
+    if last is None or any(note.message_id == last.id and not note.is_knowledge for note in notes):
+        return
+    for sentence in sentences(last.content):
+        time = find_time(sentence, last.timestamp, timezone)
+        if (
+            time is None
+            or time.end <= last.timestamp
+            or (time.start <= last.timestamp and not time.is_length)
+        ):
+            continue
+        is_new = messages[0].timestamp < when_over(time) <= now < time.end + _STILL_NEWS
+        if is_new and not asks_for_reminder(sentence) and not is_avoided(sentence, notes):
+            yield sentence, last.timestamp
+            return
+
+
+def _is_near(entry: str, now: int, timezone: str) -> bool:
+    """Whether the entry tells of a birthday or an anniversary that is today or tomorrow."""
+    for sentence in sentences(entry):
+        has_date = _YEARLY.search(sentence) and re.search(r"\d", sentence)
+        if has_date and (time := find_time(sentence, now, timezone)):
+            return now < time.end and time.start < start_of_day(now, timezone, 2)
+    return False

@@ -1,0 +1,83 @@
+"""What reaches the model from the brain, the calendar and the checks."""
+
+import pytest
+
+from ivy_heartbeat.alerts.mutes import mute
+from ivy_heartbeat.brain.inputs import KnowledgeEdit, NewKnowledge, NewMemory
+from ivy_heartbeat.brain.knowledge import edit_knowledge, teach
+from ivy_heartbeat.brain.memories import add_memory
+from ivy_heartbeat.model.clock import DAY
+from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.persona.inputs import PersonaChange
+from tests.persona.test_prompts import previewed
+
+
+def both_prompts(ivy, question):
+    ivy.world.beat()
+    ivy.say(question, reply=True)
+    ivy.world.work()
+    return ivy.model.calls[-1].system, "".join(previewed(ivy)["prompt"].values())
+
+
+def test_a_taught_memory_needs_no_shared_word_and_a_guess_is_called_one(ivy):
+    board, fact = ivy.world.board, "Likes to eat " + "slowly " * 67 + "outside"
+    add_memory(board, NewMemory(type="semantic", content="Allergic to peanuts"))
+    teach(board, NewKnowledge(topic="food", content="May eat sushi", confidence=0.1))
+    teach(board, NewKnowledge(topic="habits", content=fact))
+    for prompt in both_prompts(ivy, "Where should I eat?"):
+        assert "Allergic to peanuts" in prompt
+        assert "Only a guess: food: May eat sushi (confidence 0.1)" in prompt
+        assert fact in prompt
+
+
+@pytest.mark.parametrize("entry", ["self-identity", "hierarchy", "purpose", "interaction"])
+def test_an_edit_to_a_primary_entry_reaches_the_model(ivy, entry):
+    edit_knowledge(ivy.world.board, entry, KnowledgeEdit(content="Speak like a pirate"))
+    for prompt in both_prompts(ivy, "Hello"):
+        assert f"{entry}: Speak like a pirate" in prompt
+
+
+def test_the_days_agenda_and_reminders_are_there(ivy):
+    event = "UID:1\nDTSTART:20260203T102200Z\nDTEND:20260203T120000Z\nSUMMARY:Flight to Oslo"
+    path = ivy.world.folder / "mine.ics"
+    path.write_text(f"BEGIN:VCALENDAR\nVERSION:2.0\nBEGIN:VEVENT\n{event}\nEND:VEVENT\nEND:VCALENDAR\n")
+    ivy.configure(tasks={"Diary": {"type": "calendar", "source": str(path)}})
+    ivy.world.cli("remind", "5pm", "Water the ferns")
+    for prompt in both_prompts(ivy, "What is on today?"):
+        assert "10:22-12:00, in 1h22m: Flight to Oslo" in prompt
+        assert "17:00: Water the ferns" in prompt
+
+
+def test_muted_and_silent_incidents_are_left_out_and_one_that_was_told_is_no_reason_to_write(ivy):
+    ivy.world.add_type("full", lambda config, context: Result.alert("disk 97%"))
+    failing = {"type": "full", "channels": ["phone"]}
+    tasks = {"Loud": failing, "Muted": failing, "Silent": failing | {"channels": []}}
+    ivy.configure(tasks=tasks, quiet_hours="08:00-10:00")
+    mute(ivy.world.board, "Muted", DAY)
+    ivy.world.beat()
+    context = previewed(ivy)["data"]["context"]
+    assert (context["incidents"], len(context["reasons"])) == (["Loud: alert for 0s (disk 97%)"], 1)
+    ivy.after("1h")
+    context = previewed(ivy)["data"]["context"]
+    assert (context["incidents"], context["reasons"]) == (
+        ["Loud: alert for 1h (disk 97%) [already told]"],
+        [],
+    )
+
+
+def test_what_the_human_names_gains_exposure_with_no_call(ivy):
+    board = ivy.world.board
+    for name in ("Marathon training", "Art", "東京"):
+        ivy.add_topic(name)
+    ivy.add_person("Mia Roth")
+    ivy.personas.update(ivy.id, PersonaChange(topics=[{"name": "Stars"}]))
+    ivy.say("Mia's marathon training starts under the stars. 来月は東京に行く")
+    everything = [*board.topics.all(), *board.people.all(), *ivy.persona.topics]
+    assert [each.exposure_current for each in everything] == [0.5, 0, 0.5, 0.5, 0.5]
+    assert ivy.model.calls == []
+
+
+def test_the_preview_says_what_does_not_fit(ivy):
+    teach(ivy.world.board, NewKnowledge(topic="soup", content="leek " * 1900))
+    ivy.say("Soup?")
+    assert "cut: What you know" in previewed(ivy)["warning"]
