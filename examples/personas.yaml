@@ -1,4 +1,5 @@
 # ivy-heartbeat persona import examples/personas.yaml
+# The checklist needs a task with `type: persona` and, for reminders and wishes to hold, `learn: true`.
 # Importing again updates entries of the same name. Keys that are left out keep their stored value.
 personas:
   - name: Ivy

@@ -173,3 +173,24 @@ def test_past_the_limit_a_new_record_is_refused(api, monkeypatch):
     monkeypatch.setattr(Topics, "max_count", 1)
     api.create("/human/topics", {"name": "One"})
     assert "limit of 1" in api.send("POST", "/human/topics", {"name": "Two"}).refusal(409)
+
+
+def test_notes_are_listed_and_removed_and_a_failed_answer_is_shown_and_asked_again(ivy, api):
+    ivy.configure(task={"learn": True})
+    ivy.world.beat()
+    ivy.model.write, path = ["", "", "Understood."], f"/personas/{ivy.id}"
+    api.send("POST", f"{path}/retry").refusal(409)
+    api.create(f"{path}/messages", {"role": "human", "content": "Don't write until Sunday", "reply": True})
+    assert api.get(f"{path}/messages")["answer"]["state"] == "on_its_way"
+    ivy.world.work()
+    failed = {"state": "failed", "cause": "the model's reply is empty", "next_try_at": None}
+    assert api.get(f"{path}/messages")["answer"] == failed
+    assert api.post(f"{path}/retry")["answer"]["state"] == "on_its_way"
+    ivy.world.work()
+    assert (api.get(f"{path}/messages")["answer"], ivy.sent[-1]) == (None, "Understood.")
+
+    (note,) = api.get(f"{path}/notes")["notes"]
+    assert (note["kind"], note["quote"]) == ("quiet", "Don't write until Sunday")
+    api.delete(f"{path}/notes/{note['id']}")
+    assert api.get(f"{path}/notes")["notes"] == []
+    api.send("DELETE", f"{path}/notes/{note['id']}").refusal(404)

@@ -16,7 +16,7 @@ from ivy_heartbeat.model.message import MessageQueue
 from ivy_heartbeat.model.persona import ChatMessage, Persona
 from ivy_heartbeat.model.record import JsonObject, new_id
 from ivy_heartbeat.model.text import one_line
-from ivy_heartbeat.persona.answers import AnswerState, answer_jobs, answer_state, failure_jobs
+from ivy_heartbeat.persona.answers import AnswerState, answer_state, failure_jobs
 from ivy_heartbeat.persona.decide import model_job, notes_job
 from ivy_heartbeat.persona.gaps import named_in, talked_about
 from ivy_heartbeat.persona.inputs import MessageInput
@@ -82,7 +82,7 @@ def ask_again(board: Blackboard, host: Host, message_queue: MessageQueue, person
             raise Refused(f"no message to {persona.name} is waiting for an answer. Write a new one")
         if state and state.state == "on_its_way":
             return persona, []
-        replaced = map(board.jobs.delete, answer_jobs(board, persona_id))
+        replaced = cancellations(board, persona_id, answers_too=True)
         jobs = _reading_jobs(board, situation, persona)
         persona, answering = _ask(situation, persona, question)
         board.commit(board.personas.put(persona), *replaced, *map(board.jobs.put, jobs + answering))

@@ -158,6 +158,7 @@ def _set_up(case: Case, model: ModelSettings) -> Trial:
     )
     for message in messages:
         persona = after_message(persona, message)
+    persona = replace(persona, last_heartbeat=persona.last_check_in_at)
 
     def interests(kind: type[T], given: Sequence[tuple[str, str | None, float]]) -> list[T]:
         return [

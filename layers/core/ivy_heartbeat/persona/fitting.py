@@ -58,8 +58,8 @@ def quoted_line(text: str, brief_bytes: int, *, before: str = "", after: str = "
     return Line(before + whole_quote(text) + after, before + quoted_within(text, brief_bytes) + after)
 
 
-def fit(sections: Sequence[Section], room: int) -> None:
-    """Fills each section's `kept`, within `room` bytes for all of them.
+def fit(sections: Sequence[Section], room: int) -> int:
+    """Fills each section's `kept`, within `room` bytes for all of them. Gives the room that is left.
 
     The sections take brief lines in turn, by their shares. Then lines are made whole while room is left.
     """
@@ -83,3 +83,4 @@ def fit(sections: Sequence[Section], room: int) -> None:
             if (more := size(whole) - size(brief)) <= room:
                 section.kept[place] = whole
                 room -= more
+    return room

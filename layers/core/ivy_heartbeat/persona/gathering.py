@@ -13,7 +13,7 @@ from ivy_heartbeat.model.brain import Knowledge, Memory
 from ivy_heartbeat.model.clock import MINUTE, format_age, format_length, to_datetime
 from ivy_heartbeat.model.job import CHANNEL_QUEUE
 from ivy_heartbeat.model.persona import Note, Persona
-from ivy_heartbeat.model.task import Severity, Task
+from ivy_heartbeat.model.task import Severity
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.persona.context import Records, prompt_data
 from ivy_heartbeat.persona.data import HeartbeatCheckData
@@ -26,6 +26,8 @@ from ivy_heartbeat.reminders.day import reminders_of_day
 from ivy_heartbeat.schedule.typed_time import full_time
 
 _MOST_INCIDENTS = 5
+# The holds by which the checklist keeps an alert from the user. A persona must not get round them.
+_KEPT_BACK = ("maintenance", "parent", "parent's run", "unwanted", "not named")
 _MOST_OF_A_KIND = 8  # of recalled entries, of important memories, and of learned facts
 _GUESS = 0.5  # knowledge with less confidence is called a guess
 
@@ -121,36 +123,25 @@ def _reminders(board: Blackboard, notes: Sequence[Note], timezone: str) -> list[
 
 
 def _incidents(board: Blackboard) -> list[OpenIncident]:
-    """The worst open incidents, without those of tasks that are muted or have no channel."""
+    """The worst open incidents, without those that are muted or that no channel is meant to hear of."""
     now, mutes = board.clock(), board.mutes.get()
     failing = board.tasks.get_many([each.name for each in board.tasks.ranked(last=Rank.ALERT)])
     failing.sort(key=lambda task: -get_args(Severity).index(task.definition.severity))
-    audible = [
-        (task, task.state.incident)
-        for task in failing
-        if task.state.incident
-        and task.definition.type != CHECK_TYPE
-        and task.definition.channels
-        and not mutes.muted_until(task.name, task.definition.groups, now)
-    ][:_MOST_INCIDENTS]
-    channels = {channel for task, _ in audible for channel in task.definition.channels}
-    waiting = {
-        (channel, job.notice.check)
-        for channel in channels
+    unsent = {
+        (channel, job.notice.check): job.hold
+        for channel in {channel for task in failing for channel in task.definition.channels}
         for job in board.jobs.in_queue(CHANNEL_QUEUE + channel)
-        if job.notice and job.notice.kind == "alert"
+        if job.notice and job.opens
     }
-
-    def is_told(task: Task) -> bool:
-        return any((channel, task.name) not in waiting for channel in task.definition.channels)
-
-    return [
-        OpenIncident(
-            task.name,
-            f"{task.name}: {task.state.last_status} for {format_age(now - incident.opened_at)} "
-            f"({one_line(task.state.last_summary, 130)})",
-            incident.opened_at,
-            is_told=incident.acknowledged_at is not None or is_told(task),
-        )
-        for task, incident in audible
-    ]
+    found = []
+    for task in failing:
+        incident, places = task.state.incident, [(each, task.name) for each in task.definition.channels]
+        is_silent = all(unsent.get(place) in _KEPT_BACK for place in places)
+        is_muted = mutes.muted_until(task.name, task.definition.groups, now)
+        if incident is None or is_silent or is_muted or task.definition.type == CHECK_TYPE:
+            continue
+        age, summary = format_age(now - incident.opened_at), one_line(task.state.last_summary, 130)
+        is_told = incident.acknowledged_at is not None or any(place not in unsent for place in places)
+        text = f"{task.name}: {task.state.last_status} for {age} ({summary})"
+        found.append(OpenIncident(task.name, text, incident.opened_at, is_told))
+    return found[:_MOST_INCIDENTS]

@@ -157,10 +157,9 @@ def _fit_with_history(sections: Sections, history: Section, pinned: int | None, 
     lines = list(history.lines)
     wanted = lines[: pinned + 1]
     first = Section(history.title, [*(Line(each.brief, each.brief) for each in wanted[:-1]), wanted[-1]])
-    fit([first], room)
-    taken = sum(size(line) + 12 for line in first.kept) + size(history.title) + 12
+    room = fit([first], room)
     older = Section("", lines[pinned + 1 :] if len(first.kept) > pinned else [], history.share)
-    fit([*sections.by_priority, older], room - taken)
+    fit([*sections.by_priority, older], room)
     history.kept = first.kept + older.kept
 
 

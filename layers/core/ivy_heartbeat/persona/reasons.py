@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ivy_heartbeat.model.clock import DAY, format_age
+from ivy_heartbeat.model.clock import DAY, HOUR, format_age
 from ivy_heartbeat.model.persona import ChatMessage, Note
 from ivy_heartbeat.persona.data import HeartbeatCheckData
 from ivy_heartbeat.persona.fitting import quoted_within
@@ -81,15 +81,12 @@ def _follow_ups(
 ) -> Iterator[tuple[str, int]]:
     """The follow-ups that are due, except those whose subject has come up since about their time."""
     for note in due_follow_ups(notes, now):
-        since = max(note.said_at, (note.at or 0) - DAY // 2)
-        later = [
-            each for each in messages if each.timestamp > since and each.timestamp > note.said_at + DAY // 24
-        ]
-        has_come_up = any(
-            touches(each.content, note.about or note.quote)
-            or (each.timestamp >= (note.at or 0) and not note.is_requested)
-            for each in later
-        )
+        due_at = note.at or 0
+        since = max(note.said_at + HOUR, due_at - 12 * HOUR)
+        later = [each for each in messages if each.timestamp > since]
+        has_come_up = any(touches(each.content, note.about or note.quote) for each in later)
+        if not note.is_requested:  # the human has had their chance to tell of it, or the persona to ask
+            has_come_up |= any(each.timestamp >= due_at for each in later)
         if not has_come_up:
             yield note.quote, note.said_at
 

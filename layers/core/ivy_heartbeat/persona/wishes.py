@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from ivy_heartbeat.model.clock import format_duration, to_datetime
+from ivy_heartbeat.model.clock import HOUR, format_duration, to_datetime
 from ivy_heartbeat.model.persona import Note, Persona
 from ivy_heartbeat.persona.subjects import touches
 from ivy_heartbeat.schedule.hours import quiet_until
@@ -17,8 +17,13 @@ def in_force(notes: Iterable[Note], persona: Persona, now: int) -> list[Note]:
         note
         for note in notes
         if (note.until is None or now < note.until)
-        and not (note.until_they_write and (persona.last_human_at or 0) > note.said_at)
+        and not is_ended_by_message(note, persona.last_human_at or 0)
     ]
+
+
+def is_ended_by_message(note: Note, written_at: int) -> bool:
+    """Whether a message ends a wish like "I need some space". A "thanks" in the same hour does not."""
+    return note.until_they_write and written_at > note.said_at + HOUR
 
 
 def due_follow_ups(notes: Sequence[Note], now: int) -> list[Note]:

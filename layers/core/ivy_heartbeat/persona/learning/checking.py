@@ -23,7 +23,8 @@ from ivy_heartbeat.persona.subjects import key_words, names, plain_words, senten
 
 ID_LENGTH = 8
 _MAX_QUOTE = 1000
-_MOST_SENTENCES = 200
+_MOST_SENTENCES = 200  # of one message, that are searched for plain wishes
+_MOST_QUOTED = 5  # sentences in one quote
 _UNSTATED_PERIOD = 7 * DAY  # for "less often"
 _UNSTATED_WAIT = 2 * DAY  # for "ask me later"
 _FOLLOW_UP_LASTS = 7 * DAY
@@ -254,7 +255,7 @@ def _quiet_ends(time: SpokenTime) -> int:
 
 def _sentences_with(quote: str, parts: list[str]) -> str:
     """Gives the fewest sentences in a row that hold the quote, or "" if the message does not hold it."""
-    for count in range(1, min(len(sentences(quote)) + 1, len(parts)) + 1):
+    for count in range(1, min(_MOST_QUOTED, len(parts)) + 1):
         for start in range(len(parts) - count + 1):
             if _holds(text := " ".join(parts[start : start + count]), quote):
                 return text

@@ -6,6 +6,7 @@ from ivy_heartbeat.model.persona import ChatMessage, Note
 from ivy_heartbeat.persona.learning.checking import Checked
 from ivy_heartbeat.persona.learning.cues import is_about_contact
 from ivy_heartbeat.persona.subjects import key_words, plain_words, touches
+from ivy_heartbeat.persona.wishes import is_ended_by_message
 
 MAX_NOTES = 200  # of facts, topics and people for one persona, and as many again of the other kinds
 
@@ -16,8 +17,7 @@ def ended_notes(older: Sequence[Note], checked: Checked, message: ChatMessage) -
     ended = [
         note
         for note in earlier
-        if (note.until_they_write and note.said_at < message.timestamp)
-        or any(_replaces(new, note) for new in checked.notes)
+        if is_ended_by_message(note, message.timestamp) or any(_replaces(new, note) for new in checked.notes)
     ]
     for sentence in checked.resumed:
         subjects = [note for note in earlier if note.kind == "avoid" and touches(sentence, note.about)]
@@ -34,7 +34,7 @@ def ended_notes(older: Sequence[Note], checked: Checked, message: ChatMessage) -
 
 
 def _replaces(new: Note, old: Note) -> bool:
-    if {new.kind, old.kind} == {"less_often"}:
+    if new.kind == old.kind == "less_often":
         return True
     if new.kind != old.kind or new.kind == "reminder":
         return False
