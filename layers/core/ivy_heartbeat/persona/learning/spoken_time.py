@@ -86,7 +86,8 @@ def find_time(text: str, said_at: int, timezone: str, *, near: str = "") -> Spok
     pieces = dict(phrase.pieces)
     for other in phrases:  # "Tomorrow, remind me at nine" is one time
         lacks_day = not pieces.keys() & {*_DAY_KINDS, "length"} and other.start < phrase.start
-        if (lacks_day or other in within) and not pieces.keys() & other.pieces.keys():
+        is_its_hour = words.endswith("me at ", 0, other.start)
+        if (lacks_day or is_its_hour or other in within) and not pieces.keys() & other.pieces.keys():
             pieces |= other.pieces
         elif pieces.get("days") == "all day" and other.pieces.keys() & _DAY_KINDS:
             pieces = {kind: piece for kind, piece in other.pieces.items() if kind in _DAY_KINDS}
