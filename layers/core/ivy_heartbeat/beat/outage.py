@@ -6,6 +6,7 @@ The blackboard may be the very thing that is broken, so the notice is sent witho
 import contextlib
 import logging
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 
 from ivy_heartbeat.alerts.policy import delivery_jobs
@@ -35,8 +36,7 @@ _one_at_a_time = threading.Lock()  # the ticks of `serve` overlap, and must not 
 def note_failed_tick(runtime: Runtime, error: Exception) -> None:
     """Counts the failure, and tells each default channel once. Never raises."""
     try:
-        with _one_at_a_time:
-            _note_failure(runtime, error)
+        _unless_busy(lambda: _note_failure(runtime, error))
     except Exception as failure:
         logger.error("could not tell that ticks are failing: %s", safe_text_with_stack(failure))
 
@@ -56,8 +56,16 @@ def note_good_tick(runtime: Runtime, pulse: Pulse) -> None:
         board.outage_file.write(None)
         return {job.queue for job in jobs}
 
-    with _one_at_a_time:
-        hand_over_jobs(runtime, retry_on_conflict(attempt))
+    _unless_busy(lambda: hand_over_jobs(runtime, retry_on_conflict(attempt)))
+
+
+def _unless_busy(step: Callable[[], None]) -> None:
+    """Takes the step unless another tick is at it. That one may be waiting for a channel or a lock."""
+    if _one_at_a_time.acquire(blocking=False):
+        try:
+            step()
+        finally:
+            _one_at_a_time.release()
 
 
 def _note_failure(runtime: Runtime, error: Exception) -> None:
