@@ -1,5 +1,6 @@
 """What an earlier version stored must open, whole. Add samples for each new format, and never edit one."""
 
+from tests.servers.http import HttpServer, Reply
 import contextlib
 import json
 import sqlite3
@@ -13,31 +14,39 @@ from ivy_heartbeat.model.result import Result
 from tests.world import World
 
 SAMPLES = Path(__file__).parent
-STORED_AT = "2026-02-03T10:00:00"
+STORED_AT = {1: "2026-02-03T10:00:00", 2: "2026-02-03T10:06:00"}
+KINDS_OF_RECORD = {1: 20, 2: 28}
+
+
+@pytest.fixture
+def version():
+    return 1
 
 
 @pytest.fixture(params=["a SQLite file", "a backup into SQLite", "a backup into DynamoDB"])
-def opened(request, tmp_path):
+def opened(request, tmp_path, version):
     if request.param == "a SQLite file":
         with contextlib.closing(sqlite3.connect(tmp_path / "old.db")) as old:
-            old.executescript((SAMPLES / "1.sql").read_text(encoding="utf-8"))
+            old.executescript((SAMPLES / f"{version}.sql").read_text(encoding="utf-8"))
         world = World(tmp_path, str(tmp_path / "old.db"))
         request.addfinalizer(world.close)
     else:
         world = request.getfixturevalue("dynamodb_world" if "DynamoDB" in request.param else "world")
-        assert world.cli("restore", SAMPLES / "1.jsonl").exit_code == 0
-    world.clock.set(STORED_AT)
+        assert world.cli("restore", SAMPLES / f"{version}.jsonl").exit_code == 0
+    world.clock.set(STORED_AT[version])
     return world
 
 
 def test_the_present_format_has_samples():
     assert {path.suffix for path in SAMPLES.glob(f"{FORMAT_VERSION}.*")} == {".jsonl", ".sql"}
+    assert KINDS_OF_RECORD[FORMAT_VERSION] == len(REPOSITORIES)
 
 
-def test_every_record_of_format_1_is_read_with_nothing_lost_and_is_where_it_would_be_put(opened):
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_record_is_read_with_nothing_lost_and_is_where_it_would_be_put(opened, version):
     items = list(opened.board.table.scan())
-    assert len(items) == json.loads((SAMPLES / "1.jsonl").read_bytes().splitlines()[-1])["count"]
-    assert len({type(repository_of(opened.board, item)) for item in items}) == 20 <= len(REPOSITORIES)
+    assert len(items) == json.loads((SAMPLES / f"{version}.jsonl").read_bytes().splitlines()[-1])["count"]
+    assert len({type(repository_of(opened.board, item)) for item in items}) == KINDS_OF_RECORD[version]
     for item in items:
         again = repository_of(opened.board, item).put(record_in(opened.board, item)).item
         assert (json.loads(again.data), again.indexes) == (json.loads(item.data), item.indexes)
@@ -89,3 +98,39 @@ def test_an_incident_from_format_1_ends_when_its_task_is_disabled_or_removed(ope
         opened.clock.advance("11m")
     [ended] = opened.cli_json("incidents", "--check", listed["check"])["items"]
     assert ended["closedAt"] and ended == listed | {"closedAt": ended["closedAt"]}
+
+
+def test_format_1_goes_on_with_its_waiting_notices_and_its_open_incident(opened):
+    disk = {"type": "custom", "command": "echo 92% full; test -e mended", "severity": "high"}
+    tasks = {"Disk 日本語": disk | {"channels": ["ops"]}, "Personas": {"type": "persona", "channels": ["ops"]}}
+    with HttpServer({"/hook": Reply()}) as hook:
+        opened.write(tasks, channels={"ops": {"webhook": hook.url("/hook")}})
+        opened.clock.advance("1h")
+        opened.beat(adopt=True, only="Disk 日本語")
+        (opened.folder / "mended").touch()
+        opened.clock.advance("1h")
+        opened.beat(only="Disk 日本語")
+    assert [request.json()["kind"] for request in hook.requests] == ["alert", "message", "recovered"]
+    [incident] = opened.cli_json("incidents")["items"]
+    assert (incident["openedAt"], incident["closedAt"]) == ("2026-02-03T09:00:00Z", "2026-02-03T12:00:00Z")
+
+
+@pytest.mark.parametrize("opened", ["a SQLite file"], indirect=True)
+def test_a_format_1_file_is_marked_as_newer_only_once_it_is_written(opened):
+    def file_version():
+        with contextlib.closing(sqlite3.connect(opened.db)) as database:
+            return database.execute("PRAGMA user_version").fetchone()[0]
+
+    opened.cli("status")
+    assert file_version() == 1
+    opened.cli("mute", "--all", "--for", "1h")
+    assert file_version() == FORMAT_VERSION
+
+
+@pytest.mark.parametrize("version", [2])
+def test_format_2_still_means_what_it_meant(opened):
+    database = opened.task("Database")
+    assert (database.definition.depends_on, database.definition.retry_interval_ms) == (("Disk 日本語",), 60_000)
+    assert database.state.incident.acknowledged_at is not None
+    assert [each.items[0].title for each in opened.board.findings.page(10).items] == ["news.txt"]
+    assert [each["message"] for each in opened.cli_json("remind")["reminders"]] == ["Call the dentist"]
