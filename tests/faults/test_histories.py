@@ -58,6 +58,9 @@ def test_one_fault_at_any_point_of_a_routers_outage_still_gives_one_alert_and_on
                     break
             simulation.failing = set()
             simulation.minute()
+            simulation.choose = lambda point: None
+            for _ in range(3):  # a killed worker's lease runs out within the five minutes that an alert waits
+                simulation.minute()
             simulation.calm_down()
             simulation.calm_down()
             if not simulation.struck:

@@ -1,6 +1,5 @@
 """What an earlier version stored must open, whole. Add samples for each new format, and never edit one."""
 
-from tests.servers.http import HttpServer, Reply
 import contextlib
 import json
 import sqlite3
@@ -11,6 +10,7 @@ import pytest
 from ivy_heartbeat.blackboard.catalog import REPOSITORIES, record_in, repository_of
 from ivy_heartbeat.blackboard.table import FORMAT_VERSION
 from ivy_heartbeat.model.result import Result
+from tests.servers.http import HttpServer, Reply
 from tests.world import World
 
 SAMPLES = Path(__file__).parent
@@ -102,7 +102,10 @@ def test_an_incident_from_format_1_ends_when_its_task_is_disabled_or_removed(ope
 
 def test_format_1_goes_on_with_its_waiting_notices_and_its_open_incident(opened):
     disk = {"type": "custom", "command": "echo 92% full; test -e mended", "severity": "high"}
-    tasks = {"Disk 日本語": disk | {"channels": ["ops"]}, "Personas": {"type": "persona", "channels": ["ops"]}}
+    tasks = {
+        "Disk 日本語": disk | {"channels": ["ops"]},
+        "Personas": {"type": "persona", "channels": ["ops"]},
+    }
     with HttpServer({"/hook": Reply()}) as hook:
         opened.write(tasks, channels={"ops": {"webhook": hook.url("/hook")}})
         opened.clock.advance("1h")
@@ -130,7 +133,10 @@ def test_a_format_1_file_is_marked_as_newer_only_once_it_is_written(opened):
 @pytest.mark.parametrize("version", [2])
 def test_format_2_still_means_what_it_meant(opened):
     database = opened.task("Database")
-    assert (database.definition.depends_on, database.definition.retry_interval_ms) == (("Disk 日本語",), 60_000)
+    assert (database.definition.depends_on, database.definition.retry_interval_ms) == (
+        ("Disk 日本語",),
+        60_000,
+    )
     assert database.state.incident.acknowledged_at is not None
     assert [each.items[0].title for each in opened.board.findings.page(10).items] == ["news.txt"]
     assert [each["message"] for each in opened.cli_json("remind")["reminders"]] == ["Call the dentist"]

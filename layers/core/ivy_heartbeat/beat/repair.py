@@ -1,11 +1,9 @@
 """Handles a task whose stored definition is damaged: it is stored afresh from the checklist."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.model.clock import to_datetime
 from ivy_heartbeat.model.schedule import MAX_INTERVAL, MIN_INTERVAL, Schedule
 from ivy_heartbeat.model.task import Task
 
@@ -34,10 +32,5 @@ def mark_for_repair(board: Blackboard, tasks: Sequence[Task]) -> None:
     board.checklist.update(lambda loaded: loaded.outdated())
 
 
-@functools.lru_cache(maxsize=1000)
 def _is_usable(schedule: Schedule) -> bool:
-    try:
-        to_datetime(0, schedule.timezone)
-    except (LookupError, ValueError, OSError):  # a time zone that this machine does not know
-        return False
     return bool(schedule.cron) or MIN_INTERVAL <= schedule.interval_ms <= MAX_INTERVAL

@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 
 from ivy_heartbeat.blackboard.records import Repository, retry_on_conflict, wake_key
 from ivy_heartbeat.blackboard.table import Index, Item, Key, Range, Table, Write, commit
-from ivy_heartbeat.model.clock import DAY, Clock
+from ivy_heartbeat.model.clock import DAY, Clock, is_known_zone
 from ivy_heartbeat.model.errors import NotFound
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.schedule import Schedule
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Task, TaskDefinition, TaskState
 
 DEFINITIONS = "task"
@@ -56,6 +57,13 @@ class Definitions(Repository[TaskDefinition]):
 
     def stand_in(self, item: Item) -> JsonObject:
         return {"name": item.key.sort, "type": "unknown"}
+
+    def recover(self, item: Item) -> TaskDefinition | None:
+        """Also marks a definition as damaged if this machine does not know one of its time zones."""
+        found = super().recover(item)
+        if found and not all(is_known_zone(each.timezone) for each in (found.schedule, *found.maintenance)):
+            return replace(found, schedule=Schedule(), maintenance=(), damaged=True)
+        return found
 
     def all(self) -> list[TaskDefinition]:
         return self._all(Range(DEFINITIONS))

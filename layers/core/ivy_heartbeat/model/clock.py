@@ -1,5 +1,6 @@
 """Times and durations, both as whole milliseconds."""
 
+import functools
 import re
 import time
 from collections.abc import Callable
@@ -36,6 +37,15 @@ def start_of_minute(at: int) -> int:
 
 def to_datetime(at: int, timezone: str = "UTC") -> datetime:
     return datetime.fromtimestamp(at / SECOND, UTC if timezone == "UTC" else ZoneInfo(timezone))
+
+
+@functools.lru_cache(maxsize=1000)
+def is_known_zone(timezone: str) -> bool:
+    try:
+        to_datetime(0, timezone)
+    except (LookupError, ValueError, OSError):
+        return False
+    return True
 
 
 def to_millis(moment: datetime) -> int:
