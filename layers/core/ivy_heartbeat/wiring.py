@@ -21,7 +21,6 @@ from ivy_heartbeat.model.errors import InvalidInput, IvyError
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.message import Message
 from ivy_heartbeat.model.s3 import S3, bucket_and_key
-from ivy_heartbeat.worker import handle_message
 
 DYNAMODB = "dynamodb://"
 LOCAL_THREADS = 256  # enough to keep the processor busy while checks wait for their servers
@@ -139,6 +138,8 @@ def open_local(places: Places, *, create: bool = True, clock: Clock = system_clo
     host = as_stack(host, outputs) if outputs else replace(host, timezone=_machine_timezone())
 
     def work(message: Message) -> None:
+        from ivy_heartbeat.worker import handle_message  # most commands queue nothing
+
         handle_message(runtime, message, Budget())
 
     queue = ThreadQueue(work)

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ivy_heartbeat.alerts.policy import delivery_jobs
-from ivy_heartbeat.alerts.routing.holds import is_muted_or_quiet
 from ivy_heartbeat.beat.handover import hand_over_jobs
 from ivy_heartbeat.beat.reconcile import loading
 from ivy_heartbeat.beat.runtime import Runtime
@@ -91,6 +90,8 @@ def _note_failure(runtime: Runtime, error: Exception) -> None:
 
 def _tell(runtime: Runtime, outage: Outage) -> tuple[str, ...]:
     """Sends the notice to the default channels that have not had it, and gives those that took it."""
+    # Imported here because most ticks do not fail.
+    from ivy_heartbeat.alerts.routing.holds import is_muted_or_quiet
     from ivy_heartbeat.alerts.sending import Sender
 
     settings, now = _settings(runtime), runtime.clock()

@@ -2,23 +2,24 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ivy_heartbeat.beat import ping_tokens, upkeep
+from ivy_heartbeat.beat.dry_run import dry_run, is_missing_file
 from ivy_heartbeat.beat.failures import Failures
 from ivy_heartbeat.beat.handover import hand_over_jobs
+from ivy_heartbeat.beat.options import TickOptions as TickOptions
 from ivy_heartbeat.beat.outage import note_failed_tick, note_good_tick
 from ivy_heartbeat.beat.reconcile.loading import is_foreign
-from ivy_heartbeat.beat.reconcile.store import preview, reconcile
+from ivy_heartbeat.beat.reconcile.store import reconcile
 from ivy_heartbeat.beat.repair import mark_for_repair, needs_repair
-from ivy_heartbeat.beat.report import Outcome, Progress, Report
+from ivy_heartbeat.beat.report import Outcome, Report
 from ivy_heartbeat.beat.runtime import Budget, Runtime
 from ivy_heartbeat.beat.selection import Selection, named, select
 from ivy_heartbeat.beat.session import mark_stale
 from ivy_heartbeat.blackboard.board import Waking
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
-from ivy_heartbeat.checklist.sources import FileSource, MissingChecklist, UnreadableChecklist
+from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.model.clock import MINUTE, SECOND
 from ivy_heartbeat.model.errors import NotFound, Refused
 from ivy_heartbeat.model.lazy import load
@@ -33,28 +34,11 @@ HALF_MINUTE = 30 * SECOND
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, kw_only=True)
-class TickOptions:
-    dry_run: bool = False
-    force: bool = False
-    only: str | Sequence[str] | None = None  # the name of a task, or several
-    adopt: bool = False
-    list_all: bool = False  # report on every task, not only on those that the wake index names
-    follow_up: bool = False  # the caller ticks once a minute; queue a tick in between if a task needs it
-    budget: Budget = field(default_factory=Budget)
-    on_progress: Progress | None = None
-
-    @property
-    def names(self) -> list[str]:
-        """The tasks that `only` names. Empty means all."""
-        return [self.only] if isinstance(self.only, str) else list(dict.fromkeys(self.only or ()))
-
-
 def tick(runtime: Runtime, options: TickOptions | None = None) -> Report:
     """Runs what is due. If ticks keep failing, the user is told, and told again when they work."""
     options, at = options or TickOptions(), runtime.clock()
     if options.dry_run:
-        return _dry_run(runtime, options, at)
+        return dry_run(runtime, options)
     try:
         return _tick(runtime, options, at)
     except (NotFound, Refused):  # the caller asked for the wrong thing; the installation is sound
@@ -142,19 +126,6 @@ def _beat(
     return outcome
 
 
-def _dry_run(runtime: Runtime, options: TickOptions, at: int) -> Report:
-    try:
-        checklist, tasks = preview(runtime, adopt=options.adopt)
-    except UnreadableChecklist as failure:
-        missing = _is_missing_file(runtime, failure)
-        return Report(at=at, dry_run=True, unreadable=str(failure), checklist_missing=missing)
-    tasks = named(tasks, options.names) if options.names else tasks
-    selection = select(
-        runtime, checklist, tasks, at, force=options.force, named=bool(options.names), complete=True
-    )
-    return Report(at=at, dry_run=True, checklist=checklist, selection=selection)
-
-
 def _wake(runtime: Runtime, at: int, failures: Failures) -> Waking:
     """Finds what needs attention now or before the next tick, and attends to the sessions and jobs."""
     board = runtime.board
@@ -197,7 +168,7 @@ def _runs_stored_tasks(runtime: Runtime, checklist: LoadedChecklist, failure: Un
 
     A file that is gone stops them: deleting it is how a laptop's user stops the heartbeat.
     """
-    return _is_own(runtime, checklist) and not _is_missing_file(runtime, failure)
+    return _is_own(runtime, checklist) and not is_missing_file(runtime, failure)
 
 
 def _without_checklist(runtime: Runtime, failure: UnreadableChecklist, at: int) -> Report:
@@ -205,15 +176,11 @@ def _without_checklist(runtime: Runtime, failure: UnreadableChecklist, at: int) 
     if _is_own(runtime, runtime.board.checklist.get()):
         waking = runtime.board.waking(at)
         hand_over_jobs(runtime, {*waking.queues, *_queue_reminders(runtime, list(waking.reminders))})
-    return Report(at=at, unreadable=str(failure), checklist_missing=_is_missing_file(runtime, failure))
+    return Report(at=at, unreadable=str(failure), checklist_missing=is_missing_file(runtime, failure))
 
 
 def _is_own(runtime: Runtime, checklist: LoadedChecklist) -> bool:
     return bool(checklist.location) and not is_foreign(runtime, checklist)
-
-
-def _is_missing_file(runtime: Runtime, failure: UnreadableChecklist) -> bool:
-    return isinstance(failure, MissingChecklist) and isinstance(runtime.source, FileSource)
 
 
 def _reached(wake_times: dict[str, int], now: int) -> list[str]:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 import click
 
+from ivy_heartbeat.beat.dry_run import dry_run as run_dry
+from ivy_heartbeat.beat.options import TickOptions
 from ivy_heartbeat.beat.report import Progress, Report
 from ivy_heartbeat.beat.runtime import Runtime
-from ivy_heartbeat.beat.tick import TickOptions, tick
 from ivy_heartbeat.cli.check_output import report_lines
 from ivy_heartbeat.cli.common import Invocation, ivy_command, problem_lines, warn
 from ivy_heartbeat.model.errors import IvyError, NotFound
@@ -54,7 +55,7 @@ def command(
         options = TickOptions(
             dry_run=dry_run, force=force, only=only, adopt=adopt, list_all=True, on_progress=on_progress
         )
-        report = tick(local.runtime, options)
+        report = (run_dry if dry_run else _tick)(local.runtime, options)
 
     try:
         reply = report_json(local.runtime, report) if invocation.json else {}
@@ -69,6 +70,12 @@ def command(
         sys.exit(1)
 
 
+def _tick(runtime: Runtime, options: TickOptions) -> Report:
+    from ivy_heartbeat.beat.tick import tick  # a dry run starts sooner without it
+
+    return tick(runtime, options)
+
+
 def _wait_for_jobs(local: Local, *, keep_ticking: bool) -> None:
     """Waits for the beat's jobs, and goes on ticking while a slow one, such as an agent's command, runs.
 
@@ -76,7 +83,7 @@ def _wait_for_jobs(local: Local, *, keep_ticking: bool) -> None:
     """
     while not local.message_queue.drain(_SECONDS_BETWEEN_TICKS if keep_ticking else None):
         try:
-            if failure := tick(local.runtime).failure:
+            if failure := _tick(local.runtime, TickOptions()).failure:
                 warn(failure)
         except IvyError as error:
             warn(str(error))

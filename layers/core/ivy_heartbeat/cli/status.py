@@ -6,7 +6,7 @@ from dataclasses import replace
 import click
 
 from ivy_heartbeat.beat.reconcile.loading import is_foreign
-from ivy_heartbeat.beat.reconcile.store import preview
+from ivy_heartbeat.beat.reconcile.preview import preview
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.records import Page
 from ivy_heartbeat.blackboard.tasks import rank_of

@@ -1,6 +1,6 @@
 """`ivy-heartbeat sync`."""
 
-from ivy_heartbeat.beat.reconcile.store import preview
+from ivy_heartbeat.beat.reconcile.preview import preview
 from ivy_heartbeat.brain.sync import describe, result_json, sync_now
 from ivy_heartbeat.cli.common import Invocation, ivy_command, marked, problem_lines, warn
 

@@ -14,7 +14,6 @@ from ivy_heartbeat.model.schedule import Schedule, Timing
 from ivy_heartbeat.model.task import Task, TaskState
 from ivy_heartbeat.schedule.hours import next_active
 from ivy_heartbeat.schedule.slots import next_cron_slot
-from ivy_heartbeat.schedule.typed_time import on_the_clock
 
 LATE_AFTER = 5 * MINUTE  # a message that is sent later than this says so
 # A run that failed has sent nothing, so it is tried again. The wait grows from the first to the second.
@@ -79,6 +78,8 @@ def _still_holds(timing: Timing, schedule: Schedule) -> bool:
 
 def _first_time(schedule: Schedule, now: int, last_run_at: int | None) -> int:
     if schedule.at:
+        from ivy_heartbeat.schedule.typed_time import on_the_clock  # few tasks have an `at`
+
         at = on_the_clock(datetime.fromisoformat(schedule.at), schedule.timezone).at
     elif schedule.cron:
         # The present minute counts, unless the task has already run in it.

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from ivy_heartbeat.beat.reconcile.loading import is_foreign
-from ivy_heartbeat.beat.reconcile.store import preview
+from ivy_heartbeat.beat.reconcile.preview import preview
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.checklist.sources import UnreadableChecklist

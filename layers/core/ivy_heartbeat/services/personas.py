@@ -1,6 +1,6 @@
 """The one persona use case that needs the checklist file. The others are in `persona`."""
 
-from ivy_heartbeat.beat.reconcile.store import preview
+from ivy_heartbeat.beat.reconcile.preview import preview
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.model.errors import Refused

@@ -1,6 +1,6 @@
 """The checklist's settings, for a caller that is not a tick."""
 
-from ivy_heartbeat.beat.reconcile.store import preview
+from ivy_heartbeat.beat.reconcile.preview import preview
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.model.checklist import Settings

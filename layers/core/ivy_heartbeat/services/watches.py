@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ivy_heartbeat.beat.claim import Claim
 from ivy_heartbeat.beat.evaluate import Evaluators
-from ivy_heartbeat.beat.reconcile.store import preview
+from ivy_heartbeat.beat.reconcile.preview import preview
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.beat.selection import named
 from ivy_heartbeat.blackboard.board import Blackboard

@@ -7,13 +7,12 @@ import contextlib
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TypedDict
 
 from ivy_heartbeat.alerts.mutes import reconsider_waiting_notices
 from ivy_heartbeat.alerts.policy import checklist_notice, delivery_jobs, notice_of_problems
 from ivy_heartbeat.alerts.review import marked_for_review
-from ivy_heartbeat.beat.reconcile import half_saved, loading, plan
-from ivy_heartbeat.beat.reconcile.parser_version import parser_version
+from ivy_heartbeat.beat.reconcile import loading, plan
+from ivy_heartbeat.beat.reconcile.preview import TextVersion, parse_as_saved
 from ivy_heartbeat.beat.runtime import Budget, Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
@@ -32,17 +31,6 @@ LEASE = MINUTE
 _TASKS_PER_COMMIT = (MAX_WRITES_PER_COMMIT - 1) // 2
 _MANY_DEPENDENTS = 100
 _POLL_SECONDS = 0.05
-
-
-class _Version(TypedDict):
-    """The fields of `LoadedChecklist` that are written once every task is stored."""
-
-    digest: str
-    etag: str
-    parser_version: str
-    plugin_types: tuple[str, ...]
-    cut_digest: str
-    ends_with_newline: bool
 
 
 class _LeaseLost(Exception):
@@ -70,22 +58,6 @@ def reconcile(runtime: Runtime, budget: Budget, *, adopt: bool = False) -> tuple
         time.sleep(_POLL_SECONDS)
 
 
-def preview(runtime: Runtime, *, adopt: bool = False) -> tuple[LoadedChecklist, list[Task]]:
-    """Gives what `reconcile` would store, without writing anything."""
-    loaded = runtime.board.checklist.get()
-    reading = loading.read(runtime, loaded, adopt=adopt)
-    if reading.document is None:
-        return replace(loaded, failure=""), runtime.board.tasks.all()
-    checklist, _ = _parse(runtime, reading, loaded)
-    states = {state.name: state for state in runtime.board.tasks.states.all()}
-    now = runtime.clock()
-    tasks = [
-        Task(each, plan.state_for(runtime, each, states.get(each.name), now)) for each in checklist.tasks
-    ]
-    loaded = replace(loaded, location=runtime.source.location, bundled=reading.bundled)
-    return plan.summarized(loaded, checklist), tasks
-
-
 def _attempt(
     runtime: Runtime, loaded: LoadedChecklist, budget: Budget, adopt: bool
 ) -> tuple[LoadedChecklist, set[str]] | None:
@@ -99,7 +71,7 @@ def _attempt(
     now, until = runtime.clock(), loaded.reconciling_until
     if until is not None and now < until and not lies_ahead(until, now):
         return None
-    checklist, version = _parse(runtime, reading, loaded)
+    checklist, version = parse_as_saved(runtime, reading, loaded)
     # Clear the digest first, so that an interrupted update is resumed even if the old text comes back.
     cleared = replace(loaded, digest="", etag="", parser_version="", failure="", settings=checklist.settings)
     update = _Update(
@@ -109,31 +81,6 @@ def _attempt(
         return update.run(version, budget), update.written
     finally:
         update.release()
-
-
-def _parse(
-    runtime: Runtime, reading: loading.ChecklistText, loaded: LoadedChecklist
-) -> tuple[Checklist, _Version]:
-    """Gives the checklist to store, and the fields that record which text it came from."""
-    assert reading.document
-    tasks = runtime.board.tasks
-    checklist, plugin_types = loading.parse_noting_plugins(
-        runtime, reading.document, lambda: {each.type for each in tasks.definitions.all()}
-    )
-    version = _Version(
-        digest=reading.digest,
-        etag=reading.etag,
-        parser_version=parser_version(runtime, plugin_types),
-        plugin_types=plugin_types,
-        cut_digest="" if checklist.cut_task is None else reading.digest,
-        ends_with_newline=reading.document.ends_with_newline,
-    )
-    if not half_saved.needs_second_read(checklist, reading.digest, loaded):
-        return checklist, version
-    # With no digest stored, the next tick parses the text again.
-    version.update({"digest": "", "etag": "", "ends_with_newline": loaded.ends_with_newline})
-    running = [task.definition for task in tasks.all() if task.state.standing != "faulty"]
-    return half_saved.with_stored_ending(checklist, loaded, running), version
 
 
 class _Update:
@@ -149,7 +96,7 @@ class _Update:
         self._stored: dict[str, TaskDefinition] = {}
         self.written: set[str] = set()
 
-    def run(self, version: _Version, budget: Budget) -> LoadedChecklist:
+    def run(self, version: TextVersion, budget: Budget) -> LoadedChecklist:
         """Writes the changed tasks in batches, then marks the text as stored. Stops if time runs out."""
         self._stored = {each.name: each for each in self._board.tasks.definitions.all()}
         self._faulty = plan.faulty_names(self._checklist, self._stored)

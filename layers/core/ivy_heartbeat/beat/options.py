@@ -1,0 +1,24 @@
+"""What a caller can ask of a tick."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ivy_heartbeat.beat.report import Progress
+from ivy_heartbeat.beat.runtime import Budget
+
+
+@dataclass(frozen=True, kw_only=True)
+class TickOptions:
+    dry_run: bool = False
+    force: bool = False
+    only: str | Sequence[str] | None = None  # the name of a task, or several
+    adopt: bool = False
+    list_all: bool = False  # report on every task, not only on those that the wake index names
+    follow_up: bool = False  # the caller ticks once a minute; queue a tick in between if a task needs it
+    budget: Budget = field(default_factory=Budget)
+    on_progress: Progress | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """The tasks that `only` names. Empty means all."""
+        return [self.only] if isinstance(self.only, str) else list(dict.fromkeys(self.only or ()))
