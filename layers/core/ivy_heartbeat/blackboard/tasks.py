@@ -61,9 +61,12 @@ class Definitions(Repository[TaskDefinition]):
     def recover(self, item: Item) -> TaskDefinition | None:
         """Also marks a definition as damaged if this machine does not know one of its time zones."""
         found = super().recover(item)
-        if found and not all(is_known_zone(each.timezone) for each in (found.schedule, *found.maintenance)):
-            return replace(found, schedule=Schedule(), maintenance=(), damaged=True)
-        return found
+        if found is None:
+            return None
+        zones = [found.schedule.timezone, *(window.timezone for window in found.maintenance)]
+        if all(map(is_known_zone, zones)):
+            return found
+        return replace(found, schedule=Schedule(), maintenance=(), damaged=True)
 
     def all(self) -> list[TaskDefinition]:
         return self._all(Range(DEFINITIONS))
