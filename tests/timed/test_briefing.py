@@ -3,12 +3,14 @@ from dataclasses import replace
 
 import pytest
 
+from ivy_heartbeat.beat import runner
 from ivy_heartbeat.checks import CheckConfig, Result
 from ivy_heartbeat.model.finding import Finding, Findings
 from ivy_heartbeat.model.record import new_id
 from tests.checks.ics import calendar, event
 from tests.servers.http import HttpServer, Reply
 from tests.servers.model import CutOff, ModelServer, refusal
+from tests.support import wait_until
 
 TODAY = calendar(
     event("Night train", ":20260202T220000Z", ":20260203T060000Z"),
@@ -54,7 +56,7 @@ def test_a_whole_briefing(timed, found):
         "Mail": WATCH,
         "Disk": silent | {"status": "alert", "says": "disk usage 92%"},
         "Shop": silent | {"status": "alert", "says": "HTTP 503", "severity": "critical"},
-        "Weather": silent | {"says": "4 °C, rain from 16:00"},
+        "Weather": silent | {"says": "4 °C, rain from 16:00", "interval": "1d"},
         "Bins": {"type": "reminder", "cron": "0 19 * * tue", "message": "Put the bins out"},
     }
     timed.write(tasks | morning(include=["meetings", "Mail", "Weather"]), timezone="Europe/Zurich")
@@ -213,3 +215,28 @@ def test_a_model_that_fails_gives_the_plain_briefing(timed, reply):
         released.set()
     assert sent == ["Tuesday 3 February\n\nNothing to report."]
     assert "not worded by the model" in timed.world.task("Morning").state.last_summary
+
+
+def test_after_a_sleep_it_holds_what_the_tasks_that_are_due_with_it_find(timed):
+    def look(_config, context):
+        if context.task.state.last_run_at is None:
+            return Result.error("no network")
+        threading.Event().wait(0.3)
+        return replace(Result.ok("looked"), findings=(Finding(title="Overnight"),))
+
+    timed.world.add_type("watch", look)
+    timed.write(morning() | {"Mail": WATCH})
+    timed.sent()
+    assert timed.sent("10:02") == ["Tuesday 3 February\n\nNew in Mail\n• Overnight"]
+
+
+def test_it_waits_only_so_long_for_a_slow_task(timed, monkeypatch):
+    def look(_config, context):
+        wait_until(lambda: context.blackboard.tasks.get("Morning").state.last_run_at, seconds=20)
+        return Result.ok("looked")
+
+    monkeypatch.setattr(runner, "MAX_WAIT_TO_RUN_LAST_SECONDS", 0.1)
+    timed.world.add_type("watch", look)
+    timed.write(morning() | {"Mail": WATCH})
+    assert len(timed.sent(force=True)) == 1
+    assert timed.world.task("Mail").state.last_summary == "looked"

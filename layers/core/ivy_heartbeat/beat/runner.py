@@ -22,6 +22,8 @@ from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.task import Task
 
 MAX_RERUNS = 4  # of a task whose run was disturbed; after that its result is recorded as it is
+MAX_WAIT_TO_RUN_LAST_SECONDS = 180  # long enough for a watch that asks a local model
+_START_MARGIN_SECONDS = 5  # left over, so that a task that has waited still fits this beat
 _POLL_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
@@ -51,6 +53,8 @@ class Runner:
 
         self._waiting: deque[Task] = deque()
         self._longest_timeout = 0  # of the waiting tasks
+        self._last: list[Task] = []  # they join the waiting tasks once the others have been recorded
+        self._last_starts_by = math.inf
         self._held: dict[str, Claim] = {}  # the leases that this beat holds, by task
         self._at_once = runtime.threads
         self._started_at_once: dict[str, int] = {}  # what `_at_once` was when each task started
@@ -65,8 +69,6 @@ class Runner:
         self._late_ms = 0
 
     def run(self, tasks: Sequence[Task], tick_at: int) -> Outcome:
-        # Longest overdue first, so that no task starves.
-        self._wait(sorted(tasks, key=lambda task: task.state.due_at or 0))
         with contextlib.ExitStack() as ending:
             # The callbacks run in reverse order, and each runs even if the one before it fails.
             session = OpenSession(self._runtime.board)
@@ -76,12 +78,15 @@ class Runner:
             evaluators = Evaluators(self._runtime, self._settings)
             ending.callback(lambda: self._record(session, _undisturbed(evaluators.close())))
             self._prepare(evaluators, tasks)
+            self._line_up(tasks)
             if all(self._runtime.checks[name].is_probe for name in {task.definition.type for task in tasks}):
                 self._at_once *= 2  # they need no thread, and fewer descriptors than other checks
-            while (self._waiting or evaluators) and not self._runtime.stopping.is_set():
+            while (self._waiting or self._last or evaluators) and not self._runtime.stopping.is_set():
+                self._release_last(evaluators)
                 self._start_more(evaluators, tick_at)
                 if self._on_progress:
-                    self._on_progress(max(0, len(tasks) - len(self._waiting) - len(evaluators)), len(tasks))
+                    unfinished = len(self._waiting) + len(self._last) + len(evaluators)
+                    self._on_progress(max(0, len(tasks) - unfinished), len(tasks))
                 if evaluators:
                     asked = self._record(session, self._rerun_disturbed(evaluators.collect(_POLL_SECONDS)))
                     with self._failures.contained():
@@ -96,6 +101,26 @@ class Runner:
             self._results.values(), key=lambda evaluated: evaluated.claim.task.definition.position
         )
         return Outcome(results=results, queued=self._queued, late_ms=self._late_ms)
+
+    def _line_up(self, tasks: Sequence[Task]) -> None:
+        """Puts the longest overdue first, so that no task starves, and sets aside those that run last.
+
+        When a laptop wakes, all is due at once, and a briefing would otherwise miss the night's findings.
+        """
+        ordered = sorted(tasks, key=lambda task: task.state.due_at or 0)
+        types = {task.definition.type for task in tasks}
+        last_types = {name for name in types if self._runtime.checks[name].runs_last}
+        self._wait([task for task in ordered if task.definition.type not in last_types])
+        self._last = [task for task in ordered if task.definition.type in last_types]
+        needed = max((task.definition.timeout_ms for task in self._last), default=0) / SECOND
+        spare = self._budget.remaining() - needed - GRACE_SECONDS - _START_MARGIN_SECONDS
+        self._last_starts_by = time.monotonic() + min(MAX_WAIT_TO_RUN_LAST_SECONDS, spare)
+
+    def _release_last(self, evaluators: Evaluators) -> None:
+        others_are_done = not self._waiting and not evaluators
+        if self._last and (others_are_done or time.monotonic() >= self._last_starts_by):
+            self._wait(self._last)
+            self._last = []
 
     def _wait(self, tasks: Sequence[Task]) -> None:
         self._waiting.extend(tasks)
@@ -120,6 +145,7 @@ class Runner:
         if asked:
             self._prepare(evaluators, asked)
             first = {task.name for task in asked}
+            self._last = [task for task in self._last if task.name not in first]
             rest, self._waiting = self._waiting, deque()
             self._wait([*asked, *(task for task in rest if task.name not in first)])
 

@@ -115,3 +115,5 @@ class CheckType(Generic[ConfigT]):
     sets_own_time: bool = False
     # True if `evaluate` may give a `Probe`. It is then called without a thread, and must not wait itself.
     is_probe: bool = False
+    # True if it sums up other tasks' results. It then waits for the rest of its beat, for a limited time.
+    runs_last: bool = False

@@ -20,10 +20,21 @@ _DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday"
 _WEEKDAYS = {spelling: number for number, name in enumerate(_DAY_NAMES) for spelling in (name, name[:3])}
 _WEEKDAYS |= {"tues": 1, "thur": 3, "thurs": 3}
 _DAYS_AHEAD = {"today": 0, "tomorrow": 1}
-_DAY_AND_TIME = re.compile(
-    rf"(?:(?P<day>{'|'.join([*_DAYS_AHEAD, *_WEEKDAYS])}),? )?(?:at )?"
-    r"(?P<hour>[0-9]{1,2})(?::(?P<minute>[0-5][0-9]))? ?(?:(?P<half>[ap])(?:m|\.m\.))?"
+_MONTH_NAMES = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
 )
+_MONTHS = {spelling: number for number, name in enumerate(_MONTH_NAMES, 1) for spelling in (name, name[:3])}
+_MONTHS |= {"sept": 9}
+_WAITS_IN_WORDS = {"a minute": "1m", "half an hour": "30m", "an hour": "1h", "a day": "1d", "a week": "1w"}
+_MONTH, _DAY_OF_MONTH = f"(?:{'|'.join(_MONTHS)})", "[0-9]{1,2}(?:st|nd|rd|th)?"
+_DAY = (
+    f"(?:on )?(?:(?P<day>{'|'.join([*_DAYS_AHEAD, *_WEEKDAYS])})"
+    f"|(?P<date>{_MONTH} {_DAY_OF_MONTH}|{_DAY_OF_MONTH} {_MONTH})(?:,? (?P<year>2[0-9]{{3}}))?)"
+)
+_TIME = r"(?:at )?(?P<hour>[0-9]{1,2})(?::(?P<minute>[0-5][0-9]))? ?(?:(?P<half>[ap])(?:m|\.m\.))?"
+_DAY_AND_TIME = f"(?:{_DAY},? )?{_TIME}"
+_TIME_AND_DAY = f"{_TIME},? {_DAY}"
 _DATE_AND_TIME = re.compile(
     r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)"
     r"(?:(?:t|,? )(\d\d?)(:\d\d(?::\d\d(?:\.\d{1,9})?)?) ?(z|utc|[+-]\d\d(?::?[0-5]\d)?)?)?",
@@ -98,14 +109,19 @@ def _parse(typed: str, now: int, timezone: str) -> TypedTime:
             return TypedTime(now + _wait(typed.removeprefix("in ")))
         if re.match(r"[0-9]{4}-", typed):
             return on_the_clock(parse_date_and_time(typed), timezone)
-        if found := _DAY_AND_TIME.fullmatch(typed):
+        typed = re.sub(r"\b(?:12 )?(?:noon|midday)\b", "12pm", typed)
+        if found := re.fullmatch(_DAY_AND_TIME, typed) or re.fullmatch(_TIME_AND_DAY, typed):
+            if found["date"]:
+                return _on_date(found["date"], found["year"], _time_of_day(found), now, timezone)
             return _next_time(found["day"], _time_of_day(found), now, timezone)
+        if re.fullmatch(_DAY, typed):
+            raise ValueError(f"add a time of day, like '{typed} 9:00'")
     raise ValueError(f"write it like {FORMS}")
 
 
 def _wait(typed: str) -> int:
     try:
-        return parse_duration(typed)
+        return parse_duration(_WAITS_IN_WORDS.get(typed, typed))
     except ValueError:
         raise ValueError("after 'in', give a number and a unit, like 45m, 1h30m, 2 days or 1w") from None
 
@@ -117,6 +133,21 @@ def _time_of_day(found: re.Match[str]) -> time:
     if hour not in (range(1, 13) if half else range(24)):
         raise ValueError("there is no such time of day. Give 00:00 to 23:59, or 1 to 12 with am or pm")
     return time(hour % 12 + 12 * (half == "p") if half else hour, minute)
+
+
+def _on_date(typed: str, year: str | None, time_of_day: time, now: int, timezone: str) -> TypedTime:
+    """Finds the time on a date like `dec 31` or `31st dec`. With no year, it is the next one from today."""
+    number, name = sorted(typed.split())  # digits sort before letters
+    month, day = _MONTHS[name], int(number.rstrip("stndrh"))
+    today = to_datetime(now, timezone).date()
+    is_next_year = not year and (month, day) < (today.month, today.day)
+    try:
+        local_day = date(int(year or today.year + is_next_year), month, day)
+    except ValueError:
+        raise ValueError("there is no such date") from None
+    found = on_the_clock(datetime.combine(local_day, time_of_day), timezone)
+    passed = "That is next year, since the date has passed" if is_next_year else ""
+    return TypedTime(found.at, ". ".join(filter(None, [passed, found.note])))
 
 
 def _next_time(day: str | None, time_of_day: time, now: int, timezone: str) -> TypedTime:

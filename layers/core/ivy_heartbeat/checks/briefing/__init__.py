@@ -92,4 +92,4 @@ def _result(contents: Contents, by_model: bool, model_failure: str) -> Result:
     return Result.ok("; ".join(phrases), sent=True, **details, unread=list(contents.unread), byModel=by_model)
 
 
-CHECK = CheckType(BriefingConfig, evaluate, state_bytes=MAX_STATE_BYTES)
+CHECK = CheckType(BriefingConfig, evaluate, state_bytes=MAX_STATE_BYTES, runs_last=True)
