@@ -41,6 +41,7 @@ def test_the_recipe_keeps_state_between_runs_and_a_broken_package_stops_only_its
 
     cause = "ModuleNotFoundError: No module named 'a_library_that_is_missing'"
     failure = ("error", f"cannot load the check type 'broken': {cause}")
+    assert check() == [("error", "cannot read app.log: No such file or directory"), failure]
     (tmp_path / "app.log").write_text("12345")
     assert check() == [("ok", "5 bytes"), failure]
     (tmp_path / "app.log").write_text("12345678")
