@@ -192,3 +192,12 @@ def test_a_run_that_fails_is_tried_again(timed):
     assert timed.world.task("Bins").state.due_at == at("2026-02-03T10:05")
     timed.write(bins(cron="0 10 * * *"))
     assert "Bins out" in timed.sent("10:02")
+
+
+@pytest.mark.parametrize(("form", "warnings"), [({}, 1), ({"format": "agent"}, 0)])
+def test_an_instruction_that_reaches_no_agent_gets_a_warning(timed, form, warnings):
+    job = {"type": "reminder", "cron": "0 10 * * *", "instruction": "File the notes.", "channels": ["agent"]}
+    timed.write({"Job": job}, channels={"agent": {"webhook": timed.hook.url("/agent")} | form})
+    reply = timed.world.cli_json("validate")
+    assert reply["problems"] == []
+    assert ["goes to no one" in each["message"] for each in reply["warnings"]] == [True] * warnings

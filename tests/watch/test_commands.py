@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from tests.watch.watching import NAME, QUESTION, entry
 
 
@@ -83,3 +85,11 @@ def test_status_shows_each_watchs_looks_model_calls_findings_and_what_waits(watc
         "Watch: 5 looks, 2 model calls (2 of 2 today), 1 finding; 1 item waiting for tomorrow's model calls"
     )
     assert line in watch.world.cli("status").stdout
+
+
+@pytest.mark.parametrize(
+    "command", [("watch", "preview"), ("check", "--only"), ("check", "--dry-run", "--only")], ids=" ".join
+)
+def test_a_mistyped_name_gets_the_right_one_suggested(world, command):
+    world.write({"Tickets": {"type": "watch", "file": "*.txt"}})
+    assert "Did you mean 'Tickets'?" in world.cli(*command, "tickets").stderr

@@ -115,6 +115,7 @@ def test_a_commands_whole_output_is_the_item(watch):
     [
         ({"command": "echo fire; echo broken >&2; exit 4"}, "the command failed: broken (exit status 4)"),
         ({"command": "exit 2"}, "the command failed: exit status 2"),
+        ({"command": "echo calm | grep fire"}, "end it with `|| [ $? = 1 ]`"),
         ({"command": ["no-such-program"]}, "cannot run no-such-program"),
         ({"command": "echo fire; sleep 30", "timeout_seconds": 0.3}, "timed out"),
         ({"command": "yes fire | head -c 2000001"}, "over the limit of 2 MB"),
@@ -131,3 +132,11 @@ def test_a_command_does_not_run_where_commands_are_not_allowed(watch):
     watch.define(command="touch ran")
     assert "AllowCommands" in watch.look().summary
     assert not (watch.world.folder / "ran").exists()
+
+
+def test_grep_with_the_advised_ending_tells_its_first_match(watch):
+    watch.define(command="grep fire app.log || [ $? = 1 ]")
+    watch.write("app.log", "calm\n")
+    assert watch.look().status == "ok"
+    watch.append("app.log", "fire\n")
+    assert watch.found() == ["Watch"]

@@ -137,3 +137,20 @@ def test_push_warns_of_sources_that_lambda_cannot_reach(world, keys, says):
     warnings = lambda_warnings(world.runtime, checklist, allow_commands=False, local_timezone="UTC")
     assert len(checklist.tasks) == 1
     assert says in warnings[0] if says else warnings == []
+
+
+@pytest.mark.parametrize(
+    ("keys", "meant"),
+    [
+        ({"url": PAGE}, "'page' or 'feed'"),
+        ({"path": "app.log"}, "'file'"),
+        ({"rss": PAGE}, "'feed'"),
+        ({"page": PAGE, "question": "On sale?"}, "'ask'"),
+        ({"page": PAGE, "every": "5m"}, "'interval'"),
+        ({"type": "feed"}, "'watch'"),
+        ({"type": "reminder", "interval": "1h", "text": "Drink"}, "'message'"),
+    ],
+)
+def test_another_word_for_a_key_or_type_gets_the_right_one_suggested(world, keys, meant):
+    world.write({NAME: {"type": "watch"} | keys})
+    assert any(f"Did you mean {meant}?" in each["message"] for each in world.cli_json("validate")["problems"])

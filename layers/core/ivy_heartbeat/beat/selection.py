@@ -1,6 +1,6 @@
 """Decides which of a tick's tasks are due."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ivy_heartbeat.beat.due_status import DueStatus, due_status
@@ -9,7 +9,7 @@ from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.blackboard.tasks import Rank
 from ivy_heartbeat.model.errors import NotFound
-from ivy_heartbeat.model.task import Task
+from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Task
 from ivy_heartbeat.schedule.due import run_time, with_true_due_time
 
 
@@ -53,5 +53,21 @@ def named(tasks: Sequence[Task], names: Sequence[str]) -> list[Task]:
     wanted = set(names)
     chosen = [task for task in tasks if task.name in wanted and task.state.standing != "faulty"]
     if missing := wanted - {task.name for task in chosen}:
-        raise NotFound(f"there is no task named {min(missing)!r} that can run. Try `ivy-heartbeat validate`")
+        typed = min(missing)
+        advice = _did_you_mean(typed, (task.name for task in tasks)) or "Try `ivy-heartbeat validate`"
+        raise NotFound(f"there is no task named {typed[:MAX_NAME_LENGTH]!r} that can run. {advice}")
     return chosen
+
+
+def no_such_task(typed: str, names: Iterable[str]) -> NotFound:
+    advice = _did_you_mean(typed, names) or "`ivy-heartbeat status` lists the tasks"
+    return NotFound(f"there is no task named {typed[:MAX_NAME_LENGTH]!r}. {advice}")
+
+
+def _did_you_mean(typed: str, names: Iterable[str]) -> str:
+    """Suggests the name that is closest to the typed one. Gives "" if none is close, or if it is that one."""
+    from difflib import get_close_matches
+
+    by_lower = {name.lower(): name for name in names}
+    close = get_close_matches(typed[:MAX_NAME_LENGTH].lower(), by_lower, n=1)
+    return f"Did you mean {by_lower[close[0]]!r}?" if close and by_lower[close[0]] != typed else ""

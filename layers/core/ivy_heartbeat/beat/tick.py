@@ -155,7 +155,11 @@ def _candidates(runtime: Runtime, options: TickOptions, woken: list[str]) -> lis
     """Reads the tasks that this tick has to decide on, in checklist order."""
     tasks = runtime.board.tasks
     if options.names:
-        found = named([tasks.get(name) for name in options.names], options.names)
+        try:
+            found = [tasks.get(name) for name in options.names]
+        except NotFound:
+            found = tasks.all()  # so that the error can suggest a name
+        found = named(found, options.names)
     elif options.list_all or options.force:
         return tasks.all()
     else:

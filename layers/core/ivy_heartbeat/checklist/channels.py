@@ -74,6 +74,16 @@ class Channels:
         self._problems.add(task.name, own.line if own else line, message, "channel")
         return replace(task, channels=self.for_people(task.channels))
 
+    def warn_of_unused_instruction(self, task: TaskDefinition, line: int) -> None:
+        """Warns if all the task's channels are for people, who are never sent its instruction."""
+        usable = [name for name in task.channels if name in self.defined or name == "terminal"]
+        if usable and len(usable) == len(task.channels) and not any(map(self._is_agent, usable)):
+            message = (
+                "its 'instruction' goes to no one, since none of its channels is an agent's. "
+                "Name a channel that has `format: agent` or a `command`"
+            )
+            self._problems.warn(task.name, line, message)
+
     def _is_agent(self, name: str) -> bool:
         return name in self.defined and self.defined[name].is_agent
 

@@ -17,6 +17,19 @@ Stops = Literal["task", "channel"] | None
 # Safe to quote: one short word, or numbers. Longer text may be a URL, or hold a secret from the next line.
 _SAFE_TO_QUOTE = re.compile(r"[\w/+.#-]{1,40}|[\d\s:.,*/+?–-]{1,40}")
 
+# Words that people type for a key or a type, which are not spelt like the one that they mean.
+_WORDS_MEANT = {
+    "url": ("page", "feed"),
+    **dict.fromkeys(("path", "folder"), ("file",)),
+    **dict.fromkeys(("rss", "atom"), ("feed", "watch")),
+    **dict.fromkeys(("page", "feed", "file"), ("watch",)),
+    **dict.fromkeys(("question", "prompt"), ("ask",)),
+    **dict.fromkeys(("keyword", "keywords", "match"), ("contains",)),
+    "text": ("message", "contains"),
+    "every": ("interval",),
+    "schedule": ("cron",),
+}
+
 
 class ParseError(ValueError):
     """Something in the checklist that cannot be used. The message says what to do, and holds no secret.
@@ -90,7 +103,9 @@ def shown_key(key: str) -> str:
 
 def suggestion(typed: object, known: Collection[str], plural: str) -> str:
     """Suggests the known word nearest to the typed one, or lists them all if none is near."""
-    nearest = _nearest(typed[:40].lower(), tuple(known)) if isinstance(typed, str) else None
+    word = typed[:40].lower() if isinstance(typed, str) else ""
+    meant = [each for each in _WORDS_MEANT.get(word, ()) if each in known]
+    nearest = "' or '".join(meant) or _nearest(word, tuple(known))
     return f"Did you mean '{nearest}'?" if nearest else f"The {plural} are {', '.join(known)}"
 
 

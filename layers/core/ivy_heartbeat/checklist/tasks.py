@@ -96,6 +96,8 @@ class TaskReader:
         if parents := own_parents + ([] if "depends_on" in yielded else list(defaults.depends_on)):
             self.depends_on[name] = parents
         definition = self._definition(task, position, fields)
+        if own.get("instruction"):
+            self._channels.warn_of_unused_instruction(definition, table["instruction"].line)
         return self._channels.without_idle_agents(definition, table.get("channels"), line)
 
     def _report_missing_key(self, model: type[CheckConfig], fields: dict[str, Any], task: RawTask) -> None:

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from ivy_heartbeat.beat.reconcile.loading import is_foreign
 from ivy_heartbeat.beat.reconcile.preview import preview
 from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.beat.selection import no_such_task
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.model.errors import NotFound
@@ -31,13 +32,6 @@ def task_named(board: Blackboard, typed: str) -> Task:
         return board.tasks.get(typed)
     except NotFound:
         raise no_such_task(typed, [each.name for each in board.tasks.ranked()]) from None
-
-
-def no_such_task(typed: str, names: Iterable[str]) -> NotFound:
-    typed, by_lower = typed[:MAX_NAME_LENGTH], {name.lower(): name for name in names}
-    close = get_close_matches(typed.lower(), by_lower, n=1)
-    remedy = f"Did you mean {by_lower[close[0]]!r}?" if close else "`ivy-heartbeat status` lists the tasks"
-    return NotFound(f"there is no task named {typed!r}. {remedy}")
 
 
 def names_in_group(board: Blackboard, group: str | None, task: str | None = None) -> set[str] | None:

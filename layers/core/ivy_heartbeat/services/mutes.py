@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 
 from ivy_heartbeat.alerts import mutes
 from ivy_heartbeat.alerts.mutes import MAX_MUTE, Target
+from ivy_heartbeat.beat.selection import no_such_task
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.model.clock import SECOND, format_duration
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.task import TaskDefinition
-from ivy_heartbeat.services.groups import group_named, no_such_task
+from ivy_heartbeat.services.groups import group_named
 
 # Gives the tasks among which a name is looked up. Without it, they are the stored ones.
 Definitions = Callable[[], Sequence[TaskDefinition]]

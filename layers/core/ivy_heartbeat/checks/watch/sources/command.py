@@ -26,6 +26,11 @@ def open_items(config: WatchConfig, context: CheckContext, _hints: Hints) -> Ite
     if ended.status != 0:
         said = result_of(ended, context).summary
         status = f"exit status {ended.status}"
+        if ended.status == 1 and said == status:  # how grep says that nothing matches
+            raise Unreadable(
+                f"the command failed: {status}. If that only means 'no match', as with grep, "
+                "end it with `|| [ $? = 1 ]`"
+            )
         has_exited = ended.status is not None and ended.status > 0
         raise Unreadable(
             f"the command failed: {said}" + (f" ({status})" if has_exited and said != status else "")
