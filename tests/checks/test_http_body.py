@@ -103,6 +103,8 @@ def test_a_bad_pattern_or_text_is_refused_with_its_remedy(config, remedy):
         ("!(queue > `100`)", "queue is 412"),
         ("db == 'up' && length(gone) > `0`", "db is an object"),
         ("length(db.pools[?state == 'up']) > `0`", "the value is 0"),
+        ("queue > `1` && starts_with(db.pools[0].state, 'u')", "db.pools[0].state is 'down'"),
+        ("contains(echo, 'x')", "echo is 'got ********'"),
         ("echo == 'x'", "echo is 'got ********'"),
     ],
 )
@@ -110,3 +112,9 @@ def test_a_failed_comparison_gives_its_values(ask, expression, values):
     body = {"queue": 412, "db": {"pools": [{"state": "down"}]}, "echo": "got hunter2"}
     result = ask(body, expect_json=expression, headers={"X-Key": "hunter2"})
     assert result.summary == f"the JSON fails {expression}: {values}"
+
+
+def test_a_long_expression_leaves_room_for_the_value_that_failed(ask):
+    expression = " && ".join(["status == 'UP'"] * 20 + ["queue < `100`"])
+    result = ask({"status": "UP", "queue": 412}, expect_json=expression)
+    assert result.summary == "the JSON fails expect_json: queue is 412"

@@ -14,6 +14,7 @@ from ivy_heartbeat.secrets import Secrets
 
 MAX_EXPRESSION_LENGTH = 2000
 _MAX_QUOTED_LENGTH = 60
+_MAX_QUOTED_EXPRESSION = 100  # a longer one would push the values off the end of the summary
 _HOW_TO_QUOTE = "Write text as 'ok', and other values as `true` or `5`"
 _CONSTANTS = ("literal", "multi_select_dict", "multi_select_list")
 _LOGIC = ("comparator", "and_expression", "or_expression", "not_expression")
@@ -69,14 +70,20 @@ def fault(expected: str, body: str, secrets: Secrets) -> str | None:
     if found:
         return None
     values = dict.fromkeys(_compared_values(compiled.parsed, document, secrets))
-    return f"the JSON fails {scrub(expected)}" + (f": {', '.join(values)}" if values else "")
+    if not values:
+        return f"the JSON fails {scrub(expected)}"
+    quoted = scrub(expected) if len(expected) <= _MAX_QUOTED_EXPRESSION else "expect_json"
+    return f"the JSON fails {quoted}: {', '.join(values)}"
 
 
 def _compared_values(node: Any, document: object, secrets: Secrets, wanted: bool = True) -> Iterator[str]:
-    """Gives a phrase like "queue is 412" for each side of each comparison that did not come out as wanted."""
+    """Gives a phrase like "queue is 412" for each side of each comparison that did not come out as wanted.
+
+    A function that stands as a test, like `starts_with(version, '2.')`, compares its arguments.
+    """
     from jmespath.parser import ParsedResult
 
-    if node["type"] != "comparator":
+    if node["type"] not in ("comparator", "function_expression"):
         wanted = wanted != (node["type"] == "not_expression")
         for child in node["children"] if node["type"] in _LOGIC else ():
             yield from _compared_values(child, document, secrets, wanted)
