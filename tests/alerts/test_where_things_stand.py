@@ -112,5 +112,5 @@ def test_status_and_the_log_say_why_a_notice_was_held_dropped_or_sent_but_not_at
     assert [event.summary for event in reversed(world.events()) if event.type.startswith("notice_")] == [
         "held the alert notice for Site on 'ops': it is muted",
         "dropped the reminder notice for Site on 'ops': another notice of its task is waiting",
-        "sent the alert notice for Site on 'ops': its hold has ended (it is muted)",
+        "sent the alert notice for Site on 'ops': its hold has ended (the reason was: it is muted)",
     ]

@@ -38,7 +38,10 @@ MAIL = {"imap_host": "imap.example.org", "imap_user": "me", "imap_pass": "hunter
         ({"mail": "hunter2-pass"}, "mail: expected indented keys"),
         ({"mail": MAIL | {"foldr": "x"}}, "mail: unknown key 'foldr'. Did you mean 'folder'?"),
         ({"mail": {"imap_pass:hunter2-pass": None}}, "unknown key 'imap_pass…'"),
-        ({"mail": MAIL | {"imap_pass": "${env:X}", "imap_port": "x"}}, "mail.imap_port: should be a valid"),
+        (
+            {"mail": MAIL | {"imap_pass": "${env:X}", "imap_port": "x"}},
+            "mail.imap_port: should be a whole number",
+        ),
         ({"mail": MAIL | {"imap_pass": ["hunter2-pass"]}}, "mail.imap_pass: should be a valid string"),
         ({"calendar": {"lookahead_hours": 1}}, "calendar: add 'source'"),
     ],

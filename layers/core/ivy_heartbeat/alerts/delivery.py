@@ -63,7 +63,7 @@ def _set_aside(attempt: Attempt, refusal: str) -> Outcome:
 
 def _record_sent(board: Blackboard, job: Job) -> list[Write]:
     if job.hold_reason:
-        reason = f"its hold has ended ({job.hold_reason})"
+        reason = f"its hold has ended (the reason was: {job.hold_reason})"
     else:
         reason = f"the channel works again ({job.last_error})" if job.last_error else "nothing held it"
     return [notice_event(board, "sent", job, reason)]

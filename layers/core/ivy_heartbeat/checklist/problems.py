@@ -19,7 +19,7 @@ _SAFE_TO_QUOTE = re.compile(r"[\w/+.#-]{1,40}|[\d\s:.,*/+?–-]{1,40}")
 
 # Words that people type for a key or a type, which are not spelt like the one that they mean.
 _WORDS_MEANT = {
-    "url": ("page", "feed"),
+    "url": ("page", "feed", "host"),
     **dict.fromkeys(("path", "folder"), ("file",)),
     **dict.fromkeys(("rss", "atom"), ("feed", "watch")),
     **dict.fromkeys(("page", "feed", "file"), ("watch",)),
@@ -28,6 +28,14 @@ _WORDS_MEANT = {
     "text": ("message", "contains"),
     "every": ("interval",),
     "schedule": ("cron",),
+    "conditions": ("expect_status",),
+    "failure-threshold": ("alert_after",),
+    "success-threshold": ("recover_after",),
+    "alerts": ("channels",),
+    "insecure": ("verify_tls",),
+    "ignore-redirect": ("follow_redirects",),
+    "query-name": ("host",),
+    "query-type": ("record",),
 }
 
 

@@ -4,6 +4,7 @@ import click
 
 from ivy_heartbeat.cli.common import Invocation, ivy_command
 from ivy_heartbeat.services.acknowledgements import acknowledge
+from ivy_heartbeat.services.groups import task_named
 from ivy_heartbeat.services.report_json import optional_iso
 
 
@@ -13,7 +14,7 @@ from ivy_heartbeat.services.report_json import optional_iso
 def command(invocation: Invocation, name: str, note: str) -> None:
     """Say that you know of a task's open incident. Its reminders stop, and its recovery is still told."""
     board = invocation.open(create=False).runtime.board
-    incident = acknowledge(board, name, actor="cli", note=note).state.incident
+    incident = acknowledge(board, task_named(board, name).name, actor="cli", note=note).state.incident
     assert incident
     reply = {
         "ok": True,

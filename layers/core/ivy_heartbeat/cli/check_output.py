@@ -40,11 +40,13 @@ def _beat_lines(report: Report, verbose: bool) -> Iterator[str]:
     for decision in report.decisions:
         name = decision.task.name
         if name in results:
-            yield from _result_lines(results[name], verbose)
+            yield from _result_lines(results.pop(name), verbose)
         elif not decision.disabled:
             yield "  " + marked(None, f"{name}: skipped (not due, {decision.note})")
         elif verbose:
             yield "  " + marked(None, f"{name}: disabled")
+    for evaluated in results.values():  # parents and dependents of the tasks that were asked for
+        yield from _result_lines(evaluated, verbose)
     counts = [f"{len(report.results)} checked", counted(report.count("alert"), "alert")]
     if errors := report.count("error"):
         counts.append(counted(errors, "error"))

@@ -3,7 +3,7 @@
 import click
 
 from ivy_heartbeat.cli.common import Invocation, as_usage_error, ivy_command, warn
-from ivy_heartbeat.cli.tables import aligned, csv_lines, csv_option, refuse_two_formats
+from ivy_heartbeat.cli.tables import aligned, csv_lines, csv_option, refuse_two_formats, warn_if_unknown
 from ivy_heartbeat.history.incidents import IncidentReport, incident_page
 from ivy_heartbeat.model.clock import DAY, format_length, iso, to_datetime
 from ivy_heartbeat.model.record import JsonObject
@@ -46,6 +46,8 @@ def command(
     else:
         lines = [f"No incidents since {to_datetime(start, timezone):%Y-%m-%d %H:%M}"]
     invocation.show_list(items, lines)
+    if task and not items:
+        warn_if_unknown(board, task)
     if page.cursor:
         warn("There are older incidents in this period.")
 

@@ -3,7 +3,7 @@
 import click
 
 from ivy_heartbeat.cli.common import Invocation, as_usage_error, ivy_command, marked, warn
-from ivy_heartbeat.cli.tables import csv_lines, csv_option, refuse_two_formats
+from ivy_heartbeat.cli.tables import csv_lines, csv_option, refuse_two_formats, warn_if_unknown
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.status import Status
 from ivy_heartbeat.model.text import one_line
@@ -73,6 +73,8 @@ def command(
         nothing = f"No {'heartbeats' if heartbeats else 'events'} found"
         lines = [_line(item) for item in listing.items] or [nothing]
     invocation.show_list(listing.items, lines)
+    if task and not listing.items:
+        warn_if_unknown(board, task)
     if listing.gave_up or len(listing.items) == _MAX_LIMIT:
         warn("Older events were not looked at. Narrow the search with --check or --until.")
 

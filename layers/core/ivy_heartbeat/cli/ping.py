@@ -7,6 +7,7 @@ from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.checks.ping import MAX_EXIT_STATUS
 from ivy_heartbeat.cli.common import Invocation, ivy_command, warn
+from ivy_heartbeat.services.groups import task_named
 from ivy_heartbeat.services.pings import ping_by_name
 
 
@@ -24,7 +25,9 @@ def command(invocation: Invocation, name: str, exit_status: int | None, start: b
             reconcile(runtime, Budget())
         except UnreadableChecklist as failure:  # the task is still stored, and its ping must not be lost
             warn(str(failure))
-    task = ping_by_name(runtime.board, name, "start" if start else exit_status or 0)
+    task = ping_by_name(
+        runtime.board, task_named(runtime.board, name).name, "start" if start else exit_status or 0
+    )
     if not task.enabled:
         warn(f"The ping is stored, but {name} is disabled, so nobody will be told of a failure.")
     invocation.show({"ok": True, "name": name}, [])

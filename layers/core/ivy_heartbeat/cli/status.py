@@ -19,6 +19,7 @@ from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import counted, one_line
+from ivy_heartbeat.schedule.maintenance import maintenance_until
 from ivy_heartbeat.services.groups import tasks_in
 from ivy_heartbeat.services.report_json import optional_iso, problem_json
 from ivy_heartbeat.services.status import HeartbeatStatus, heartbeat_status, why_waiting
@@ -114,7 +115,19 @@ def _task_line(task: Task, now: int) -> str:
     if state.last_run_at is None:
         return marked(None, f"{task.name}: never run; {schedule}, {upcoming}")
     latest = f"{state.last_status} ({state.last_summary}) {format_age(now - state.last_run_at)} ago"
-    return marked(state.last_status, f"{task.name}: {latest}; {schedule}, {upcoming}")
+    facts = (latest, _why_untold(task, now), f"{schedule}, {upcoming}")
+    return marked(state.last_status, f"{task.name}: {'; '.join(filter(None, facts))}")
+
+
+def _why_untold(task: Task, now: int) -> str:
+    """Says what keeps the task's failures from opening an incident, if anything does."""
+    definition, state = task.definition, task.state
+    if until := maintenance_until(definition.maintenance, now):
+        return f"in maintenance for another {format_age(until - now)}"
+    if state.incident or not state.failures or definition.alert_after == 1:
+        return ""
+    window = f" of {definition.alert_window}" if definition.alert_window else ""
+    return f"no incident yet (alert_after: {definition.alert_after}{window})"
 
 
 def _incident_line(task: Task, now: int) -> str:

@@ -7,7 +7,10 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from ivy_heartbeat.cli.common import Invocation
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.cli.common import Invocation, warn
+from ivy_heartbeat.model.errors import NotFound
+from ivy_heartbeat.services.groups import task_named
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 
@@ -43,3 +46,11 @@ def _as_text(cell: str) -> str:
     """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     is_formula = unicodedata.normalize("NFKC", cell).lstrip().startswith(_STARTS_A_FORMULA)
     return f"'{cell}" if is_formula or cell.startswith(("\t", "\r", "\n")) else cell
+
+
+def warn_if_unknown(board: Blackboard, task: str) -> None:
+    """Explains an empty list for a mistyped name. It is no error, since a removed task keeps its history."""
+    try:
+        task_named(board, task)
+    except NotFound as unknown:
+        warn(f"In the checklist {unknown}")

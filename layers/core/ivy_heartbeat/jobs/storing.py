@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import lru_cache
 
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict, Write
@@ -94,10 +95,16 @@ def _commit(attempt: Attempt, queue_type: QueueType, outcome: Outcome) -> list[J
     )
     if isinstance(outcome, Retry | GiveUp):
         if kept:
-            logger.warning("%s: %s. It will be tried again", name, outcome.error)
+            _warn_once(name, kept[0].id, outcome.error)
         for job in given_up:
             logger.error("%s: gave up job %s: %s", name, job.id, outcome.error)
     return [replace(job, revision=put.item.revision) for job, put in zip(kept, puts, strict=True)]
+
+
+@lru_cache(maxsize=1000)
+def _warn_once(queue: str, _job_id: str, error: str) -> None:
+    """Logs a failed try. The cache keeps a long-running process from repeating it at each further try."""
+    logger.warning("%s: %s. It will be tried again", queue, error)
 
 
 def _what_remains(attempt: Attempt, queue_type: QueueType, outcome: Outcome) -> tuple[list[Job], list[Job]]:

@@ -183,6 +183,8 @@ def explain(error: ErrorDetails) -> str:
 
 
 def _what_is_wrong(error: ErrorDetails) -> str:
+    if error["type"] in ("int_parsing", "float_parsing"):
+        return f"should be a {'whole ' * (error['type'] == 'int_parsing')}number, with no unit"
     return error["msg"].removeprefix("Value error, ").replace("Input should", "should", 1)
 
 

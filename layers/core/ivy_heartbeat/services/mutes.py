@@ -7,7 +7,7 @@ from ivy_heartbeat.alerts.mutes import MAX_MUTE, Target
 from ivy_heartbeat.beat.selection import no_such_task
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.model.clock import SECOND, format_duration
-from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.model.errors import InvalidInput, NotFound
 from ivy_heartbeat.model.task import TaskDefinition
 from ivy_heartbeat.services.groups import group_named
 
@@ -53,7 +53,10 @@ def _existing(board: Blackboard, target: Target, among: Definitions | None) -> T
         return target
     if among is None:
         return Target(task=board.tasks.get(target.task).name)
-    names = [each.name for each in among()]
-    if target.task not in names:
-        raise no_such_task(target.task, names)
-    return target
+    definitions = among()
+    names = [each.name for each in definitions]
+    if target.task in names:
+        return target
+    if any(group.lower() == target.task.lower() for each in definitions for group in each.groups):
+        raise NotFound(f"there is no task named {target.task!r}. To mute the group of that name, use --group")
+    raise no_such_task(target.task, names)
