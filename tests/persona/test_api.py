@@ -185,7 +185,7 @@ def test_notes_are_listed_and_removed_and_a_failed_answer_is_shown_and_asked_aga
     ivy.world.work()
     failed = {"state": "failed", "cause": "the model's reply is empty", "next_try_at": None}
     assert api.get(f"{path}/messages")["answer"] == failed
-    assert api.send("POST", f"{path}/retry").json()["answer"]["state"] == "on_its_way"
+    assert api.expect(200, "POST", f"{path}/retry")["answer"]["state"] == "on_its_way"
     ivy.world.work()
     assert (api.get(f"{path}/messages")["answer"], ivy.sent[-1]) == (None, "Understood.")
 

@@ -28,6 +28,8 @@ def summaries(text, *claims):
         ("Esta semana no me escribas", "quiet", "quiet until Mon 9 Feb 00:00"),
         ("On a ten-day retreat", "quiet", "quiet until Fri 13 Feb 10:30"),
         ("I'm away next week", "quiet", "quiet from Mon 9 Feb 00:00 until Mon 16 Feb 00:00"),
+        ("Away from the 10th to the 20th", "quiet", "quiet from Tue 10 Feb 00:00 until Sat 21 Feb 00:00"),
+        ("No messages until after my exams on the 12th", "quiet", "quiet until Fri 13 Feb 00:00"),
         ("Only speak when I write", "quiet", "quiet for good"),
         ("Only speak when I write", "less_often", "quiet for good"),
         ("I need a break", "quiet", "quiet until they write"),
@@ -78,6 +80,25 @@ def test_a_wish_in_so_many_words_holds_though_the_model_misses_or_misreads_it(te
 )
 def test_a_note_that_the_message_does_not_bear_out_is_dropped(text, claim):
     assert summaries(text, claim) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "due"),
+    [
+        ("Remind me 2 hours before my flight on Friday at 3pm", "Fri 6 Feb 13:00"),
+        ("Remind me a day before the 20th", "Thu 19 Feb 09:00"),
+        ("Remind me to buy 2 days of food tomorrow", "Wed 4 Feb 09:00"),
+        ("Remind me tomorrow at 5 to order a cake for Friday", "Wed 4 Feb 17:00"),
+        ("I don't want to forget, so remind me in 1h30m", "Tue 3 Feb 12:00"),
+    ],
+)
+def test_other_times_in_the_sentence_do_not_mislead_a_reminder(text, due):
+    assert summaries(text) == [f"reminder on {due}: {text}"]
+
+
+@pytest.mark.parametrize("text", ["Songs like that remind me of Friday", "I asked Tom to remind me tomorrow"])
+def test_not_every_remind_me_asks_for_a_reminder(text):
+    assert (checked(text).notes, checked(text).unset_reminders) == ([], [])
 
 
 def test_a_date_that_the_model_has_worked_out_is_ignored():

@@ -21,6 +21,8 @@ _REQUEST = re.compile(
 _NO_REQUEST = re.compile(
     r"\b(?:don't|dont|do not|never|stop|no need to|needn't|not to|didn't|they|these|those|(?<!\w )you)"
     r"(?: \w+)? (?:remind|wake|ping|nudge|tell|message|text|alert|set|need|want)\b(?<!forget to remind)"
+    r"|\b(?!(?:please|pls|you|to|just|and|also|then|today|tomorrow|tonight|\w+day)\b)[a-z]+ remind me of\b"
+    r"|\b(?:asked|told) (?!you)\w+ to remind"
     r"|\bnicht mehr\b|\bno me\b"
 )
 _PROMISE = re.compile(
@@ -40,8 +42,8 @@ _ASSENT = re.compile(
 
 
 def asks_for_reminder(sentence: str) -> bool:
-    words = fold(sentence)
-    return bool(_REQUEST.search(words)) and not _NO_REQUEST.search(words)
+    clauses = re.split(r"[,;] | (?:so|but) ", fold(sentence))
+    return any(_REQUEST.search(clause) and not _NO_REQUEST.search(clause) for clause in clauses)
 
 
 def is_empty_promise(sentence: str, reminders: Iterable[str]) -> bool:

@@ -6,6 +6,7 @@ A claim whose quote is not in the message is dropped. Times and subjects are rea
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from ivy_heartbeat.model.clock import DAY, HOUR
@@ -41,6 +42,13 @@ _FOR_NOW = re.compile(
     r"\b(?:for now|right now|a while|a bit|at the moment|until (?!i (?:write|message|ask))|till)\b"
 )
 _POINTS_BACK = re.compile(r"\b(?:this|that|it|him|her|them|das|davon|daruber|eso|esto|ca|questo)\b")
+_HOW_OFTEN = re.compile(r"\b(?:once|twice|every|per|at most)\b")
+_NAMES_A_DAY = re.compile(r"day\b|\b(?:tomorrow|tonight|this|next|until|till)\b")
+# The time that such a sentence names is when the quiet ends.
+_FROM_NOW = re.compile(
+    r"^(?!.*\bfrom\b).*\b(?:until|till|til|before|back|after|bis|hasta|jusqu|fino"
+    r"|in \w+ (?:days|weeks))\b"
+)
 _AFTERWARDS = re.compile(r"\b(?:after|afterwards?|then|back|over|later)\b")
 
 
@@ -61,14 +69,14 @@ class _Said:
     message: ChatMessage
     timezone: str
 
-    def time(self, *, anywhere: bool = True) -> SpokenTime | None:
+    def time(self, *, lengths: bool = True) -> SpokenTime | None:
         """The time in its sentence or, if that has none, the one that the claim points at elsewhere."""
-        at, near = self.message.timestamp, self.claim.when or self.claim.quote
-        found = find_time(self.sentence, at, self.timezone, near=near)
-        if anywhere and _holds(self.message.content, self.claim.when):
-            is_elsewhere = not found or not _holds(self.sentence, near) or "all day" in fold(near)
-            if is_elsewhere and find_time(near, at, self.timezone):
-                return find_time(self.message.content, at, self.timezone, near=near)
+        find = partial(find_time, said_at=self.message.timestamp, timezone=self.timezone, lengths=lengths)
+        near = self.claim.when or self.claim.quote
+        found = find(self.sentence, near=near)
+        is_elsewhere = not found or not _holds(self.sentence, near) or "all day" in fold(near)
+        if is_elsewhere and _holds(self.message.content, self.claim.when) and find(near):
+            return find(self.message.content, near=near)
         return found
 
     @property
@@ -177,7 +185,7 @@ def _note(said: _Said, earlier: list[Note], last_subject: str) -> Note | None:
 
 
 def _add_reminder(checked: Checked, said: _Said) -> None:
-    time = said.time()
+    time = said.time(lengths=False)
     if repeats(said.sentence):
         checked.unset_reminders.append("I can set only single ones. One that repeats goes into the checklist")
     elif time is None:
@@ -219,31 +227,33 @@ def _wish(said: _Said, last_subject: str) -> Note | None:
     words, kind, time = fold(said.sentence), said.claim.kind, said.time()
     if kind == "avoid":
         subject = said.about or (last_subject if _POINTS_BACK.search(words) else "")
-        lasts = time and (
-            time.is_length
-            or time.word_before in ("until", "before", "for")
-            or _holds(said.sentence, said.claim.when)
-        )
-        until = (
-            _quiet_ends(time)
-            if time and lasts and not re.search(r"\b(?:never|ever|again)\b", words)
-            else None
-        )
+        until = _quiet_ends(time) if time and _is_limit(time, said) else None
         return said.note("avoid", about=one_line(subject, 200), until=until) if subject else None
-    is_often = kind == "less_often" or re.search(r"\b(?:once|twice|every|per|at most)\b", words)
+    is_often = kind == "less_often" or _HOW_OFTEN.search(words)
     if is_often and not (time and time.word_before in ("until", "for")):
         period = find_period(said.sentence) or find_period(said.message.content)
         if period or (kind == "less_often" and not _FOR_GOOD.search(words)):
             return said.note("less_often", every_ms=period or _UNSTATED_PERIOD)
+    return _quiet(said, time)
+
+
+def _is_limit(time: SpokenTime, said: _Said) -> bool:
+    """Whether the time says how long to avoid a subject, as it does not in "the exam on Friday"."""
+    if time.word_before in ("until", "before", "for"):
+        return True
+    is_for_good = re.search(r"\b(?:never|ever|again)\b", fold(said.sentence))
+    return not is_for_good and (time.is_length or _holds(said.sentence, said.claim.when))
+
+
+def _quiet(said: _Said, time: SpokenTime | None) -> Note:
+    words, said_at = fold(said.sentence), said.message.timestamp
     hours, days = find_weekly_hours(said.sentence)
-    names_a_day = re.search(r"day\b|tomorrow|tonight|\bthis\b|\bnext\b|\buntil\b|\btill\b", words)
-    if days or (hours and not names_a_day):
+    if days or (hours and not _NAMES_A_DAY.search(words)):
         return said.note("quiet", hours=hours, days=days)
-    if time := time or find_time(said.message.content, said.message.timestamp, said.timezone):
-        is_later = time.word_before not in ("until", "before") and time.start > said.message.timestamp + _SOON
-        if (until := _quiet_ends(time)) > said.message.timestamp:
-            is_stretch = time.end > time.start and time.word_before not in ("in", "back", "after")
-            return said.note("quiet", at=time.start if is_later and is_stretch else None, until=until)
+    time = time or find_time(said.message.content, said_at, said.timezone)
+    if time and (until := _quiet_ends(time)) > said_at:
+        starts_later = time.end > time.start > said_at + _SOON and not _FROM_NOW.search(words)
+        return said.note("quiet", at=time.start if starts_later else None, until=until)
     is_for_good = _FOR_GOOD.search(words) and not _FOR_NOW.search(words)
     return said.note("quiet", until_they_write=not is_for_good)
 

@@ -5,8 +5,9 @@ reading, and whoever uses it shows the human the date.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
+from itertools import islice
 
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, to_datetime
 from ivy_heartbeat.persona.learning.time_words import in_time_words
@@ -29,14 +30,15 @@ _PIECE = re.compile(
     rf"|(?:{_MONTH}) (?:the )?\d\d?{_NTH}?(?![:\d]| ?[ap]m)(?:,? 20\d\d)?"
     rf"|the \d\d?{_NTH}(?! (?:floor|time|grade|birthday|anniversary)))"
     rf"|(?P<length>(?:\d{{1,3}}(?:\.5)?|an?)[ -]?(?:more )?(?:{_UNIT})s?(?: (?:and )?\d\d? minutes)?"
-    r"|(?<=in )\d{1,3}[hmd])"
+    r"|(?<=in )(?:\d{1,3}[hmd]){1,3})"
     r"|(?P<clock>(?:half past|half|quarter past|quarter to|\d\d? past|(?<=at )(?:5|10|20|25) to)"
     r" \d\d?(?: ?[ap]m)?"
     r"|\d\d?(?:[:.]\d\d)? ?(?:[ap]m|o'clock)|\d\d?:\d\d"
     rf"|(?:{_AFTER_PREPOSITION})\d\d?(?:[. ][0-5]\d)?(?: ?[ap]m)?(?![/%-]|\.\d| point| of ))"
     rf"|(?P<weekday>(?:this |next )?(?:{'|'.join(WEEKDAYS)}))"
     r"|(?P<days>day after tomorrow|today|tomorrow|all day|(?:this|next|the) weekend"
-    rf"|(?:this|next|end of the) (?:week|month)|(?:(?<=in )|(?<=until ))(?:{_MONTH}))"
+    r"|(?:this|next|end of the) (?:week|month)"
+    rf"|(?:(?<=in )|(?<=until )|(?<=before ))(?:{_MONTH}))"
     rf"|(?P<part>(?:this |in the )?(?:{'|'.join(PARTS)})))\b"
 )
 _BETWEEN_PIECES = re.compile(r"(?:[ ,]|\b(?:on|at|the|of|am|by|around|from|for|starting|until)\b)*")
@@ -45,6 +47,11 @@ _PAST_OR_REPEATED = re.compile(r"\b(?:last|since|every|past|once|twice|times) (?
 _UNCLEAR = re.compile(
     r"\b\d\d?/\d\d?\b(?<!24/7)|\b\d\d?\.\d\d?\.(?:\d|\s\w)|\b(?:utc|gmt|[ecmp][sd]t|ces?t|bst)\b(?<!\best)"
 )
+_LEAD = re.compile(
+    rf"\b(?:\d{{1,3}}|an?|the) (?:{_UNIT})s? before\b"
+)  # "two hours before my flight at three"
+_TO = re.compile(r" ?(?:to|until|through|-) ?(?:the )?")
+_MOST_PIECES = 50
 _DAY_KINDS = {"date", "weekday", "days"}
 
 
@@ -72,10 +79,17 @@ class _Phrase:
     end: int
 
 
-def find_time(text: str, said_at: int, timezone: str, *, near: str = "") -> SpokenTime | None:
-    """Gives the time that the text names. Of several, it takes the one in the words `near`, or the first."""
+def find_time(
+    text: str, said_at: int, timezone: str, *, near: str = "", lengths: bool = True
+) -> SpokenTime | None:
+    """Gives the time that the text names. Of several, it takes the one in the words `near`, or the first.
+
+    Without `lengths`, a bare length of time like "two days" is not a time, and "a day before" moves one.
+    """
     words, wanted = in_time_words(text), in_time_words(near)
-    phrases = _phrases(words)
+    lead = None if lengths else _LEAD.search(words)
+    words = _LEAD.sub("at", words, count=1) if lead else words
+    phrases = _phrases(words, lengths)
     if not phrases or _UNCLEAR.search(words):
         return None
     start = words.find(wanted) if wanted else -1
@@ -83,21 +97,19 @@ def find_time(text: str, said_at: int, timezone: str, *, near: str = "") -> Spok
         each for each in phrases if start >= 0 and each.start < start + len(wanted) and each.end > start
     ]
     phrase = (within or phrases)[0]
-    pieces = dict(phrase.pieces)
-    for other in phrases:  # "Tomorrow, remind me at nine" is one time
-        lacks_day = not pieces.keys() & {*_DAY_KINDS, "length"} and other.start < phrase.start
-        is_its_hour = words.endswith("me at ", 0, other.start)
-        if (lacks_day or is_its_hour or other in within) and not pieces.keys() & other.pieces.keys():
-            pieces |= other.pieces
-        elif pieces.get("days") == "all day" and other.pieces.keys() & _DAY_KINDS:
-            pieces = {kind: piece for kind, piece in other.pieces.items() if kind in _DAY_KINDS}
+    pieces = _joined(phrase, phrases, within, words)
     if pieces.keys() == {"clock"} and words[phrase.end :].startswith(" on "):  # on a day that we cannot read
         return None
-    before = re.findall(r"\b(?!(?:the|on|at|next|about)\b)\w+", words[: phrase.start])[-1:]
+    before = "".join(re.findall(r"\b(?!(?:the|on|at|next|about)\b)\w+", words[: phrase.start])[-1:])
+    last = next((each for each in phrases if _TO.fullmatch(words, phrase.end, each.start)), None)
     try:
-        return _resolve(pieces, "".join(before), said_at, timezone)
+        if last and lengths and last.start > phrase.end:
+            return _stretch(pieces, last.pieces, said_at, timezone)
+        found = _resolve(pieces, before, said_at, timezone)
     except (ValueError, OverflowError):  # no such date or time of day
         return None
+    earlier = length_of(lead[0]) if lead and lead.start() < phrase.start else 0
+    return replace(found, start=found.start - earlier, usual=found.usual - earlier, end=found.end - earlier)
 
 
 def when_over(time: SpokenTime) -> int:
@@ -134,14 +146,42 @@ def length_of(words: str) -> int:
     """Reads a length of time like "2 weeks", "a month" or "1 hours and 30 minutes"."""
     return sum(
         round(float(count or 1) * next(size for name, size in UNITS.items() if name.startswith(unit)))
-        for count, unit in re.findall(rf"(?:([\d.]+)[ -]?(?:more )?)?({_UNIT}|(?<=\d)[hmd]\b)", words)
+        for count, unit in re.findall(rf"(?:([\d.]+)[ -]?(?:more )?)?({_UNIT}|(?<=\d)[hmd](?![a-z]))", words)
     )
 
 
-def _phrases(words: str) -> list[_Phrase]:
+def _joined(phrase: _Phrase, phrases: list[_Phrase], within: list[_Phrase], words: str) -> dict[str, str]:
+    """The phrase's pieces, with those that complete it: "Tomorrow, remind me at nine" is one time."""
+    pieces = dict(phrase.pieces)
+    for other in phrases:
+        has_day, gives_day = pieces.keys() & {*_DAY_KINDS, "length"}, other.pieces.keys() & _DAY_KINDS
+        belongs = (
+            other in within
+            or (not has_day and other.start < phrase.start)
+            or words.endswith("me at ", 0, other.start)
+        )
+        if pieces.get("days") == "all day" and gives_day:
+            pieces = {kind: other.pieces[kind] for kind in gives_day}
+        elif belongs and not (has_day and gives_day) and not pieces.keys() & other.pieces.keys():
+            pieces |= other.pieces
+    return pieces
+
+
+def _stretch(first: dict[str, str], last: dict[str, str], said_at: int, timezone: str) -> SpokenTime:
+    """Reads "from Monday to Friday next week". Its end is the next such time after its start."""
+    week = {"days": "next week"} if last.get("days") == "next week" else {}
+    start = _resolve(week | first, "", said_at, timezone).start
+    counted_from = said_at if "days" in last else max(said_at, start)
+    end = _resolve(last, "", counted_from, timezone).end
+    return SpokenTime(start, end, end, is_length=True)
+
+
+def _phrases(words: str, lengths: bool) -> list[_Phrase]:
     phrases: list[_Phrase] = []
-    for found in _PIECE.finditer(words):
+    for found in islice(_PIECE.finditer(words), _MOST_PIECES):
         kind, last = found.lastgroup or "", phrases[-1] if phrases else None
+        if kind == "length" and not (lengths or words.endswith(("in ", "after "), 0, found.start())):
+            continue
         if last and kind not in last.pieces and _BETWEEN_PIECES.fullmatch(words, last.end, found.start()):
             last.pieces[kind], last.end = found[0], found.end()
         else:
