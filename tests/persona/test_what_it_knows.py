@@ -81,3 +81,37 @@ def test_the_preview_says_what_does_not_fit(ivy):
     teach(ivy.world.board, NewKnowledge(topic="soup", content="leek " * 1900))
     ivy.say("Soup?")
     assert "cut: What you know" in previewed(ivy)["warning"]
+
+
+def reasons(ivy):
+    return previewed(ivy)["data"]["context"]["reasons"]
+
+
+def test_a_gap_is_a_reason_after_two_days_but_not_at_a_time_that_is_ruled_out(ivy):
+    ivy.add_topic("Bees")
+    ivy.say("Bye")
+    ivy.world.clock.advance("47h")
+    assert reasons(ivy) == []
+    ivy.world.clock.advance("1h")
+    assert reasons(ivy) == ['they would like to talk about "Bees"']
+    edit_knowledge(ivy.world.board, "interaction", KnowledgeEdit(content="Never write before noon"))
+    assert reasons(ivy) == []
+    ivy.world.clock.advance("3h")
+    assert len(reasons(ivy)) == 1
+
+
+def test_an_event_that_has_passed_is_a_reason_until_it_is_asked_about(ivy):
+    ivy.say("My exam is tomorrow at 10")
+    ivy.world.clock.advance("26h")
+    assert reasons(ivy) == []
+    ivy.world.clock.advance("1h")
+    assert reasons(ivy) == ['it is time to ask about "My exam is tomorrow at 10", which they wrote 1d ago']
+    ivy.say("How did it go?", role="persona")
+    assert reasons(ivy) == []
+
+
+def test_a_birthday_is_a_reason_from_the_day_before(ivy):
+    add_memory(ivy.world.board, NewMemory(type="semantic", content="Lena's birthday is 5 February"))
+    assert reasons(ivy) == []
+    ivy.world.clock.advance("1d")
+    assert "Lena's birthday" in reasons(ivy)[0]

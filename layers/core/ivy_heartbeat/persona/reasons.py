@@ -13,17 +13,21 @@ from ivy_heartbeat.model.persona import ChatMessage, Note
 from ivy_heartbeat.persona.data import HeartbeatCheckData
 from ivy_heartbeat.persona.fitting import quoted_within
 from ivy_heartbeat.persona.gaps import gap
+from ivy_heartbeat.persona.learning.repeating_time import find_weekly_hours
 from ivy_heartbeat.persona.learning.spoken_time import find_time, when_over
 from ivy_heartbeat.persona.promises import asks_for_reminder
 from ivy_heartbeat.persona.sections import NAME_BYTES, NOTE_BYTES
 from ivy_heartbeat.persona.subjects import key_words, sentences, touches
-from ivy_heartbeat.persona.wishes import due_follow_ups, is_avoided
+from ivy_heartbeat.persona.wishes import due_follow_ups, is_avoided, is_within
 from ivy_heartbeat.schedule.days import start_of_day
 
 MAX_REASONS = 3
 _WIDE_GAP = 0.3
 _SILENCE_BEFORE_A_GAP = 2 * DAY  # doubles with each unanswered message
 _STILL_NEWS = 7 * DAY
+_NO_MESSAGES = re.compile(
+    r"(?:\b(?:never|not|no)|n['’]t)(?: \w+){0,3} (?:writ|messag|contact|disturb|ping|text|check-in)", re.I
+)
 _YEARLY = re.compile(r"birthday|anniversary|geburtstag|cumplea|anniversa|compleanno", re.I)
 
 
@@ -49,6 +53,11 @@ def find_reasons(
 ) -> list[str]:
     """Words the reasons, the strongest first. `messages` are newest first, and `notes` are those in force."""
     now = data["context"]["now"]
+    if any(
+        _rules_out(entry, now, timezone)
+        for entry in data["context"]["principles"] + data["context"]["knowledge"]
+    ):
+        return []
     unanswered = [f"{each.topic or ''} {each.content}" for each in messages[: data["context"]["unanswered"]]]
     reasons = [
         f"they do not know of the incident {quoted_within(each.text, NOTE_BYTES)}"
@@ -106,10 +115,19 @@ def _passed_events(
             or (time.start <= last.timestamp and not time.is_length)
         ):
             continue
-        is_new = messages[0].timestamp < when_over(time) <= now < time.end + _STILL_NEWS
+        due_at = time.usual if time.word_before == "in" else when_over(time)
+        is_new = messages[0].timestamp < due_at <= now < time.end + _STILL_NEWS
         if is_new and not asks_for_reminder(sentence) and not is_avoided(sentence, notes):
             yield sentence, last.timestamp
             return
+
+
+def _rules_out(entry: str, now: int, timezone: str) -> bool:
+    """Whether the entry is a standing rule, like "Never write before noon", that covers this time."""
+    if not _NO_MESSAGES.search(entry):
+        return False
+    hours, days = find_weekly_hours(entry)
+    return bool(hours or days) and is_within(hours, days, now, timezone)
 
 
 def _is_near(entry: str, now: int, timezone: str) -> bool:

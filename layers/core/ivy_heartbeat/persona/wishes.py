@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ivy_heartbeat.model.clock import HOUR, format_duration, to_datetime
 from ivy_heartbeat.model.persona import Note, Persona
+from ivy_heartbeat.model.schedule import Hours
 from ivy_heartbeat.persona.subjects import touches
 from ivy_heartbeat.schedule.hours import quiet_until
 from ivy_heartbeat.schedule.typed_time import full_time
@@ -51,6 +52,12 @@ def why_quiet(notes: Sequence[Note], persona: Persona, now: int, timezone: str) 
     return None
 
 
+def is_within(hours: Hours | None, days: Sequence[int], now: int, timezone: str) -> bool:
+    """Whether it is one of these weekdays and within these hours. Leaving either out means all."""
+    is_the_day = not days or to_datetime(now, timezone).weekday() in days
+    return is_the_day and (hours is None or quiet_until(hours, timezone, now) is not None)
+
+
 def wish_in_words(note: Note, timezone: str) -> str:
     """Words a `quiet` or `less_often` note, like "quiet until Sun 8 Feb 2026 00:00"."""
     if note.every_ms:
@@ -68,9 +75,4 @@ def wish_in_words(note: Note, timezone: str) -> str:
 def _forbids(note: Note, persona: Persona, now: int, timezone: str) -> bool:
     if note.kind == "less_often":
         return now < max(note.said_at, persona.last_check_in_at or 0) + note.every_ms
-    return (
-        note.kind == "quiet"
-        and (note.at or 0) <= now
-        and (not note.days or to_datetime(now, timezone).weekday() in note.days)
-        and (note.hours is None or quiet_until(note.hours, timezone, now) is not None)
-    )
+    return note.kind == "quiet" and (note.at or 0) <= now and is_within(note.hours, note.days, now, timezone)
