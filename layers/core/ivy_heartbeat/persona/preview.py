@@ -19,7 +19,7 @@ def gate_verdict(board: Blackboard, situation: Situation, persona: Persona) -> t
     if reason is None and situation.model is None:
         reason = "no model is set"
     words, answer = reason or "may speak", answer_state(board, persona)
-    return reason is None, f"{str(answer).rstrip('.')}; {words}" if answer else words
+    return reason is None, f"{words}; {answer}" if answer else words
 
 
 def preview(board: Blackboard, situation: Situation, persona_id: str) -> JsonObject:
