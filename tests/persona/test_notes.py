@@ -69,6 +69,7 @@ def test_a_wish_in_so_many_words_holds_though_the_model_misses_or_misreads_it(te
         ("Lovely weather", Claim("never write again", "quiet")),
         ("Lovely weather", Claim("", "fact")),
         ("Thanks, that is better.", Claim("Thanks, that is better", "quiet")),
+        ("Have a nice week.", Claim("Have a nice week", "quiet")),
         ("Convert 70 F to Celsius", Claim("Convert 70 F", "avoid", about="Celsius")),
         ("What is a haiku?", Claim("a haiku", "topic", about="haiku")),
         ("I saw my sister", Claim("my sister", "person", about="Mia")),
