@@ -40,7 +40,8 @@ _CUES = {
     "resume": r"\b(?:again|feel free|you can|you may|resume|back|fine|ok|okay|welcome|go ahead)\b",
 }
 _ENGLISH = re.compile(
-    r"\b(?:the|that|this|is|are|i'm|my|you|it|to|and|for|of|what|how|thanks|was|with|bye)\b"
+    r"\b(?:the|that|this|is|are|i'm|my|you|it|to|and|for|of|what|how|thanks|was|with|bye"
+    r"|have|good|nice|great|see|be|at|just|got|your|our|they|she|day|week)\b"
 )
 _ABOUT_CONTACT = re.compile(rf"\b(?:{_CONTACT}|hear from|talk|speak|i'm back|i am back|quiet)")
 
