@@ -10,6 +10,7 @@ from ivy_heartbeat.alerts.mutes import mute
 from ivy_heartbeat.brain.inputs import NewKnowledge
 from ivy_heartbeat.brain.knowledge import teach
 from ivy_heartbeat.dashboard.rendering import digest
+from ivy_heartbeat.model.brain import Memory
 from ivy_heartbeat.persona.conversation import add_message
 from ivy_heartbeat.persona.directory import people, personas, topics
 from ivy_heartbeat.persona.inputs import MessageInput, PersonaInput, PersonInput, TopicInput
@@ -36,6 +37,8 @@ PAGES = {
     "/personalities/human/people/delete/mara": [WHO],
     "/brain?edit=purpose": [FACT],
     "/brain/delete/purpose?sure=1": [],
+    "/brain/memories": [FACT],
+    "/brain/memories/delete/kept": [FACT],
     f"/task?name={quote(marked('gone'))}": ["<img src=x class=planted>"],
     "/login": [],
 }
@@ -58,6 +61,8 @@ def full_site(world, site):
     topics(world.board).create(TopicInput(**about))
     people(world.board).create(PersonInput(id="mara", relationship=WHO, **about))
     teach(world.board, NewKnowledge(topic=FACT, content=FACT, source=FACT))
+    kept = Memory(id="kept", type="semantic", content=FACT, source=FACT, created_at=1, updated_at=1)
+    world.board.memories.save(kept)
     for role in ("human", "persona"):
         add_message(
             world.runtime.board,

@@ -31,14 +31,14 @@ def test_with_no_persona_the_list_leads_to_the_brain(visitor):
 
 def test_saving_an_untouched_profile_changes_nothing(world, visitor, ivy):
     world.clock.advance("3d")
-    assert "is saved" in visitor.submit(visitor.get(EDITOR), EDITOR).text
+    assert "Nothing was changed" in visitor.submit(visitor.get(EDITOR), EDITOR).text
     assert personas(world.board).get("ivy") == ivy
 
 
 def test_a_refused_profile_keeps_every_row(world, visitor, ivy):
     typed = {"traits.name": ["Loud", ""], "traits.description": ["Very.", "Nameless."], "wait": "2h"}
     page = visitor.submit(visitor.get(EDITOR), EDITOR, typed)
-    assert page.status == 400 and "traits.1.name" in page.text
+    assert page.status == 400 and "“Trait (row 2)”: is empty" in page.text
     assert personas(world.board).get("ivy") == ivy
 
     visitor.submit(page, EDITOR, {"traits.name": ["Loud", "Named"]})
@@ -52,7 +52,7 @@ def test_a_refused_profile_keeps_every_row(world, visitor, ivy):
 
 def test_the_editor_says_why_a_persona_is_silent_and_shows_its_prompt(world, visitor, ivy):
     page = visitor.get(EDITOR)
-    assert "Silent: no enabled persona task" in page.text and "<code>model:</code>" in page.html
+    assert "Silent: no enabled persona task" in page.text and "No model is set" in page.text
     model = {"provider": "openai", "base_url": "http://127.0.0.1:9/v1", "name": "never-called"}
     world.write({"Personas": {"type": "persona"}}, model=model)
     world.tick()
@@ -84,7 +84,7 @@ def test_a_persona_is_deleted_only_by_the_confirming_form(world, visitor, ivy):
 def test_topics_and_people_are_added_edited_and_deleted_with_their_gap_drawn(world, visitor, kind, directory):
     path = f"{HUMAN}/{kind}"
     refused = visitor.submit(visitor.get(HUMAN), path, {"name": "Mara", "exposure_current": "2"})
-    assert refused.status == 400 and "<details open>" in refused.html
+    assert refused.status == 400 and f'<details id="add-{kind}" open>' in refused.html
     page = visitor.submit(refused, path, {"exposure_current": "0.2", "exposure_desired": "0.9"})
     assert "Mara Edit Delete Now 0.20, desired 0.90Gap 0.70" in page.text
     assert re.findall(r'class="lack" x="(.*?)".*?width="(.*?)"', page.html) == [("20.0%", "70.0%")]
@@ -99,7 +99,7 @@ def test_topics_and_people_are_added_edited_and_deleted_with_their_gap_drawn(wor
 def test_refused_teaching_keeps_what_was_typed(visitor):
     typed = {"topic": "tea", "content": "\r\nGreen </textarea>\r\nor white", "confidence": "1.5"}
     page = visitor.submit(visitor.get("/brain"), "/brain/teach", typed)
-    assert page.status == 400 and "confidence: should be less than or equal to 1" in page.text
+    assert page.status == 400 and "“Confidence”: should be less than or equal to 1" in page.text
     assert typed.items() <= page.typed("/brain/teach").items()
 
 

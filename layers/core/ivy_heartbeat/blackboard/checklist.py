@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from ivy_heartbeat.blackboard.records import Singleton
-from ivy_heartbeat.model.checklist import Problem, Settings
+from ivy_heartbeat.model.checklist import Layout, Problem, Settings
 from ivy_heartbeat.model.record import Record, stored_as
 
 
@@ -27,6 +27,7 @@ class LoadedChecklist(Record):
     settings: Settings = field(default_factory=Settings)
     task_count: int = 0  # not counting faulty tasks
     why_empty: str = ""
+    layout: Layout = "front_matter"  # lets the dashboard offer text to paste that fits
     problems: tuple[Problem, ...] = ()
     failure: str = ""  # why the location cannot be read at present
 

@@ -42,9 +42,6 @@ class Roster(Repository[R]):
     def all(self) -> list[R]:
         return self._all(Range(self.noun))
 
-    def count(self) -> int:
-        return len(self._table.query(Range(self.noun)))
-
     def page(self, limit: int, cursor: str | None = None) -> Page[R]:
         return self._page(Range(self.noun), limit, cursor)
 

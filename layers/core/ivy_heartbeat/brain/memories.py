@@ -86,13 +86,17 @@ def add_memory(board: Blackboard, new: NewMemory, *, actor: str = "api") -> Memo
     return memory
 
 
+def get_memory(board: Blackboard, memory_id: str) -> Memory:
+    if ID.fullmatch(memory_id) and (memory := board.memories.get(memory_id)):
+        return memory
+    raise NotFound(f"there is no memory with the id {one_line(memory_id, 60)!r}")
+
+
 def delete_memory(board: Blackboard, memory_id: str, *, actor: str = "api") -> Memory:
     tallies = board.memory_tally
 
     def attempt() -> Memory:
-        memory = board.memories.get(memory_id) if ID.fullmatch(memory_id) else None
-        if memory is None:
-            raise NotFound(f"there is no memory with the id {one_line(memory_id, 60)!r}")
+        memory = get_memory(board, memory_id)
         writes = [board.memories.delete(memory), _event(board, "deleted", memory, actor)]
         if not memory.routine:
             tally = tallies.get()

@@ -36,7 +36,7 @@ _EXAMPLE_LABELS = ("text", "txt", "markdown", "md")
 def outline_markdown(text: str, type_names: Collection[str], problems: Problems) -> Outline:
     trees = TreeReader()
     settings, body = split_front_matter(text, trees, problems)
-    outline = Outline(settings)
+    outline = Outline(settings, layout="markdown" if body == text else "front_matter")
     section = _Section(Block("heading", 0), None, outline, trees, problems)
     noted: dict[_Section, list[range]] = {}  # the lines of each task's notes
     follows_open_fence = False

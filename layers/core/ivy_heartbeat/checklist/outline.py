@@ -8,6 +8,7 @@ from typing import Any
 from ivy_heartbeat.checklist import values
 from ivy_heartbeat.checklist.problems import ParseError
 from ivy_heartbeat.checklist.tree import KeyMap, Located, Value
+from ivy_heartbeat.model.checklist import Layout
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH
 from ivy_heartbeat.model.text import printable, shorten
 
@@ -46,6 +47,7 @@ class Outline:
     cut_task: str | None = None
     ends_in_open_block: bool = False
     why_empty: str = ""  # shown if the file has no task
+    layout: Layout = "markdown"
 
     def add(self, name: str, line: int, body: Value, group: RawGroup | None = None) -> RawTask:
         if len(self.raw_tasks) >= MAX_TASKS:

@@ -76,6 +76,7 @@ def parse_checklist(
         tasks=tasks,
         problems=problems.in_order(),
         why_empty="" if tasks else why_empty,
+        layout=outline.layout,
         warnings=tuple(problems.warnings),
         cut_task=outline.cut_task,
         ends_in_open_block=outline.ends_in_open_block,

@@ -29,7 +29,7 @@ def is_yaml_form(file_name: str, text: str) -> bool:
 
 
 def outline_yaml(text: str, problems: Problems) -> Outline:
-    outline = Outline(why_empty=f"it lists no checks. Write them like this:\n\n{_EXAMPLE}")
+    outline = Outline(why_empty=f"it lists no checks. Write them like this:\n\n{_EXAMPLE}", layout="yaml")
     root = TreeReader().read(text)
     if root is None:
         return outline

@@ -18,6 +18,7 @@ from ivy_heartbeat.dashboard.forms import MAX_FORM_BYTES
 from ivy_heartbeat.dashboard.pages import (
     brain,
     human,
+    memories,
     monitoring,
     overview,
     personalities,
@@ -29,7 +30,7 @@ from ivy_heartbeat.dashboard.rendering import static_version
 from ivy_heartbeat.dashboard.sessions import SIGN_IN_MS, TokenSignedSessions
 from ivy_heartbeat.services.access import TokenSource
 
-_PAGES = (sign_in, overview, task_list, task, personalities, human, brain, monitoring)
+_PAGES = (sign_in, overview, task_list, task, personalities, human, brain, memories, monitoring)
 
 _DEFAULT_HEADERS = {
     "Cache-Control": "no-store",

@@ -59,6 +59,11 @@ def with_decimal_point(number: str) -> str:
     return re.sub(r"^(\s*\d*),(\d{1,2}(?![\d,.]))", r"\1.\2", number)
 
 
+def with_decimal_points(typed: Mapping[str, str], *numbers: str) -> dict[str, str]:
+    """Applies `with_decimal_point` to the fields that `numbers` names."""
+    return {name: with_decimal_point(text) if name in numbers else text for name, text in typed.items()}
+
+
 def changed_fields(stored: Mapping[str, str] | None = None) -> dict[str, str]:
     """The fields that the user changed. Saving only these keeps someone else's edit of another field.
 

@@ -8,6 +8,9 @@ from ivy_heartbeat.model.job import NoticeKind
 from ivy_heartbeat.model.schedule import DEFAULT_INTERVAL, Hours, Window
 from ivy_heartbeat.model.task import Severity, TaskDefinition
 
+# How a checklist is written: Markdown with front matter, Markdown without, or YAML.
+Layout = Literal["front_matter", "markdown", "yaml"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Channel:
@@ -84,6 +87,7 @@ class Checklist:
     problems: tuple[Problem, ...] = ()
     # Why there is no task, with what to do about it. Empty when there are tasks.
     why_empty: str = ""
+    layout: Layout = "front_matter"
     # Text that may have been meant as a task, or may be a note. Only `validate` shows these.
     warnings: tuple[Problem, ...] = ()
     # Set if the text ends as a half-saved file would: the name of the task that may be cut, or "" for none.

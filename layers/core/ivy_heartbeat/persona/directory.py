@@ -14,6 +14,7 @@ from ivy_heartbeat.model.persona import Person, Persona, Topic, Trait
 from ivy_heartbeat.model.record import JsonObject, new_id
 from ivy_heartbeat.persona.gaps import topic_data
 from ivy_heartbeat.persona.inputs import PersonaInput, TopicInput
+from ivy_heartbeat.persona.names import name_key, refuse_repeated_names
 
 R = TypeVar("R", bound=Persona | Topic)
 T = TypeVar("T", bound=Topic)
@@ -36,11 +37,22 @@ class Directory(Generic[R, Given]):
     def create(self, given: Given) -> R:
         if given.id and self.roster.find(given.id):
             raise Refused(f"there is already a {self.roster.noun} with the id {given.id!r}. Change that one")
-        self.require_room(self.roster.count() + 1)
-        return self.roster.save(self.new(given))
+        others, record = self.roster.all(), self.new(given)
+        self.require_room(len(others) + 1)
+        self._require_free_name(record, others)
+        self._require_distinct_parts(record, None)
+        return self.roster.save(record)
 
     def update(self, id: str, change: Given) -> R:
-        return retry_on_conflict(lambda: self.roster.save(self.changed(self.get(id), change)))
+        def attempt() -> R:
+            before = self.get(id)
+            record = self.changed(before, change)
+            if name_key(record.name) != name_key(before.name):
+                self._require_free_name(record, self.roster.all())
+            self._require_distinct_parts(record, before)
+            return self.roster.save(record)
+
+        return retry_on_conflict(attempt)
 
     def delete(self, id: str) -> None:
         retry_on_conflict(lambda: self.board.commit(self.roster.delete(self.get(id))))
@@ -51,6 +63,17 @@ class Directory(Generic[R, Given]):
             raise Refused(
                 f"the limit of {self.roster.max_count:,} {self.roster.noun} records is reached. Delete some"
             )
+
+    def _require_free_name(self, record: R, others: Sequence[R]) -> None:
+        key = name_key(record.name)
+        if same := next((other for other in others if name_key(other.name) == key), None):
+            advice = "add a surname or the like" if isinstance(record, Person) else "choose another name"
+            raise Refused(
+                f"there is already a {self.roster.noun} named {same.name!r}. Edit that one, or {advice}"
+            )
+
+    def _require_distinct_parts(self, record: R, before: R | None) -> None:
+        """Raises `InvalidFields` if a list within the record has gained a repeated name."""
 
     def new(self, given: Given) -> R:
         raise NotImplementedError
@@ -88,6 +111,11 @@ class PersonaDirectory(Directory[Persona, PersonaInput]):
         if "topics" in fields:
             fields["topics"] = _own_topics(record.topics, change.topics, self.board.clock())
         return replace(record, **fields, damaged=False)
+
+    def _require_distinct_parts(self, record: Persona, before: Persona | None) -> None:
+        for field in ("traits", "topics"):
+            names = [each.name for each in getattr(record, field)]
+            refuse_repeated_names(field, names, (each.name for each in getattr(before, field, ())))
 
     def delete(self, id: str) -> None:
         """Deletes the persona after its messages and notes, so that an interrupted delete can be redone."""

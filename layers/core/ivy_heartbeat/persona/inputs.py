@@ -14,6 +14,7 @@ from ivy_heartbeat.model.text import one_line, printable
 MAX_NAME = 200
 MAX_DESCRIPTION = 1000
 MAX_CONTENT = 20_000
+MAX_DELAY = 366 * DAY
 MAX_TRAITS = 30  # also the limit on a persona's own topics
 _EARLIEST = 10**11  # 1973; anything less is a time in seconds
 
@@ -47,7 +48,7 @@ _Line = Annotated[str, Field(max_length=MAX_NAME), AfterValidator(lambda text: o
 Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=MAX_ID_LENGTH)]
 Name = Annotated[_Line, AfterValidator(_not_empty)]
 Description = Annotated[str, Field(max_length=MAX_DESCRIPTION), _sanitized]
-Delay = Annotated[int, Field(ge=1, le=366 * DAY), BeforeValidator(refuse_boolean)]
+Delay = Annotated[int, Field(ge=1, le=MAX_DELAY), BeforeValidator(refuse_boolean)]
 
 
 class _Entry(Input):

@@ -38,10 +38,11 @@ class Situation:
 
     def warning(self, persona: Persona | None = None) -> str:
         """What keeps this persona, or every persona, from ever reaching out. Empty when nothing does."""
-        warnings = [self._task_warning(persona), "" if self.model else NO_MODEL.replace("no", "No", 1)]
+        warnings = [self.task_warning(persona), "" if self.model else NO_MODEL.replace("no", "No", 1)]
         return "\n\n".join(filter(None, warnings))
 
-    def _task_warning(self, persona: Persona | None) -> str:
+    def task_warning(self, persona: Persona | None) -> str:
+        """The part of `warning` that is about the persona tasks."""
         if not self.tasks:
             return f"The checklist has no persona task, so no persona reaches out. Add this:\n\n{TASK_BLOCK}"
         if not self.settings.enabled:

@@ -81,6 +81,7 @@ def summarized(loaded: LoadedChecklist, checklist: Checklist) -> LoadedChecklist
         settings=checklist.settings,
         task_count=len(checklist.tasks),
         why_empty=checklist.why_empty,
+        layout=checklist.layout,
         problems=problems,
         failure="",
     )

@@ -1,11 +1,8 @@
 """Knowledge and sync: a page of its own, and a section of the persona editor."""
 
-from dataclasses import dataclass
-
 from flask import Blueprint
 from werkzeug.wrappers import Response
 
-from ivy_heartbeat.blackboard.records import Page
 from ivy_heartbeat.brain.inputs import KnowledgeEdit, KnowledgeQuery, NewKnowledge
 from ivy_heartbeat.brain.knowledge import (
     delete_knowledge,
@@ -14,7 +11,7 @@ from ivy_heartbeat.brain.knowledge import (
     list_knowledge,
     teach,
 )
-from ivy_heartbeat.brain.sync import SyncStatus, describe, request_sync, sync_status
+from ivy_heartbeat.brain.sync import describe, request_sync, sync_status
 from ivy_heartbeat.dashboard import forms, urls
 from ivy_heartbeat.dashboard.context import ACTOR, current
 from ivy_heartbeat.dashboard.rendering import render_page
@@ -26,35 +23,41 @@ ENTRIES_PER_PAGE = 20
 blueprint = Blueprint("brain", __name__)
 
 
-@dataclass(frozen=True)
-class BrainSection:
-    entries: Page[Knowledge]
-    sync: SyncStatus
-    last_sync: str
+def sync_values() -> dict[str, object]:
+    """What `brain_sync.html` shows."""
+    return {"sync": sync_status(current.board), "describe_sync": describe}
 
 
-def brain_section() -> BrainSection:
+def brain_values() -> dict[str, object]:
+    """What `brain_section.html` shows."""
     asked = {"limit": ENTRIES_PER_PAGE, "cursor": urls.cursor(), "search": urls.arg("search")}
-    entries, sync = list_knowledge(current.board, KnowledgeQuery.read(asked)), sync_status(current.board)
-    return BrainSection(entries, sync, describe(sync.last) if sync.last else "")
+    entries = list_knowledge(current.board, KnowledgeQuery.read(asked))
+    return {"entries": entries, "entry_form": _as_form} | sync_values()
 
 
 @blueprint.get("/brain")
 def brain() -> Response:
-    return render_page("brain.html", brain=brain_section())
+    return render_page("brain.html", 200, **brain_values())
 
 
 @blueprint.post("/brain/teach")
 def teach_entry() -> Response:
     typed = {name: forms.field(name) for name in ("topic", "content", "confidence")}
-    entry = teach(current.board, NewKnowledge.read(typed), actor=ACTOR)
+    entry = teach(
+        current.board, NewKnowledge.read(forms.with_decimal_points(typed, "confidence")), actor=ACTOR
+    )
     return urls.redirect_back(f"“{entry.topic}” is taught.", f"entry-{entry.id}", cursor="", search="")
 
 
 @blueprint.post("/brain/edit/<id>")
 def edit(id: str) -> Response:
-    if changes := forms.changed_fields():
-        edit_knowledge(current.board, id, KnowledgeEdit.read(changes), actor=ACTOR)
+    if changes := forms.changed_fields(_as_form(get_knowledge(current.board, id))):
+        edit_knowledge(
+            current.board,
+            id,
+            KnowledgeEdit.read(forms.with_decimal_points(changes, "confidence")),
+            actor=ACTOR,
+        )
     return urls.redirect_back("Saved." if changes else "Nothing was changed.", f"entry-{id}")
 
 
@@ -70,10 +73,14 @@ def delete(id: str) -> Response:
         entry = delete_knowledge(current.board, id, confirm=forms.field("confirm").strip(), actor=ACTOR)
     except Refused:  # reworded, because the original names the API's `confirm` parameter
         raise Refused("that is not the entry’s topic, so nothing was deleted. Type it exactly") from None
-    return urls.redirect_to(forms.field("then"), f"“{entry.topic}” is deleted.", "brain")
+    return urls.redirect_to(forms.field("then"), f"“{entry.topic}” is deleted.", "knowledge")
 
 
 @blueprint.post("/brain/sync")
 def sync() -> Response:
     result = request_sync(current.board, current.runtime.host, current.runtime.message_queue, actor=ACTOR)
     return urls.redirect_back("Synced." if result else "The sync goes on in the background.", "sync")
+
+
+def _as_form(entry: Knowledge) -> dict[str, str]:
+    return {"content": entry.content, "confidence": f"{entry.confidence:g}"}

@@ -1,5 +1,6 @@
 """The human's topics and people."""
 
+import re
 from typing import Any
 
 from flask import Blueprint
@@ -9,6 +10,7 @@ from ivy_heartbeat.dashboard import forms, urls
 from ivy_heartbeat.dashboard.context import current
 from ivy_heartbeat.dashboard.paging import numbered
 from ivy_heartbeat.dashboard.rendering import render_page
+from ivy_heartbeat.persona.data import TopicData
 from ivy_heartbeat.persona.directory import InterestDirectory, people, topics
 from ivy_heartbeat.persona.gaps import gap, topic_data
 from ivy_heartbeat.persona.inputs import PersonChange, PersonInput, TopicChange, TopicInput
@@ -16,6 +18,8 @@ from ivy_heartbeat.persona.inputs import PersonChange, PersonInput, TopicChange,
 PER_PAGE = 12
 PAGE = "/personalities/human"
 
+_TIME = re.compile("[0-9]{1,15}")
+_FRACTIONS = ("exposure_current", "exposure_desired")
 _LIST_PATH = PAGE + "/<any(topics, people):kind>"
 _NEW: dict[str, type[TopicInput]] = {"topics": TopicInput, "people": PersonInput}
 _CHANGE: dict[str, type[TopicInput]] = {"topics": TopicChange, "people": PersonChange}
@@ -29,20 +33,23 @@ def topics_and_people() -> Response:
     for kind in _NEW:
         entries = [topic_data(each, current.now) for each in _directory(kind).roster.all()]
         pages[kind] = numbered(sorted(entries, key=gap, reverse=True), urls.page_number(kind), PER_PAGE)
-    return render_page("human.html", pages=pages, gap=gap)
+    return render_page("human.html", pages=pages, gap=gap, entry_form=_as_form)
 
 
 @blueprint.post(_LIST_PATH)
 def add(kind: str) -> Response:
     typed = {name: forms.field(name) for name in _NEW[kind].model_fields if name in current.form}
-    added = _directory(kind).create(_NEW[kind].read(typed))
+    added = _directory(kind).create(_NEW[kind].read(forms.with_decimal_points(typed, *_FRACTIONS)))
     return urls.redirect_back(f"“{added.name}” is added.", f"entry-{kind}-{added.id}")
 
 
 @blueprint.post(_LIST_PATH + "/edit/<id>")
 def edit(kind: str, id: str) -> Response:
-    if changes := forms.changed_fields():
-        _directory(kind).update(id, _CHANGE[kind].read(changes))
+    # Exposure fades by itself, which is no edit. So compare with the entry as of when the form was opened.
+    opened = forms.field("opened")
+    shown = topic_data(_directory(kind).get(id), int(opened) if _TIME.fullmatch(opened) else current.now)
+    if changes := forms.changed_fields(_as_form(shown)):
+        _directory(kind).update(id, _CHANGE[kind].read(forms.with_decimal_points(changes, *_FRACTIONS)))
     return urls.redirect_back("Saved." if changes else "Nothing was changed.", f"entry-{kind}-{id}")
 
 
@@ -56,6 +63,14 @@ def ask_before_deleting(kind: str, id: str) -> Response:
 def delete(kind: str, id: str) -> Response:
     _directory(kind).delete(id)
     return urls.redirect_to(PAGE, "Deleted.")
+
+
+def _as_form(entry: TopicData) -> dict[str, str]:
+    return {
+        name: f"{value:g}" if name in _FRACTIONS else str(value)
+        for name, value in entry.items()
+        if name != "id"
+    }
 
 
 def _directory(kind: str) -> InterestDirectory[Any]:

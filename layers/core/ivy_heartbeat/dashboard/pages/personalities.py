@@ -5,15 +5,11 @@ from functools import partial
 from flask import Blueprint
 from werkzeug.wrappers import Response
 
-from ivy_heartbeat.dashboard import forms, urls
+from ivy_heartbeat.dashboard import forms, persona_form, urls
 from ivy_heartbeat.dashboard.context import current
-from ivy_heartbeat.dashboard.form_errors import Form
-from ivy_heartbeat.dashboard.pages.brain import brain_section
+from ivy_heartbeat.dashboard.pages.brain import brain_values
 from ivy_heartbeat.dashboard.paging import numbered
 from ivy_heartbeat.dashboard.rendering import render_page
-from ivy_heartbeat.model.clock import format_duration
-from ivy_heartbeat.model.persona import DEFAULT_DELAY, Persona
-from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.persona.conversation import add_message, list_messages
 from ivy_heartbeat.persona.directory import personas
 from ivy_heartbeat.persona.inputs import MessageInput, PersonaChange, PersonaInput
@@ -22,9 +18,6 @@ from ivy_heartbeat.persona.situation import current_situation
 
 PERSONAS_PER_PAGE = 12
 MESSAGES_PER_PAGE = 15
-
-# The form has one row of these fields for each trait and each topic.
-_ROW_KEYS = {"traits": ("name", "description"), "topics": ("id", "name", "description", "exposure_desired")}
 
 blueprint = Blueprint("personalities", __name__)
 
@@ -38,14 +31,15 @@ def persona_list() -> Response:
         "personalities.html",
         page=page,
         verdict=partial(gate_verdict, board, situation),
-        warning=situation.warning(),
+        situation=situation,
     )
 
 
 @blueprint.get("/personalities/new")
 def new_persona() -> Response:
-    blank = Form({"wait": format_duration(DEFAULT_DELAY)})
-    return render_page("persona_new.html", stored=blank, rows=_rows, brain=brain_section())
+    return render_page(
+        "persona_new.html", 200, stored=persona_form.blank_form(), persona_form=persona_form, **brain_values()
+    )
 
 
 @blueprint.get("/personalities/edit/<id>")
@@ -54,26 +48,31 @@ def editor(id: str) -> Response:
     persona = personas(board).get(id)
     return render_page(
         "persona.html",
+        200,
         persona=persona,
-        stored=_as_form(persona),
-        rows=_rows,
+        stored=persona_form.as_form(persona),
+        persona_form=persona_form,
         messages=list_messages(board, id, MESSAGES_PER_PAGE, urls.cursor("before")),
         preview=preview(board, situation, id),
+        situation=situation,
         model=situation.model,
         usage=situation.usage,
-        brain=brain_section(),
+        **brain_values(),
     )
 
 
 @blueprint.post("/personalities/new")
 def create() -> Response:
-    persona = personas(current.board).create(PersonaInput.read(_posted_persona()))
+    persona = personas(current.board).create(PersonaInput.read(persona_form.posted_persona()))
     return urls.redirect_to(f"/personalities/edit/{persona.id}", f"“{persona.name}” is created.")
 
 
 @blueprint.post("/personalities/edit/<id>")
 def save(id: str) -> Response:
-    persona = personas(current.board).update(id, PersonaChange.read(_posted_persona()))
+    directory = personas(current.board)
+    if not (changes := persona_form.posted_changes(directory.get(id))):
+        return urls.redirect_back("Nothing was changed.")
+    persona = directory.update(id, PersonaChange.read(changes))
     return urls.redirect_back(f"“{persona.name}” is saved.")
 
 
@@ -111,37 +110,3 @@ def ask_before_deleting(id: str) -> Response:
 def delete(id: str) -> Response:
     personas(current.board).delete(id)
     return urls.redirect_to("/personalities", "The persona is deleted.")
-
-
-def _as_form(persona: Persona) -> Form:
-    wait = format_duration(persona.heartbeat_delay_ms)
-    form = Form({"name": persona.name, "description": persona.description, "wait": wait})
-    for group, keys in _ROW_KEYS.items():
-        for key in keys:
-            form.setlist(f"{group}.{key}", [str(getattr(each, key)) for each in getattr(persona, group)])
-    return form
-
-
-def _rows(form: Form, group: str) -> list[dict[str, str]]:
-    """The traits or topics in a form, without the rows that were left blank."""
-    names = [f"{group}.{key}" for key in _ROW_KEYS[group]]
-    rows = [dict(zip(names, row, strict=True)) for row in zip(*map(form.getlist, names), strict=False)]
-    return [row for row in rows if (row[f"{group}.name"] + row[f"{group}.description"]).strip()]
-
-
-def _posted_persona() -> JsonObject:
-    typed: JsonObject = {
-        "name": forms.field("name"),
-        "description": forms.field("description"),
-        "heartbeat_delay_ms": forms.duration("wait"),
-    }
-    for group in _ROW_KEYS:
-        typed[group] = [
-            {
-                name.partition(".")[2]: text
-                for name, text in row.items()
-                if text or name.endswith("description")
-            }
-            for row in _rows(current.form, group)
-        ]
-    return typed
