@@ -11,6 +11,7 @@ from ivy_heartbeat.brain.inputs import NewKnowledge
 from ivy_heartbeat.brain.knowledge import teach
 from ivy_heartbeat.dashboard.rendering import digest
 from ivy_heartbeat.model.brain import Memory
+from ivy_heartbeat.model.persona import Note
 from ivy_heartbeat.persona.conversation import add_message
 from ivy_heartbeat.persona.directory import people, personas, topics
 from ivy_heartbeat.persona.inputs import MessageInput, PersonaInput, PersonInput, TopicInput
@@ -32,6 +33,7 @@ PAGES = {
     "/personalities": [WHO],
     "/personalities/new": [FACT],
     "/personalities/edit/ivy": [WHO, MESSAGE, FACT],
+    "/personalities/forget/ivy/noted": [MESSAGE],
     "/personalities/delete/ivy": [WHO],
     "/personalities/human?edit=people-mara": [WHO],
     "/personalities/human/people/delete/mara": [WHO],
@@ -63,6 +65,9 @@ def full_site(world, site):
     teach(world.board, NewKnowledge(topic=FACT, content=FACT, source=FACT))
     kept = Memory(id="kept", type="semantic", content=FACT, source=FACT, created_at=1, updated_at=1)
     world.board.memories.save(kept)
+    world.board.notes.save(
+        Note(id="noted", persona_id="ivy", kind="fact", about=WHO, quote=MESSAGE, said_at=1)
+    )
     for role in ("human", "persona"):
         add_message(
             world.runtime.board,

@@ -21,6 +21,7 @@ from ivy_heartbeat.dashboard.pages import (
     memories,
     monitoring,
     overview,
+    persona,
     personalities,
     sign_in,
     task,
@@ -30,7 +31,7 @@ from ivy_heartbeat.dashboard.rendering import static_version
 from ivy_heartbeat.dashboard.sessions import SIGN_IN_MS, TokenSignedSessions
 from ivy_heartbeat.services.access import TokenSource
 
-_PAGES = (sign_in, overview, task_list, task, personalities, human, brain, memories, monitoring)
+_PAGES = (sign_in, overview, task_list, task, personalities, persona, human, brain, memories, monitoring)
 
 _DEFAULT_HEADERS = {
     "Cache-Control": "no-store",

@@ -83,7 +83,9 @@ function refreshPart(part, fresh) {
 
 async function fetchAgain() {
   const sentBefore = formsSent;
-  const reply = await getPage(document.body.dataset.address, { "X-Refresh": "1" });
+  const version = document.querySelector("[data-version]")?.dataset.version ?? "1";
+  const reply = await getPage(document.body.dataset.address, { "X-Refresh": version });
+  if (reply.status === 204) return ""; // the page names its version, and there is no newer one
   if (reply.redirected) return "Your sign-in has ended. Reload to sign in again.";
   if (!reply.ok) return `The server answered ${reply.status}. Reload to see why.`;
   const page = await readPage(reply);
