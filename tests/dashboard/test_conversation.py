@@ -74,14 +74,20 @@ def test_a_failed_answer_gives_its_cause_and_is_asked_for_again(page, talk, stat
 def test_an_idle_page_asks_seldom_and_gets_nothing_until_there_is_news(page, talk):
     asked = []
     page.on("request", lambda request: "x-refresh" in request.headers and asked.append(request))
-    with page.expect_response(lambda reply: "x-refresh" in reply.request.headers) as reply:
-        page.clock.run_for(15_000)
-    assert (reply.value.status, len(asked)) == (204, 1)
+
+    def next_refresh():
+        with page.expect_response(lambda reply: "x-refresh" in reply.request.headers) as reply:
+            page.clock.run_for(15_000)
+        while page.evaluate("refreshing"):
+            pass
+        return reply.value
+
+    assert next_refresh().status == 204
     talk.say("How was the run?", "persona")
-    page.evaluate("refresh()")
-    page.clock.run_for(15_000)
+    assert "self-identity" not in next_refresh().text()  # neither the prompt nor the knowledge
     expect(newest(page)).to_contain_text("How was the run?")
-    assert "self-identity" not in asked[-1].response().text()  # neither the prompt nor the knowledge
+    assert next_refresh().status == 204
+    assert len(asked) == 3
 
 
 def test_what_a_persona_has_learned_is_shown_and_forgotten(page, talk):

@@ -125,7 +125,7 @@ def test_mistakes_in_a_profile_are_told_in_the_forms_words(page, site, ivy):
     page.get_by_label("What it means").nth(1).fill("Nameless.")
     save(page, Desired="much")
     expect(page.get_by_role("alert").get_by_role("paragraph")).to_have_text(
-        ["“Trait (row 2)”: is empty. Fill it in.", "“Desired”: should be a number, like 3 or 0.5."]
+        ["“Trait (row 2)”: is empty. Fill it in.", "“Desired (row 1)”: should be a number, like 3 or 0.5."]
     )
     page.get_by_label("Trait", exact=True).nth(1).fill("brief")
     save(page, Desired="0,7")
