@@ -9,6 +9,8 @@ from ivy_heartbeat.secrets import Secrets
 
 NOT_ALLOWED = "commands are not allowed here. Deploy with the stack parameter AllowCommands=true"
 
+_OUR_OWN = ("IVY_API_TOKEN", "PYDANTIC_DISABLE_PLUGINS")  # variables that a command does not inherit
+
 
 class Invocation(NamedTuple):
     arguments: list[str]
@@ -17,7 +19,7 @@ class Invocation(NamedTuple):
 
 def invocation(command: str | Sequence[str], host: Host, secrets: Secrets) -> Invocation:
     """Resolves the references in a shell line or a list of arguments. The API's token is not passed on."""
-    environ = {name: value for name, value in host.environ.items() if name != "IVY_API_TOKEN"}
+    environ = {name: value for name, value in host.environ.items() if name not in _OUR_OWN}
     if isinstance(command, str):
         line, variables = with_variables(command, secrets.resolve)
         return Invocation(["/bin/sh", "-c", line], environ | variables)
