@@ -22,8 +22,8 @@ def multistatus(href, properties):
 
 def calendar_home(request, events=CLASH):
     if request.method == "REPORT":
-        return Reply(207, multistatus("/home/work/a.ics", f"<c:calendar-data>{events}</c:calendar-data>"))
-    return Reply(207, multistatus("/home/work/", "<resourcetype><c:calendar/></resourcetype>"))
+        return Reply(207, multistatus("/home/office/a.ics", f"<c:calendar-data>{events}</c:calendar-data>"))
+    return Reply(207, multistatus("/home/office/", "<resourcetype><c:calendar/></resourcetype>"))
 
 
 def behind_digest(route, algorithm):
@@ -47,7 +47,7 @@ def behind_digest(route, algorithm):
 def test_a_server_that_takes_only_digest_is_read(world, algorithm):
     feed = behind_digest(lambda request: Reply(body=CLASH), algorithm)
     with HttpServer({"*": behind_digest(calendar_home, algorithm), "/a.ics": feed}) as server:
-        account = {"caldav_url": server.url("/home/work/")}
+        account = {"caldav_url": server.url("/home/office/")}
         assert world.evaluate("calendar", account | LOGIN).summary.startswith("1 conflict")
         source = server.url("/a.ics").replace("//", "//ada:hunter22@")
         assert world.evaluate("calendar", {"source": source}).summary.startswith("1 conflict")
@@ -69,7 +69,7 @@ def test_an_account_on_another_host_is_read_once_that_host_is_trusted(world, poi
         home = f"<c:calendar-home-set><href>{sibling.url('/home/')}</href></c:calendar-home-set>"
         front.routes["*"] = {
             "home set": Reply(207, multistatus("/", home)),
-            "redirect": Reply(301, headers={"Location": sibling.url("/home/work/")}),
+            "redirect": Reply(301, headers={"Location": sibling.url("/home/office/")}),
         }[pointer]
         account = {"caldav_url": front.url(), **LOGIN}
         assert "add 'trusted_hosts: localhost'" in world.evaluate("calendar", account).summary
@@ -121,4 +121,4 @@ def test_an_answer_is_read_in_the_charset_that_it_declares(world, declared_in):
         return Reply(207, f'<?xml version="1.0" encoding="Shift_JIS"?>{text}'.encode("shift_jis"))
 
     with HttpServer({"*": in_shift_jis}) as server:
-        assert '"会議"' in world.evaluate("calendar", {"caldav_url": server.url("/home/work/")}).summary
+        assert '"会議"' in world.evaluate("calendar", {"caldav_url": server.url("/home/office/")}).summary
