@@ -10,6 +10,7 @@ from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.blackboard.tasks import Rank
 from ivy_heartbeat.model.errors import NotFound
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Task
+from ivy_heartbeat.model.text import nearest
 from ivy_heartbeat.schedule.due import run_time, with_true_due_time
 
 
@@ -66,8 +67,5 @@ def no_such_task(typed: str, names: Iterable[str]) -> NotFound:
 
 def _did_you_mean(typed: str, names: Iterable[str]) -> str:
     """Suggests the name that is closest to the typed one. Gives "" if none is close, or if it is that one."""
-    from difflib import get_close_matches
-
-    by_lower = {name.lower(): name for name in names}
-    close = get_close_matches(typed[:MAX_NAME_LENGTH].lower(), by_lower, n=1)
-    return f"Did you mean {by_lower[close[0]]!r}?" if close and by_lower[close[0]] != typed else ""
+    close = nearest(typed, names)
+    return f"Did you mean {close!r}?" if close and close != typed else ""

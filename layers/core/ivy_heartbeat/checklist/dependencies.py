@@ -7,13 +7,13 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from ivy_heartbeat.checklist import values
 from ivy_heartbeat.checklist.outline import clean_name
 from ivy_heartbeat.checklist.problems import Problems
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, TaskDefinition
+from ivy_heartbeat.model.text import nearest
 
 MAX_PARENTS = 20
 MAX_DEPENDENTS_BYTES = 250_000  # their names are stored with the parent, in one record
@@ -107,8 +107,8 @@ class _Names:
             return f"Write several as a list: [{name}]"
         if self._comparisons_left > 0:
             self._comparisons_left -= len(self._by_lower)
-            for nearest in get_close_matches(name.lower(), self._by_lower, n=1):
-                return f"Did you mean '{self._by_lower[nearest][0]}'?"
+            if close := nearest(name, self._by_lower):
+                return f"Did you mean '{self._by_lower[close][0]}'?"
         return "Give the name of a task in this checklist"
 
 

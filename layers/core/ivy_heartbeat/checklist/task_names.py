@@ -1,10 +1,10 @@
 """Checks the config keys that name other tasks or groups, like a briefing's `include`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from difflib import get_close_matches
 
 from ivy_heartbeat.checklist.problems import Problems
 from ivy_heartbeat.model.task import TaskDefinition
+from ivy_heartbeat.model.text import nearest
 
 _MAX_SUGGESTIONS = 10  # each compares a name with all the others
 
@@ -30,8 +30,8 @@ def report_unknown_names(
     known = {name.lower(): name for name in (*lines, *(group for task in tasks for group in task.groups))}
     unknown = [(task, key, name) for task, key, name in named if name.strip().lower() not in known]
     for count, (task, key, name) in enumerate(unknown):
-        close = get_close_matches(name[:200].lower(), known, n=1) if count < _MAX_SUGGESTIONS else []
-        advice = f"Did you mean '{known[close[0]]}'?" if close else "Correct it, or take it out"
+        close = nearest(name, known.values()) if count < _MAX_SUGGESTIONS else None
+        advice = f"Did you mean '{close}'?" if close else "Correct it, or take it out"
         if "," in name and all(part.strip().lower() in known for part in name.split(",")):
             advice = f"Write several as a list: [{name}]"
         shown = "this value" if "://" in name else f"'{name}'"  # an address may hold a secret

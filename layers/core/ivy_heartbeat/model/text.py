@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _TERMINAL_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)?|[ -/]*[0-~])")
 # Control characters, overrides of the writing direction, and lone surrogates, which UTF-8 cannot hold.
@@ -43,3 +44,11 @@ def quoted_json(value: object, indent: int | None = None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def nearest(typed: str, names: Iterable[str]) -> str | None:
+    """Gives the name that is closest to a mistyped one, in any letter case, or None if none is close."""
+    from difflib import get_close_matches  # only mistakes need it
+
+    by_lower = {name.lower(): name for name in names}
+    return next((by_lower[each] for each in get_close_matches(typed[:200].lower(), by_lower, n=1)), None)

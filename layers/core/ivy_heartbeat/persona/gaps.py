@@ -9,7 +9,7 @@ from typing import TypeVar
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.persona import Person, Topic
 from ivy_heartbeat.persona.data import TopicData
-from ivy_heartbeat.persona.subjects import plain_words
+from ivy_heartbeat.persona.subjects import spaced_words
 
 T = TypeVar("T", bound=Topic)
 
@@ -57,8 +57,8 @@ def widest_gaps(topics: Iterable[TopicData]) -> list[TopicData]:
 
 def find_by_name(topics: Iterable[T], words: str) -> T | None:
     """Finds the topic that a model means: "the marathon" for "Marathon", or "Mia" for "Mia Roth"."""
-    said = plain_words(words)
-    names = [(plain_words(topic.name), topic) for topic in topics]
+    said = spaced_words(words)
+    names = [(spaced_words(topic.name), topic) for topic in topics]
     if exact := [topic for _, topic in names if topic.name.casefold() == words.casefold()]:
         return exact[0]
     if not said.strip():
@@ -71,12 +71,12 @@ def find_by_name(topics: Iterable[T], words: str) -> T | None:
 
 def named_in(topics: Sequence[T], text: str) -> list[T]:
     """Finds the topics whose name is in the text. A first name is enough if only one person has it."""
-    said = plain_words(text)
+    said = spaced_words(text)
     first_names = Counter(topic.name.partition(" ")[0] for topic in topics if isinstance(topic, Person))
     capitalized = {word for word in re.findall(r"\w+", text) if word.istitle()}
 
     def is_named(topic: T) -> bool:
-        name, first = plain_words(topic.name), topic.name.partition(" ")[0]
+        name, first = spaced_words(topic.name), topic.name.partition(" ")[0]
         is_unspaced = name.upper() == name.lower() and not name.isascii()  # as in Chinese or Thai
         is_whole = bool(name.strip()) and (name.strip() if is_unspaced else name) in said
         return is_whole or (first_names[first] == 1 and first in capitalized)

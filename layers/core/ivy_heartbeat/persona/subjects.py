@@ -28,7 +28,7 @@ def sentences(text: str) -> list[str]:
     return [each.strip() for each in _SENTENCE_END.split(text) if each.strip()]
 
 
-def plain_words(text: str) -> str:
+def spaced_words(text: str) -> str:
     """The text's words in lower case with a space on each side, so that `in` matches only whole words."""
     return " " + " ".join(re.findall(r"[^\W_]+", fold(text))) + " "
 

@@ -1,7 +1,6 @@
 """Finds tasks and groups by a name that a person has typed."""
 
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 
 from ivy_heartbeat.beat.reconcile.loading import is_foreign
 from ivy_heartbeat.beat.reconcile.preview import preview
@@ -11,6 +10,7 @@ from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.model.errors import NotFound
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Task, TaskDefinition
+from ivy_heartbeat.model.text import nearest
 
 
 def group_named(definitions: Iterable[TaskDefinition], typed: str) -> str:
@@ -19,11 +19,9 @@ def group_named(definitions: Iterable[TaskDefinition], typed: str) -> str:
     if typed.lower() in groups:
         return groups[typed.lower()]
     typed = typed[:MAX_NAME_LENGTH]
-    close = get_close_matches(typed.lower(), groups, n=1)
+    close = nearest(typed, groups.values())
     listed = f"The groups are {', '.join(list(groups.values())[:20])}" if groups else "The checklist has none"
-    raise NotFound(
-        f"there is no group named {typed!r}. " + (f"Did you mean {groups[close[0]]!r}?" if close else listed)
-    )
+    raise NotFound(f"there is no group named {typed!r}. " + (f"Did you mean {close!r}?" if close else listed))
 
 
 def task_named(board: Blackboard, typed: str) -> Task:

@@ -20,7 +20,7 @@ from ivy_heartbeat.persona.learning.prompt import MAX_CLAIMS, Claim
 from ivy_heartbeat.persona.learning.repeating_time import find_period, find_weekly_hours, repeats
 from ivy_heartbeat.persona.learning.spoken_time import SpokenTime, find_time, when_over
 from ivy_heartbeat.persona.promises import asks_for_reminder
-from ivy_heartbeat.persona.subjects import key_words, names, plain_words, sentences
+from ivy_heartbeat.persona.subjects import key_words, names, sentences, spaced_words
 
 ID_LENGTH = 8
 _MAX_QUOTE = 1000
@@ -274,5 +274,5 @@ def _sentences_with(quote: str, parts: list[str]) -> str:
 
 def _holds(text: str, words: str) -> bool:
     """Whether the text holds these words in a row, whatever their letter case and punctuation."""
-    wanted = plain_words(words)
-    return bool(wanted.strip()) and (wanted if wanted.isascii() else wanted.strip()) in plain_words(text)
+    wanted = spaced_words(words)
+    return bool(wanted.strip()) and (wanted if wanted.isascii() else wanted.strip()) in spaced_words(text)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ivy_heartbeat.model.persona import ChatMessage, Note
 from ivy_heartbeat.persona.learning.checking import Checked
 from ivy_heartbeat.persona.learning.cues import is_about_contact
-from ivy_heartbeat.persona.subjects import key_words, plain_words, touches
+from ivy_heartbeat.persona.subjects import key_words, spaced_words, touches
 from ivy_heartbeat.persona.wishes import is_ended_by_message
 
 MAX_NOTES = 200  # of facts, topics and people for one persona, and as many again of the other kinds
@@ -44,4 +44,4 @@ def _replaces(new: Note, old: Note) -> bool:
         )
     if new.about and old.about:
         return key_words(new.about) == key_words(old.about)
-    return plain_words(new.quote) == plain_words(old.quote)
+    return spaced_words(new.quote) == spaced_words(old.quote)
