@@ -64,7 +64,7 @@ def test_the_editor_says_why_a_persona_is_silent_and_shows_its_prompt(world, vis
     visitor.submit(page, "/personalities/reply/ivy", {"content": "Hello"})
     assert [job.request.is_answer for job in world.board.jobs.waiting(10).items] == [True]
     paused = visitor.submit(page, "/personalities/pause/ivy", {"paused": "True"})
-    assert "Silent: an answer is on its way; paused" in paused.text
+    assert "Silent: paused; an answer is on its way" in paused.text
 
 
 def test_a_message_that_can_get_no_answer_is_stored_and_says_so(world, visitor, ivy):
