@@ -8,7 +8,7 @@ Parameters:
     Default: ""
     AllowedPattern: ^([^@\s]+@[^@\s]+)?$
     ConstraintDescription: must be one mail address, or empty
-    Description: Gets the stack's alarms and the notices of the `email` channel.
+    Description: Gets the stack's alarms, and the notices of `email`, which becomes a default channel.
   AllowCommands:
     Type: String
     Default: "false"
@@ -44,6 +44,17 @@ Parameters:
     MinValue: 2
     MaxValue: 1000
     Description: How many batches of up to 100 checks may run at once outside the beat.
+  TableCapacity:
+    Type: String
+    Default: on-demand
+    AllowedValues: [on-demand, free-tier]
+    Description: With free-tier, the table is provisioned with the 25 read and 25 write units that DynamoDB gives free.
+  ApiRequestsPerSecond:
+    Type: Number
+    Default: 20
+    MinValue: 0
+    MaxValue: 1000
+    Description: For the API and the dashboard, from all callers together. It caps what unwanted requests can cost; 0 refuses all.
   LogLevel:
     Type: String
     Default: info
@@ -61,6 +72,8 @@ Conditions:
   HasCalendarArns: !Not [!Equals [!Ref CalendarArns, ""]]
   HasSyncPath: !Not [!Equals [!Ref SyncPath, ""]]
   HasTopicArns: !Not [!Equals [!Ref TopicArns, ""]]
+  IsFreeTier: !Equals [!Ref TableCapacity, free-tier]
+  IsApiClosed: !Equals [!Ref ApiRequestsPerSecond, "0"]
 
 Globals:
   Function:
@@ -81,6 +94,7 @@ Globals:
         IVY_CHECKS_QUEUE: !Ref ChecksQueue
         IVY_SSM_PREFIX: !Sub /ivy-heartbeat/${AWS::StackName}/
         IVY_ALERT_TOPIC: !Ref AlertTopic
+        IVY_ALERT_EMAIL: !Ref AlertEmail
         IVY_ALLOW_COMMANDS: !Ref AllowCommands
         IVY_BEDROCK_MODEL: !Ref BedrockModel
         IVY_API_TOKEN_SECRET: !Ref ApiToken
@@ -96,7 +110,9 @@ Resources:
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
-      BillingMode: PAY_PER_REQUEST
+      BillingMode: !If [IsFreeTier, PROVISIONED, PAY_PER_REQUEST]
+      # The indexes count towards the free 25 units. A result writes five units here, two in index1 and one in index2.
+      ProvisionedThroughput: !If [IsFreeTier, {ReadCapacityUnits: 19, WriteCapacityUnits: 15}, !Ref AWS::NoValue]
       PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
       TimeToLiveSpecification: {AttributeName: expires_at, Enabled: true}
       AttributeDefinitions:
@@ -113,16 +129,19 @@ Resources:
         - {AttributeName: sk, KeyType: RANGE}
       GlobalSecondaryIndexes:
         - IndexName: index1
+          ProvisionedThroughput: !If [IsFreeTier, {ReadCapacityUnits: 2, WriteCapacityUnits: 6}, !Ref AWS::NoValue]
           Projection: {ProjectionType: KEYS_ONLY}
           KeySchema:
             - {AttributeName: index1_pk, KeyType: HASH}
             - {AttributeName: index1_sk, KeyType: RANGE}
         - IndexName: index2
+          ProvisionedThroughput: !If [IsFreeTier, {ReadCapacityUnits: 3, WriteCapacityUnits: 3}, !Ref AWS::NoValue]
           Projection: {ProjectionType: KEYS_ONLY}
           KeySchema:
             - {AttributeName: index2_pk, KeyType: HASH}
             - {AttributeName: index2_sk, KeyType: RANGE}
         - IndexName: index3
+          ProvisionedThroughput: !If [IsFreeTier, {ReadCapacityUnits: 1, WriteCapacityUnits: 1}, !Ref AWS::NoValue]
           Projection: {ProjectionType: KEYS_ONLY}
           KeySchema:
             - {AttributeName: index3_pk, KeyType: HASH}
@@ -264,7 +283,10 @@ Resources:
       StageName: live
       EndpointConfiguration: {Type: REGIONAL}
       MethodSettings:
-        - {ResourcePath: /*, HttpMethod: "*", ThrottlingRateLimit: 20, ThrottlingBurstLimit: 100}
+        - ResourcePath: /*
+          HttpMethod: "*"
+          ThrottlingRateLimit: !Ref ApiRequestsPerSecond
+          ThrottlingBurstLimit: !If [IsApiClosed, 0, 100]
 
   TasksApiFunction:
     Type: AWS::Serverless::Function
@@ -441,7 +463,7 @@ Resources:
   EvaluatePolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
-      Description: Read the checklist's secrets and calendars
+      Description: Read the checklist's secrets and calendars, ask the model, and see whether topics have subscribers
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -454,6 +476,15 @@ Resources:
           - Effect: Allow
             Action: s3:GetObject
             Resource: !Sub ${Bucket.Arn}/calendars/*
+          - Effect: Allow
+            Action: sns:ListSubscriptionsByTopic
+            Resource: !Ref AlertTopic
+          - !If
+            - HasTopicArns
+            - Effect: Allow
+              Action: sns:ListSubscriptionsByTopic
+              Resource: !Split [",", !Ref TopicArns]
+            - !Ref AWS::NoValue
           - !If
             - HasCalendarArns
             - Effect: Allow
@@ -482,7 +513,7 @@ Resources:
   WorkerPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
-      Description: Take jobs, publish notices and ask the model
+      Description: Take jobs and publish notices
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -587,6 +618,47 @@ Resources:
       AlarmActions: [!Ref AlertTopic]
       OKActions: [!Ref AlertTopic]
 
+  # An idle worker and a dead one look the same, so it is regularly asked to look at a channel's queue.
+  # An alarm on the age of messages would be silent until a notice was stuck, and raised by one slow job.
+  WorkerTestRule:
+    Type: AWS::Events::Rule
+    Properties:
+      Description: Gives the jobs worker something to do, so that WorkerStoppedAlarm can tell that it works.
+      ScheduleExpression: rate(2 minutes)
+      Targets:
+        - Id: JobsQueue
+          Arn: !GetAtt JobsQueue.Arn
+          Input: '{"kind": "jobs", "queue": "channel:terminal"}'
+
+  JobsQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref JobsQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt JobsQueue.Arn
+            Condition: {ArnEquals: {"aws:SourceArn": !GetAtt WorkerTestRule.Arn}}
+
+  WorkerStoppedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The jobs worker has finished no message for six minutes, so no notice goes out. Run ivy-heartbeat doctor.
+      Namespace: AWS/SQS
+      MetricName: NumberOfMessagesDeleted # Lambda deletes a message only once the worker has handled it
+      Dimensions: [{Name: QueueName, Value: !GetAtt JobsQueue.QueueName}]
+      Statistic: Sum
+      Period: 60
+      EvaluationPeriods: 6
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [!Ref AlertTopic]
+      OKActions: [!Ref AlertTopic]
+
   DeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -635,6 +707,19 @@ Outputs:
     Value: !Ref LogGroup
   DeadLetterQueueUrl:
     Value: !Ref DeadLetterQueue
+  JobsQueueUrl:
+    Value: !Ref JobsQueue
+  ChecksQueueUrl:
+    Value: !Ref ChecksQueue
+  RuleNames:
+    Value: !Join [",", [!Ref BeatFunctionTick, !Ref WorkerTestRule]]
+  AlarmNames:
+    Value: !Join [",", [!Ref BeatStoppedAlarm, !Ref BeatFailingAlarm, !Ref WorkerStoppedAlarm, !Ref DeadLettersAlarm]]
+  AlertEmail:
+    Condition: HasAlertEmail
+    Value: !Ref AlertEmail
+  TableCapacity:
+    Value: !Ref TableCapacity
   AllowCommands:
     Value: !Ref AllowCommands
   BedrockModel:

@@ -1,3 +1,6 @@
+import itertools
+from types import SimpleNamespace
+
 import pytest
 
 from ivy_heartbeat.model.config import CheckConfig, Secret
@@ -75,3 +78,25 @@ def test_a_checklist_cannot_name_the_credentials_of_its_lambda(tmp_path, aws):
         secrets_in(tmp_path, aws, on_lambda=True, AWS_SESSION_TOKEN="role").resolve(
             "${env:AWS_SESSION_TOKEN}"
         )
+
+
+def test_a_parameter_is_decrypted_again_only_when_it_has_changed(tmp_path, aws, monkeypatch):
+    ssm, decryptions, seconds = aws("ssm"), [], itertools.count(step=60)
+    monkeypatch.setattr("ivy_heartbeat.secret_store.time", SimpleNamespace(monotonic=lambda: next(seconds)))
+    ssm.meta.events.register(
+        "provide-client-params.ssm.GetParameter",
+        lambda params, **_: decryptions.append(1) if params.get("WithDecryption") else None,
+    )
+
+    def read_for_minutes():
+        return {secrets_in(tmp_path, aws).resolve("${ssm:TOKEN}") for _ in range(3)}, len(decryptions)
+
+    ssm.put_parameter(Name="/ivy/TOKEN", Value="first", Type="SecureString")
+    assert read_for_minutes() == ({"first"}, 1)
+    ssm.delete_parameter(Name="/ivy/TOKEN")
+    with pytest.raises(UnresolvedReference):
+        read_for_minutes()
+    ssm.put_parameter(Name="/ivy/TOKEN", Value="version 1 again", Type="SecureString")
+    assert read_for_minutes() == ({"version 1 again"}, 2)
+    ssm.put_parameter(Name="/ivy/TOKEN", Value="third", Type="SecureString", Overwrite=True)
+    assert read_for_minutes() == ({"third"}, 3)

@@ -6,12 +6,15 @@ import gc
 # Collect garbage seldom. Imports make many objects and free few, so this comes first.
 gc.set_threshold(100_000)
 
+from datetime import datetime
+
 from aws_lambda_powertools.utilities.typing import LambdaContext
 from pydantic import BaseModel, Field, ValidationError
 
 from ivy_heartbeat import wiring
 from ivy_heartbeat.beat.tick import TickOptions, tick
 from ivy_heartbeat.lambda_handler import budget_for, lambda_handler, log_report
+from ivy_heartbeat.model.clock import to_millis
 from ivy_heartbeat.model.errors import InvalidInput, IvyError
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.services.report_json import lambda_reply
@@ -44,10 +47,17 @@ def _asked(event: object) -> JsonObject:
     if not isinstance(event, dict):
         raise InvalidInput(f"the event is not a JSON object. {USAGE}")
     if event.get("detail-type") == "Scheduled Event":
-        return {}
+        return {"scheduled_at": _scheduled_at(event)}
     try:
         return Request.model_validate(event).model_dump()
     except ValidationError as error:
         fault = error.errors()[0]
         why = "is not known" if fault["type"] == "extra_forbidden" else "has a value of the wrong type"
         raise InvalidInput(f"the event's key {fault['loc'][0]!r} {why}. {USAGE}") from None
+
+
+def _scheduled_at(event: JsonObject) -> int | None:
+    try:
+        return to_millis(datetime.fromisoformat(event["time"]))
+    except (KeyError, TypeError, ValueError):  # a hand-made event; the tick goes by the clock
+        return None

@@ -14,7 +14,7 @@ from infra.harness.process import HOST
 from infra.harness.template import Json, Template
 
 
-class _Quiet(WSGIRequestHandler):
+class QuietHandler(WSGIRequestHandler):
     def log_request(self, code: int | str = "-", size: int | str = "-") -> None:
         pass
 
@@ -23,7 +23,7 @@ class Gateway:
     def __init__(self, template: Template, invoke: Callable[[str, Json], Any]) -> None:
         self._template = template
         self._invoke = invoke
-        self._server = make_server(HOST, 0, self._answer, threaded=True, request_handler=_Quiet)
+        self._server = make_server(HOST, 0, self._answer, threaded=True, request_handler=QuietHandler)
         self.url = f"http://{HOST}:{self._server.port}/{template.stage}"
         threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
 

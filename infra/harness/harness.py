@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,7 @@ import urllib3
 from infra.harness.calls import REGION, Call, allows
 from infra.harness.emulator import LAYER, Function
 from infra.harness.gateway import Gateway
+from infra.harness.lambda_api import LambdaApi, LambdaSettings
 from infra.harness.process import HarnessError, Server, free_ports
 from infra.harness.stack import STACK_NAME, deploy
 from infra.harness.template import ROOT, Json, QueueSource, Template, build_folder
@@ -66,6 +67,8 @@ class Harness:
             gateway = Gateway(self.template, self.invoke)
             cleanup.callback(gateway.stop)
             self.api_url = gateway.url
+            self.lambda_api = LambdaApi()
+            cleanup.callback(self.lambda_api.stop)
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -81,6 +84,7 @@ class Harness:
             path.write_text("")
         self.stack = deploy(self.template, self.aws, parameters)
         self.outputs, self.api_token = self.stack.outputs, self.stack.api_token
+        self.lambda_api.settings = LambdaSettings(self.stack.triggers)
 
     def set_environment(self, **variables: str) -> None:
         """For all functions, until the next reset."""
@@ -140,16 +144,38 @@ class Harness:
     def cli(self, *arguments: object) -> subprocess.CompletedProcess[str]:
         """The command line, with --stack."""
         command = [sys.executable, "-m", "ivy_heartbeat", "--stack", STACK_NAME, *map(str, arguments)]
-        environ = self._aws_environ(_USER) | {"HOME": str(self._folder), "TZ": "UTC"}
+        environ = self.user_environ() | {"HOME": str(self._folder), "TZ": "UTC"}
         return subprocess.run(command, env=environ, capture_output=True, text=True, check=False)
 
+    def user_environ(self) -> dict[str, str]:
+        """The variables that lead a program's AWS clients to this stack."""
+        return self._aws_environ(_USER) | {"AWS_ENDPOINT_URL_LAMBDA": self.lambda_api.url}
+
+    def subscribe(self, topic: str | None = None) -> Callable[[], list[Json]]:
+        """Subscribes a queue, in place of a mailbox, to a topic or else to the stack's.
+
+        Gives a function that takes the messages that have arrived, each with `Subject` and `Message`.
+        """
+        sqs = self.aws("sqs")
+        url = sqs.create_queue(QueueName=f"inbox-{uuid.uuid4()}")["QueueUrl"]
+        arn = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
+        self.aws("sns").subscribe(
+            TopicArn=topic or self.outputs["AlertTopicArn"], Protocol="sqs", Endpoint=arn
+        )
+
+        def take() -> list[Json]:
+            reply = sqs.receive_message(QueueUrl=url, MaxNumberOfMessages=10, VisibilityTimeout=3600)
+            return [json.loads(message["Body"]) for message in reply.get("Messages", [])]
+
+        return take
+
     def calls(self, function: str | None = None) -> list[Call]:
-        """The AWS requests of one function or of all, since the reset."""
+        """The AWS requests of one function or of all, since the reset. "user" gives everyone else's."""
         lines = map(json.loads, self._calls.read_text(encoding="utf-8").splitlines())
         calls = [
             Call(each["function"], each["operation"], tuple(map(tuple, each["rights"]))) for each in lines
         ]
-        return [call for call in calls if call.function != _USER and function in (None, call.function)]
+        return [call for call in calls if (call.function == function if function else call.function != _USER)]
 
     def refused_calls(self) -> set[str]:
         """Those that AWS would have refused. moto lets everything through."""

@@ -40,7 +40,7 @@ class RecordingMoto:
         return response.response  # type: ignore[return-value]
 
 
-def _snapshot(table: Table, _memo: object) -> Table:
+def snapshot(table: Table, _memo: object) -> Table:
     """moto copies the whole table for each transaction. Puts and deletes replace items, so share them."""
     snapshot = copy.copy(table)
     snapshot.items = copy.copy(table.items)
@@ -49,7 +49,7 @@ def _snapshot(table: Table, _memo: object) -> Table:
 
 
 if __name__ == "__main__":
-    Table.__deepcopy__ = _snapshot  # type: ignore[attr-defined]
+    Table.__deepcopy__ = snapshot  # type: ignore[attr-defined]
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     make_server(
         "127.0.0.1", int(sys.argv[1]), RecordingMoto(Path(sys.argv[2])), threaded=True

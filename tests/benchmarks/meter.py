@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
+from unittest import mock
 
 from ivy_heartbeat.blackboard.table import Index
 from ivy_heartbeat.checklist.sources import S3Source
@@ -23,10 +24,12 @@ def size(item):
 
 
 class Meter:
+    """`table`, `index1` and the like count the write units of each."""
+
     def __init__(self, aws):
         self.counts = Counter()
         self._indexed = {}  # each item's index keys as last written
-        for service in ("dynamodb", "s3", "sqs"):
+        for service in ("dynamodb", "s3", "sqs", "ssm", "sns"):
             events = aws(service).meta.events
             events.register(
                 "provide-client-params", lambda params, context, **_: context.update(asked=params)
@@ -52,6 +55,8 @@ class Meter:
                 counts["items read"] += len(parsed["Items"])
                 units = max(1, ceil(sum(map(size, parsed["Items"])) / 4096))
                 counts["read units"] += units if asked.get("ConsistentRead") else units / 2
+            case "GetParameter":
+                counts["decryptions"] += bool(asked.get("WithDecryption"))
             case "PutItem" | "DeleteItem":
                 self._count_write(asked, price=1)
             case "TransactWriteItems":
@@ -61,7 +66,7 @@ class Meter:
     def _count_write(self, request, price):
         item, counts = request.get("Item", {}), self.counts
         counts["writes"] += 1
-        counts["write units"] += price * max(1, ceil(size(item) / 1024))
+        counts.update(dict.fromkeys(("write units", "table"), price * max(1, ceil(size(item) / 1024))))
         key = tuple((item or request["Key"])[part]["S"] for part in ("pk", "sk"))
         now = {
             (index, item[f"{index}_pk"]["S"], item[f"{index}_sk"]["S"])
@@ -71,9 +76,8 @@ class Meter:
         if key not in self._indexed:
             counts["bytes added"] += size(item) + ITEM_OVERHEAD + len(now) * (INDEX_ENTRY + ITEM_OVERHEAD)
             counts["table bytes added"] += size(item) + ITEM_OVERHEAD
-        counts["write units"] += len(
-            now ^ self._indexed.get(key, set())
-        )  # a moved entry is a delete and a put
+        for index, *_ in now ^ self._indexed.get(key, set()):  # a moved entry is a delete and a put
+            counts.update(["write units", index.value])
         self._indexed[key] = now
 
 
@@ -89,8 +93,8 @@ class MeteredStack:
         self.world.set_host(on_lambda=True)
         self.meter = Meter(aws)
 
-    def push(self, tasks):
-        self.source.write(markdown(tasks).encode())
+    def push(self, tasks, **settings):
+        self.source.write(markdown(tasks, **settings).encode())
 
     def scheduled_beat(self):
         """What BeatFunction does. Gives its reply and what it used."""
@@ -101,7 +105,12 @@ class MeteredStack:
 
 @contextlib.contextmanager
 def metered_stack():
-    with tempfile.TemporaryDirectory() as folder, moto_in_process() as aws:
+    from moto.dynamodb.models.table import Table
+
+    from infra.harness.moto_server import snapshot
+
+    quick_copies = mock.patch.object(Table, "__deepcopy__", snapshot, create=True)
+    with tempfile.TemporaryDirectory() as folder, moto_in_process() as aws, quick_copies:
         stack = MeteredStack(Path(folder), aws)
         with contextlib.closing(stack.world):
             yield stack

@@ -6,6 +6,8 @@ from infra.harness.emulator import FunctionError
 from infra.harness.template import ROOT
 from ivy_heartbeat.checklist.sources import S3Source
 from ivy_heartbeat.model.activity import RESULT_EVENT
+from ivy_heartbeat.model.clock import MINUTE, iso, start_of_minute, system_clock
+from tests.support import wait_until
 from tests.world import markdown
 
 
@@ -92,3 +94,14 @@ def test_the_scripts_folder_is_on_the_path_once_commands_are_allowed(harness, si
     harness.reset(AllowCommands="true")
     harness.put_checklist(checklist)
     assert harness.beat()["results"][0]["summary"] == f"{site.host}:{site.port} is open"
+
+
+def test_a_tick_that_starts_after_its_minute_has_ended_goes_by_the_event_s_time(harness):
+    harness.put_checklist(markdown({"Memory": {"type": "memory_status", "interval": "1m"}}))
+    harness.beat()  # so that the function is warm
+    wait_until(lambda: system_clock() % MINUTE < 45_000)
+    last_minute = start_of_minute(system_clock()) - 1
+
+    reply = harness.beat(sample("scheduled") | {"time": iso(last_minute - 999)})
+
+    assert reply["timestamp"] == iso(last_minute)

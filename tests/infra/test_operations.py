@@ -46,3 +46,12 @@ def test_a_laptop_s_blackboard_moves_to_a_stack_that_is_already_beating(harness,
 
     assert [result["item"]["name"] for result in harness.beat()["results"]] == ["Site"]
     assert harness.board().pulse.get().beat_count == 2
+
+
+def test_the_worker_finishes_its_scheduled_test_only_if_it_can_read_its_jobs(harness):
+    (target,) = harness.template["WorkerTestRule"]["Properties"]["Targets"]
+    assert harness.deliver("WorkerFunction", [target["Input"]]).failed == []
+    assert [call.operation for call in harness.calls()] == ["dynamodb:Query"]
+
+    harness.aws("dynamodb").delete_table(TableName=harness.outputs["TableName"])
+    assert harness.deliver("WorkerFunction", [target["Input"]]).failed == [target["Input"]]

@@ -52,12 +52,15 @@ def test_each_function_is_allowed_all_that_a_checklist_can_make_it_do(harness, s
     s3.put_object(Bucket="elsewhere", Key="work.ics", Body=CALENDAR)
     s3.put_object(Bucket=bucket, Key="calendars/team.ics", Body=CALENDAR)
     harness.aws("sns").create_topic(Name="pager")
+    for topic in (TOPIC, harness.outputs["AlertTopicArn"]):
+        harness.subscribe(topic)
     for name, path in (("SITE", "/health"), ("HOOK", "/hook")):
         harness.aws("ssm").put_parameter(Name=prefix + name, Value=site.url(path), Type="SecureString")
     sources = ["s3://elsewhere/work.ics", f"s3://{bucket}/calendars/team.ics"]
     looking = {
         "Site": {"type": "http", "url": "${env:SITE}"},
         "Agenda": {"type": "calendar", "source": sources},
+        "Health": {"type": "system_health", "max_disk_percent": 100},
     }
     tasks = looking | {f"Slow {name}": keys | {"timeout_seconds": 600} for name, keys in looking.items()}
     tasks["Shop"] = {"type": "http", "url": site.url("/down"), "channels": ["email", "pager", "hook"]}
@@ -83,6 +86,7 @@ def test_each_function_is_allowed_all_that_a_checklist_can_make_it_do(harness, s
     assert {call.function for call in harness.calls()} == EVALUATORS | WEB
     assert who_did(harness, "ssm:GetParameter") == who_did(harness, "s3:GetObject") - WEB == EVALUATORS
     assert who_did(harness, "sns:Publish") == who_did(harness, "bedrock:InvokeModel") == {"WorkerFunction"}
+    assert who_did(harness, "sns:ListSubscriptionsByTopic") == EVALUATORS
     assert not harness.refused_calls()
 
     # Nothing is granted that no function uses, but for what Lambda itself does with the role.

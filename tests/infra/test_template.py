@@ -1,5 +1,7 @@
 """What moto does not create, or creates without looking."""
 
+import copy
+
 import pytest
 
 from infra.harness.template import ROOT, Template, build_folder
@@ -23,8 +25,21 @@ def test_the_table_is_the_one_that_the_blackboard_is_tested_on(template):
             self.schema = schema
 
     create_table(client := Client())
-    table = template.only("AWS::DynamoDB::Table")
+    table = copy.deepcopy(template.only("AWS::DynamoDB::Table"))
 
+    assert table.pop("BillingMode")["Fn::If"] == [
+        "IsFreeTier",
+        "PROVISIONED",
+        client.schema.pop("BillingMode"),
+    ]
+    capacities = [
+        each.pop("ProvisionedThroughput")["Fn::If"] for each in (table, *table["GlobalSecondaryIndexes"])
+    ]
+    assert all(
+        (when, otherwise) == ("IsFreeTier", {"Ref": "AWS::NoValue"}) for when, _, otherwise in capacities
+    )
+    for unit in ("ReadCapacityUnits", "WriteCapacityUnits"):
+        assert sum(capacity[unit] for _, capacity, _ in capacities) == 25  # which are free
     assert {key: table[key] for key in client.schema} == client.schema
     assert table["TimeToLiveSpecification"] == {"AttributeName": "expires_at", "Enabled": True}
     assert table["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
@@ -61,7 +76,10 @@ def test_the_layer_fits_on_lambda_and_brings_its_bytecode(template):
 
 
 def test_a_tick_comes_every_minute_and_is_never_retried(template):
-    rule, invoking = template.only("AWS::Events::Rule"), template.only("AWS::Lambda::EventInvokeConfig")
+    rule, invoking = (
+        template["BeatFunctionTick"]["Properties"],
+        template.only("AWS::Lambda::EventInvokeConfig"),
+    )
     (target,) = rule["Targets"]
     assert (rule["ScheduleExpression"], target["Arn"]["Fn::GetAtt"][0]) == ("rate(1 minute)", "BeatFunction")
     for policy in (target["RetryPolicy"], invoking):
@@ -88,11 +106,12 @@ def test_each_queue_outwaits_its_worker_and_has_a_dead_letter_queue(template):
         assert mapping["FunctionResponseTypes"] == ["ReportBatchItemFailures"]
 
 
-def test_the_topic_hears_of_a_stopped_beat_a_failing_beat_and_dead_letters(template):
+def test_the_topic_hears_of_a_stopped_beat_a_failing_beat_a_stopped_worker_and_dead_letters(template):
     alarms = {alarm["MetricName"]: alarm for alarm in template.of_type("AWS::CloudWatch::Alarm").values()}
     assert {metric: alarm["Dimensions"][0]["Value"] for metric, alarm in alarms.items()} == {
         "Invocations": {"Ref": "BeatFunction"},
         "Errors": {"Ref": "BeatFunction"},
+        "NumberOfMessagesDeleted": {"Fn::GetAtt": ["JobsQueue", "QueueName"]},
         "ApproximateNumberOfMessagesVisible": {"Fn::GetAtt": ["DeadLetterQueue", "QueueName"]},
     }
     assert all(alarm["AlarmActions"] == [{"Ref": "AlertTopic"}] for alarm in alarms.values())
@@ -100,10 +119,34 @@ def test_the_topic_hears_of_a_stopped_beat_a_failing_beat_and_dead_letters(templ
     assert template.only("AWS::SNS::Subscription")["Endpoint"] == {"Ref": "AlertEmail"}
 
 
+def test_a_stopped_worker_is_noticed_within_ten_minutes_and_an_idle_one_is_not(template):
+    alarm, rule = template["WorkerStoppedAlarm"]["Properties"], template["WorkerTestRule"]["Properties"]
+    minutes = alarm["Period"] * alarm["EvaluationPeriods"] / 60
+    assert (alarm["ComparisonOperator"], alarm["Threshold"]) == ("LessThanThreshold", 1)
+    assert minutes + 3 <= 10  # the metric takes a while to arrive
+    assert (rule["ScheduleExpression"], minutes) == ("rate(2 minutes)", 6)  # so one lost message is no alarm
+
+    (statement,) = template.only("AWS::SQS::QueuePolicy")["PolicyDocument"]["Statement"]
+    assert statement["Resource"] == rule["Targets"][0]["Arn"] == {"Fn::GetAtt": ["JobsQueue", "Arn"]}
+    assert (statement["Principal"], statement["Action"]) == (
+        {"Service": "events.amazonaws.com"},
+        "sqs:SendMessage",
+    )
+    assert statement["Condition"] == {
+        "ArnEquals": {"aws:SourceArn": {"Fn::GetAtt": ["WorkerTestRule", "Arn"]}}
+    }
+
+
+def test_the_outputs_name_every_rule_and_alarm_for_doctor(template):
+    for output, kind in (("RuleNames", "AWS::Events::Rule"), ("AlarmNames", "AWS::CloudWatch::Alarm")):
+        _, listed = template.json["Outputs"][output]["Value"]["Fn::Join"]
+        assert {each["Ref"] for each in listed} == template.of_type(kind).keys()
+
+
 def test_the_api_has_one_stage_which_is_throttled_and_a_generated_token(template):
     (settings,) = template.only("AWS::ApiGateway::Stage")["MethodSettings"]
     assert (settings["ResourcePath"], settings["HttpMethod"]) == ("/*", "*")
-    assert settings["ThrottlingRateLimit"] > 0
+    assert template.json["Parameters"][settings["ThrottlingRateLimit"]["Ref"]]["Default"] > 0
     assert "StageName" not in template.only("AWS::ApiGateway::Deployment")
     assert template.only("AWS::SecretsManager::Secret")["GenerateSecretString"]["PasswordLength"] >= 32
 

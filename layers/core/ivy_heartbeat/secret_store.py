@@ -5,12 +5,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ivy_heartbeat.model.errors import IvyError, aws_cause, raise_if_out_of_resources
 from ivy_heartbeat.net.deadline import Deadline
 
 _CACHE_SECONDS = 20
+_SECRETS_MANAGER = "/aws/reference/secretsmanager/"  # SSM refuses to read these without decryption
 
 logger = logging.getLogger(__name__)
 
@@ -23,15 +24,24 @@ class SecretNotSet(UnresolvedReference):
     """The variable or parameter is known not to exist. A store that fails to answer is not this."""
 
 
+class _Known(NamedTuple):
+    value: str
+    version: object  # None if SSM gives the value without KMS, or only with it
+    confirmed_at: float
+
+
 class SecretStore:
-    """Reads one parameter at a time and caches it briefly, because SSM allows only 40 reads a second."""
+    """Reads one parameter at a time and caches it briefly, because SSM allows only 40 reads a second.
+
+    Decrypting is a KMS request, which costs money. So a SecureString that is already known is read without
+    decryption, and decrypted again only if it has changed.
+    """
 
     def __init__(self, aws: Callable[[str], Any]) -> None:
         self._aws = aws
         self._one_at_a_time = threading.Lock()
-        # By path, each with the time at which it was learned.
-        self._values: dict[str, tuple[float, str]] = {}
-        self._failures: dict[str, tuple[float, str]] = {}
+        self._values: dict[str, _Known] = {}  # by path
+        self._failures: dict[str, tuple[float, str]] = {}  # by path, each with its time
 
     def read(self, path: str, deadline: Deadline | None) -> str:
         """Gives the parameter's value, or raises `UnresolvedReference`, at the deadline at the latest."""
@@ -45,8 +55,8 @@ class SecretStore:
             raise _unreadable(path, f"no answer within {deadline.seconds:g} s") from None
 
     def _cached(self, path: str) -> str | None:
-        read_at, value = self._values.get(path, (0.0, None))
-        return value if time.monotonic() - read_at <= _CACHE_SECONDS else None
+        known = self._values.get(path)
+        return known.value if known and time.monotonic() - known.confirmed_at <= _CACHE_SECONDS else None
 
     def _read_in_turn(self, path: str, deadline: Deadline | None) -> str:
         asked_at = time.monotonic()
@@ -65,17 +75,28 @@ class SecretStore:
         from botocore.exceptions import BotoCoreError, ClientError
 
         logger.debug("reading the SSM parameter %s", path)
+        known = self._values.get(path)
         try:
-            value = str(client.get_parameter(Name=path, WithDecryption=True)["Parameter"]["Value"])
+            if not (known and known.version and known.version == _version(client.get_parameter(Name=path))):
+                reply = client.get_parameter(Name=path, WithDecryption=True)
+                version = None if path.startswith(_SECRETS_MANAGER) else _version(reply)
+                known = _Known(str(reply["Parameter"]["Value"]), version, 0)
         except (BotoCoreError, ClientError) as error:
             raise_if_out_of_resources(error)
             self._failures[path] = (time.monotonic(), aws_cause(error))
             raise _unreadable(path, aws_cause(error)) from None
-        self._values[path] = (time.monotonic(), value)
-        return value
+        self._values[path] = known._replace(confirmed_at=time.monotonic())
+        return known.value
 
 
 shared_store = functools.lru_cache(maxsize=1)(SecretStore)
+
+
+def _version(reply: dict[str, Any]) -> object:
+    """What changes with a SecureString's value. One that is deleted and made again starts at version 1."""
+    parameter = reply["Parameter"]
+    is_encrypted = parameter.get("Type") == "SecureString"
+    return (parameter.get("Version"), parameter.get("LastModifiedDate")) if is_encrypted else None
 
 
 def _unreadable(path: str, cause: str) -> UnresolvedReference:

@@ -46,6 +46,7 @@ class Local:
     message_queue: ThreadQueue
     db: str
     db_alone: bool  # the user has named a blackboard, and no checklist for it
+    outputs: Mapping[str, str]  # of the stack, if one is named
 
 
 class AwsClients:
@@ -59,6 +60,7 @@ class AwsClients:
         with self._lock:
             if service not in self._clients:
                 self._clients[service] = self._create(service)
+                self._tls_context.give_to(self._clients[service])
             return self._clients[service]
 
     @functools.cached_property
@@ -66,6 +68,12 @@ class AwsClients:
         import boto3
 
         return boto3.Session()
+
+    @functools.cached_property
+    def _tls_context(self) -> Any:
+        from ivy_heartbeat.net.aws_tls import SharedTlsContext
+
+        return SharedTlsContext()
 
     def _create(self, service: str) -> Any:
         from botocore.config import Config
@@ -146,7 +154,8 @@ def open_local(places: Places, *, create: bool = True, clock: Clock = system_clo
     board = Blackboard(open_table(db, aws, create=create), clock, _outage_file(db))
     runtime = Runtime(board=board, source=source, host=host, message_queue=queue, threads=_checks_at_once())
     names_checklist = places.config or places.stack or os.environ.get("IVY_CONFIG")
-    return Local(runtime, queue, db, bool(places.db or os.environ.get("IVY_DB")) and not names_checklist)
+    db_alone = bool(places.db or os.environ.get("IVY_DB")) and not names_checklist
+    return Local(runtime, queue, db, db_alone, outputs)
 
 
 def as_stack(host: Host, outputs: Mapping[str, str]) -> Host:
@@ -155,6 +164,7 @@ def as_stack(host: Host, outputs: Mapping[str, str]) -> Host:
         timezone="UTC",
         ssm_prefix=outputs.get("SecretsPrefix", ""),
         alert_topic=outputs.get("AlertTopicArn", ""),
+        alert_email=outputs.get("AlertEmail", ""),
         url=outputs.get("Url", "").rstrip("/"),
         bedrock_model=outputs.get("BedrockModel", ""),
     )
@@ -184,6 +194,7 @@ def lambda_runtime() -> Runtime:
         allow_commands=environ.get("IVY_ALLOW_COMMANDS") == "true",
         ssm_prefix=environ.get("IVY_SSM_PREFIX", ""),
         alert_topic=environ.get("IVY_ALERT_TOPIC", ""),
+        alert_email=environ.get("IVY_ALERT_EMAIL", ""),
         url=environ.get("IVY_URL", ""),
         bedrock_model=environ.get("IVY_BEDROCK_MODEL", ""),
     )

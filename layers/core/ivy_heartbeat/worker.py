@@ -25,7 +25,7 @@ def handle_message(runtime: Runtime, message: Message, budget: Budget) -> Report
     if message.kind == "tick":
         report = tick(runtime, TickOptions(budget=budget))
     else:
-        report = evaluate_batch(runtime, message.tasks, budget)
+        report = evaluate_batch(runtime, message.tasks, budget, message.tick_at)
     if report.failures:
         raise IvyError(report.failure)
     return report

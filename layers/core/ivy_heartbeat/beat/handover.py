@@ -21,12 +21,14 @@ def hand_over_jobs(runtime: Runtime, queues: Iterable[str]) -> None:
     announce_jobs(runtime.message_queue, queues)
 
 
-def hand_over_tasks(runtime: Runtime, tasks: Sequence[Task]) -> set[str]:
+def hand_over_tasks(runtime: Runtime, tasks: Sequence[Task], tick_at: int | None = None) -> set[str]:
     """Sends tasks to the workers, and gives the names of those that were sent."""
     board = runtime.board
     tasks, now = _with_forced_runs_on_record(runtime, tasks), runtime.clock()
     names = [task.name for task in tasks]
-    messages = [Message("tasks", tasks=tuple(batch)) for batch in batches(names, TASKS_PER_MESSAGE)]
+    messages = [
+        Message("tasks", tasks=tuple(batch), tick_at=tick_at) for batch in batches(names, TASKS_PER_MESSAGE)
+    ]
     sent = set(names).difference(*(message.tasks for message in runtime.message_queue.send(messages)))
     # Mark them after sending, so that a crash repeats a message and loses none. A conflict means that a
     # worker was quicker. Only a claim removes the mark, so only tasks that a worker will claim get it.

@@ -15,6 +15,7 @@ class TickOptions:
     adopt: bool = False
     list_all: bool = False  # report on every task, not only on those that the wake index names
     follow_up: bool = False  # the caller ticks once a minute; queue a tick in between if a task needs it
+    scheduled_at: int | None = None  # when a scheduler meant this tick to run
     budget: Budget = field(default_factory=Budget)
     on_progress: Progress | None = None
 

@@ -11,12 +11,14 @@ from ivy_heartbeat.beat.evaluate import Evaluated
 from ivy_heartbeat.beat.related import ask_related_to_run, channels_to_reconsider, request_after_run
 from ivy_heartbeat.beat.repair import with_default_schedule
 from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.commit_size import MAX_BYTES_PER_COMMIT, fits
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict, Put, Write
 from ivy_heartbeat.history.changes import with_history
 from ivy_heartbeat.model.activity import RESULT_EVENT, Event
 from ivy_heartbeat.model.copying import replace
-from ivy_heartbeat.model.errors import IvyError, safe_text
-from ivy_heartbeat.model.finding import Findings
+from ivy_heartbeat.model.errors import IvyError, TooLarge, safe_text
+from ivy_heartbeat.model.finding import Finding, Findings
 from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job, wake_up_job
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result
@@ -127,7 +129,6 @@ def _writes(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task)
         *history,
         board.events.put(_event(session_id, evaluated, now)),
         *map(board.memories.put, result.memories),
-        *map(board.jobs.put, jobs),
     ]
     if result.findings:
         others.append(
@@ -135,10 +136,37 @@ def _writes(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task)
         )
     if evaluated.check_state:
         others.append(board.check_states.put(evaluated.check_state))
+    jobs, job_puts = _fitted(board, jobs, [put, *others])
+    others += job_puts
     if len({write.key for write in others}) < len(others):
         raise IvyError("two of its memories or jobs have the same id")
     runs_again = state.waiting_channels is not None or state.parent_recovered_at is not None
     return _Commit(evaluated, put, others, jobs, runs_again)
+
+
+def _fitted(board: Blackboard, jobs: list[Job], beside: list[Write]) -> tuple[list[Job], list[Put]]:
+    """Gives the jobs, and their writes, in a form that fits one commit with the result's other writes.
+
+    Each channel's notice has its own copy of the findings. If that is too much, the copies lose their
+    excerpts, or else are left out. The notice's text still names every finding.
+    """
+    for form in (jobs, map(_without_excerpts, jobs), (_with_findings(job, ()) for job in jobs)):
+        shortened = list(form)
+        puts = list(map(board.jobs.put, shortened))
+        if fits([*beside, *puts]):
+            return shortened, puts
+    raise TooLarge(
+        f"with its notices it is over the limit of {MAX_BYTES_PER_COMMIT // 10**6} MB or 100 records"
+    )
+
+
+def _without_excerpts(job: Job) -> Job:
+    findings = job.notice.findings if job.notice else ()
+    return _with_findings(job, tuple(replace(each, excerpt="") for each in findings))
+
+
+def _with_findings(job: Job, findings: tuple[Finding, ...]) -> Job:
+    return replace(job, notice=replace(job.notice, findings=findings)) if job.notice else job
 
 
 def state_after(task: Task, evaluated: Evaluated, judged: TaskState) -> TaskState:

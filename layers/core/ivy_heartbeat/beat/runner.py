@@ -150,7 +150,7 @@ class Runner:
             self._wait([*asked, *(task for task in rest if task.name not in first)])
 
     def _start_more(self, evaluators: Evaluators, tick_at: int) -> None:
-        self._hand_over_what_cannot_finish()
+        self._hand_over_what_cannot_finish(tick_at)
         free = min(self._at_once - len(evaluators), len(self._waiting))
         if free <= 0:
             return
@@ -165,7 +165,7 @@ class Runner:
             logger.debug("running %r", each.task.name)
             evaluators.start(each)
 
-    def _hand_over_what_cannot_finish(self) -> None:
+    def _hand_over_what_cannot_finish(self, tick_at: int) -> None:
         """Gives workers the waiting tasks whose timeout is longer than the time that this beat has left."""
         fits_ms = (self._budget.remaining() - GRACE_SECONDS) * SECOND
         if self._longest_timeout <= fits_ms:
@@ -176,7 +176,7 @@ class Runner:
         # A worker never queues its own batch again: Lambda cuts such chains. A later tick does.
         if too_long and self._may_hand_over:
             with self._failures.contained():
-                sent = hand_over_tasks(self._runtime, too_long)
+                sent = hand_over_tasks(self._runtime, too_long, tick_at)
                 self._queued |= sent
                 if len(sent) < len(too_long):
                     raise IvyError(f"could not queue {len(too_long) - len(sent)} tasks; they stay due")

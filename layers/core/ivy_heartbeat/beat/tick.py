@@ -25,6 +25,7 @@ from ivy_heartbeat.model.errors import NotFound, Refused
 from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.message import Message
 from ivy_heartbeat.model.task import Task
+from ivy_heartbeat.schedule.due import tick_time
 
 if TYPE_CHECKING:
     from ivy_heartbeat.beat.runner import Runner
@@ -36,7 +37,8 @@ logger = logging.getLogger(__name__)
 
 def tick(runtime: Runtime, options: TickOptions | None = None) -> Report:
     """Runs what is due. If ticks keep failing, the user is told, and told again when they work."""
-    options, at = options or TickOptions(), runtime.clock()
+    options = options or TickOptions()
+    at = tick_time(options.scheduled_at, runtime.clock())
     if options.dry_run:
         return dry_run(runtime, options)
     try:
@@ -48,9 +50,11 @@ def tick(runtime: Runtime, options: TickOptions | None = None) -> Report:
         raise
 
 
-def evaluate_batch(runtime: Runtime, names: Sequence[str], budget: Budget) -> Report:
+def evaluate_batch(
+    runtime: Runtime, names: Sequence[str], budget: Budget, tick_at: int | None = None
+) -> Report:
     """Runs the tasks that a tick, or "Run now", has handed to a worker."""
-    at, checklist, failures = runtime.clock(), runtime.board.checklist.get(), Failures()
+    at, checklist, failures = tick_time(tick_at, runtime.clock()), runtime.board.checklist.get(), Failures()
     selection = select(runtime, checklist, runtime.board.tasks.get_many(names), at, named=True)
     runner = _runner_class()(runtime, checklist.settings, budget, failures, may_hand_over=False)
     outcome = _beat(runtime, runner, selection, failures, counts_as_beat=False)

@@ -1,10 +1,10 @@
 """The table in DynamoDB."""
 
-import contextlib
 import random
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
@@ -19,6 +19,7 @@ from ivy_heartbeat.blackboard.table import (
     Key,
     Put,
     Range,
+    Throttled,
     Write,
 )
 from ivy_heartbeat.model.batches import batches
@@ -27,12 +28,16 @@ from ivy_heartbeat.model.clock import SECOND
 PARALLEL_REQUESTS = 32
 _KEYS_PER_BATCH = 100
 _ATTEMPTS = 8
-# Reasons for a cancelled transaction that say nothing about its conditions. botocore retries none of them.
-_RETRYABLE = {
-    "TransactionConflict",
-    "TransactionConflictException",
+THROTTLED_SECONDS = 15.0  # how long a call waits for capacity; with botocore's tries, within the API's 28
+# Error codes, and reasons for a cancelled transaction. botocore retries no cancelled transaction.
+_FAILED_CONDITION = {"ConditionalCheckFailed", "ConditionalCheckFailedException"}
+_COLLISION = {"TransactionConflict", "TransactionConflictException"}
+_NO_CAPACITY = {
     "ThrottlingError",
+    "ThrottlingException",
     "ProvisionedThroughputExceeded",
+    "ProvisionedThroughputExceededException",
+    "RequestLimitExceeded",
 }
 
 Attributes = dict[str, Any]
@@ -59,15 +64,18 @@ class DynamoDbTable:
         return [IndexEntry(found[f"{index}_sk"]["S"], _key(found)) for found in entries]
 
     def scan(self) -> Iterator[Item]:
-        with self._guarded():
-            for page in self._client.get_paginator("scan").paginate(
-                TableName=self._name, ConsistentRead=True
-            ):
-                yield from map(_item, page["Items"])
+        options: Attributes = {"TableName": self._name, "ConsistentRead": True}
+        while True:
+            # One page can use up a quarter of a minute of a small table's capacity.
+            page = self._request(partial(self._client.scan, **options), _patience(4))
+            yield from map(_item, page["Items"])
+            if "LastEvaluatedKey" not in page:
+                return
+            options["ExclusiveStartKey"] = page["LastEvaluatedKey"]
 
     def commit_each(self, commits: Sequence[Sequence[Write]]) -> list[BlackboardError | None]:
         each = self._pool.map if len(commits) > 1 else map
-        return list(each(self._try_commit, commits))
+        return list(each(partial(self._try_commit, _patience()), commits))
 
     def purge(self, now: int) -> None:
         """Does nothing: DynamoDB deletes expired items itself, by their time to live."""
@@ -80,8 +88,7 @@ class DynamoDbTable:
         request = {self._name: {"Keys": [_key_attributes(key) for key in keys], "ConsistentRead": True}}
         idle_rounds = 0
         while idle_rounds < _ATTEMPTS:
-            with self._guarded():
-                reply = self._client.batch_get_item(RequestItems=request)
+            reply = self._request(partial(self._client.batch_get_item, RequestItems=request), _patience())
             found = reply["Responses"].get(self._name, [])
             items += map(_item, found)
             request = reply.get("UnprocessedKeys")
@@ -89,7 +96,7 @@ class DynamoDbTable:
                 return items
             idle_rounds = 0 if found else idle_rounds + 1
             _back_off(idle_rounds)
-        raise BlackboardError(f"the table {self._name} is too busy to read. Try again")
+        raise Throttled(f"the table {self._name} is too busy to read. Try again")
 
     def _query(self, span: Range, partition: str, sort: str, **options: Any) -> list[Attributes]:
         if span.end == "" or (span.start and span.end and span.start > span.end):
@@ -111,35 +118,40 @@ class DynamoDbTable:
         while span.limit is None or len(found) < span.limit:
             if span.limit is not None:
                 options["Limit"] = span.limit - len(found)
-            with self._guarded():
-                page = self._client.query(**options)
+            page = self._request(partial(self._client.query, **options), _patience())
             found += page["Items"]
             if "LastEvaluatedKey" not in page:  # an empty page is not the end
                 break
             options["ExclusiveStartKey"] = page["LastEvaluatedKey"]
         return found
 
-    def _try_commit(self, writes: Sequence[Write]) -> BlackboardError | None:
+    def _try_commit(self, give_up_at: float, writes: Sequence[Write]) -> BlackboardError | None:
         try:
-            with self._guarded():
-                self._commit(writes)
+            self._request(partial(self._send, writes), give_up_at)
         except BlackboardError as error:
             return error
         return None
 
-    def _commit(self, writes: Sequence[Write]) -> None:
-        for attempt in range(1, _ATTEMPTS + 1):
+    def _request(self, send: Callable[[], Any], give_up_at: float) -> Any:
+        """Makes a request, and again after a collision or while the table has no capacity for it."""
+        collisions = waits = 0
+        while True:
             try:
-                return self._send(writes)
-            except ClientError as error:
-                reasons = error.response.get("CancellationReasons", [])
-                codes = {error.response["Error"]["Code"], *(reason.get("Code") for reason in reasons)}
-                if codes & {"ConditionalCheckFailed", "ConditionalCheckFailedException"}:
+                return send()
+            except (BotoCoreError, ClientError) as error:
+                codes = _codes(error)
+                if codes & _FAILED_CONDITION:
                     raise Conflict("a record was changed by someone else") from None
-                if not codes & _RETRYABLE or attempt == _ATTEMPTS:
-                    raise
-            _back_off(attempt)
-        return None
+                if codes & _NO_CAPACITY:
+                    waits += 1
+                    if time.monotonic() >= give_up_at:
+                        raise Throttled(
+                            f"the DynamoDB table {self._name} is throttled. Run fewer checks, "
+                            "or deploy with TableCapacity=on-demand"
+                        ) from error
+                elif not codes & _COLLISION or (collisions := collisions + 1) == _ATTEMPTS:
+                    raise BlackboardError(f"cannot use the DynamoDB table {self._name}: {error}") from error
+            _back_off(min(collisions + waits, _ATTEMPTS))
 
     def _send(self, writes: Sequence[Write]) -> None:
         actions = [self._action(write) for write in writes]
@@ -168,12 +180,15 @@ class DynamoDbTable:
         action = "Delete" if isinstance(write, Delete) else "ConditionCheck"
         return {action: request | {"Key": _key_attributes(write.key)}}
 
-    @contextlib.contextmanager
-    def _guarded(self) -> Iterator[None]:
-        try:
-            yield
-        except (BotoCoreError, ClientError) as error:
-            raise BlackboardError(f"cannot use the DynamoDB table {self._name}: {error}") from error
+
+def _patience(times: int = 1) -> float:
+    """The time until which a call that starts now waits for capacity."""
+    return time.monotonic() + times * THROTTLED_SECONDS
+
+
+def _codes(error: Exception) -> set[str]:
+    reply = getattr(error, "response", None) or {}
+    return {each.get("Code") for each in (reply.get("Error", {}), *reply.get("CancellationReasons", []))}
 
 
 def _back_off(attempt: int) -> None:

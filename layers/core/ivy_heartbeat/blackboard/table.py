@@ -19,6 +19,10 @@ class StoreUnavailable(BlackboardError):
     """The store is full, read-only or has stayed locked. Trying again at once will not help."""
 
 
+class Throttled(BlackboardError):
+    """The store has had no capacity for the request for a while. A smaller or later one may succeed."""
+
+
 class DamagedRecord(BlackboardError):
     """A stored record cannot be decoded."""
 

@@ -41,7 +41,13 @@ class DefaultsReader:
         self._types = types
         self._channels = channels
         self._problems = problems
-        base = Defaults({"timezone": settings.timezone, "interval_ms": settings.interval_ms})
+        base = Defaults(
+            {
+                "timezone": settings.timezone,
+                "interval_ms": settings.interval_ms,
+                "channels": settings.default_channels,
+            }
+        )
         self._read: dict[RawGroup | None, Defaults] = {None: self._over(base, entry, "defaults: ")}
 
     def of(self, group: RawGroup | None) -> Defaults:

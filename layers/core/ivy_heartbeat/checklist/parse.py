@@ -32,6 +32,7 @@ def parse_checklist(
     *,
     timezone: str,
     builtin_channels: Collection[str] = ("terminal",),
+    default_channels: tuple[str, ...] = ("terminal",),
     builtin_types: Collection[str] = (),
     host_has_model: bool = False,
     was_in_use: Callable[[str], bool] = lambda name: False,
@@ -52,6 +53,7 @@ def parse_checklist(
         raise UnreadableChecklist(located) from None
     settings = read_settings(outline.settings, timezone, problems)
     channels = Channels(outline.settings.get("channels"), builtin_channels, problems)
+    settings = replace(settings, default_channels=channels.for_people(default_channels))
     types = CheckTypes(config_of, type_names, builtin_types, was_in_use)
     defaults = DefaultsReader(settings, outline.settings.get("defaults"), types, channels, problems)
     reader = TaskReader(
@@ -63,7 +65,7 @@ def parse_checklist(
         host_has_model=host_has_model,
     )
     tasks = _read_tasks(outline, reader, defaults, problems)
-    default_channels = channels.for_people(defaults.of(None).fields.get("channels", ("terminal",)))
+    default_channels = channels.for_people(defaults.of(None).fields["channels"])
     lines = {task.name: task.line for task in outline.raw_tasks}
     report_unknown_names(tasks, lines, types.task_name_keys, problems)
     why_empty = (

@@ -1,9 +1,10 @@
-"""Checks the memory and disk where the beat runs, and whether tasks and jobs are getting done."""
+"""Checks the memory and disk where the beat runs, whether tasks and jobs get done, and who hears of it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ivy_heartbeat.alerts.routing.holds import is_muted_or_quiet
+from ivy_heartbeat.alerts.topics import SilentTopic, silent_topics
 from ivy_heartbeat.blackboard.mutes import Mutes
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.model.clock import MINUTE
@@ -18,6 +19,7 @@ from ivy_heartbeat.schedule.due import is_due, is_running
 
 LATE_AFTER = 10 * MINUTE
 _QUEUED_AHEAD = 10 * MINUTE  # a task that waits for a worker is indexed up to this far ahead
+_TIME_TO_CONFIRM = 30 * MINUTE  # for the subscription of a new stack
 _FAILED_ATTEMPTS = 3
 _JOB_PAGES, _JOBS_PER_PAGE = 20, 1000
 _NAMED = 3
@@ -34,6 +36,7 @@ class _Findings:
 
     figures: JsonObject = field(default_factory=dict)
     fine: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # on what is not wrong yet
     wrong: dict[str, str] = field(default_factory=dict)  # by cause
     unknown: dict[str, str] = field(default_factory=dict)
 
@@ -63,6 +66,7 @@ def evaluate(config: SystemHealthConfig, context: CheckContext) -> Result:
         ),
         "tasks": lambda: found.backlog("overdue", "task", _overdue_tasks(context)),
         "jobs": lambda: found.backlog("stuck", "job", _stuck_jobs(context)),
+        "subscribers": lambda: _look_at_topics(context, found),
     }
     for what, measure in measurements.items():
         try:
@@ -73,7 +77,8 @@ def evaluate(config: SystemHealthConfig, context: CheckContext) -> Result:
     if trouble := found.wrong | found.unknown:
         status = Result.alert if found.wrong else Result.error
         return status("; ".join(trouble.values()), **found.figures).because(*trouble)
-    return Result.ok(f"{', '.join(found.fine)}, nothing overdue or stuck", **found.figures)
+    fine = f"{', '.join(found.fine)}, nothing overdue or stuck"
+    return Result.ok("; ".join([fine, *found.remarks]), **found.figures)
 
 
 def _memory_percent(host: Host) -> float:
@@ -86,6 +91,25 @@ def _memory_percent(host: Host) -> float:
     if not megabytes.isdecimal():
         raise IvyError("AWS_LAMBDA_FUNCTION_MEMORY_SIZE is not set")
     return float(100 * psutil.Process().memory_info().rss / (int(megabytes) * 2**20))
+
+
+def _look_at_topics(context: CheckContext, found: _Findings) -> None:
+    """Reports the SNS topics that notices go to and nobody hears."""
+    silent = [topic for topic in silent_topics(context.settings, context.host) if _is_used(topic, context)]
+    for topic in silent:
+        # An alert would wait for that very confirmation, and then arrive as the first mail of a sound stack.
+        if topic.is_pending and context.now < context.task.state.first_seen_at + _TIME_TO_CONFIRM:
+            found.remarks.append(str(topic))
+        else:
+            found.wrong[f"subscribers of {topic.channel}"] = str(topic)
+
+
+def _is_used(topic: SilentTopic, context: CheckContext) -> bool:
+    if (topic.is_stacks and context.host.alert_email) or topic.channel in context.settings.default_channels:
+        return True
+    return any(
+        each.enabled and topic.channel in each.channels for each in context.blackboard.tasks.definitions.all()
+    )
 
 
 def _late_before(context: CheckContext) -> int:

@@ -20,7 +20,6 @@ from ivy_heartbeat.net.reach import ca_file_obstacles, host_obstacles
 from ivy_heartbeat.net.starttls import ask_for_tls
 
 MAX_REPLY_BYTES = 64_000
-_SMTP_PORT = 25
 
 
 class TcpConfig(CheckConfig):
@@ -117,9 +116,7 @@ def _reply_faults(stream: sockets.Stream, expected: str, context: CheckContext) 
 
 
 def lambda_obstacles(config: JsonObject) -> list[str]:
-    obstacles = host_obstacles("host", str(config.get("host", "")))
-    if config.get("port") == _SMTP_PORT:
-        obstacles.append("AWS blocks port 25 from Lambda. Check port 465 or 587")
+    obstacles = host_obstacles("host", str(config.get("host", "")), config.get("port"))
     return obstacles + ca_file_obstacles(config)
 
 

@@ -19,6 +19,7 @@ COMMANDS = (
     "validate",
     "guide",
     "status",
+    "doctor",
     "observe",
     "incidents",
     "report",
@@ -47,6 +48,7 @@ Examples:
   ivy-heartbeat init                       write ~/.pai/IVY_HEARTBEAT.md
   ivy-heartbeat check                      run what is due
   ivy-heartbeat check --dry-run            say what would run
+  ivy-heartbeat doctor                     say what is wrong, and how to mend it
   ivy-heartbeat serve                      dashboard, API and a tick every 30 s
   ivy-heartbeat --stack ivy status         look at a deployed stack
 """

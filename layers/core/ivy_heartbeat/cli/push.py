@@ -10,7 +10,8 @@ from ivy_heartbeat.checklist.sources import S3Source
 from ivy_heartbeat.cli.common import Invocation, ivy_command, warn
 from ivy_heartbeat.cli.validate import show_verdict
 from ivy_heartbeat.model.text import counted
-from ivy_heartbeat.services.lambda_warnings import lambda_warnings
+from ivy_heartbeat.services.audience import audience_warnings
+from ivy_heartbeat.services.lambda_warnings import capacity_warnings, lambda_warnings
 from ivy_heartbeat.wiring import AwsClients, as_stack, stack_outputs
 
 
@@ -40,6 +41,9 @@ def command(invocation: Invocation) -> None:
         allow_commands=outputs.get("AllowCommands") == "true",
         local_timezone=local_runtime.host.timezone,
     )
+    if outputs.get("TableCapacity") == "free-tier":
+        warnings += capacity_warnings(checklist)
+    warnings += audience_warnings(checklist, stack_runtime.host)
     target.write(document.content)
     for warning in warnings:
         warn(f"Warning: {warning}")

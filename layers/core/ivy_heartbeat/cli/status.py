@@ -20,6 +20,7 @@ from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.schedule.maintenance import maintenance_until
+from ivy_heartbeat.services.audience import topic_warnings
 from ivy_heartbeat.services.groups import tasks_in
 from ivy_heartbeat.services.report_json import optional_iso, problem_json
 from ivy_heartbeat.services.status import HeartbeatStatus, heartbeat_status, why_waiting
@@ -45,8 +46,10 @@ def command(invocation: Invocation, groups: tuple[str, ...]) -> None:
     shown = [task.definition for task in tasks] if groups else None
     mutes, mute_lines = describe_mutes(local.runtime.board, shown)
     watches = watch_statuses(local.runtime.board, tasks, status.checklist.settings.timezone)
+    warnings = topic_warnings(status.checklist.settings, local.runtime.host)
     lines = [
         *_heading_lines(status, tasks, local.db),
+        *_section("Warnings", warnings),
         *_section("Tasks", [_task_line(task, status.now) for task in tasks]),
         *_section("Watches", [watch_line(each) for each in watches]),
         *_section(
@@ -62,7 +65,7 @@ def command(invocation: Invocation, groups: tuple[str, ...]) -> None:
         "givenUpNotices": _notices_json(given_up, status.now),
     }
     others = {"mutes": mutes, "watches": [watch_status_json(each) for each in watches]}
-    invocation.show(_reply(status, tasks, local.db) | notices | others, lines)
+    invocation.show(_reply(status, tasks, local.db) | notices | others | {"warnings": warnings}, lines)
 
 
 def _with_checklist_as_saved(runtime: Runtime, status: HeartbeatStatus) -> tuple[HeartbeatStatus, list[Task]]:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.commit_size import in_commits
 from ivy_heartbeat.blackboard.jobs import QUEUE_LEASE, HeldQueue
 from ivy_heartbeat.blackboard.records import retry_on_conflict
-from ivy_heartbeat.blackboard.table import MAX_WRITES_PER_COMMIT, Conflict, Write
+from ivy_heartbeat.blackboard.table import Conflict, Write
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.host import Host
@@ -80,19 +81,21 @@ class Attempt:
         """Stores a change to each job in the middle of a try. Raises `Cancelled` if they are all gone."""
 
         def commit_next() -> bool:
-            changed = [after for job in self.jobs if (after := change(job)) != job][:MAX_WRITES_PER_COMMIT]
-            puts = [self.context.board.jobs.put(job) for job in changed]
+            put = self.context.board.jobs.put
+            all_changed = [after for job in self.jobs if (after := change(job)) != job]
+            changed = next(in_commits(all_changed, lambda job: [put(job)]), [])
+            puts = list(map(put, changed))
             try:
                 self.context.board.commit(*puts)
             except Conflict:
                 self.reload()
                 raise
             stored = {
-                job.id: replace(job, revision=put.item.revision)
-                for job, put in zip(changed, puts, strict=True)
+                job.id: replace(job, revision=write.item.revision)
+                for job, write in zip(changed, puts, strict=True)
             }
             self.jobs = [stored.get(job.id, job) for job in self.jobs]
-            return len(changed) == MAX_WRITES_PER_COMMIT
+            return len(changed) < len(all_changed)
 
         while retry_on_conflict(commit_next):
             pass

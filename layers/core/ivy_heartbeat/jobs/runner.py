@@ -11,13 +11,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.table import MAX_WRITES_PER_COMMIT, BlackboardError, Write
+from ivy_heartbeat.blackboard.commit_size import packed
+from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.jobs.announce import announce_jobs
 from ivy_heartbeat.jobs.attempt import Attempt, Cancelled, JobContext, LeaseLost, TryEachAlone
 from ivy_heartbeat.jobs.outcomes import Done, GiveUp, Outcome, Postpone, Retry
 from ivy_heartbeat.jobs.queue_type import FAILED_EVENT, QueueType, error_event
 from ivy_heartbeat.jobs.storing import store
-from ivy_heartbeat.model.batches import batches as in_batches
 from ivy_heartbeat.model.errors import IvyError, safe_text
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Job
@@ -86,20 +86,10 @@ def _run_jobs(context: JobContext, queue_type: QueueType, jobs: list[Job]) -> No
         return
     counts = len(jobs), len(plan.batches), len(plan.changes)
     logger.debug("%s: %d jobs give %d batches to run and %d changes", context.queue.name, *counts)
-    for writes in _packed(plan.changes, MAX_WRITES_PER_COMMIT - 1):  # the last write renews the lease
+    for writes in packed(plan.changes, spare=1):  # the last write renews the lease
         context.commit(writes)
     context.queues_with_new_jobs.update(plan.queues_with_new_jobs)
     _run_batches(context, queue_type, plan.batches)
-
-
-def _packed(groups: Iterable[Sequence[Write]], size: int) -> list[list[Write]]:
-    """Packs groups of writes into commits. Only a group that is larger than a commit is split."""
-    commits: list[list[Write]] = []
-    for part in (part for group in groups for part in in_batches(group, size)):
-        if not commits or len(commits[-1]) + len(part) > size:
-            commits.append([])
-        commits[-1] += part
-    return commits
 
 
 def _run_batches(context: JobContext, queue_type: QueueType, batches: Sequence[list[Job]]) -> None:

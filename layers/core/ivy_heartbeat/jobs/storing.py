@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 from functools import lru_cache
 
+from ivy_heartbeat.blackboard.commit_size import in_commits
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict, Write
 from ivy_heartbeat.jobs.attempt import Attempt, Cancelled
@@ -25,7 +26,7 @@ def store(attempt: Attempt, queue_type: QueueType, result: HandlerResult) -> tup
 
     A large batch takes several commits. The handler's own writes go into the last one.
     """
-    *earlier, last = batches(attempt.jobs, _JOBS_PER_COMMIT)
+    *earlier, last = _parts(attempt)
     kept: list[Job] = []
     for jobs in earlier:
         part = replace(attempt, jobs=list(jobs))
@@ -34,6 +35,15 @@ def store(attempt: Attempt, queue_type: QueueType, result: HandlerResult) -> tup
         )[1]
     outcome, rest = _commit_with_retries(replace(attempt, jobs=list(last)), queue_type, result)
     return outcome, kept + rest
+
+
+def _parts(attempt: Attempt) -> list[list[Job]]:
+    """Splits the jobs so that each part can be stored again in one commit, with its events and the lease."""
+    if len(attempt.jobs) == 1:
+        return [attempt.jobs]
+    put = attempt.context.board.jobs.put
+    by_count = batches(attempt.jobs, _JOBS_PER_COMMIT)
+    return [part for jobs in by_count for part in in_commits(jobs, lambda job: [put(job)], spare=1)]
 
 
 def _without_writes(outcome: Outcome) -> Outcome:

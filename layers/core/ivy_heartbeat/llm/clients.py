@@ -47,7 +47,9 @@ def complete(
     """
     secrets = Secrets(host)
     try:
-        question = Question(_resolved(model, host, secrets), prompt, schema, Deadline(seconds), support)
+        question = Question(
+            resolved_settings(model, host, secrets), prompt, schema, Deadline(seconds), support
+        )
         client: Client = (
             chat if model.provider == "openai" else partial(converse, host.aws("bedrock-runtime"))
         )
@@ -62,7 +64,7 @@ def complete(
         raise ModelError(message, retryable=not permanent) from None
 
 
-def _resolved(model: ModelSettings, host: Host, secrets: Secrets) -> ModelSettings:
+def resolved_settings(model: ModelSettings, host: Host, secrets: Secrets) -> ModelSettings:
     """Resolves the references in the settings, and tells `secrets` which values to scrub."""
     model = replace(
         model,

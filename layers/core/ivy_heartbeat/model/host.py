@@ -16,8 +16,14 @@ class Host:
     allow_commands: bool = True
     ssm_prefix: str = ""  # like /ivy-heartbeat/my-stack/
     alert_topic: str = ""  # the stack's SNS topic, which is the `email` channel unless that is set
+    alert_email: str = ""  # the address that the stack has subscribed to that topic
     url: str = ""  # the stack's dashboard, for links in notices unless the checklist sets `url`
     bedrock_model: str = ""  # the stack's model, used when the checklist names none
+
+    @property
+    def default_channels(self) -> tuple[str, ...]:
+        """Where notices go if neither the task nor `defaults` names a channel."""
+        return ("terminal", "email") if self.alert_topic and self.alert_email else ("terminal",)
 
     def path(self, typed: str | Path) -> Path:
         return self.folder / Path(typed).expanduser()

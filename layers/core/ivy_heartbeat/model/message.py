@@ -1,7 +1,7 @@
 """What goes through a queue. A message only points at stored work, so a lost or doubled one does no harm."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 
@@ -10,6 +10,7 @@ class Message:
     kind: Literal["tick", "jobs", "tasks"]
     queue: str = ""  # the queue whose jobs are to be run
     tasks: tuple[str, ...] = ()  # to evaluate, if they are still due
+    tick_at: int | None = field(default=None, compare=False)  # of the tick that found those tasks due
 
 
 class MessageQueue(Protocol):

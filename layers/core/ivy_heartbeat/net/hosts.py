@@ -1,5 +1,6 @@
 """Host names and IP addresses as people type them, and their lookup within a deadline."""
 
+import errno
 import functools
 import ipaddress
 import re
@@ -70,6 +71,11 @@ def ascii_host(host: str) -> str:
 
 def with_port(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def is_failed_lookup(error: BaseException | None) -> bool:
+    """True if a library's error in connecting means that the name is unknown. On Lambda that can be EBUSY."""
+    return isinstance(error, socket.gaierror) or (isinstance(error, OSError) and error.errno == errno.EBUSY)
 
 
 def look_up(host: str, port: int, deadline: Deadline) -> list[Address]:

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.commit_size import in_commits, packed
 from ivy_heartbeat.blackboard.records import retry_on_conflict
-from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.errors import Refused
 from ivy_heartbeat.model.persona import ChatMessage
 from ivy_heartbeat.model.record import time_key
@@ -17,7 +17,7 @@ from ivy_heartbeat.persona.conversation import new_message, with_message
 from ivy_heartbeat.persona.directory import Directory, Given, R, people, personas, topics
 from ivy_heartbeat.persona.import_file import PersonaEntry, read_file
 
-_BATCH = 90  # writes in one commit
+_BATCH = 90  # records that are read and written together
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def import_file(board: Blackboard, path: Path) -> Imported:
     messages = sum(
         retry_on_conflict(partial(_store_messages, board, batch))
         for history in histories
-        for batch in batches(history, _BATCH)
+        for batch in in_commits(history, lambda message: [board.messages.put(message)], spare=1)
     )
     return Imported(len(persona_ids), len(topic_ids), len(person_ids), messages)
 
@@ -74,7 +74,8 @@ def _store(directory: Directory[R, Given], ids: Sequence[str], entries: Sequence
             directory.changed(stored[id], entry) if id in stored else replace(directory.new(entry), id=id)
             for id, entry in zip(ids[batch], entries[batch], strict=True)
         ]
-        directory.board.commit(*map(directory.roster.put, records))
+        for writes in packed([directory.roster.put(record)] for record in records):
+            directory.board.commit(*writes)
 
     for start in range(0, len(ids), _BATCH):
         retry_on_conflict(partial(attempt, slice(start, start + _BATCH)))

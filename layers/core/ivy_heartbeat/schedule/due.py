@@ -33,6 +33,18 @@ def is_due(task: Task, now: int) -> bool:
     return _must_run_now(task) or is_active(task.schedule, now)
 
 
+def tick_time(scheduled_at: int | None, now: int) -> int:
+    """The time that a tick goes by: the present, or the end of the minute that it was scheduled in.
+
+    A tick that is meant for second 59 often starts in the next minute. Going by the clock, it would take that
+    minute's slot, and leave none for the next tick. One that is over a minute late does go by the clock.
+    """
+    if scheduled_at is None:
+        return now
+    end_of_minute = start_of_minute(scheduled_at) + MINUTE - 1
+    return end_of_minute if 0 < now - end_of_minute < MINUTE else now
+
+
 def run_time(task: Task, tick_at: int, now: int) -> int:
     """The time that decides which slot a run takes.
 

@@ -23,6 +23,7 @@ from ivy_heartbeat.blackboard.table import (
     Key,
     Put,
     Table,
+    Throttled,
 )
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import iso
@@ -116,8 +117,16 @@ def _overwrite(table: Table, wanted: dict[Key, Item | None]) -> None:
             Put(item, stored.get(key)) if item else Delete(key, stored.get(key))
             for key, item in wanted.items()
         ]
-        if failure := next(filter(None, table.commit_each([[write] for write in writes])), None):
-            raise failure
+        while writes:
+            failures = table.commit_each([[write] for write in writes])
+            throttled = [
+                each for each, why in zip(writes, failures, strict=True) if isinstance(why, Throttled)
+            ]
+            is_advancing = len(throttled) < len(writes)  # a table with little capacity is only slow
+            for failure in filter(None, failures):
+                if not (is_advancing and isinstance(failure, Throttled)):
+                    raise failure
+            writes = throttled
 
     retry_on_conflict(attempt)
 

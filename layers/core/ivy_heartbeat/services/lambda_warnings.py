@@ -1,49 +1,92 @@
 """What works on a laptop but will not once the checklist is on Lambda."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import asdict
-from urllib.parse import urlsplit
 
 from ivy_heartbeat.alerts.sending import LAMBDA_COMMAND_SECONDS
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.checks.registry import NAMES
-from ivy_heartbeat.model.batches import batches
-from ivy_heartbeat.model.checklist import Checklist, Settings
-from ivy_heartbeat.model.clock import SECOND
-from ivy_heartbeat.model.config import REFERENCE
-from ivy_heartbeat.model.host import Host, is_loopback
+from ivy_heartbeat.model.checklist import Channel, Checklist, Settings
+from ivy_heartbeat.model.clock import MINUTE, SECOND
+from ivy_heartbeat.model.config import has_reference
+from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.task import TaskDefinition
+from ivy_heartbeat.net.reach import host_obstacles, is_local_url, url_obstacles
+from ivy_heartbeat.services.references import missing_parameters, references_in, why_unreadable_on_lambda
+
+# Two thirds of what the table's 15 write units allow, at five for a result. Notices and edits need the rest.
+FREE_TIER_RESULTS_PER_MINUTE = 120
 
 
 def lambda_warnings(
     runtime: Runtime, checklist: Checklist, *, allow_commands: bool, local_timezone: str
 ) -> list[str]:
-    tasks = [task for task in checklist.tasks if task.enabled]
-    warnings = [
-        f'"{task.name}": {obstacle}'
-        for task in tasks
-        for obstacle in _obstacles(runtime, task, allow_commands)
-    ]
-    warnings += _settings_warnings(checklist.settings, tasks, local_timezone)
-    warnings += _command_warnings(checklist.settings, allow_commands)
-    everything = json.dumps(
-        [asdict(checklist.settings), *(task.config for task in tasks)], ensure_ascii=False
+    """Everything that `push` says of the checklist itself."""
+    warnings = checklist_obstacles(
+        runtime, checklist, allow_commands=allow_commands, local_timezone=local_timezone
     )
-    warnings += _reference_warnings(runtime.host, dict.fromkeys(REFERENCE.findall(everything)))
+    warnings += _reference_warnings(runtime.host, checklist)
     if not checklist.tasks:
         warnings.append("the checklist has no tasks, so the stack will check nothing")
     return warnings
 
 
-def _obstacles(runtime: Runtime, task: TaskDefinition, allow_commands: bool) -> Iterator[str]:
+def checklist_obstacles(
+    runtime: Runtime, checklist: Checklist, *, allow_commands: bool, local_timezone: str
+) -> list[str]:
+    """What the tasks and settings need that Lambda lacks, apart from their secrets."""
+    tasks = [task for task in checklist.tasks if task.enabled]
+    warnings = [
+        f'"{task.name}": {obstacle}'
+        for task in tasks
+        for obstacle in _obstacles(runtime, task, checklist.settings, allow_commands)
+    ]
+    warnings += _settings_warnings(checklist.settings, tasks, local_timezone)
+    warnings += _command_warnings(checklist.settings, allow_commands)
+    return warnings
+
+
+def capacity_warnings(checklist: Checklist) -> list[str]:
+    """Says so if the tasks need more than a table with TableCapacity=free-tier can write."""
+    schedules = [task.schedule for task in checklist.tasks if task.enabled and task.schedule.has_interval]
+    per_minute = sum(MINUTE / schedule.interval_ms for schedule in schedules)
+    if round(per_minute) <= FREE_TIER_RESULTS_PER_MINUTE:
+        return []
+    return [
+        f"the tasks give {per_minute:,.0f} results a minute, and the table is provisioned for "
+        f"{FREE_TIER_RESULTS_PER_MINUTE}. Lengthen their intervals, or deploy with TableCapacity=on-demand"
+    ]
+
+
+def channel_obstacles(channel: Channel, settings: Settings) -> list[str]:
+    """Says why Lambda cannot reach a channel's address."""
+    if channel.kind == "webhook":
+        return _request_obstacles("webhook", channel.target, channel.proxy, settings)
+    if channel.kind != "apprise" or has_reference(channel.target.partition("://")[0]):
+        return []
+    from ivy_heartbeat.alerts.channels.apprise import server_of
+
+    server = server_of(channel.target)
+    return host_obstacles("server", *server) if server else []
+
+
+def _request_obstacles(key: str, url: str, proxy: str, settings: Settings) -> list[str]:
+    return url_obstacles(key, url, proxy or settings.proxy)
+
+
+def _obstacles(
+    runtime: Runtime, task: TaskDefinition, settings: Settings, allow_commands: bool
+) -> Iterator[str]:
     if (
         task.type == "custom" or (task.type == "watch" and task.config.get("command"))
     ) and not allow_commands:
         yield "commands do not run on this stack. Deploy it with AllowCommands=true"
     if task.type not in NAMES:
         yield f"'{task.type}' is a plug-in. Deploy the stack with it in infra/plugins.txt"
-    yield from runtime.checks[task.type].lambda_obstacles(task.config)
+    config = task.config
+    if settings.proxy and not config.get("proxy") and not url_obstacles("proxy", settings.proxy):
+        config = config | {"proxy": settings.proxy}  # which may reach what Lambda cannot
+    yield from runtime.checks[task.type].lambda_obstacles(config)
 
 
 def _settings_warnings(settings: Settings, tasks: list[TaskDefinition], local_timezone: str) -> Iterator[str]:
@@ -56,16 +99,15 @@ def _settings_warnings(settings: Settings, tasks: list[TaskDefinition], local_ti
         yield f"hours and days will be read as UTC. If you mean local time, set `timezone: {local_timezone}`"
     if settings.sync_path and not settings.sync_path.startswith("s3://"):
         yield "sync: Lambda keeps no files. Give an s3:// path"
-    if _is_this_machine(settings.url):
-        yield "url: links in notices will lead to this machine. Remove it, and they lead to the stack"
-    urls = {f"channel {name}": channel.target for name, channel in settings.channels.items()}
-    if settings.model:
-        urls |= {"model": settings.model.base_url, "model: proxy": settings.model.proxy}
-    urls |= {f"channel {name}: proxy": channel.proxy for name, channel in settings.channels.items()}
-    urls["proxy"] = settings.proxy
-    for name, url in urls.items():
-        if _is_this_machine(url):
-            yield f"{name}: Lambda cannot reach this machine. Give a public address"
+    if is_local_url(settings.url):
+        yield "url: links in notices will lead to a private address. Remove it, and they lead to the stack"
+    obstacles = {
+        f"channel {name}": channel_obstacles(each, settings) for name, each in settings.channels.items()
+    }
+    if model := settings.model:
+        obstacles["model"] = _request_obstacles("base_url", model.base_url, model.proxy, settings)
+    obstacles["proxy"] = url_obstacles("address", settings.proxy)
+    yield from (f"{name}: {obstacle}" for name, found in obstacles.items() for obstacle in found)
 
 
 def _command_warnings(settings: Settings, allow_commands: bool) -> Iterator[str]:
@@ -79,33 +121,16 @@ def _command_warnings(settings: Settings, allow_commands: bool) -> Iterator[str]
             yield f"channel {name}: on Lambda its command is stopped after {LAMBDA_COMMAND_SECONDS} s"
 
 
-def _is_this_machine(url: str) -> bool:
-    try:
-        return is_loopback(urlsplit(url).hostname or "")
-    except ValueError:
-        return False
-
-
-def _reference_warnings(host: Host, references: dict[tuple[str, str], None]) -> Iterator[str]:
-    parameters = {}
-    for kind, name in references:
-        typed, name = f"${{{kind}:{name}}}", name.strip()
-        path = host.parameter_path(name)
-        if kind == "file":
-            yield f"{typed}: your files are not on Lambda. Use ${{ssm:NAME}}"
-        elif not path.startswith(host.ssm_prefix):
-            yield f"{typed}: the stack may read only parameters under {host.ssm_prefix}"
+def _reference_warnings(host: Host, checklist: Checklist) -> Iterator[str]:
+    readable = []
+    for reference in references_in(checklist):
+        if why := why_unreadable_on_lambda(reference, host):
+            yield f"{reference}: {'. '.join(why)}"
         else:
-            parameters[path] = typed
-    for path in _missing(host, list(parameters)):
-        yield f"{parameters[path]}: run `aws ssm put-parameter --type SecureString --name {path} --value …`"
-
-
-def _missing(host: Host, paths: list[str]) -> Iterator[str]:
-    from botocore.exceptions import BotoCoreError, ClientError
-
-    for batch in batches(paths, 10):
-        try:
-            yield from host.aws("ssm").get_parameters(Names=batch)["InvalidParameters"]
-        except (BotoCoreError, ClientError):  # this user may not look, so remind them of each
-            yield from batch
+            readable.append(reference)
+    try:
+        missing = missing_parameters(readable, host)
+    except IvyError:  # this user may not look, so remind them of each
+        missing = readable
+    for reference in missing:
+        yield f"{reference}: run `{reference.put_command(host)}`"

@@ -11,6 +11,8 @@ from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat, NotifyType
 from ivy_heartbeat.alerts.channels.base import REFUSING_STATUSES, NotDelivered, RefusedForGood, SendRequest
 from ivy_heartbeat.alerts.channels.priorities import with_priority
 from ivy_heartbeat.alerts.wording import OutgoingMessage
+from ivy_heartbeat.model.config import REFERENCE
+from ivy_heartbeat.net.hosts import is_failed_lookup
 
 _MAX_BYTES = 3800  # ntfy turns more than 4,096 into an attachment
 _MAX_JSON_BYTES = 7000  # Apprise does the same for ntfy past 8,000, counted with non-ASCII escaped
@@ -38,7 +40,8 @@ class _FirstWarning(logging.Handler):
         cause = sys.exception()  # Apprise logs while it handles an exception, but does not name it
         while cause and cause.__context__:
             cause = cause.__context__
-        warning = f"{record.getMessage()} ({cause})" if cause else record.getMessage()
+        reason = "the DNS lookup of its host failed" if is_failed_lookup(cause) else cause
+        warning = f"{record.getMessage()} ({reason})" if cause else record.getMessage()
         vars(self.of_this_thread).setdefault("first", warning.rstrip("."))
 
     def take(self) -> str:
@@ -78,6 +81,28 @@ def send(request: SendRequest) -> None:
         status = _LOGGED_STATUS.search(warning)
         failure = RefusedForGood if status and int(status[1]) in REFUSING_STATUSES else NotDelivered
         raise failure(f"Apprise could not send: {warning}")
+
+
+def is_usable(url: str) -> bool:
+    try:
+        _service(url, AppriseAsset())
+    except NotDelivered:
+        return False
+    return True
+
+
+def server_of(url: str) -> tuple[str, int | None] | None:
+    """The host and port that a URL names. None for a service at an address of its own, like Slack."""
+    try:
+        service = _service(REFERENCE.sub("unknown.example", url), AppriseAsset())
+    except NotDelivered:
+        return None
+    if smtp_host := getattr(service, "smtp_host", ""):
+        return smtp_host, service.port
+    # Where other URLs have a host, some have a token or a topic. Apprise's own templates tell them apart.
+    names_host = "{host}" in " ".join(service.templates)
+    is_hosted = getattr(service, "mode", "") == "cloud"
+    return (service.host, service.port) if service.host and names_host and not is_hosted else None
 
 
 def _service(url: str, asset: AppriseAsset) -> NotifyBase:

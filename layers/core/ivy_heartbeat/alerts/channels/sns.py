@@ -1,8 +1,9 @@
-"""Publishes a message to an SNS topic."""
+"""Publishes a message to an SNS topic. While the topic has no subscriber, the message waits."""
 
 from botocore.exceptions import BotoCoreError, ClientError
 
 from ivy_heartbeat.alerts.channels.base import NotDelivered, RefusedForGood, SendRequest
+from ivy_heartbeat.alerts.topics import subscribers_of
 
 _MAX_BYTES = 20_000
 
@@ -10,6 +11,11 @@ _MAX_BYTES = 20_000
 def send(request: SendRequest) -> None:
     message = request.message
     try:
+        if subscribers_of(request.host, request.target) in ("pending", "none"):
+            raise NotDelivered(
+                "its topic has no confirmed subscriber. Open the link that AWS has mailed, "
+                "or see `ivy-heartbeat doctor`"
+            )
         request.host.aws("sns").publish(
             TopicArn=request.target, Subject=message.title, Message=message.body(_MAX_BYTES)
         )

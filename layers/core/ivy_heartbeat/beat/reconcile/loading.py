@@ -101,6 +101,7 @@ def parse_noting_plugins(
         runtime.checks,
         timezone=runtime.host.timezone,
         builtin_channels=builtin_channels(runtime),
+        default_channels=runtime.host.default_channels,
         builtin_types=NAMES,
         host_has_model=bool(runtime.host.bedrock_model),
         was_in_use=was_in_use,

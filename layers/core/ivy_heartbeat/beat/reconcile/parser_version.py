@@ -16,6 +16,7 @@ from ivy_heartbeat.checks.registry import UnavailableType
 
 def parser_version(runtime: Runtime, plugin_types: Iterable[str]) -> str:
     parts = [_own_code_digest(), runtime.host.timezone, *builtin_channels(runtime)]
+    parts += runtime.host.default_channels
     for name in plugin_types:
         check = runtime.checks[name]
         config: type = check.config

@@ -4,6 +4,7 @@ One beat at a time does this, under a lease. If it is interrupted, any later bea
 """
 
 import contextlib
+import functools
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,11 +17,11 @@ from ivy_heartbeat.beat.reconcile.preview import TextVersion, parse_as_saved
 from ivy_heartbeat.beat.runtime import Budget, Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
+from ivy_heartbeat.blackboard.commit_size import in_commits
 from ivy_heartbeat.blackboard.records import retry_on_conflict
-from ivy_heartbeat.blackboard.table import MAX_WRITES_PER_COMMIT, Conflict, Write
+from ivy_heartbeat.blackboard.table import MAX_WRITES_PER_COMMIT, Conflict, Throttled, Write
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.history.changes import with_history
-from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.checklist import Checklist
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.job import Notice
@@ -29,7 +30,6 @@ from ivy_heartbeat.schedule.due import lies_ahead
 
 LEASE = MINUTE
 _TASKS_PER_COMMIT = (MAX_WRITES_PER_COMMIT - 1) // 2
-_MANY_DEPENDENTS = 100
 _POLL_SECONDS = 0.05
 
 
@@ -100,10 +100,8 @@ class _Update:
         """Writes the changed tasks in batches, then marks the text as stored. Stops if time runs out."""
         self._stored = {each.name: each for each in self._board.tasks.definitions.all()}
         self._faulty = plan.faulty_names(self._checklist, self._stored)
-        for names in self._batches():
-            if self.written and budget.remaining() < 10:
-                return replace(self._record, task_count=len(self._wanted))
-            self._store(names)
+        if not self._store_all(self._changed_names(), budget):
+            return replace(self._record, task_count=len(self._wanted))
         reconsider_waiting_notices(self._board)
 
         now = self._runtime.clock()
@@ -121,18 +119,24 @@ class _Update:
 
     def release(self) -> None:
         if self._record.reconciling_until is not None:
-            with contextlib.suppress(Conflict):
+            with contextlib.suppress(Conflict, Throttled):  # the lease also runs out by itself
                 self._board.checklist.save(replace(self._record, reconciling_until=None))
 
-    def _batches(self) -> list[list[str]]:
-        """Splits the changed tasks into commits. A parent of many is large, so it gets one of its own."""
-        names = self._changed_names()
-        large = {name for name, each in self._wanted.items() if len(each.dependents) > _MANY_DEPENDENTS}
-        others = [name for name in names if name not in large]
-        new = batches((name for name in others if name not in self._stored), _TASKS_PER_COMMIT)
-        # A task that is already stored may also add two records to its history.
-        known = batches((name for name in others if name in self._stored), _TASKS_PER_COMMIT // 2)
-        return [*([name] for name in names if name in large), *new, *known]
+    def _store_all(self, names: list[str], budget: Budget) -> bool:
+        """Stores these tasks, batch by batch. False if it has left some of them to the next tick."""
+        done, at_once = 0, _TASKS_PER_COMMIT
+        while done < len(names):
+            if done and budget.remaining() < 10:
+                return False
+            try:
+                done += self._store(names[done : done + at_once])
+            except Throttled:
+                if at_once == 1 and done:
+                    return False
+                if at_once == 1:
+                    raise
+                at_once = 1  # a table with little capacity may never admit a large transaction
+        return True
 
     def _changed_names(self) -> list[str]:
         """Names the tasks that are new, edited, removed, newly stopped by a problem, or corrected."""
@@ -153,25 +157,29 @@ class _Update:
     def _differs(self, name: str) -> bool:
         return self._wanted.get(name) != self._stored.get(name)
 
-    def _store(self, names: list[str]) -> None:
-        """Commits a batch of tasks, on condition that this beat still holds the lease."""
+    def _store(self, names: list[str]) -> int:
+        """Commits as many of these tasks as fit, if this beat still holds the lease. Gives their number."""
         board, now = self._board, self._runtime.clock()
         if now > (self._record.reconciling_until or 0) - LEASE // 2:
             self._record = board.checklist.save(replace(self._record, reconciling_until=now + LEASE))
 
-        def attempt() -> None:
+        def attempt() -> list[str]:
             states = {state.name: state for state in board.tasks.states.get_many(names)}
             read_at = board.clock()
-            writes = [write for name in names for write in self._writes(name, states.get(name), read_at)]
+            writes_of = functools.cache(lambda name: list(self._writes(name, states.get(name), read_at)))
+            fitting = next(in_commits(names, writes_of, spare=1))
+            writes = [write for name in fitting for write in writes_of(name)]
             try:
                 board.commit(board.checklist.unchanged(self._record), *writes)
             except Conflict:
                 if board.checklist.get().revision != self._record.revision:
                     raise _LeaseLost from None
                 raise
+            return fitting
 
-        retry_on_conflict(attempt)
-        self.written.update(names)
+        stored = retry_on_conflict(attempt)
+        self.written.update(stored)
+        return len(stored)
 
     def _writes(self, name: str, state: TaskState | None, now: int) -> Iterator[Write]:
         tasks, wanted, stored = self._board.tasks, self._wanted.get(name), self._stored.get(name)

@@ -1,13 +1,11 @@
 """Looks for meetings that overlap."""
 
-import re
-
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.checks.calendar.config import CalendarConfig, scheme_of
 from ivy_heartbeat.model.config import has_reference
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.net.reach import ca_file_obstacles, is_local_url
+from ivy_heartbeat.net.reach import ca_file_obstacles, url_obstacles
 
 
 def evaluate(config: CalendarConfig, context: CheckContext) -> Result:
@@ -27,10 +25,9 @@ def lambda_obstacles(config: JsonObject) -> list[str]:
     obstacles = []
     if any(not scheme_of(source) and not has_reference(source) for source in sources):
         obstacles.append("its source is a local file, which is not on Lambda. Use an https:// or s3:// URL")
-    urls = [re.sub("(?i)^webcal", "http", url) for url in (*sources, str(config.get("caldav_url", "")))]
-    if any(map(is_local_url, urls)):
-        obstacles.append("its calendar is on this machine or its network, which Lambda cannot reach")
-    return obstacles + ca_file_obstacles(config)
+    for url in (*sources, str(config.get("caldav_url", ""))):
+        obstacles += url_obstacles("calendar", url, config.get("proxy"))
+    return list(dict.fromkeys(obstacles)) + ca_file_obstacles(config)
 
 
 CHECK = CheckType(

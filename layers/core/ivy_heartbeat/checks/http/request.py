@@ -11,8 +11,7 @@ from ivy_heartbeat.model.config import CheckConfig, Secret
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.net.messages import Request
-from ivy_heartbeat.net.reach import ca_file_obstacles, is_local_url
-from ivy_heartbeat.net.url import NO_PROXY
+from ivy_heartbeat.net.reach import ca_file_obstacles, url_obstacles
 
 MAX_BODY_BYTES = 2_000_000
 
@@ -84,8 +83,6 @@ def build_request(
 
 def request_obstacles(config: JsonObject, url_key: str = "url") -> list[str]:
     """Says what would keep the request from working on Lambda."""
-    obstacles = []
-    key = url_key if str(config.get("proxy") or NO_PROXY).lower() == NO_PROXY else "proxy"
-    if is_local_url(re.sub("^socks5h?:", "http:", str(config.get(key, "")))):
-        obstacles.append(f"its {key} is on this machine or its network, which Lambda cannot reach")
-    return obstacles + ca_file_obstacles(config)
+    return url_obstacles(url_key, str(config.get(url_key, "")), config.get("proxy")) + ca_file_obstacles(
+        config
+    )

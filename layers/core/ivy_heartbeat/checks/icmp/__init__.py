@@ -15,8 +15,8 @@ from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.net.hosts import look_up
+from ivy_heartbeat.net.reach import NO_ICMP
 
-_NOT_ON_LAMBDA = "ICMP is not permitted on Lambda. Use 'type: tcp' with a port that the host has open"
 _WAIT_SECONDS = 2.0  # for replies, after the last ping
 
 
@@ -32,7 +32,7 @@ def evaluate(config: IcmpConfig, context: CheckContext) -> Result:
     from ivy_heartbeat.net.sockets import explain
 
     if context.host.on_lambda:
-        return Result.error(_NOT_ON_LAMBDA)
+        return Result.error(NO_ICMP)
     # A reply that is within the task's limit must not count as lost.
     wait_seconds = _WAIT_SECONDS + (config.max_response_ms or 0) / 1000
     started = time.monotonic()
@@ -72,5 +72,5 @@ CHECK = CheckType(
     IcmpConfig,
     evaluate,
     imports=("ivy_heartbeat.checks.icmp.echo",),
-    lambda_obstacles=lambda config: [_NOT_ON_LAMBDA],
+    lambda_obstacles=lambda config: [NO_ICMP],
 )

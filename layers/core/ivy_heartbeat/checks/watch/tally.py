@@ -6,7 +6,7 @@ from ivy_heartbeat.checks.watch.evidence import MAX_TITLE_LENGTH, Evidence
 from ivy_heartbeat.model.finding import Finding
 from ivy_heartbeat.model.text import shorten
 
-MAX_FINDINGS = 50  # of one look; with a notice for each channel, they must fit one transaction
+MAX_FINDINGS = 50  # of one look, since each notice holds them all
 _NAMED = 5
 
 
