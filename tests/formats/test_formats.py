@@ -139,4 +139,4 @@ def test_format_2_still_means_what_it_meant(opened):
     )
     assert database.state.incident.acknowledged_at is not None
     assert [each.items[0].title for each in opened.board.findings.page(10).items] == ["news.txt"]
-    assert [each["message"] for each in opened.cli_json("remind")["reminders"]] == ["Call the dentist"]
+    assert [each["message"] for each in opened.cli_json("remind")["items"]] == ["Call the dentist"]
