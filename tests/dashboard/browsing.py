@@ -22,4 +22,10 @@ def press(scope, name, role="button"):
 
 
 def row(page, text):
-    return page.get_by_role("listitem").filter(has=page.get_by_text(text, exact=True))
+    return page.get_by_role("listitem").filter(has=getattr(page, "page", page).get_by_text(text, exact=True))
+
+
+def load(world, tasks, **settings):
+    """Saves a checklist, and lets a beat read it."""
+    world.write(tasks, **settings)
+    world.beat()

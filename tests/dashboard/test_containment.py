@@ -99,7 +99,7 @@ def test_a_damaged_result_is_left_out_of_the_history(world, visitor):
     without_status = new_event(RESULT_EVENT, "odd", world.clock(), actor="test", task="Good")
     world.board.events.save(without_status)
     assert_the_lists_open(visitor)
-    assert "1 of the last 1 result ok" in visitor.get("/task?name=Good").text
+    assert "Duration of the last 1 result:" in visitor.get("/task?name=Good").html
     entries = EventClient(world.runtime).get(f"{HEARTBEAT}/log")["entries"]
     assert [entry["checkName"] for entry in entries] == ["Good"]
 

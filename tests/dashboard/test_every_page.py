@@ -15,6 +15,7 @@ from ivy_heartbeat.model.persona import Note
 from ivy_heartbeat.persona.conversation import add_message
 from ivy_heartbeat.persona.directory import people, personas, topics
 from ivy_heartbeat.persona.inputs import MessageInput, PersonaInput, PersonInput, TopicInput
+from ivy_heartbeat.reminders.stored import add_reminder
 from tests.dashboard.browsing import sign_in
 from tests.dashboard.visitor import ROUTES, TASKS
 
@@ -24,12 +25,20 @@ def marked(what):
 
 
 NAME, SUMMARY, FACT, MESSAGE, WHO = map(marked, ("name", "summary", "fact", "message", "who"))
+FINDING, NOTES = marked("finding"), marked("notes")
 # Each with the texts that it must show.
 PAGES = {
-    "/": [NAME, SUMMARY, MESSAGE],
+    "/": [NAME, SUMMARY, MESSAGE, FINDING],
     f"{TASKS}&edit={digest(NAME)}": [NAME, SUMMARY],
     "/security?tab=events": [NAME, SUMMARY],
-    f"/task?name={quote(NAME)}": [NAME, SUMMARY],
+    f"/task?name={quote(NAME)}": [NAME, SUMMARY, NOTES],
+    "/task?name=Watch": [FINDING],
+    "/task?name=Briefing": [FINDING],
+    "/task?name=Job": [],
+    "/reminders": [MESSAGE],
+    "/mutes": [NAME],
+    "/incidents": [NAME, SUMMARY],
+    f"/incident?task={quote(NAME)}&id=OPEN": [NAME, SUMMARY],
     "/personalities": [WHO],
     "/personalities/new": [FACT],
     "/personalities/edit/ivy": [WHO, MESSAGE, FACT],
@@ -49,14 +58,31 @@ PAGES = {
 @pytest.fixture
 def full_site(world, site):
     tasks = {
-        NAME: {"type": "says", "status": "alert", "summary": SUMMARY, "description": FACT},
+        NAME: {
+            "type": "says",
+            "status": "alert",
+            "summary": SUMMARY,
+            "description": FACT,
+            "notes": NOTES,
+            "group": WHO,
+        },
+        "Watch": {"type": "watch", "file": "watched.txt", "contains": "finding"},
+        "Briefing": {"type": "briefing", "cron": "1 9 * * *"},
+        "Job": {"type": "ping"},
         "Blind": {"type": "says", "status": "error"},
         "Fine": {"type": "log_anomalies"},
         "Off": {"type": "says", "enabled": False},
         marked("typo"): {"type": marked("type")},
     }
     world.write(tasks, sync={"path": "vault"})
+    (world.folder / "watched.txt").write_text(FINDING)
     world.tick()
+    world.clock.advance("1m")
+    world.tick()
+    settings = world.board.checklist.get().settings
+    add_reminder(
+        world.board, world.runtime.host, settings, at=world.clock() + 60_000, message=MESSAGE, actor="test"
+    )
     mute(world.board, NAME, 60_000)
     about = {"name": WHO, "description": WHO}
     personas(world.board).create(PersonaInput(id="ivy", traits=[about], topics=[about], **about))
@@ -79,12 +105,12 @@ def full_site(world, site):
     return site
 
 
-def each_page(page, site):
+def each_page(page, site, world):
     sign_in(page, site)
     for address in PAGES:
         if address == "/login":
             page.context.clear_cookies()
-        page.goto(site + address)
+        page.goto(site + address.replace("OPEN", world.task(NAME).state.incident_id))
         yield address
 
 
@@ -92,21 +118,24 @@ def test_no_page_is_left_out_of_these_tests():
     tested = {ROUTES.bind("").match(address.partition("?")[0])[0] for address in PAGES}
     pages = {rule.rule: rule.endpoint for rule in ROUTES.iter_rules() if "GET" in rule.methods}
     untested = [path for path, view in pages.items() if view not in tested and "monitoring." not in view]
-    assert untested == ["/static/<path:filename>"]  # tests/history has the public routes
+    assert untested == [
+        "/static/<path:filename>",
+        "/reminders/time",
+    ]  # neither is HTML. tests/history has the public ones
 
 
-def test_markup_shows_as_text_and_every_page_fits_a_phone(page, full_site):
+def test_markup_shows_as_text_and_every_page_fits_a_phone(page, full_site, world):
     page.set_viewport_size({"width": 375, "height": 700})
-    for address in each_page(page, full_site):
+    for address in each_page(page, full_site, world):
         shown = page.inner_text("main")
         assert [text for text in PAGES[address] if text not in shown] == [], address
         assert page.locator(".planted").count() == 0, address
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, address
 
 
-def test_axe_finds_nothing_serious_in_either_theme(page, full_site):
+def test_axe_finds_nothing_serious_in_either_theme(page, full_site, world):
     found = []
-    for address in each_page(page, full_site):
+    for address in each_page(page, full_site, world):
         for theme, options in (
             ("light", {}),
             ("dark", {"runOnly": ["color-contrast"]}),

@@ -9,8 +9,6 @@ from ivy_heartbeat.persona.directory import personas
 from ivy_heartbeat.persona.inputs import PersonaInput
 from tests.dashboard.browsing import press, row, sign_in
 from tests.dashboard.visitor import TASKS, TOKEN
-from tests.infra.fixtures import harness, harness_session  # noqa: F401
-from tests.world import markdown
 
 
 def from_api(page, site, path, token=TOKEN):
@@ -42,48 +40,12 @@ def teach(page, topic, content):
     press(page, "Teach")
 
 
-def test_signing_in_takes_the_right_token_and_leads_to_the_page_that_was_asked_for(page, site):
-    page.goto(site + TASKS)
-    page.get_by_label("API token").fill("a guess")
-    press(page, "Sign in")
-    expect(page.get_by_role("alert")).to_contain_text("That is not the token")
-    page.get_by_label("API token").fill(TOKEN)
-    press(page, "Sign in")
-    expect(page).to_have_url(site + TASKS)
-    assert page.evaluate("document.cookie") == ""
-    press(page, "Sign out")
-    page.goto(site)
-    expect(page).to_have_url(f"{site}/login")
-
-
 def test_the_card_leads_to_the_open_section_where_a_changed_interval_reaches_the_api(page, site):
     sign_in(page, f"{site}/security?tab=tasks")
     expect(page.get_by_role("heading", name="Heartbeat Tasks")).to_be_visible()
     expect(page.get_by_text("Disk", exact=True)).to_be_hidden()
     page.goto(site)
     go_from_the_card_to_a_new_interval(page, site, TOKEN)
-
-
-def test_the_dashboard_works_under_a_stage_prefix_through_its_lambda(harness, page):  # noqa: F811
-    tasks = {"Disk": {"type": "log_anomalies"}, "Spare": {"type": "log_anomalies", "enabled": False}}
-    harness.put_checklist(markdown(tasks))
-    harness.beat()
-    site, replies = harness.api_url, []
-    page.on("response", replies.append)
-    sign_in(page, site, harness.api_token)
-    go_from_the_card_to_a_new_interval(page, site, harness.api_token)
-    press(row(page, "Disk"), "Run now")
-    harness.pump()
-    assert harness.board().tasks.get("Disk").state.recent == "oo"
-    press(page, "Personalities", "link")
-    press(page, "Brain", "link")
-    teach(page, "tea", "Green.")
-    expect(row(page, "tea")).to_contain_text("Green.")
-    page.goto("about:blank")  # no refresh may be under way when the functions stop
-
-    assert site.endswith("/live")
-    assert [reply.url for reply in replies if reply.status >= 400 or not reply.url.startswith(site)] == []
-    assert {cookie["path"] for cookie in page.context.cookies()} == {"/live"}
 
 
 def test_knowledge_is_taught_edited_and_deleted_in_a_personas_editor(page, site, world):

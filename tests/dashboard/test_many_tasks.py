@@ -1,5 +1,6 @@
 """A page costs the same with many tasks as with few."""
 
+import re
 from collections import Counter
 from urllib.parse import quote
 
@@ -21,6 +22,8 @@ PAGES = [
     f"{TASKS}&edit={digest(name(0))}",
     "/security?tab=events",
     f"/task?name={quote(name(0))}",
+    "/reminders",
+    "/mutes",
     "/personalities",
     "/personalities/edit/ivy",
     "/personalities/human",
@@ -47,6 +50,7 @@ def measure(world, visitor, monkeypatch):
 
         return count
 
+    visitor.get("/")  # the first page after an edit of the checklist reads every definition
     costs = {}
     with monkeypatch.context() as patch:
         for method in ("get_many", "query", "query_index"):
@@ -75,3 +79,19 @@ def test_with_a_thousand_tasks_each_page_is_under_150_kb_and_reads_no_more(world
         assert size < 150_000, address
         assert 0 < requests <= few[address][1], address
         assert records <= few[address][2] + allowed_growth.get(address, 0), address
+
+
+def test_a_refresh_of_a_tasks_page_reads_its_history_only_after_a_change(world, visitor, monkeypatch):
+    world.write({"Disk": {"type": "says"}})
+    world.beat()
+    version = re.search(r'data-version="(\w+)"', visitor.get("/task?name=Disk").html)[1]
+
+    def refresh():
+        return visitor.send("GET", "/task?name=Disk", X_Refresh=version)
+
+    with monkeypatch.context() as patch:
+        for method in ("query", "query_index"):
+            patch.setattr(world.board.table, method, None)
+        assert "Last run" in refresh().text and "History" not in refresh().text
+    world.beat(force=True)
+    assert "History" in refresh().text

@@ -26,14 +26,14 @@ def names_in(page):
     return re.findall(r'<a class="name"[^>]*>([^<]*)', page.html)
 
 
-def test_the_list_puts_trouble_first_and_is_filtered_and_paged(world, visitor):
+def test_the_list_keeps_the_checklists_order_and_is_filtered_and_paged(world, visitor):
     tasks = {f"Site {number:02}": FINE for number in range(42)}
     world.write(tasks | {"Yak": FINE | {"status": "alert"}, "Zoo": FINE | {"status": "error"}})
     world.beat()
     pages = [names_in(visitor.get(f"{TASKS}&page={number}")) for number in (1, 2, 3)]
-    assert [name for page in pages for name in page] == ["Zoo", "Yak", *tasks]
+    assert [name for page in pages for name in page] == [*tasks, "Yak", "Zoo"]
     assert "41–44 of 44 tasks" in visitor.get(f"{TASKS}&page=9").text
-    assert names_in(visitor.get(f"{TASKS}&show=trouble")) == ["Zoo", "Yak"]
+    assert names_in(visitor.get(f"{TASKS}&show=trouble")) == ["Yak", "Zoo"]
     assert names_in(visitor.get(f"{TASKS}&q=41+SITE")) == ["Site 41"]
     assert "No task matches" in visitor.get(f"{TASKS}&q=nothing").text
     assert visitor.get(f"{TASKS}&edit={digest('Site 41')}").typed(EDIT)["name"] == "Site 41"
@@ -51,9 +51,14 @@ def test_a_task_of_any_name_can_be_opened_and_edited(world, visitor, name):
 
 @pytest.mark.parametrize("type", NAMES)
 def test_saving_an_untouched_form_overrides_nothing(world, visitor, type):
-    load(
-        world, {"type": type, "cron": "0 3 * * *"} | ({"url": "http://127.0.0.1:9"} if type == "http" else {})
-    )
+    needed = {
+        "http": {"url": "http://127.0.0.1:9"},
+        "tcp": {"host": "127.0.0.1", "port": 9},
+        "icmp": {"host": "127.0.0.1"},
+        "dns": {"query": "ivy.test"},
+        "watch": {"file": "notes.txt"},
+    }
+    load(world, {"type": type, "cron": "0 3 * * *"} | needed.get(type, {}))
     assert "is unchanged" in visitor.submit(visitor.get(PAGE), EDIT).text
     assert not world.task("Job").overridden
 
@@ -88,7 +93,7 @@ def test_each_kind_of_config_is_edited_emptied_and_reset(world, visitor, type, k
     ("typed", "why"),
     [
         ({"interval": "soon"}, "is not a duration"),
-        ({"interval": "5s"}, "between 30s and"),
+        ({"interval": "5s"}, "“Interval”: should be at least 30s"),
         ({"config.max_errors": "many"}, "max_errors"),
     ],
 )
@@ -128,7 +133,7 @@ def test_a_task_is_run_muted_and_switched_off(world, visitor):
     assert world.task("Job").state.recent == "oo"
 
     assert "Muted until 3 Feb, 17:00" in visitor.submit(visitor.get(PAGE), "/task/mute", {"for": "8h"}).text
-    visitor.submit(visitor.get("/"), "/unmute")
+    visitor.submit(visitor.get("/"), "/mutes/end")
     assert "Muted" not in visitor.get(PAGE).text
 
     visitor.submit(listed, "/task/disable")
@@ -146,7 +151,7 @@ def test_a_tasks_page_has_its_uptime_plot_and_history(world, visitor):
         world.beat()
         world.clock.advance("1h")
     page = visitor.get(PAGE)
-    assert "Uptime 90.476%in the last 90 days" in page.text
+    assert "Uptime 90.476% in the last 90 days" in page.text
     strokes = re.findall(r'<path class="(.)" d="([^"]*)"', page.html)
     assert {status: path.count("M") for status, path in strokes} == {"o": 19, "a": 1, "e": 1}
     [older] = [link for link in page.links if "cursor=" in link]
@@ -176,4 +181,7 @@ def test_the_event_log_is_filtered(world, visitor):
     assert listed("show=trouble") == ["Bad", "Blind"]
     assert listed("show=errors") == ["Blind"]
     assert listed("show=other") == ["A b"]
-    assert listed(f"task={quote('A b')}") == ["A b", "A b"]
+    assert (
+        listed(f"task={quote('A b')}") == ["A b"] * 3
+    )  # its result, its edit, and the line that names the filter
+    assert listed("task=lin") == listed("q=BLIND") == ["Blind"]

@@ -58,6 +58,10 @@ class IncidentEntries(Repository[IncidentEntry]):
         entries = self._all(Range(_INCIDENTS + task, start=incident_id, end=f"{incident_id}/~"))
         return [entry for entry in entries if entry.incident_id == incident_id]
 
+    def latest_of_task(self, task: str, limit: int) -> list[IncidentEntry]:
+        """Reads a task's entries backwards: the latest incident first, and its last step first."""
+        return self._all(Range(_INCIDENTS + task, descending=True, limit=limit))
+
     def between(self, start: str, end: str, limit: int | None = None) -> list[IncidentEntry]:
         """Reads the entries of all tasks whose ids lie in a range, oldest first."""
         return self._all(Range("incident", start=start, end=end, limit=limit), Index.LISTING)

@@ -18,20 +18,40 @@ from ivy_heartbeat.dashboard.forms import MAX_FORM_BYTES
 from ivy_heartbeat.dashboard.pages import (
     brain,
     human,
+    incidents,
     memories,
     monitoring,
+    mutes,
     overview,
     persona,
     personalities,
+    reminders,
     sign_in,
     task,
+    task_actions,
     task_list,
 )
 from ivy_heartbeat.dashboard.rendering import static_version
 from ivy_heartbeat.dashboard.sessions import SIGN_IN_MS, TokenSignedSessions
 from ivy_heartbeat.services.access import TokenSource
+from ivy_heartbeat.services.outline import OutlineCache
 
-_PAGES = (sign_in, overview, task_list, task, personalities, persona, human, brain, memories, monitoring)
+_PAGES = (
+    sign_in,
+    overview,
+    task_list,
+    task,
+    task_actions,
+    incidents,
+    reminders,
+    mutes,
+    personalities,
+    persona,
+    human,
+    brain,
+    memories,
+    monitoring,
+)
 
 _DEFAULT_HEADERS = {
     "Cache-Control": "no-store",
@@ -55,13 +75,13 @@ class _Dashboard(Flask):
 
 
 def create_dashboard(runtime: Runtime, token: TokenSource, *, demo: bool = False) -> Flask:
-    app = _Dashboard(__name__)
+    app, outlines = _Dashboard(__name__), OutlineCache()
     app.config.update(
         DEBUG=False,  # whatever FLASK_DEBUG says
         MAX_CONTENT_LENGTH=MAX_FORM_BYTES,
         MAX_FORM_MEMORY_SIZE=MAX_FORM_BYTES,
         NEW_PAGE_CONTEXT=lambda: PageContext(
-            runtime=runtime, read_token=token, demo=demo, now=runtime.clock()
+            runtime=runtime, read_token=token, outlines=outlines, demo=demo, now=runtime.clock()
         ),
         PERMANENT_SESSION_LIFETIME=timedelta(milliseconds=SIGN_IN_MS),
         PROVIDE_AUTOMATIC_OPTIONS=False,

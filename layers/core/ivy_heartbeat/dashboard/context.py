@@ -12,6 +12,7 @@ from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.dashboard.form_errors import Form, FormError
 from ivy_heartbeat.services.access import TokenSource
+from ivy_heartbeat.services.outline import Outline, OutlineCache
 
 ACTOR = "dashboard"  # who the event log says made a change
 
@@ -22,6 +23,7 @@ class PageContext:
 
     runtime: Runtime
     read_token: TokenSource
+    outlines: OutlineCache
     demo: bool
     now: int
     form: Form = field(default_factory=Form)  # empty until a posted form has passed its size limits
@@ -36,6 +38,10 @@ class PageContext:
     @functools.cached_property
     def checklist(self) -> LoadedChecklist:
         return self.board.checklist.get()
+
+    @functools.cached_property
+    def outline(self) -> Outline:
+        return self.outlines.get(self.board, self.checklist)
 
     @property
     def token(self) -> str:

@@ -1,12 +1,21 @@
-"""Sums up a task's latest results: their durations, and the SVG paths that plot them."""
+"""Sums up a task's latest results: their durations, their phases, and the SVG paths that plot them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_low
 
 from ivy_heartbeat.model.activity import Event
+from ivy_heartbeat.model.record import JsonObject
 
 WIDTH, HEIGHT = 1000, 100  # of the plot's view box
+
+# The details that `http` and `tcp` results give, in the order in which they happen.
+_PHASES = {
+    "dnsMs": "DNS lookup",
+    "connectMs": "Connecting",
+    "tlsMs": "TLS handshake",
+    "firstByteMs": "Waiting for the server",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +30,9 @@ class History:
     marks: list[tuple[str, float]]  # the status and x position (in percent) of each failed result
 
 
-def summarize(newest_first: Sequence[Event]) -> History | None:
+def summarize(results: Sequence[Event]) -> History | None:
+    """Takes the results newest first. One that has lost its status is left out."""
+    newest_first = [event for event in results if event.metadata.get("status") in ("ok", "alert", "error")]
     if not newest_first:
         return None
     first_at, last_at = newest_first[-1].at, newest_first[0].at
@@ -45,6 +56,38 @@ def summarize(newest_first: Sequence[Event]) -> History | None:
         strokes=strokes,
         marks=marks,
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Phase:
+    name: str
+    latest_ms: int
+    median_ms: int
+    start: float  # of its bar, in percent of all the medians together
+    width: float
+
+
+def phases(newest_first: Sequence[Event]) -> list[Phase]:
+    """Splits the response time of the results that got an answer. Empty for a type that has no phases."""
+    answered = [times for event in newest_first if (times := _phase_times(event.metadata))]
+    if not answered:
+        return []
+    medians = {name: median_low(times.get(name, 0) for times in answered) for name in answered[0]}
+    total, start, found = sum(medians.values()) or 1, 0.0, []
+    for name, median in medians.items():
+        width = 100 * median / total
+        found.append(
+            Phase(name=name, latest_ms=answered[0][name], median_ms=median, start=start, width=width)
+        )
+        start += width
+    return found
+
+
+def _phase_times(details: JsonObject) -> dict[str, int]:
+    times = {name: details[key] for key, name in _PHASES.items() if isinstance(details.get(key), int)}
+    if "Connecting" not in times or not isinstance(details.get("responseMs"), int):
+        return {}
+    return times | {"Receiving": max(0, details["responseMs"] - sum(times.values()))}
 
 
 def _round_up(milliseconds: int) -> int:

@@ -17,8 +17,17 @@ from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.dashboard import forms, urls
 from ivy_heartbeat.dashboard.context import current
 from ivy_heartbeat.dashboard.sessions import csrf_token, is_signed_in, take_flash
-from ivy_heartbeat.model.clock import SECOND, format_age, format_duration, iso, to_datetime
+from ivy_heartbeat.model.clock import (
+    MINUTE,
+    SECOND,
+    format_age,
+    format_duration,
+    format_length,
+    iso,
+    to_datetime,
+)
 from ivy_heartbeat.model.text import counted, one_line, shorten
+from ivy_heartbeat.schedule.typed_time import full_time
 from ivy_heartbeat.services.failures import status_and_message
 
 _JSON_VALUE = re.compile(r'true|false|null|-?[\d.]+|".*"|\[.*\]|\{.*\}')
@@ -75,6 +84,8 @@ def _relative(at: int, now: int) -> str:
 
 
 def _took(milliseconds: int) -> str:
+    if milliseconds >= MINUTE:
+        return format_length(milliseconds)
     return f"{milliseconds} ms" if milliseconds < SECOND else f"{milliseconds / SECOND:.1f} s"
 
 
@@ -83,7 +94,7 @@ def _tally(recent: str) -> str:
     return ", ".join(f"{counts[name[0]]} {name}" for name in ("ok", "alert", "error") if counts[name[0]])
 
 
-def _sentence(text: str) -> str:
+def sentence(text: str) -> str:
     """Gives an error message a capital and a full stop. A leading key like `max_age` keeps its case."""
     first_word = text.partition(" ")[0]
     opened = text[0].upper() + text[1:] if first_word.isalpha() else text
@@ -133,10 +144,13 @@ def _environment() -> Environment:
         "duration": format_duration,
         "figure": "{:,}".format,
         "iso": iso,
+        "lasting": format_length,
         "local": _local,
+        "full_time": full_time,
+        "time_of_day": lambda at, timezone: f"{to_datetime(at, timezone):%H:%M}",
         "one_line": one_line,
         "relative": _relative,
-        "sentence": _sentence,
+        "sentence": sentence,
         "shorten": shorten,
         "tally": _tally,
         "code_spans": _code_spans,

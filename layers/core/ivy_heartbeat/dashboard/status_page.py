@@ -3,6 +3,7 @@
 import functools
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
@@ -48,7 +49,7 @@ def page_html(status: PublicStatus, style_sheet: str) -> str:
         "status.html",
         status=status,
         groups=groups,
-        bars_of=lambda task: _bars(task, status.days, with_tooltips),
+        bars_of=lambda task: day_bars(status.days, task.by_day.up_ms, task.by_day.down_ms, with_tooltips),
         mood=mood,
         headline=headline,
         left_out=max(0, len(tasks) - MAX_TASKS),
@@ -87,14 +88,15 @@ def _headline(counts: Counter[Condition]) -> tuple[Condition, str]:
     return "up", "All checked services are up" if counts["paused"] else "All services are up"
 
 
-def _bars(task: PublicTask, days: list[date], with_tooltips: bool) -> Bars:
+def day_bars(days: list[date], up: Sequence[int], down: Sequence[int], with_tooltips: bool = True) -> Bars:
+    """Draws the days. `up` and `down` are the milliseconds of each."""
     paths: dict[str, str] = {}
     position = 0
-    for kind, run in groupby(map(_kind_of_day, task.by_day.up_ms, task.by_day.down_ms)):
+    for kind, run in groupby(map(_kind_of_day, up, down)):
         length = len(list(run))
         paths[kind] = paths.get(kind, "") + f"M{position} 1h{length}"
         position += length
-    figures = zip(days, task.by_day.up_ms, task.by_day.down_ms, strict=True)
+    figures = zip(days, up, down, strict=True)
     tooltips = [
         (position, f"{day.day} {day:%b}: {Uptime(up_ms, down_ms)}, down for {format_length(down_ms)}")
         for position, (day, up_ms, down_ms) in enumerate(figures)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
 from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.dashboard.forms import with_decimal_point
 from ivy_heartbeat.dashboard.rendering import as_text
 from ivy_heartbeat.model.clock import format_duration
 from ivy_heartbeat.model.errors import Refused
@@ -13,7 +14,9 @@ from ivy_heartbeat.secrets import masked_config
 from ivy_heartbeat.services.failures import status_and_message
 from ivy_heartbeat.services.task_edits import config_model, editable_keys
 
-Kind = Literal["line", "text", "list", "choice"]
+Kind = Literal["line", "text", "list", "choice", "number"]
+
+_PROSE_KEYS = ("ask", "prompt")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +25,7 @@ class ConfigField:
     kind: Kind
     text: str
     default: Any  # what an empty field stands for
+    listed: str | None  # the checklist's value, if the field overrides it
 
     @property
     def default_text(self) -> str:
@@ -30,37 +34,52 @@ class ConfigField:
 
 @dataclass(frozen=True)
 class ConfigForm:
+    interval: str  # empty for a task that runs by `cron` or `at`
+    reset_effects: str
     values: JsonObject  # the whole config, with secrets masked
     fields: list[ConfigField]  # the keys that may be edited
     problem: str = ""  # why the config cannot be shown
 
+    @property
+    def texts(self) -> dict[str, str]:
+        """The stored text of each field, by the field's name."""
+        return {"interval": self.interval} | {f"config.{field.key}": field.text for field in self.fields}
+
 
 def config_form(runtime: Runtime, task: Task) -> ConfigForm:
     """If the task's check type is missing or broken, the form is empty and says why. The page still opens."""
+    interval = format_duration(task.schedule.interval_ms) if task.schedule.has_interval else ""
     try:
         model, keys = config_model(runtime, task), editable_keys(runtime, task)
         defaults = model.model_construct().model_dump(mode="json", include=set(keys), warnings=False)
-        shown = masked_config(model, task.config)
+        shown, listed = masked_config(model, task.config), masked_config(model, task.definition.config)
     except Exception as error:
         _, problem = status_and_message(error, f"showing the task {task.name!r}")
-        return ConfigForm({}, [], problem)
+        return ConfigForm(interval, reset_effects(task), {}, [], problem)
     fields = [
         ConfigField(
             key=key,
-            kind=_kind(field.annotation, shown.get(key, defaults.get(key))),
+            kind="text" if key in _PROSE_KEYS else _kind(field.annotation, shown.get(key, defaults.get(key))),
             text=_text(shown.get(key)),
             default=defaults.get(key, ""),
+            listed=_text(listed.get(key, defaults.get(key))) if key in task.state.overrides.config else None,
         )
         for key, field in model.model_fields.items()
         if key in keys
     ]
-    return ConfigForm(shown, fields)
+    return ConfigForm(interval, reset_effects(task), shown, fields)
 
 
-def stored_texts(task: Task, config: ConfigForm) -> dict[str, str]:
-    """The text of each field of the task's form, by field name."""
-    interval = format_duration(task.schedule.interval_ms) if task.schedule.has_interval else ""
-    return {"interval": interval} | {f"config.{field.key}": field.text for field in config.fields}
+def reset_effects(task: Task) -> str:
+    """Says what going back to the checklist would change. It names config keys, but not their values."""
+    overrides, definition = task.state.overrides, task.definition
+    effects = []
+    if overrides.enabled is not None:
+        effects.append(f"the task is {'enabled' if definition.enabled else 'disabled'}")
+    if overrides.interval_ms is not None:
+        effects.append(f"the schedule goes back to {definition.schedule}")
+    effects += [f"{key} goes back to the checklist’s value" for key in overrides.config]
+    return "; ".join(effects)
 
 
 def changed_config(form: ConfigForm, changes: dict[str, str]) -> JsonObject:
@@ -77,16 +96,19 @@ def changed_config(form: ConfigForm, changes: dict[str, str]) -> JsonObject:
         elif field.kind == "list":
             changed[field.key] = [line.strip() for line in typed.splitlines() if line.strip()]
         else:
-            changed[field.key] = typed
+            changed[field.key] = with_decimal_point(typed) if field.kind == "number" else typed
     return changed
 
 
 def _kind(annotation: object, value: object) -> Kind:
     if annotation is bool:
         return "choice"
-    is_list = any(get_origin(each) is list for each in (annotation, *get_args(annotation)))
+    parts = (annotation, *get_args(annotation))
+    is_list = any(get_origin(each) is list for each in parts)
     if isinstance(value, list) or (is_list and str not in get_args(annotation)):
         return "list"
+    if any(each in (int, float) for part in parts for each in (part, *get_args(part))):
+        return "number"
     is_prose = isinstance(value, str) and ("\n" in value or len(value) > 60)
     return "text" if is_prose else "line"
 

@@ -10,10 +10,12 @@ from importlib.resources import files
 from pathlib import Path
 
 from ivy_heartbeat import wiring
+from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.beat.tick import tick
 from ivy_heartbeat.demo.samples import add_samples
 from ivy_heartbeat.demo.targets import pretend_services
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, system_clock
+from ivy_heartbeat.reminders.stored import add_reminder
 from ivy_heartbeat.server.serving import serving
 from ivy_heartbeat.services.pings import ping_by_name
 
@@ -66,8 +68,18 @@ def _live_through_a_day(local: wiring.Local, clock: _Clock, until: int) -> None:
             local.message_queue.drain()
             if clock.simulated == start:
                 add_samples(local.runtime)
+            if clock.simulated == start + _BACKUP_AFTER - _STEP:
+                ping_by_name(local.runtime.board, "Nightly backup", "start")
             if clock.simulated == start + _BACKUP_AFTER:
                 ping_by_name(local.runtime.board, "Nightly backup", 0)
+        _add_reminder(local.runtime, until + 3 * HOUR)
     finally:
         clock.simulated = None
         logging.disable(logging.NOTSET)
+
+
+def _add_reminder(runtime: Runtime, at: int) -> None:
+    settings = runtime.board.checklist.get().settings
+    add_reminder(
+        runtime.board, runtime.host, settings, at=at, message="Call Mara about the move.", actor="demo"
+    )

@@ -11,6 +11,13 @@ from socketserver import ThreadingTCPServer
 from ivy_heartbeat.model.clock import HOUR, MINUTE, Clock, to_datetime
 
 _MEETINGS = (("Planning", -5 * HOUR), ("Design review", 2 * HOUR), ("Dentist", 2 * HOUR + 30 * MINUTE))
+# The venue's feed: how many hours ago each entry appeared, its title and its text.
+_ANNOUNCEMENTS = (
+    (30, "Our winter programme", "Twelve evenings of chamber music."),
+    (19, "The Lindens, 14 March", "Tickets are on sale from today. Standing only."),
+    (9, "The bar has a new menu", "Soup, at last."),
+    (3, "Night Ferry: a second date", "The first night sold out. Seats for the second are on sale now."),
+)
 
 
 @contextlib.contextmanager
@@ -51,9 +58,21 @@ def _answer(path: str, hours_ago: float, started_at: int) -> tuple[int, str]:
         return 200, '{"database": "down"}' if is_down else '{"database": "up"}'
     if path == "/search":
         return (503, "Reindexing") if hours_ago < 1.7 else (200, "Ready")
+    if path == "/venue.xml":
+        return 200, _feed(hours_ago)
     if path == "/calendar.ics":
         return 200, _calendar(started_at)
     return {"/hooks/team": (200, "Thanks"), "/hooks/pager": (503, "Down")}.get(path, (404, "Not found"))
+
+
+def _feed(hours_ago: float) -> str:
+    entries = "".join(
+        f"<item><guid>{age}</guid><title>{title}</title><description>{text}</description>"
+        f"<link>https://venue.example/news/{age}</link></item>"
+        for age, title, text in reversed(_ANNOUNCEMENTS)
+        if age >= hours_ago
+    )
+    return f'<rss version="2.0"><channel><title>The venue</title>{entries}</channel></rss>'
 
 
 def _calendar(started_at: int) -> str:

@@ -14,6 +14,8 @@ from ivy_heartbeat.model.history import IncidentEntry
 from ivy_heartbeat.model.record import time_of_id
 from ivy_heartbeat.model.task import TaskState
 
+_STEPS_EXPECTED = 10  # of one incident; with longer timelines, `latest_incidents` gives fewer
+
 
 @dataclass(frozen=True, kw_only=True)
 class IncidentReport:
@@ -48,6 +50,17 @@ def incident_page(
     }
     reports = _reports(board, _newest_first(found)[:limit])
     return Page(reports, sorted(found)[-limit] if len(found) > limit else None)
+
+
+def latest_incidents(board: Blackboard, state: TaskState, limit: int) -> list[IncidentReport]:
+    """Gives a task's latest incidents. Unlike `incident_page`, it reads nothing about other tasks."""
+    entries = board.incident_entries
+    ended: dict[str, _Place] = {
+        entry.incident_id: IncidentEnd(entry.task, entry.incident_id, entry.at, entries.key(entry))
+        for entry in entries.latest_of_task(state.name, limit * _STEPS_EXPECTED)
+        if entry.is_end
+    }
+    return _reports(board, _newest_first(_open([state]) | ended)[:limit])
 
 
 def count_incidents(board: Blackboard, states: Iterable[TaskState], since: int, until: int) -> Counter[str]:

@@ -20,17 +20,24 @@ class Agenda:
     read_at: int | None  # the oldest of the readings that it is made from; None if there is none
 
 
-def read_agenda(board: Blackboard, timezone: str, *, days_later: int = 0) -> Agenda:
-    """Gives the agenda of today or, with `days_later=1`, of tomorrow."""
+def read_agenda(
+    board: Blackboard, timezone: str, *, days_later: int = 0, names: Sequence[str] | None = None
+) -> Agenda:
+    """Gives the agenda of today or, with `days_later=1`, of tomorrow.
+
+    A caller that knows the `names` of the tasks that read a calendar spares the reading of every watch.
+    """
     now = board.clock()
     start, end = start_of_day(now, timezone, days_later), start_of_day(now, timezone, days_later + 1)
     stored = {each.task: each for each in board.agendas.all() if not each.damaged}
-    # The index lacks the calendar tasks that were stored in format 1, so their records name them.
-    found = [
-        *board.tasks.of_type("calendar"),
-        *board.tasks.of_type("watch"),
-        *board.tasks.get_many([*stored]),
-    ]
+    if names is not None:
+        found = board.tasks.get_many(names)
+    else:  # The index lacks the calendar tasks that were stored in format 1, so their records name them.
+        found = [
+            *board.tasks.of_type("calendar"),
+            *board.tasks.of_type("watch"),
+            *board.tasks.get_many([*stored]),
+        ]
     tasks = {task.name: task for task in found if task.enabled and calendar_keys(task) is not None}
     readings = [(tasks[name], days) for name, days in stored.items() if name in tasks and days.end > start]
     return Agenda(

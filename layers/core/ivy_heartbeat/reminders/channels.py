@@ -13,7 +13,7 @@ def checked_channels(names: Sequence[str], settings: Settings, host: Host) -> tu
     """Gives the names as the settings spell them. Raises if one of them would not get the reminder."""
     if len(names) > MAX_CHANNELS:
         raise InvalidInput(f"over the limit of {MAX_CHANNELS} channels for one reminder. Name fewer")
-    usable = _usable(settings, host)
+    usable = usable_channels(settings, host)
     if not names and not _among(settings.default_channels, usable):
         raise Refused(f"none of the default channels takes reminders. Name one of: {', '.join(usable)}")
     for name in names:
@@ -36,12 +36,13 @@ def channels_at_delivery(names: Sequence[str], settings: Settings, host: Host) -
     The checklist may have changed since the reminder was set. A default channel that has a problem is kept:
     as for an alert, the notice waits until it is mended.
     """
-    usable = _usable(settings, host)
+    usable = usable_channels(settings, host)
     defaults = [name for name in settings.default_channels if name in usable or not settings.channel(name)]
     return _among(names, usable) or tuple(defaults) or ("terminal",)
 
 
-def _usable(settings: Settings, host: Host) -> list[str]:
+def usable_channels(settings: Settings, host: Host) -> list[str]:
+    """Names the channels that a stored reminder may go to."""
     built_in = ["terminal", "email"] if host.alert_topic else ["terminal"]
     return [name for name in built_in if settings.channel(name) is None] + [
         name

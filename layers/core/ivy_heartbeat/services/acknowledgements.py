@@ -12,8 +12,11 @@ from ivy_heartbeat.model.text import one_line
 MAX_NOTE_LENGTH = 500  # it is part of the task's state, which every result writes again
 
 
-def acknowledge(board: Blackboard, name: str, *, actor: str, note: str = "") -> Task:
-    """Marks the task's open incident. Doing so again changes nothing, unless it comes with a new note."""
+def acknowledge(board: Blackboard, name: str, *, actor: str, note: str = "", incident_id: str = "") -> Task:
+    """Marks the task's open incident. Doing so again changes nothing, unless it comes with a new note.
+
+    With `incident_id`, any other incident is refused: a page may still show one that has ended.
+    """
     if len(note) > MAX_NOTE_LENGTH:
         raise InvalidInput(f"the note is over the limit of {MAX_NOTE_LENGTH} characters. Shorten it")
     note = one_line(note, MAX_NOTE_LENGTH)
@@ -22,6 +25,8 @@ def acknowledge(board: Blackboard, name: str, *, actor: str, note: str = "") -> 
         incident, now = task.state.incident, board.clock()
         if incident is None:
             raise Refused(f"{name!r} has no open incident, so there is nothing to acknowledge")
+        if incident_id not in ("", task.state.incident_id):
+            raise Refused(f"that incident of {name!r} has ended, and another has opened. Look at it first")
         if incident.acknowledged_at is not None and note in ("", incident.acknowledged_note):
             return Change(task.state, [])
         incident = replace(incident, acknowledged_at=now, acknowledged_note=note)

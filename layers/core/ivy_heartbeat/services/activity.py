@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
 from ivy_heartbeat.alerts.notice_events import SENT_EVENT
 from ivy_heartbeat.blackboard.activity import STALE_AFTER
@@ -19,6 +20,11 @@ from ivy_heartbeat.model.status import Status
 AGENT_NAME = "ivy-heartbeat"
 PROJECT = "heartbeat-check"
 
+# trouble: alerts and errors. other: all but results. notices: their fates, and what held them back.
+EventKind = Literal["trouble", "other", "notices"]
+
+_ABOUT_NOTICES = ("notice_", "muted", "unmuted", "incident_acknowledged")  # how these types begin
+
 
 @dataclass(frozen=True, kw_only=True)
 class Filter:
@@ -27,21 +33,31 @@ class Filter:
     session_id: str | None = None
     tasks: Collection[str] | None = None  # such as those of a group
     status: Status | None = None
+    kind: EventKind | None = None
     search: str = ""  # words that the task's name or the summary must hold, in any letter case
     since: int = 0
     until: int = END_OF_TIME
     limit: int = 20
 
     def accepts(self, event: Event) -> bool:
-        if event.metadata.get("routine") and event.type == SENT_EVENT and not (self.type or self.search):
+        is_looked_for = self.type or self.search or self.kind == "notices"
+        if event.metadata.get("routine") and event.type == SENT_EVENT and not is_looked_for:
             return False  # a notice that simply went out is shown only to whoever looks for it
         return (
             self.type in (None, event.type)
             and self.session_id in (None, event.actor_id)
             and self.status in (None, event.metadata.get("status"))
             and (self.tasks is None or event.task in self.tasks)
+            and self._is_of_kind(event)
             and holds_every_word(self.search, event.task or "", event.summary)
         )
+
+    def _is_of_kind(self, event: Event) -> bool:
+        if self.kind == "trouble":
+            return event.metadata.get("status") in ("alert", "error")
+        if self.kind == "notices":
+            return event.type.startswith(_ABOUT_NOTICES)
+        return self.kind is None or event.type != RESULT_EVENT
 
 
 @dataclass(frozen=True)

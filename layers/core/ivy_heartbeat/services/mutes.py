@@ -18,8 +18,11 @@ Definitions = Callable[[], Sequence[TaskDefinition]]
 def list_mutes(board: Blackboard, covering: Sequence[TaskDefinition] | None = None) -> dict[Target, int]:
     """Gives the end of each mute in force. With `covering`, only of those that hold one of these tasks."""
     ends = mutes.all_mutes(board)
-    if covering is None:
-        return ends
+    return ends if covering is None else mutes_covering(ends, covering)
+
+
+def mutes_covering(ends: dict[Target, int], covering: Sequence[TaskDefinition]) -> dict[Target, int]:
+    """Keeps the mutes that hold one of these tasks."""
     names = {"", *(each.name for each in covering)}
     groups = {group.lower() for each in covering for group in each.groups}
     return {

@@ -10,6 +10,9 @@ from ivy_heartbeat.model.activity import Pulse
 from ivy_heartbeat.model.clock import MINUTE, format_age
 from ivy_heartbeat.model.job import Job
 
+JOBS_EXAMINED = 100
+GIVEN_UP_EXAMINED = 10
+
 
 @dataclass(frozen=True)
 class HeartbeatStatus:
@@ -44,6 +47,25 @@ def tick_status(board: Blackboard) -> HeartbeatStatus:
     outage = board.outage_file.read() or pulse.outage
     failure = outage.reason if outage and outage.lasting else ""
     return HeartbeatStatus(board.clock(), board.checklist.get(), pulse, [], failure)
+
+
+@dataclass(frozen=True)
+class WaitingNotices:
+    jobs: list[Job]  # those that a channel has failed to take come first
+    is_complete: bool
+
+    @property
+    def failing_channels(self) -> list[str]:
+        return list(dict.fromkeys(job.channel for job in self.jobs if job.last_error))
+
+
+def waiting_notices(board: Blackboard) -> WaitingNotices:
+    """Reads the oldest notices that have not been sent, with those that are kept after their last try."""
+    pages = board.jobs.waiting(JOBS_EXAMINED), board.jobs.given_up(GIVEN_UP_EXAMINED)
+    jobs = [job for page in pages for job in page.items if job.notice]
+    return WaitingNotices(
+        sorted(jobs, key=lambda job: not job.last_error), not any(page.cursor for page in pages)
+    )
 
 
 def why_waiting(job: Job, now: int) -> str:

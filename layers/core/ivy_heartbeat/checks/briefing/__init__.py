@@ -13,9 +13,9 @@ from ivy_heartbeat.checks.timed import due_since, result_without_message
 from ivy_heartbeat.model.clock import HOUR, MINUTE, format_duration, wall_time
 from ivy_heartbeat.model.config import CheckConfig, OneOrMany, Unresolved
 from ivy_heartbeat.model.errors import IvyError
-from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.result import MAX_MESSAGE_LENGTH, Result
 from ivy_heartbeat.model.schedule import Schedule
-from ivy_heartbeat.model.text import counted
+from ivy_heartbeat.model.text import counted, printable, shorten
 from ivy_heartbeat.net.reach import is_local_url
 from ivy_heartbeat.reminders.wording import with_lateness
 from ivy_heartbeat.schedule.timed import time_after
@@ -62,7 +62,9 @@ def evaluate(config: BriefingConfig, context: CheckContext) -> Result:
     if due_at is not None:
         message = with_lateness(message, due_at, context.now, schedule.timezone)
     result = _result(contents, by_model, model_failure)
-    return replace(result, message=message).keeping(contents.bookmarks)
+    # The dashboard shows this text. A check's state is stored as it is given, so it is scrubbed here.
+    text = shorten(context.secrets.scrub_result(printable(message)), MAX_MESSAGE_LENGTH)
+    return replace(result, message=message).keeping(contents.bookmarks | {"text": text})
 
 
 def _latest_due(schedule: Schedule, first_due: int, now: int) -> int | None:

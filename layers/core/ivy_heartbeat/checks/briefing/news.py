@@ -18,7 +18,7 @@ from ivy_heartbeat.model.task import Task, cause_digest
 from ivy_heartbeat.schedule.due import CLOCK_TOLERANCE
 
 MAX_LISTED = 10  # findings of one watch; the rest are counted
-_MAX_BOOKMARKS = 6000  # they fit the check state
+_MAX_BOOKMARKS = 5000  # they fit the check state, beside the briefing's text
 _PAGE = 100
 
 

@@ -1,63 +1,109 @@
-"""The front page: whether the heartbeat runs, what is failing, and which notices are waiting."""
+"""The front page. It answers "what needs me today?", and reads only the records that it shows."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 from flask import Blueprint
 from werkzeug.wrappers import Response
 
-from ivy_heartbeat.alerts.mutes import end_every_mute, mutes_in_force
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.tasks import Rank, rank_of
-from ivy_heartbeat.dashboard import urls
-from ivy_heartbeat.dashboard.context import ACTOR, current
+from ivy_heartbeat.blackboard.tasks import Rank, RankedName
+from ivy_heartbeat.dashboard.context import current
 from ivy_heartbeat.dashboard.rendering import render_page
-from ivy_heartbeat.model.clock import MINUTE
+from ivy_heartbeat.model.clock import DAY, MINUTE
+from ivy_heartbeat.model.finding import Finding, Findings
 from ivy_heartbeat.model.persona import ChatMessage, Persona
-from ivy_heartbeat.model.task import MAX_TIMEOUT
-from ivy_heartbeat.services.status import heartbeat_status
-from ivy_heartbeat.services.task_pages import trouble_first
+from ivy_heartbeat.model.task import MAX_TIMEOUT, Task
+from ivy_heartbeat.reminders.agenda import read_agenda
+from ivy_heartbeat.reminders.coming import coming_reminders
+from ivy_heartbeat.services.mutes import list_mutes
+from ivy_heartbeat.services.outline import RootCause
+from ivy_heartbeat.services.status import heartbeat_status, waiting_notices
 
 ROWS_SHOWN = 6  # in a list with no limit of its own
-TASKS_SHOWN = 10
+TASKS_SHOWN = 24  # in all groups together
+GROUPS_SHOWN = 12
 MESSAGES_SHOWN = 3
-TASKS_EXAMINED = 50  # the most that are read to find open incidents
-JOBS_EXAMINED = 100
+FINDINGS_DAYS = 7
 
-_FAILING = (Rank.ERROR, Rank.ALERT)
 _OVERDUE_AFTER = MAX_TIMEOUT + MINUTE  # longer than any run may take
 
 blueprint = Blueprint("overview", __name__)
 
 
+@dataclass(frozen=True)
+class Group:
+    name: str  # empty for the tasks that are in no group
+    counts: dict[str, int]  # of its tasks, by the name of their rank
+    size: int
+    tasks: list[Task]  # those that are shown
+
+
 @blueprint.get("/")
 def overview() -> Response:
-    board = current.board
+    board, outline = current.board, current.outline
     status = heartbeat_status(board)
-    counts = Counter(each.rank for each in status.ranked)
-    # A task keeps its incident while it is stopped by a problem.
-    candidates = [each for each in status.ranked if each.rank not in (Rank.NEW, Rank.FINE)]
-    examined = trouble_first(board, candidates, TASKS_EXAMINED, None).items
-    jobs = board.jobs.waiting(JOBS_EXAMINED)
+    roots = outline.root_causes(status.ranked)
+    groups = outline.by_group(status.ranked)
     return render_page(
         "overview.html",
         status=status,
         shown=ROWS_SHOWN,
-        counts={rank.name.lower(): counts[rank] for rank in Rank},
+        counts=_counts(status.ranked),
+        # A reminder or a briefing that has not run is only waiting for its time.
+        not_run=sum(each.rank == Rank.NEW and not outline.of(each.name).is_timed for each in status.ranked),
         overdue=len(board.waking(current.now - _OVERDUE_AFTER).tasks),
-        tasks=trouble_first(board, status.ranked, TASKS_SHOWN, None).items,
-        troubled=[task for task in examined if task.state.incident or rank_of(task.state) in _FAILING],
-        unexamined=max(0, len(candidates) - TASKS_EXAMINED),
-        notices=[job for job in jobs.items if job.notice],
-        more_jobs=jobs.cursor is not None,
-        mutes=mutes_in_force(board),
+        incidents=_incidents(roots, status.ranked),
+        root_count=len(roots),
+        has_watches=bool(outline.of_type("watch")),
+        findings=_recent_findings(board),
+        findings_days=FINDINGS_DAYS,
+        agenda=read_agenda(board, status.checklist.settings.timezone, names=outline.calendars),
+        briefings=outline.of_type("briefing"),
+        reminders=coming_reminders(board, outline.of_type("reminder"), ROWS_SHOWN + 1),
+        groups=_groups(groups),
+        group_count=len(groups),
+        notices=waiting_notices(board),
+        mutes=list_mutes(board),
         messages=_newest_messages(board),
     )
 
 
-@blueprint.post("/unmute")
-def unmute_all() -> Response:
-    end_every_mute(current.board, actor=ACTOR)
-    return urls.redirect_back("Nothing is muted any more.")
+def _counts(ranked: list[RankedName]) -> dict[str, int]:
+    counts = Counter(each.rank for each in ranked)
+    return {rank.name.lower(): counts[rank] for rank in Rank}
+
+
+def _incidents(roots: list[RootCause], ranked: list[RankedName]) -> list[tuple[Task, list[str]]]:
+    """Gives the first root causes, each with the tasks that it affects. Acknowledged ones come last."""
+    affected = {root.name: root.affected for root in roots[: 3 * ROWS_SHOWN]}
+    # A task keeps its incident while it is stopped by a problem.
+    stopped = [each.name for each in ranked if each.rank == Rank.FAULTY][:ROWS_SHOWN]
+    tasks = current.board.tasks.get_many([*affected, *stopped])
+    tasks = [task for task in tasks if task.name in affected or task.state.incident]
+    tasks.sort(key=lambda task: bool(task.state.incident and task.state.incident.acknowledged_at))
+    return [(task, affected.get(task.name, [])) for task in tasks]
+
+
+def _groups(groups: dict[str, list[RankedName]]) -> list[Group]:
+    """Shows all tasks if they fit, or else the worst few of the worst groups, in checklist order."""
+    worst = sorted(groups, key=lambda name: min(each.rank for each in groups[name]))[:GROUPS_SHOWN]
+    all_fit = sum(map(len, groups.values())) <= TASKS_SHOWN
+    room = TASKS_SHOWN if all_fit else TASKS_SHOWN // max(2, len(worst))
+    names = [each.name for name in worst for each in sorted(groups[name], key=lambda each: each.rank)[:room]]
+    tasks = {task.name: task for task in current.board.tasks.get_many(names)}
+    return [
+        Group(
+            name, _counts(members), len(members), [tasks[each.name] for each in members if each.name in tasks]
+        )
+        for name, members in groups.items()
+        if name in worst
+    ]
+
+
+def _recent_findings(board: Blackboard) -> list[tuple[Findings, Finding]]:
+    looks = board.findings.page(ROWS_SHOWN + 1, since=current.now - FINDINGS_DAYS * DAY).items
+    return [(look, finding) for look in looks for finding in look.items]
 
 
 def _newest_messages(board: Blackboard) -> list[tuple[Persona, ChatMessage]]:

@@ -1,29 +1,33 @@
-"""One task's page, and the forms that change a task.
+"""One task's page. Its name goes in the query: in a path, a browser would rewrite a name like `..`."""
 
-The task's name goes in the query or the form. In a path, a browser would rewrite a name like `..`.
-"""
-
-from flask import Blueprint
+from flask import Blueprint, request
 from werkzeug.wrappers import Response
 
-from ivy_heartbeat.alerts.mutes import mute, mutes_in_force, unmute
-from ivy_heartbeat.dashboard import forms, urls
-from ivy_heartbeat.dashboard.context import ACTOR, current
-from ivy_heartbeat.dashboard.history import summarize
+from ivy_heartbeat.dashboard import urls
+from ivy_heartbeat.dashboard.context import current
+from ivy_heartbeat.dashboard.details import details_in_words
+from ivy_heartbeat.dashboard.history import phases, summarize
 from ivy_heartbeat.dashboard.rendering import digest, render_page
-from ivy_heartbeat.dashboard.task_form import changed_config, config_form, stored_texts
+from ivy_heartbeat.dashboard.runbook import runbook_html
+from ivy_heartbeat.dashboard.status_page import day_bars
+from ivy_heartbeat.dashboard.task_form import config_form
+from ivy_heartbeat.history.incidents import latest_incidents
 from ivy_heartbeat.history.uptime import Uptime, uptime_by_day
-from ivy_heartbeat.model.clock import DAY, HOUR, format_duration
-from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.model.clock import HOUR
 from ivy_heartbeat.model.result import Status
 from ivy_heartbeat.model.task import Task
-from ivy_heartbeat.services.status import heartbeat_status
-from ivy_heartbeat.services.task_edits import edit_task, reset_task, run_now
+from ivy_heartbeat.schedule.maintenance import maintenance_until
+from ivy_heartbeat.services.briefings import latest_briefing
+from ivy_heartbeat.services.mutes import list_mutes
+from ivy_heartbeat.services.status import tick_status
 from ivy_heartbeat.services.task_pages import results
+from ivy_heartbeat.services.watches import watch_status
 
 RESULTS_PLOTTED = 300
 RESULTS_PER_PAGE = 15
-MUTES = {format_duration(span): span for span in (HOUR, 8 * HOUR, DAY, 7 * DAY)}
+INCIDENTS_SHOWN = 5
+LOOKS_PER_PAGE = 5  # each has up to 50 findings
+RELATIVES_SHOWN = 10
 
 _STATUSES: dict[str, Status] = {"alert": "alert", "error": "error"}
 
@@ -32,73 +36,51 @@ blueprint = Blueprint("task", __name__)
 
 @blueprint.get("/task")
 def task_page() -> Response:
+    """A refresh names the version of the history that it has. While that holds, none of it is read again."""
     board = current.board
     task = board.tasks.get(urls.arg("name"))
-    latest = results(board, RESULTS_PLOTTED, None, task=task.name).items
-    wanted = _STATUSES.get(urls.arg("status"))
+    version = digest(f"{task.state.revision} {current.now // HOUR}")
+    has_history = request.headers.get("X-Refresh") == version
     return render_page(
         "task.html",
         task=task,
-        status=heartbeat_status(board),
-        history=summarize(latest),
-        uptime=sum(uptime_by_day(board, task, current.checklist.settings.timezone).values(), Uptime()),
-        details=latest[0].metadata if latest else {},
-        results=results(board, RESULTS_PER_PAGE, urls.cursor(), task=task.name, status=wanted),
+        status=tick_status(board),
+        parents=board.tasks.get_many(task.definition.depends_on[:RELATIVES_SHOWN]),
+        relatives_shown=RELATIVES_SHOWN,
+        maintenance_until=maintenance_until(task.definition.maintenance, current.now),
+        runbook=runbook_html(task.definition.notes) if task.definition.notes else "",
+        ping_address=f"{current.checklist.settings.url or request.root_url.rstrip('/')}/api/v1/ping",
         config=config_form(current.runtime, task),
-        mutes=mutes_in_force(board),
-        mute_choices=list(MUTES),
+        mutes=list_mutes(board, [task.definition]),
+        version=version,
+        past=None if has_history else _history(task) | _of_its_type(task),
     )
 
 
-@blueprint.post("/task/edit")
-def edit() -> Response:
-    before = current.board.tasks.get(forms.field("name"))
-    form = config_form(current.runtime, before)
-    changes = forms.changed_fields(stored_texts(before, form))
-    interval_ms = forms.duration("interval") if "interval" in changes else None
-    config = changed_config(form, changes)
-    task = edit_task(current.runtime, before.name, actor=ACTOR, interval_ms=interval_ms, config=config)
-    unchanged = task.state.overrides == before.state.overrides
-    return _done(task, "is unchanged" if unchanged else "is saved")
+def _history(task: Task) -> dict[str, object]:
+    board = current.board
+    latest = results(board, RESULTS_PLOTTED, None, task=task.name).items
+    wanted = _STATUSES.get(urls.arg("status"))
+    days = uptime_by_day(board, task, current.checklist.settings.timezone)
+    return {
+        "durations": summarize(latest),
+        "phases": phases(latest),
+        "details": details_in_words(latest[0].metadata) if latest else [],
+        "results": results(board, RESULTS_PER_PAGE, urls.cursor(), task=task.name, status=wanted),
+        "uptime": sum(days.values(), Uptime()),
+        "days": len(days),
+        "bars": day_bars(
+            list(days), [day.up_ms for day in days.values()], [day.down_ms for day in days.values()]
+        ),
+        "incidents": latest_incidents(board, task.state, INCIDENTS_SHOWN),
+    }
 
 
-@blueprint.post("/task/enable")
-def enable() -> Response:
-    return _done(edit_task(current.runtime, forms.field("name"), actor=ACTOR, enabled=True), "is enabled")
-
-
-@blueprint.post("/task/disable")
-def disable() -> Response:
-    task = edit_task(current.runtime, forms.field("name"), actor=ACTOR, enabled=False)
-    return _done(task, "is disabled")
-
-
-@blueprint.post("/task/reset")
-def reset() -> Response:
-    task = reset_task(current.runtime, forms.field("name"), actor=ACTOR)
-    return _done(task, "is reset to what the checklist says")
-
-
-@blueprint.post("/task/run")
-def run() -> Response:
-    return _done(run_now(current.runtime, forms.field("name"), actor=ACTOR), "is queued to run")
-
-
-@blueprint.post("/task/mute")
-def mute_task() -> Response:
-    task = current.board.tasks.get(forms.field("name"))
-    if forms.field("for") not in MUTES:
-        raise InvalidInput(f"choose how long to mute it: {', '.join(MUTES)}")
-    mute(current.board, task.name, MUTES[forms.field("for")], actor=ACTOR)
-    return _done(task, f"is muted for {forms.field('for')}")
-
-
-@blueprint.post("/task/unmute")
-def unmute_task() -> Response:
-    task = current.board.tasks.get(forms.field("name"))
-    unmute(current.board, task.name, actor=ACTOR)
-    return _done(task, "has no mute of its own any more")
-
-
-def _done(task: Task, what: str) -> Response:
-    return urls.redirect_back(f"“{task.name}” {what}.", f"task-{digest(task.name)}")
+def _of_its_type(task: Task) -> dict[str, object]:
+    board = current.board
+    if task.definition.type == "watch":
+        return {
+            "watch": watch_status(board, task, current.checklist.settings.timezone),
+            "looks": board.findings.page(LOOKS_PER_PAGE, urls.cursor("before"), task=task.name),
+        }
+    return {"briefing": latest_briefing(board, task)} if task.definition.type == "briefing" else {}

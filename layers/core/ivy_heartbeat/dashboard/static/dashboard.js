@@ -74,18 +74,21 @@ function showStale(reason) {
 
 function refreshPart(part, fresh) {
   keepOpenSections(part, fresh);
-  if (fresh.innerHTML === part.innerHTML || draftsIn(part).some((form) => !placeFor(form, fresh))) return;
+  if (fresh.innerHTML === part.innerHTML) return;
+  if (draftsIn(part).some((form) => !placeFor(form, fresh))) return;
   // Skip one refresh while the user has text selected here. Only one, or an old state would stay on show.
   const selection = getSelection();
   const isSelected = !selection.isCollapsed && part.contains(selection.anchorNode);
-  if (!part.toggleAttribute("data-held", isSelected && !part.hasAttribute("data-held"))) replacePart(part, fresh);
+  if (part.toggleAttribute("data-held", isSelected && !part.hasAttribute("data-held"))) return;
+  replacePart(part, fresh);
 }
 
 async function fetchAgain() {
   const sentBefore = formsSent;
-  const version = document.querySelector("[data-version]")?.dataset.version ?? "1";
+  // A page that is costly to read names its version. While that holds, the server leaves out some parts, or all.
+  const version = [...new Set(all("[data-version]").map((each) => each.dataset.version))].join() || "1";
   const reply = await getPage(document.body.dataset.address, { "X-Refresh": version });
-  if (reply.status === 204) return ""; // the page names its version, and there is no newer one
+  if (reply.status === 204) return "";
   if (reply.redirected) return "Your sign-in has ended. Reload to sign in again.";
   if (!reply.ok) return `The server answered ${reply.status}. Reload to see why.`;
   const page = await readPage(reply);
@@ -220,6 +223,30 @@ document.addEventListener("click", (event) => {
     row.remove();
     add.focus();
   }
+});
+
+// ---- A field that shows how the server reads it, and a button that copies a line
+
+let previewTimer;
+document.addEventListener("input", ({ target: field }) => {
+  if (!field.dataset.preview) return;
+  const [typed, output] = [field.value, field.form.querySelector("output")];
+  output.value = "";
+  clearTimeout(previewTimer);
+  previewTimer = setTimeout(async () => {
+    const address = `${field.dataset.preview}?${new URLSearchParams({ [field.name]: typed })}`;
+    const reply = typed.trim() && (await getPage(address).catch(() => null));
+    const text = reply?.ok && !reply.redirected ? await reply.text() : "";
+    if (field.value === typed) output.value = text;
+  }, 400);
+});
+
+document.addEventListener("click", async ({ target: button }) => {
+  if (!button.dataset.copy) return;
+  const line = document.getElementById(button.dataset.copy);
+  getSelection().selectAllChildren(line); // without HTTPS a page may not write to the clipboard
+  const isCopied = await navigator.clipboard?.writeText(line.textContent).then(() => true, () => false);
+  button.textContent = isCopied ? "Copied" : "Selected";
 });
 
 // ---- When a page has loaded, or has answered a form

@@ -1,0 +1,18 @@
+"""The text of the latest briefing."""
+
+from dataclasses import dataclass
+
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.model.task import Task
+
+
+@dataclass(frozen=True)
+class Briefing:
+    at: int
+    text: str
+
+
+def latest_briefing(board: Blackboard, task: Task) -> Briefing | None:
+    """Gives what a `briefing` task last sent, from its check state. None if it has sent nothing."""
+    state = board.check_states.of(task).values
+    return Briefing(int(state["sentAt"]), state["text"]) if "text" in state else None

@@ -1,0 +1,99 @@
+"""The order, groups and dependencies of all tasks, for pages that must not read every task each time."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import get_args
+
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.checklist import LoadedChecklist
+from ivy_heartbeat.blackboard.tasks import Rank, RankedName
+from ivy_heartbeat.model.task import Severity, Task, TaskDefinition, TaskState
+from ivy_heartbeat.reminders.agenda import calendar_keys
+
+FAILING = (Rank.ERROR, Rank.ALERT)
+IN_TROUBLE = (*FAILING, Rank.FAULTY)
+
+
+@dataclass(frozen=True)
+class RootCause:
+    """A failing task that depends on no other failing task."""
+
+    name: str
+    affected: list[str]  # the failing tasks that depend on it, directly or through other failing tasks
+
+
+class Outline:
+    """The stored definitions. Its methods combine them with the ranks, which one index query gives."""
+
+    def __init__(self, definitions: Iterable[TaskDefinition]) -> None:
+        self._definitions = {each.name: each for each in sorted(definitions, key=lambda each: each.position)}
+
+    def of(self, name: str) -> TaskDefinition:
+        """Gives a task's definition. One that was stored a moment ago gets a blank one, which sorts last."""
+        return self._definitions.get(name) or TaskDefinition(name=name, type="", position=10**9)
+
+    def in_order(self, ranked: Iterable[RankedName]) -> list[RankedName]:
+        return sorted(ranked, key=lambda each: self.of(each.name).position)
+
+    @property
+    def groups(self) -> list[str]:
+        """Names every group, outer ones too, in checklist order."""
+        return list(dict.fromkeys(group for each in self._definitions.values() for group in each.groups))
+
+    def by_group(self, ranked: Iterable[RankedName]) -> dict[str, list[RankedName]]:
+        """Sorts tasks into their outermost groups, in checklist order. Those in no group are under ""."""
+        groups: dict[str, list[RankedName]] = {}
+        for each in self.in_order(ranked):
+            groups.setdefault(next(iter(self.of(each.name).groups), ""), []).append(each)
+        return groups
+
+    def of_type(self, check_type: str) -> list[TaskDefinition]:
+        return [each for each in self._definitions.values() if each.type == check_type]
+
+    @property
+    def calendars(self) -> list[str]:
+        """Names the tasks that read a calendar."""
+        return [
+            each.name
+            for each in (*self.of_type("calendar"), *self.of_type("watch"))
+            if calendar_keys(Task(each, TaskState(name=each.name, first_seen_at=0))) is not None
+        ]
+
+    def root_causes(self, ranked: Iterable[RankedName]) -> list[RootCause]:
+        """Gives the most severe first, and of those the one that affects the most tasks."""
+        failing = [each.name for each in self.in_order(ranked) if each.rank in FAILING]
+        below: dict[str, list[str]] = {name: [] for name in failing}
+        for name in failing:
+            for parent in self.of(name).depends_on:
+                below.get(parent, []).append(name)
+        explained = {name for names in below.values() for name in names}
+        roots = [RootCause(name, _reachable(name, below)) for name in failing if name not in explained]
+        return sorted(roots, key=lambda root: (-self._worst_severity(root), -len(root.affected)))
+
+    def _worst_severity(self, root: RootCause) -> int:
+        return max(
+            map(get_args(Severity).index, {self.of(name).severity for name in (root.name, *root.affected)})
+        )
+
+
+class OutlineCache:
+    """Reads the definitions again only after the checklist has changed."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[str | None, Outline] | None = None
+
+    def get(self, board: Blackboard, checklist: LoadedChecklist) -> Outline:
+        """Pass a `checklist` that was read before this call: every update of the tasks ends by writing it."""
+        kept = self._kept
+        if kept is None or kept[0] != checklist.revision or checklist.reconciling_until is not None:
+            kept = self._kept = checklist.revision, Outline(board.tasks.definitions.all())
+        return kept[1]
+
+
+def _reachable(start: str, below: dict[str, list[str]]) -> list[str]:
+    names, seen = [start], {start}
+    for name in names:  # grows as the walk goes on
+        new = [each for each in below[name] if each not in seen]
+        seen.update(new)
+        names += new
+    return names[1:]
