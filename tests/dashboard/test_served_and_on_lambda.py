@@ -1,4 +1,4 @@
-"""The same steps in Chromium under `serve`, and behind the harness's gateway with a stage prefix and DynamoDB."""
+"""The same steps in Chromium under `serve`, and on the harness with a stage prefix and DynamoDB."""
 
 import shlex
 from types import SimpleNamespace

@@ -55,7 +55,7 @@ def test_saving_an_untouched_form_overrides_nothing(world, visitor, type):
         "http": {"url": "http://127.0.0.1:9"},
         "tcp": {"host": "127.0.0.1", "port": 9},
         "icmp": {"host": "127.0.0.1"},
-        "dns": {"query": "ivy.test"},
+        "dns": {"host": "ivy.test"},
         "watch": {"file": "notes.txt"},
     }
     load(world, {"type": type, "cron": "0 3 * * *"} | needed.get(type, {}))
