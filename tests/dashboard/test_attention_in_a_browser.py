@@ -16,10 +16,10 @@ EVENTS = "/security?tab=events"
 
 def test_incidents_are_listed_by_root_cause_and_acknowledged_by_keyboard(page, site, world):
     behind = {"Shop": BROKEN | {"depends_on": "Router"}, "Cart": BROKEN | {"depends_on": "Shop"}}
-    load(world, {"Disk": BROKEN} | behind | {"Router": BROKEN})
+    load(world, {"Drive": BROKEN} | behind | {"Router": BROKEN})
     sign_in(page, site)
     incidents = page.locator("#incidents li")
-    expect(incidents).to_contain_text([re.compile("Router.*behind it: Shop, Cart", re.S), "Disk"])
+    expect(incidents).to_contain_text([re.compile("Router.*behind it: Shop, Cart", re.S), "Drive"])
     expect(incidents).to_have_count(2)
 
     button = incidents.first.get_by_role("button", name="Acknowledge")
@@ -32,14 +32,14 @@ def test_incidents_are_listed_by_root_cause_and_acknowledged_by_keyboard(page, s
 
 
 def test_an_incident_has_a_timeline_from_its_opening_to_its_recovery(page, site, world):
-    load(world, {"Disk": BROKEN})
-    sign_in(page, f"{site}/task?name=Disk")
+    load(world, {"Drive": BROKEN})
+    sign_in(page, f"{site}/task?name=Drive")
     page.get_by_label("Note").fill("Sam is on it")
     press(page, "Acknowledge")
     world.clock.advance("1h")
-    load(world, {"Disk": FINE})
+    load(world, {"Drive": FINE})
     page.goto(f"{site}/incidents")
-    press(page, "Disk", "link")
+    press(page, "Drive", "link")
     steps = ["Opened.*down", "Acknowledged.*Sam is on it", "Recovered.*10:00"]
     expect(page.locator("#timeline li")).to_have_text([re.compile(step, re.S) for step in steps])
     press(page, "Go to the task", "link")
@@ -47,37 +47,37 @@ def test_an_incident_has_a_timeline_from_its_opening_to_its_recovery(page, site,
 
 
 def test_a_page_that_shows_an_ended_incident_does_not_acknowledge_the_next(page, site, world):
-    load(world, {"Disk": BROKEN})
+    load(world, {"Drive": BROKEN})
     page.clock.install()
     sign_in(page, site)
     for keys in (FINE, BROKEN):
         world.clock.advance("1h")
-        load(world, {"Disk": keys})
+        load(world, {"Drive": keys})
     press(page, "Acknowledge")
     expect(page.get_by_role("alert")).to_contain_text("another has opened")
-    assert world.task("Disk").state.incident.acknowledged_at is None
+    assert world.task("Drive").state.incident.acknowledged_at is None
 
 
 def test_everything_and_a_group_are_muted_and_each_mute_is_ended_by_itself(page, site, world):
-    load(world, {"Disk": FINE, "Cart": FINE | {"group": "Shop"}})
-    mute(world.board, "Disk", 7 * DAY)
+    load(world, {"Drive": FINE, "Cart": FINE | {"group": "Shop"}})
+    mute(world.board, "Drive", 7 * DAY)
     sign_in(page, site)
     press(page, "Mute…", "link")
     press(page, "Mute")
     page.get_by_label("What").select_option("Shop")
     page.locator("[name=for]").select_option("8 hours")
     press(page, "Mute")
-    listed = ["Everything.*3 Feb, 10:00", "Disk.*10 Feb, 09:00", "Shop.*3 Feb, 17:00"]
+    listed = ["Everything.*3 Feb, 10:00", "Drive.*10 Feb, 09:00", "Shop.*3 Feb, 17:00"]
     for each in listed:
         expect(page.locator("#mutes li").filter(has_text=re.compile(each, re.S))).to_have_count(1)
 
     page.goto(site)
     press(row(page, "Everything"), "Unmute")
-    assert set(all_mutes(world.board)) == {Target(task="Disk"), Target(group="Shop")}
+    assert set(all_mutes(world.board)) == {Target(task="Drive"), Target(group="Shop")}
     page.goto(f"{site}/task?name=Cart")
     expect(page.locator(".latest")).to_contain_text("muted")
     press(row(page.locator("#mutes"), "Shop"), "Unmute")
-    assert set(all_mutes(world.board)) == {Target(task="Disk")}
+    assert set(all_mutes(world.board)) == {Target(task="Drive")}
 
 
 def test_a_reminder_is_added_with_its_time_as_understood_and_cancelled(page, site, world):
@@ -100,7 +100,7 @@ def test_a_failure_of_hours_ago_is_found_by_part_of_its_name_and_by_dates(page, 
     load(world, {"Orders API": BROKEN})
     world.clock.advance("8h")
     since = [
-        new_event(RESULT_EVENT, "fine", world.clock() - HOUR, actor="test", task="Disk") for _ in range(1200)
+        new_event(RESULT_EVENT, "fine", world.clock() - HOUR, actor="test", task="Drive") for _ in range(1200)
     ]
     world.board.commit_separately(map(world.board.events.put, since))
     sign_in(page, site + EVENTS)
@@ -122,17 +122,17 @@ def test_a_failure_of_hours_ago_is_found_by_part_of_its_name_and_by_dates(page, 
 
 def test_the_log_says_why_you_were_not_told(page, site, world):
     channels = {"ops": {"webhook": unused_url()}}
-    load(world, {"Disk": FINE | {"channels": ["ops"]}}, channels=channels)
-    sign_in(page, f"{site}/task?name=Disk")
+    load(world, {"Drive": FINE | {"channels": ["ops"]}}, channels=channels)
+    sign_in(page, f"{site}/task?name=Drive")
     press(page, "Mute")
-    world.write({"Disk": BROKEN | {"channels": ["ops"]}}, channels=channels)
+    world.write({"Drive": BROKEN | {"channels": ["ops"]}}, channels=channels)
     world.beat(force=True)
     world.clock.advance("1h")
     for _ in range(3):
         world.beat()
         world.clock.advance("10m")
     press(page, "Why was I told, or not?", "link")
-    for said in ("muted for 1h", "held the alert notice for Disk", "refused the connection"):
+    for said in ("muted for 1h", "held the alert notice for Drive", "refused the connection"):
         expect(page.locator("#events")).to_contain_text(said)
 
 

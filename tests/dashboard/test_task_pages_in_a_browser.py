@@ -154,7 +154,7 @@ def took(milliseconds):
 
 
 def test_the_latest_briefing_is_shown_as_it_was_sent(page, site, world):
-    load(world, {"Disk": BROKEN, "Morning": {"type": "briefing", "cron": "5 9 * * *"}})
+    load(world, {"Drive": BROKEN, "Morning": {"type": "briefing", "cron": "5 9 * * *"}})
     sign_in(page, site)
     press(page, "Latest briefing", "link")
     expect(page.locator("#briefing")).to_contain_text("None has been sent yet")
@@ -164,4 +164,4 @@ def test_the_latest_briefing_is_shown_as_it_was_sent(page, site, world):
         job.notice.message for job in world.board.jobs.waiting(9).items if job.notice and job.notice.timed
     ]
     page.reload()
-    assert "Disk" in sent and page.locator("#briefing .prose").text_content() == sent
+    assert "Drive" in sent and page.locator("#briefing .prose").text_content() == sent
