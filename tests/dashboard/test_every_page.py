@@ -11,7 +11,9 @@ from ivy_heartbeat.brain.inputs import NewKnowledge
 from ivy_heartbeat.brain.knowledge import teach
 from ivy_heartbeat.dashboard.rendering import digest
 from ivy_heartbeat.model.brain import Memory
+from ivy_heartbeat.model.finding import Finding, Findings
 from ivy_heartbeat.model.persona import Note
+from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.persona.conversation import add_message
 from ivy_heartbeat.persona.directory import people, personas, topics
 from ivy_heartbeat.persona.inputs import MessageInput, PersonaInput, PersonInput, TopicInput
@@ -77,6 +79,10 @@ def full_site(world, site):
     world.write(tasks, sync={"path": "vault"})
     (world.folder / "watched.txt").write_text(FINDING)
     world.tick()
+    found = Finding(title=FINDING, link=f"javascript:{FINDING}")
+    world.board.findings.save(
+        Findings(id=new_id(world.clock()), task="Watch", at=world.clock(), items=(found,))
+    )
     world.clock.advance("1m")
     world.tick()
     settings = world.board.checklist.get().settings
@@ -129,7 +135,7 @@ def test_markup_shows_as_text_and_every_page_fits_a_phone(page, full_site, world
     for address in each_page(page, full_site, world):
         shown = page.inner_text("main")
         assert [text for text in PAGES[address] if text not in shown] == [], address
-        assert page.locator(".planted").count() == 0, address
+        assert page.locator(".planted, [href^=javascript]").count() == 0, address
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, address
 
 

@@ -79,6 +79,9 @@ def test_the_curl_line_of_a_ping_task_works_once_its_token_is_filled_in(page, iv
     sign_in(page, f"{ivy.url}/task?name=Backup", ivy.token)
     assert PING_TOKEN not in page.content()
     command, *_, address = shlex.split(page.inner_text("#ping-line"))
+    if ivy.url.endswith("/live"):  # API Gateway serves only HTTPS, but its stand-in has no certificate
+        assert address.startswith("https://")
+        address = address.replace("https://", "http://")
     assert (command, address) == ("curl", f"{ivy.url}/api/v1/ping/YOUR_TOKEN")
     assert page.request.get(address.replace("YOUR_TOKEN", PING_TOKEN)).ok
     page.reload()

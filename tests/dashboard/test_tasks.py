@@ -155,14 +155,14 @@ def test_a_tasks_page_has_its_uptime_plot_and_history(world, visitor):
     strokes = re.findall(r'<path class="(.)" d="([^"]*)"', page.html)
     assert {status: path.count("M") for status, path in strokes} == {"o": 19, "a": 1, "e": 1}
     [older] = [link for link in page.links if "cursor=" in link]
-    assert re.findall(r"was (\w+)", visitor.get(older).text.partition("History")[2]) == [
+    assert re.findall(r"was (ok|alert|error)", visitor.get(older).text.partition("History")[2]) == [
         *["ok"] * 4,
         "error",
         "alert",
     ]
-    assert re.findall(r"was (\w+)", visitor.get(f"{PAGE}&status=alert").text.partition("History")[2]) == [
-        "alert"
-    ]
+    assert re.findall(
+        r"was (ok|alert|error)", visitor.get(f"{PAGE}&status=alert").text.partition("History")[2]
+    ) == ["alert"]
 
 
 def test_a_task_without_results_has_no_uptime(world, visitor):

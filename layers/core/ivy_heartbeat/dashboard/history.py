@@ -30,9 +30,7 @@ class History:
     marks: list[tuple[str, float]]  # the status and x position (in percent) of each failed result
 
 
-def summarize(results: Sequence[Event]) -> History | None:
-    """Takes the results newest first. One that has lost its status is left out."""
-    newest_first = [event for event in results if event.metadata.get("status") in ("ok", "alert", "error")]
+def summarize(newest_first: Sequence[Event]) -> History | None:
     if not newest_first:
         return None
     first_at, last_at = newest_first[-1].at, newest_first[0].at

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Literal, get_args
 
 from ivy_heartbeat.alerts.notice_events import SENT_EVENT
 from ivy_heartbeat.blackboard.activity import STALE_AFTER
@@ -40,6 +40,8 @@ class Filter:
     limit: int = 20
 
     def accepts(self, event: Event) -> bool:
+        if self.type == RESULT_EVENT and event.metadata.get("status") not in get_args(Status):
+            return False  # it is damaged, and every reader of results relies on the status
         is_looked_for = self.type or self.search or self.kind == "notices"
         if event.metadata.get("routine") and event.type == SENT_EVENT and not is_looked_for:
             return False  # a notice that simply went out is shown only to whoever looks for it
