@@ -35,7 +35,7 @@ PAGES = {
     "/security?tab=events": [NAME, SUMMARY],
     f"/task?name={quote(NAME)}": [NAME, SUMMARY, NOTES],
     "/task?name=Watch": [FINDING],
-    "/task?name=Briefing": [FINDING],
+    "/task?name=Briefing": ["<img src=x class=planted>"],
     "/task?name=Job": [],
     "/reminders": [MESSAGE],
     "/mutes": [NAME],
