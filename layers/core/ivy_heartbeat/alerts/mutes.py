@@ -31,11 +31,6 @@ class Target(NamedTuple):
 Ends = dict[Target, int]  # when each mute ends
 
 
-def mutes_in_force(board: Blackboard) -> dict[str, int]:
-    """The end time of each mute but those of groups, by the name of its task or by `EVERYTHING`."""
-    return board.mutes.get().in_force(board.clock())
-
-
 def all_mutes(board: Blackboard) -> Ends:
     """The mutes in force: that of everything, then those of tasks, then those of groups."""
     return _ends(board.mutes.get(), board.clock())
