@@ -10,6 +10,7 @@ import pytest
 from ivy_heartbeat.blackboard.catalog import REPOSITORIES, record_in, repository_of
 from ivy_heartbeat.blackboard.table import FORMAT_VERSION
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.reminders.stored import list_reminders
 from tests.servers.http import HttpServer, Reply
 from tests.world import World
 
@@ -139,4 +140,4 @@ def test_format_2_still_means_what_it_meant(opened):
     )
     assert database.state.incident.acknowledged_at is not None
     assert [each.items[0].title for each in opened.board.findings.page(10).items] == ["news.txt"]
-    assert [each["message"] for each in opened.cli_json("remind")["items"]] == ["Call the dentist"]
+    assert [each.message for each in list_reminders(opened.board)] == ["Call the dentist"]

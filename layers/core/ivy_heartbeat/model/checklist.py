@@ -87,7 +87,7 @@ class Checklist:
     problems: tuple[Problem, ...] = ()
     # Why there is no task, with what to do about it. Empty when there are tasks.
     why_empty: str = ""
-    layout: Layout = "front_matter"
+    layout: Layout = field(default="front_matter", compare=False)  # its form, not its content
     # Text that may have been meant as a task, or may be a note. Only `validate` shows these.
     warnings: tuple[Problem, ...] = ()
     # Set if the text ends as a half-saved file would: the name of the task that may be cut, or "" for none.
