@@ -104,7 +104,8 @@ def test_on_lambda_records_are_scrubbed_json_with_their_stack():
     ended = subprocess.run(command, env=environ, capture_output=True, text=True, check=False)
     step, library, bug = map(json.loads, ended.stdout.splitlines()[:3])
     assert (step["message"], library["message"]) == ("a step", "a library has ********")
-    assert bug["request_id"] == "1" and bug["stack"][-1] == "KeyError: '********'"
+    assert (bug["request_id"], bug["message"]) == ("1", "unexpected KeyError")
+    assert "in handler" in bug["stack"][-1]
     assert "7f3a9c" not in ended.stdout + ended.stderr
 
 

@@ -246,7 +246,8 @@ def test_notify_test_tries_every_channel_whatever_is_muted(world, hook, ops, smt
 
 def test_a_webhook_loads_neither_apprise_nor_boto3(world, hook, ops):
     world.write({"Site": {"type": "custom", "command": "exit 1", "channels": ["ops"]}}, channels=ops)
-    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import ivy_heartbeat.__main__"
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
+    script += "; from ivy_heartbeat.__main__ import main; main()"
     command = [sys.executable, "-c", script, "check", "--config", world.path, "--db", world.db]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
 

@@ -3,6 +3,7 @@
 import functools
 import logging
 import math
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -40,8 +41,12 @@ def lambda_handler(handle: Handler) -> Handler:
 
 
 def log_failure(error: Exception) -> str:
-    """Logs an error, and gives a text for it that holds no secret."""
-    logger.error("%s", safe_text(error), exc_info=error)
+    """Logs an error, and gives a text for it that holds no secret.
+
+    A bug is logged with its stack but not its text, which may quote a token from the event.
+    """
+    stack = "".join(traceback.format_tb(error.__traceback__)).splitlines()
+    logger.error("%s", safe_text(error), extra={} if isinstance(error, IvyError) else {"stack": stack})
     return safe_text(error)
 
 
