@@ -185,3 +185,13 @@ def test_the_event_log_is_filtered(world, visitor):
         listed(f"task={quote('A b')}") == ["A b"] * 3
     )  # its result, its edit, and the line that names the filter
     assert listed("task=lin") == listed("q=BLIND") == ["Blind"]
+
+
+def test_run_now_is_suggested_only_while_it_can_be_pressed(world, visitor):
+    load(world, {"type": "briefing", "cron": "0 7 * * *"})
+    text = visitor.get(PAGE).text
+    assert "No results yet." in text and "None has been sent yet." in text
+    assert "Choose Run now" not in text and "Run now sends one" not in text
+    visitor.submit(visitor.get(PAGE), "/task/enable")
+    text = visitor.get(PAGE).text
+    assert "Choose Run now" in text and "Run now sends one" in text
