@@ -49,6 +49,13 @@ def test_a_tick_with_the_clock_a_year_ahead_deletes_nothing_and_does_not_sort_fi
     assert (len(memories), max(memory.created_at for memory in memories)) == (4, now)
 
 
+def test_memory_status_prunes_nothing_by_a_clock_that_is_a_year_ahead(world):
+    world.write({"Memories": {"type": "memory_status"}})
+    world.beat()
+    world.clock.advance("365d")
+    assert world.beat().results[0].result.details["pruned"] == 0
+
+
 def test_a_clock_that_is_wrongly_behind_redates_no_history(world):
     beat = saying(world)
     beat("first", "2026-02-03T09:00:00")

@@ -18,6 +18,7 @@ _ROUTINE = "memory#routine"
 _FADING = "memory#fading"
 _LASTING = "memory#lasting"
 _REFLECTIONS = "memory#reflection"
+_LONGEST_ABSENCE = 30 * DAY
 _INDEX_LAG = 10  # entries at the head of an index that may point at memories just deleted
 
 
@@ -79,7 +80,10 @@ class Memories(Repository[Memory]):
 
     def expired(self, limit: int) -> list[Delete]:
         """The deletes for routine memories that have run out and are still stored."""
-        now = PulseRecord(self._table, self._clock).get().trusted_time(self._clock())
+        now = self._clock()
+        trusted = PulseRecord(self._table, self._clock).get().trusted_time(now)
+        if now - trusted > _LONGEST_ABSENCE:  # more likely a wrong clock
+            now = trusted
         old = self._table.query(Range(_ROUTINE, end=time_key(now - ROUTINE_RETENTION + 1), limit=limit))
         return [Delete(item.key, item.revision) for item in old if (item.expires_at or 0) <= now]
 

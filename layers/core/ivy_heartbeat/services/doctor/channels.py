@@ -98,7 +98,8 @@ def _notices(installation: Installation, settings: Settings) -> Iterator[Diagnos
     for name, jobs in failed.items():
         yield fault(
             f"channel {name}: {counted(len(jobs), 'notice')} not delivered: {jobs[-1].last_error}",
-            f"Mend the channel, and try it with `ivy-heartbeat notify-test {name}`",
+            f"Mend the channel, and try it with `ivy-heartbeat notify-test {name}`. "
+            "If you have removed it, its notices move to another channel or are given up within a day",
         )
     if untried:
         age = format_age(board.clock() - min(job.created_at for job in untried))

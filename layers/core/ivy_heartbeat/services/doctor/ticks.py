@@ -17,7 +17,10 @@ def examine(installation: Installation) -> Iterator[Diagnosis]:
     try:
         status = tick_status(runtime.board)
     except BlackboardError as error:
-        yield fault(f"the blackboard cannot be read: {error}", "Check --db, and your rights to read it")
+        yield fault(
+            f"the blackboard cannot be read: {error}",
+            "Check --db and your rights to read it. If it is damaged, move it aside and `restore` a backup",
+        )
         return
     if is_foreign(runtime, status.checklist):
         yield fault(
