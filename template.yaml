@@ -88,6 +88,7 @@ Globals:
     Environment:
       Variables:
         IVY_LOG: !Ref LogLevel
+        PYDANTIC_DISABLE_PLUGINS: __all__  # searching for them would slow each cold start
         IVY_DB: !Sub dynamodb://${Table}
         IVY_CONFIG: !Sub s3://${Bucket}/IVY_HEARTBEAT.md
         IVY_JOBS_QUEUE: !Ref JobsQueue

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from ivy_heartbeat.alerts.routing.holds import is_muted_or_quiet
-from ivy_heartbeat.alerts.topics import SilentTopic, silent_topics
 from ivy_heartbeat.blackboard.mutes import Mutes
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.model.clock import MINUTE
@@ -16,6 +15,9 @@ from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.schedule.due import is_due, is_running
+
+if TYPE_CHECKING:  # reading a checklist loads this module, and should not pay for the alerts' code
+    from ivy_heartbeat.alerts.topics import SilentTopic
 
 LATE_AFTER = 10 * MINUTE
 _QUEUED_AHEAD = 10 * MINUTE  # a task that waits for a worker is indexed up to this far ahead
@@ -95,6 +97,8 @@ def _memory_percent(host: Host) -> float:
 
 def _look_at_topics(context: CheckContext, found: _Findings) -> None:
     """Reports the SNS topics that notices go to and nobody hears."""
+    from ivy_heartbeat.alerts.topics import silent_topics
+
     silent = [topic for topic in silent_topics(context.settings, context.host) if _is_used(topic, context)]
     for topic in silent:
         # An alert would wait for that very confirmation, and then arrive as the first mail of a sound stack.
@@ -104,7 +108,7 @@ def _look_at_topics(context: CheckContext, found: _Findings) -> None:
             found.wrong[f"subscribers of {topic.channel}"] = str(topic)
 
 
-def _is_used(topic: SilentTopic, context: CheckContext) -> bool:
+def _is_used(topic: "SilentTopic", context: CheckContext) -> bool:
     if (topic.is_stacks and context.host.alert_email) or topic.channel in context.settings.default_channels:
         return True
     return any(
@@ -153,6 +157,8 @@ def _without_held(context: CheckContext, jobs: list[Job]) -> list[Job]:
     """Leaves out the notices that wait on purpose, also under a mute that no worker has seen yet."""
     mutes, now = context.blackboard.mutes.get() if jobs else Mutes(), context.now
     unheld = (job for job in jobs if not (job.hold and job.not_before > now))
+    from ivy_heartbeat.alerts.routing.holds import is_muted_or_quiet
+
     return [
         job
         for job in unheld
@@ -166,4 +172,8 @@ def _is_late(job: Job, late_before: int) -> bool:
     return max(job.created_at, job.not_before) <= late_before
 
 
-CHECK = CheckType(SystemHealthConfig, evaluate, imports=("psutil",))
+CHECK = CheckType(
+    SystemHealthConfig,
+    evaluate,
+    imports=("psutil", "ivy_heartbeat.alerts.routing.holds", "ivy_heartbeat.alerts.topics"),
+)
