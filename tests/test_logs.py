@@ -7,6 +7,7 @@ import sys
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
+from ivy_heartbeat import secrets as secrets_module
 from ivy_heartbeat.logs import ScrubbingFilter
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
@@ -48,6 +49,12 @@ def handler(event, context):
 
 handler({}, types.SimpleNamespace(function_name="beat", aws_request_id="1"))
 """
+
+
+@pytest.fixture(autouse=True)
+def no_secrets_of_other_tests(monkeypatch):
+    """The process remembers every secret that it has used, and some tests use plain words as secrets."""
+    monkeypatch.setattr(secrets_module, "_known", type(secrets_module._known)())
 
 
 def filtered(message, *arguments, error=None, **extra):
