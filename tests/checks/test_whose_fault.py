@@ -62,7 +62,8 @@ def test_a_timeout_is_the_fault_of_a_store_that_used_up_the_time_and_otherwise_t
 @contextlib.contextmanager
 def no_free_descriptors():
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    # The three standard streams use these up. At 0, `poll` would fail in the servers of other tests.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
     try:
         yield
     finally:
