@@ -175,7 +175,7 @@ def test_what_cannot_finish_in_time_is_queued_once_and_run_by_a_worker(either_wo
     assert (list(statuses(report)), report.queued) == (["Quick"], {"Slow"})
     world.clock.advance("1m")
     world.tick(budget=Budget(55))
-    assert world.message_queue.messages == [Message("tasks", tasks=("Slow",))]
+    assert world.message_queue.messages == [Message("tasks", tasks=("Slow",), tick_at=report.at)]
 
     world.message_queue.send(list(world.message_queue.messages))
     world.work()

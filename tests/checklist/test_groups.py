@@ -1,5 +1,7 @@
 """Groups: by heading, by the `group` key, and in the YAML form."""
 
+from dataclasses import replace
+
 import pytest
 
 from ivy_heartbeat.model.clock import MINUTE
@@ -64,7 +66,7 @@ def test_a_group_gives_its_defaults_to_the_deeper_headings_below_it():
 
 
 def test_the_yaml_form_has_the_same_groups():
-    assert read(NESTED_AS_YAML, "a.yaml") == read(NESTED)
+    assert read(NESTED_AS_YAML, "a.yaml") == replace(read(NESTED), layout="yaml")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -43,7 +44,7 @@ AS_MARKDOWN = with_settings(
 )
 def test_the_yaml_form_holds_the_same_as_markdown_whatever_the_file_is_called(text, file_name):
     assert names(read(text, file_name)) == ["Site", "007"]
-    assert read(text, file_name) == read(AS_MARKDOWN)
+    assert read(text, file_name) == replace(read(AS_MARKDOWN), layout="yaml")
 
 
 def test_markdown_that_mentions_the_yaml_form_stays_markdown():

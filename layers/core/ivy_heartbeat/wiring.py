@@ -6,7 +6,6 @@ import os
 import resource
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from ivy_heartbeat.model.errors import InvalidInput, IvyError
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.message import Message
 from ivy_heartbeat.model.s3 import S3, bucket_and_key
+from ivy_heartbeat.model.structs import Frozen, replace
 
 DYNAMODB = "dynamodb://"
 LOCAL_THREADS = 256  # enough to keep the processor busy while checks wait for their servers
@@ -29,8 +29,7 @@ _OWN_ADDRESS_SPACE, _ADDRESS_SPACE_PER_CHECK = 400 * 2**20, 80 * 2**20  # a thre
 BEAT_SECONDS = 55  # on Lambda; what cannot finish in this time goes to the workers
 
 
-@dataclass(frozen=True, kw_only=True)
-class Places:
+class Places(Frozen, kw_only=True):
     """The checklist, blackboard and stack that the user has named, if any."""
 
     config: str | None = None
@@ -38,8 +37,7 @@ class Places:
     stack: str | None = None
 
 
-@dataclass(frozen=True)
-class Local:
+class Local(Frozen):
     """A runtime outside Lambda, whose jobs are processed by threads of this process."""
 
     runtime: Runtime

@@ -3,12 +3,11 @@
 An agent may have sent mail or changed files before it failed, so a second run could do harm.
 """
 
-from dataclasses import replace
-
 from ivy_heartbeat.alerts.sending import Sender
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.jobs.attempt import Attempt
 from ivy_heartbeat.jobs.outcomes import Done, GiveUp, Outcome, Postpone, Retry
+from ivy_heartbeat.model.structs import replace
 
 _SECONDS_TO_RECORD = 5  # of the worker's time, reserved for storing the start and the outcome
 

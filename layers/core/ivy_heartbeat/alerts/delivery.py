@@ -1,7 +1,5 @@
 """The jobs of a channel's queue. Each sends one notice, and is deleted once that is sent or given up."""
 
-from dataclasses import replace
-
 from ivy_heartbeat.alerts.channel_rules import channel_digest
 from ivy_heartbeat.alerts.command_jobs import run_once
 from ivy_heartbeat.alerts.notice_events import notice_event
@@ -18,6 +16,7 @@ from ivy_heartbeat.jobs.queue_type import QueueType
 from ivy_heartbeat.jobs.retries import RetryPolicy, failing_for
 from ivy_heartbeat.model.clock import DAY, MINUTE, format_age
 from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job
+from ivy_heartbeat.model.structs import replace
 
 GIVEN_UP_EVENT = "notice_given_up"
 KEEP_TRYING_FOR = DAY

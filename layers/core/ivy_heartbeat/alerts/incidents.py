@@ -1,6 +1,5 @@
 """Follows a task's incident from result to result, and says when there is something to tell. Pure."""
 
-from dataclasses import dataclass, replace
 from itertools import islice
 
 from ivy_heartbeat.alerts.reminders import is_reminder_due
@@ -8,6 +7,7 @@ from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, start_of_minute
 from ivy_heartbeat.model.job import NoticeKind
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.model.task import Incident, Task, TaskState, cause_digest
 from ivy_heartbeat.schedule.maintenance import maintenance_until
 
@@ -19,8 +19,7 @@ FLAPPING_PERIOD = HOUR
 STEADY_FOR = 30 * MINUTE
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Frozen):
     state: TaskState  # with its failures, its incident and its recent openings brought up to date
     tell: NoticeKind | None = None
 

@@ -1,7 +1,6 @@
 """Starts and ends mutes. A muted task still runs, but its notices wait until the mute ends."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 from ivy_heartbeat.blackboard.board import Blackboard
@@ -10,6 +9,7 @@ from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.model.activity import Event, new_event
 from ivy_heartbeat.model.clock import DAY, format_duration, iso
 from ivy_heartbeat.model.job import CHANNEL_QUEUE, wake_up_job
+from ivy_heartbeat.model.structs import replace
 
 MAX_MUTE = 366 * DAY
 MAX_EVENTS = 20  # for one change: they are committed with it

@@ -1,7 +1,6 @@
 """Reads what routing needs, and turns its decisions into a plan for the job runner."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from ivy_heartbeat.alerts.notice_events import notice_event
 from ivy_heartbeat.alerts.routing import route
@@ -14,6 +13,7 @@ from ivy_heartbeat.jobs.attempt import JobContext
 from ivy_heartbeat.jobs.queue_type import Plan
 from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job
 from ivy_heartbeat.model.record import new_token
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task
 
 

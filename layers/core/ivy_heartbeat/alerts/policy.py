@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from ivy_heartbeat.alerts.incidents import STEADY_FOR, Verdict
 from ivy_heartbeat.model.checklist import Problem
@@ -11,6 +10,7 @@ from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job, Notice, NoticeKind
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.status import Status
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task
 
 _PROBLEMS_PER_NOTICE = 10

@@ -1,7 +1,6 @@
 """Brings an open incident into line with an edit of its task, without waiting for the task to run."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from ivy_heartbeat.alerts.policy import delivery_jobs, notice_of_incident
@@ -11,6 +10,7 @@ from ivy_heartbeat.history.changes import with_history
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.status import Status
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import MAX_CHANNELS, Task, TaskDefinition, TaskState
 from ivy_heartbeat.schedule.due import lies_ahead
 

@@ -1,7 +1,6 @@
 """Finds a channel by its name, and sends one message on it within a deadline."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from ivy_heartbeat.alerts.channel_rules import is_agent_channel
 from ivy_heartbeat.alerts.channels.base import NotDelivered, RanAndFailed, RefusedForGood, SendRequest
@@ -12,6 +11,7 @@ from ivy_heartbeat.model.errors import IvyError, TooLarge
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Notice
 from ivy_heartbeat.model.lazy import load
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
@@ -21,8 +21,7 @@ SEND_SECONDS = 20.0  # well within a queue's lease
 LAMBDA_COMMAND_SECONDS = 300  # the longest command that WorkerFunction's timeout leaves room for
 
 
-@dataclass(frozen=True)
-class SendFailure:
+class SendFailure(Frozen):
     """Why a message was not delivered. Unless one of the flags is set, another try may help."""
 
     reason: str  # with no secret in it
@@ -31,8 +30,7 @@ class SendFailure:
     may_have_arrived: bool = False  # there was no answer, so the channel may have the message after all
 
 
-@dataclass(frozen=True)
-class Sender:
+class Sender(Frozen):
     name: str
     settings: Settings
     host: Host

@@ -2,12 +2,12 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal
 
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.errors import IvyError, aws_cause
 from ivy_heartbeat.model.host import Host
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.secrets import Secrets
 
 # unknown: these credentials may not list the topic's subscriptions.
@@ -17,8 +17,7 @@ STACK_CHANNEL = "email"
 _DENIED = ("AuthorizationError", "AccessDenied", "AccessDeniedException")
 
 
-@dataclass(frozen=True)
-class SilentTopic:
+class SilentTopic(Frozen):
     channel: str  # empty for the stack's topic, if `email` is set to something else
     is_stacks: bool  # it also carries the stack's alarms
     is_pending: bool  # someone has been asked to confirm

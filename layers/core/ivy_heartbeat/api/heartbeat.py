@@ -1,6 +1,5 @@
 """The routes that show the heartbeat and change its tasks."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -26,6 +25,7 @@ from ivy_heartbeat.brain.heart import heart_prompt
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Status
 from ivy_heartbeat.model.schedule import MAX_INTERVAL, MIN_INTERVAL
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Severity, Task
 from ivy_heartbeat.secrets import masked_config
 from ivy_heartbeat.services import task_edits, task_pages

@@ -1,6 +1,5 @@
 """The routes for the log, past incidents and uptime."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -27,6 +26,7 @@ from ivy_heartbeat.model.activity import RESULT_EVENT, Event
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.history import Period
 from ivy_heartbeat.model.status import Status
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH
 from ivy_heartbeat.services.activity import Filter, find_events
 from ivy_heartbeat.services.groups import names_in_group

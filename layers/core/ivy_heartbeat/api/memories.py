@@ -1,5 +1,6 @@
 """The routes for what the assistant remembers."""
 
+from dataclasses import asdict
 from functools import partial
 from typing import Annotated
 
@@ -87,5 +88,5 @@ def delete_memory(runtime: Served, id: str) -> Done:
 
 def _view(memory: Memory, now: int) -> MemoryView:
     return MemoryView.model_validate(
-        vars(memory) | {"current_importance": round(memory.importance_at(now), 4)}
+        asdict(memory) | {"current_importance": round(memory.importance_at(now), 4)}
     )

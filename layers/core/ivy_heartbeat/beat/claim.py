@@ -1,15 +1,16 @@
 """Takes a task's lease, so that of all the beats that find it due only one evaluates it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from ivy_heartbeat.beat.due_status import due_status
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict
 from ivy_heartbeat.model.clock import MINUTE
-from ivy_heartbeat.model.copying import replace
 from ivy_heartbeat.model.record import new_token
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.model.task import Lease, Task, TaskState
 from ivy_heartbeat.schedule.due import LEASE_MARGIN, run_time
 
@@ -17,8 +18,7 @@ MAX_LOST_LEASES = 3
 _ATTEMPTS = 3
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(Frozen):
     """The right to run a task once."""
 
     task: Task  # as stored with the lease
@@ -50,8 +50,7 @@ class Claim:
         return Result.error(summary).because("lost leases")
 
 
-@dataclass
-class Claimed:
+class Claimed(Struct):
     claims: list[Claim] = field(default_factory=list)
     failures: list[BlackboardError] = field(default_factory=list)
 

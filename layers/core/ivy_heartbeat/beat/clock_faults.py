@@ -4,14 +4,13 @@ A clock that jumps ahead looks just like a machine that was switched off. So tas
 once, while deleting old records follows it slowly. Only when the clock comes back is it known to be wrong.
 """
 
-from dataclasses import replace
-
 from ivy_heartbeat.beat.session import mark_stale
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.model.activity import ClockJump, Pulse
 from ivy_heartbeat.model.clock import DAY, END_OF_TIME, HOUR
 from ivy_heartbeat.model.record import new_id, time_key
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task, TaskState
 from ivy_heartbeat.schedule.due import CLOCK_TOLERANCE, lies_ahead, rescheduled
 

@@ -1,8 +1,7 @@
 """Why a task runs in this beat, or does not."""
 
-from dataclasses import dataclass
-
 from ivy_heartbeat.model.clock import MINUTE, iso
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.schedule.due import is_due, is_running
 from ivy_heartbeat.schedule.hours import is_active
@@ -12,8 +11,7 @@ DISABLED = "disabled"
 RUN_ELSEWHERE = "taken by another beat"
 
 
-@dataclass(frozen=True)
-class DueStatus:
+class DueStatus(Frozen):
     task: Task
     due: bool
     note: str

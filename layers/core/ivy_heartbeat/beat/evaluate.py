@@ -6,9 +6,10 @@ import math
 import queue
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct, field
 
 from ivy_heartbeat.beat.claim import Claim
 from ivy_heartbeat.beat.pauses import PauseDetector
@@ -20,6 +21,7 @@ from ivy_heartbeat.model.clock import SECOND, format_duration
 from ivy_heartbeat.model.errors import OutOfResources
 from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.model.threads import in_background
 from ivy_heartbeat.net.deadline import Deadline
@@ -36,8 +38,7 @@ logger = logging.getLogger(__name__)
 Disturbance = Literal["paused", "out of resources", "too busy"]
 
 
-@dataclass(frozen=True)
-class Evaluated:
+class Evaluated(Frozen):
     """One finished run of a task."""
 
     claim: Claim
@@ -47,8 +48,7 @@ class Evaluated:
     disturbance: Disturbance | None = None  # why a failure may be this process's fault and not the task's
 
 
-@dataclass(eq=False)
-class _Evaluation:
+class _Evaluation(Struct, eq=False):
     claim: Claim
     deadline: Deadline
     pauses_before: int

@@ -1,7 +1,6 @@
 """Passes work to the queue. What cannot be sent stays due, and a later tick finds it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from ivy_heartbeat.beat.due_status import due_status
 from ivy_heartbeat.beat.runtime import Runtime
@@ -10,6 +9,7 @@ from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.message import Message
 from ivy_heartbeat.model.record import new_token
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.schedule.due import rescheduled
 

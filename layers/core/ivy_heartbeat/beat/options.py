@@ -1,14 +1,15 @@
 """What a caller can ask of a tick."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import field
 
 from ivy_heartbeat.beat.report import Progress
 from ivy_heartbeat.beat.runtime import Budget
+from ivy_heartbeat.model.structs import Frozen
 
 
-@dataclass(frozen=True, kw_only=True)
-class TickOptions:
+class TickOptions(Frozen, kw_only=True):
     dry_run: bool = False
     force: bool = False
     only: str | Sequence[str] | None = None  # the name of a task, or several

@@ -7,7 +7,6 @@ import contextlib
 import logging
 import threading
 from collections.abc import Callable
-from dataclasses import replace
 
 from ivy_heartbeat.alerts.policy import delivery_jobs
 from ivy_heartbeat.beat.handover import hand_over_jobs
@@ -23,6 +22,7 @@ from ivy_heartbeat.model.clock import format_age
 from ivy_heartbeat.model.errors import IvyError, safe_text, safe_text_with_stack
 from ivy_heartbeat.model.job import Notice
 from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import one_line
 
 TELL_AFTER = 3  # failed ticks in a row. A full or locked store is told at once

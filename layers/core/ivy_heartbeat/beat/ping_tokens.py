@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Final
 
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.task import Pings, Task, TaskState
+from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.model.task import NO_PINGS, Task, TaskState
 from ivy_heartbeat.schedule.due import rescheduled_after_edit
 from ivy_heartbeat.secrets import Secrets
 
@@ -23,7 +23,7 @@ def with_token_hash(task: Task, host: Host) -> TaskState:
     """Gives the task's state with the hash of its present token. A task of another type forgets its pings."""
     state = task.state
     if task.definition.type != PING:
-        return replace(state, pings=Pings())
+        return replace(state, pings=NO_PINGS)
     try:
         token = Secrets(host).resolve(task.config.get("token") or "")
     except IvyError:

@@ -3,11 +3,11 @@
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import replace
 from tempfile import SpooledTemporaryFile
 
 from ivy_heartbeat.checks.base import Probe
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.net.loop import shared_loop

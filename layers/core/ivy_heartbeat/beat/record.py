@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from ivy_heartbeat.alerts.incidents import judge, runs_counted
 from ivy_heartbeat.alerts.policy import jobs_of_result
@@ -16,12 +17,12 @@ from ivy_heartbeat.blackboard.commit_size import MAX_BYTES_PER_COMMIT, fits
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict, Put, Write
 from ivy_heartbeat.history.changes import with_history
 from ivy_heartbeat.model.activity import RESULT_EVENT, Event
-from ivy_heartbeat.model.copying import replace
 from ivy_heartbeat.model.errors import IvyError, TooLarge, safe_text
 from ivy_heartbeat.model.finding import Finding, Findings
 from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job, wake_up_job
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import RECENT_RESULTS, Task, TaskState
 from ivy_heartbeat.model.text import shorten
 from ivy_heartbeat.schedule.due import lies_ahead, rescheduled, rescheduled_after_edit
@@ -33,8 +34,7 @@ _ATTEMPTS = 5
 logger = logging.getLogger(__name__)
 
 
-@dataclass
-class Recorded:
+class Recorded(Struct):
     results: list[Evaluated] = field(default_factory=list)
     jobs: list[Job] = field(default_factory=list)  # those that came with the results
     asked_to_run: set[str] = field(default_factory=set)  # tasks that `depends_on` may want run at once

@@ -6,7 +6,6 @@ a crash in between costs only one needless run. Routing holds the dependent's al
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ivy_heartbeat.alerts.incidents import judge
 from ivy_heartbeat.beat.evaluate import Evaluated
@@ -14,6 +13,7 @@ from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.model.clock import start_of_minute
 from ivy_heartbeat.model.record import new_token
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import MAX_CHANNELS, Task, TaskState
 from ivy_heartbeat.schedule.due import rescheduled
 

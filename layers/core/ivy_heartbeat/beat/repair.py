@@ -1,10 +1,10 @@
 """Handles a task whose stored definition is damaged: it is stored afresh from the checklist."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.model.schedule import MAX_INTERVAL, MIN_INTERVAL, Schedule
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task
 
 

@@ -2,14 +2,16 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+from msgspec import field
 
 from ivy_heartbeat.beat.due_status import RUN_ELSEWHERE, DueStatus
 from ivy_heartbeat.beat.selection import Selection
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.model.errors import safe_text
 from ivy_heartbeat.model.result import Status
+from ivy_heartbeat.model.structs import Frozen
 
 if TYPE_CHECKING:
     from ivy_heartbeat.beat.evaluate import Evaluated
@@ -17,8 +19,7 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int], object]  # tasks done, tasks in all
 
 
-@dataclass(frozen=True, kw_only=True)
-class Outcome:
+class Outcome(Frozen, kw_only=True):
     """What came of running the due tasks."""
 
     results: list["Evaluated"] = field(default_factory=list)  # those that were recorded, in checklist order
@@ -31,8 +32,7 @@ class Outcome:
         return f"{passed}/{len(self.results)} checks passed"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Report:
+class Report(Frozen, kw_only=True, dict=True):
     at: int
     dry_run: bool = False
     checklist: LoadedChecklist = field(default_factory=LoadedChecklist)

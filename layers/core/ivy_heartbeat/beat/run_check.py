@@ -4,7 +4,6 @@ import json
 import logging
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, get_args
 
 from pydantic import ValidationError
@@ -24,6 +23,7 @@ from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import MAX_RUNS, Result, Status
 from ivy_heartbeat.model.schedule import MAX_INTERVAL
+from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secrets import Secrets
 
@@ -37,8 +37,7 @@ _FURTHEST = 25 * MAX_INTERVAL  # from now; a time given in seconds by mistake is
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class CheckOutput:
+class CheckOutput(Frozen):
     result: Result
     check_state: CheckState | None = None  # to commit with the result
     out_of_resources: bool = False  # the result is about this process, not about what was checked

@@ -4,8 +4,9 @@ import math
 import threading
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import field
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.checklist.sources import Source
@@ -14,10 +15,10 @@ from ivy_heartbeat.checks.registry import Registry
 from ivy_heartbeat.model.clock import Clock
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.message import MessageQueue
+from ivy_heartbeat.model.structs import Frozen
 
 
-@dataclass(frozen=True, kw_only=True)
-class Runtime:
+class Runtime(Frozen, kw_only=True):
     board: Blackboard
     source: Source
     host: Host

@@ -5,9 +5,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ivy_heartbeat.model.copying import replace
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import MAX_MESSAGE_LENGTH, Result
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import one_line, printable, shorten
 from ivy_heartbeat.secrets import Secrets
 

@@ -1,7 +1,8 @@
 """Decides which of a tick's tasks are due."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import field
 
 from ivy_heartbeat.beat.due_status import DueStatus, due_status
 from ivy_heartbeat.beat.repair import with_usable_schedule
@@ -9,13 +10,13 @@ from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.blackboard.tasks import Rank
 from ivy_heartbeat.model.errors import NotFound
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Task
 from ivy_heartbeat.model.text import nearest
 from ivy_heartbeat.schedule.due import run_time, with_true_due_time
 
 
-@dataclass(frozen=True, kw_only=True)
-class Selection:
+class Selection(Frozen, kw_only=True):
     at: int = 0
     statuses: list[DueStatus] = field(default_factory=list)  # of the tasks that were read, in checklist order
     due: list[Task] = field(default_factory=list)

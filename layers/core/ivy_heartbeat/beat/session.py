@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterable
-from dataclasses import replace
 
 from ivy_heartbeat.blackboard.activity import STALE_AFTER
 from ivy_heartbeat.blackboard.board import Blackboard
@@ -10,6 +9,7 @@ from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.model.activity import Session
 from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.schedule.due import lies_ahead
 
 

@@ -1,7 +1,6 @@
 """The bookkeeping around a tick: the pulse, wake times, the beat's memory, and deleting old records."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from ivy_heartbeat.alerts.review import is_review_due, review_incidents
 from ivy_heartbeat.beat import clock_faults
@@ -13,6 +12,7 @@ from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.model.activity import Pulse
 from ivy_heartbeat.model.brain import Memory
 from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.schedule.due import with_true_due_time

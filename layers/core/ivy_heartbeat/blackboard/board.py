@@ -1,8 +1,9 @@
 """All repositories, over one table."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, TypeVar
+
+from msgspec import field
 
 from ivy_heartbeat.blackboard.activity import SESSIONS, Events, PulseRecord, Sessions
 from ivy_heartbeat.blackboard.check_states import CheckStates
@@ -29,6 +30,7 @@ from ivy_heartbeat.blackboard.tasks import STATES, Tasks
 from ivy_heartbeat.model.clock import Clock
 from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.record import time_key
+from ivy_heartbeat.model.structs import Frozen
 
 if TYPE_CHECKING:
     from ivy_heartbeat.blackboard.agenda import Agendas
@@ -39,8 +41,7 @@ if TYPE_CHECKING:
 R = TypeVar("R")
 
 
-@dataclass(frozen=True)
-class Waking:
+class Waking(Frozen):
     """What needs attention, with wake times, earliest first. An index can lag: read a record to be sure."""
 
     tasks: dict[str, int] = field(default_factory=dict)

@@ -4,7 +4,7 @@ It is a record of its own because the task's state is written twice for every re
 each write by size.
 """
 
-from dataclasses import dataclass, field
+from msgspec import field
 
 from ivy_heartbeat.blackboard.records import Repository
 from ivy_heartbeat.blackboard.table import Item, Key
@@ -17,8 +17,7 @@ RENEW_AFTER = 30 * DAY  # a state that is still in use is written again, so that
 _RETENTION = 400 * DAY  # longer than the longest interval
 
 
-@dataclass(frozen=True, kw_only=True)
-class CheckState(Record):
+class CheckState(Record, kw_only=True):
     name: str  # of the task
     type: str = ""
     values: JsonObject = field(default_factory=dict)

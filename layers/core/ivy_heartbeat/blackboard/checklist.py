@@ -1,20 +1,20 @@
 """What the blackboard remembers of the checklist that it serves."""
 
-from dataclasses import dataclass, field, replace
+from msgspec import field
 
 from ivy_heartbeat.blackboard.records import Singleton
 from ivy_heartbeat.model.checklist import Layout, Problem, Settings
-from ivy_heartbeat.model.record import Record, stored_as
+from ivy_heartbeat.model.record import Record
+from ivy_heartbeat.model.structs import replace
 
 
-@dataclass(frozen=True, kw_only=True)
-class LoadedChecklist(Record):
+class LoadedChecklist(Record, kw_only=True):
     location: str = ""  # empty until the first beat
     bundled: bool = False  # the bundled copy stands in, since the location has never held a checklist
     # These three are written last: they say that every task is stored as that text defines it.
     digest: str = ""
     etag: str = ""
-    parser_version: str = field(default="", metadata=stored_as("reader"))  # a digest of code and defaults
+    parser_version: str = field(default="", name="reader")  # a digest of code and defaults
     reconciling_until: int | None = None
     loaded_at: int | None = None
     # Check types that the text names and that are not built in or did not load. `parser_version` covers them.
@@ -24,7 +24,7 @@ class LoadedChecklist(Record):
     # Problems of tasks that have just left the checklist, so as not to tell them again if they return.
     absent_problems: tuple[Problem, ...] = ()
 
-    settings: Settings = field(default_factory=Settings)
+    settings: Settings = Settings()
     task_count: int = 0  # not counting faulty tasks
     why_empty: str = ""
     layout: Layout = "front_matter"  # lets the dashboard offer text to paste that fits

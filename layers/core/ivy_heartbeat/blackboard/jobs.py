@@ -3,7 +3,8 @@
 import contextlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+
+from msgspec import field
 
 from ivy_heartbeat.blackboard.records import Page, Repository, wake_key
 from ivy_heartbeat.blackboard.table import (
@@ -20,16 +21,16 @@ from ivy_heartbeat.blackboard.table import (
 )
 from ivy_heartbeat.model.clock import DAY, MINUTE, Clock, start_of_minute
 from ivy_heartbeat.model.job import Job
-from ivy_heartbeat.model.record import JsonObject, Record, stored_as
+from ivy_heartbeat.model.record import JsonObject, Record
+from ivy_heartbeat.model.structs import replace
 
 JOBS = "job#"
 QUEUE_LEASE = MINUTE
 _LONGEST_QUEUE_LEASE = 15 * MINUTE  # one that ends later than this was taken by a clock that was wrong
 
 
-@dataclass(frozen=True, kw_only=True)
-class QueueLease(Record):
-    queue: str = field(metadata=stored_as("lane"))
+class QueueLease(Record, kw_only=True):
+    queue: str = field(name="lane")
     until: int
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 from ivy_heartbeat.blackboard.records import Page, Repository, Singleton
 from ivy_heartbeat.blackboard.table import Index, Key, Range
@@ -48,8 +47,7 @@ class KnowledgeEntries(Repository[Knowledge]):
         return self._page(span, limit, cursor, index=Index.SUBSET if topic else None, keep=keep)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Seeding(Record):
+class Seeding(Record, kw_only=True):
     at: int | None = None
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 from ivy_heartbeat.blackboard.activity import PulseRecord
 from ivy_heartbeat.blackboard.records import Page, Repository, Singleton
@@ -96,8 +95,7 @@ def _weight(memory: Memory) -> str:
     return f"{halvings + 2000:017.11f}"  # no float is more than 1,074 halvings below 1
 
 
-@dataclass(frozen=True, kw_only=True)
-class MemoryTally(Record):
+class MemoryTally(Record, kw_only=True):
     taught: int = 0
 
 

@@ -1,7 +1,8 @@
 """Which tasks' notices are held back, and until when."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import field
 
 from ivy_heartbeat.blackboard.records import Singleton
 from ivy_heartbeat.model.record import Record
@@ -9,8 +10,7 @@ from ivy_heartbeat.model.record import Record
 EVERYTHING = ""  # in place of a task's name
 
 
-@dataclass(frozen=True, kw_only=True)
-class Mutes(Record):
+class Mutes(Record, kw_only=True):
     until: dict[str, int] = field(default_factory=dict)  # by task name
     groups: dict[str, int] = field(default_factory=dict)  # the same, by group name in any letter case
 

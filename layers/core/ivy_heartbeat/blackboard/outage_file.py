@@ -5,7 +5,8 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ivy_heartbeat.blackboard.records import adapter_for
+import msgspec
+
 from ivy_heartbeat.model.activity import Outage
 
 _SIZE = 4096  # one disk block
@@ -32,7 +33,7 @@ class OutageFile:
         return self._unwritten or max(found, key=lambda outage: outage.failed_ticks, default=None)
 
     def write(self, outage: Outage | None) -> None:
-        data = adapter_for(Outage).dump_json(outage) if outage else b""
+        data = msgspec.json.encode(outage) if outage else b""
         # Only `reserve` makes the first file, so that none appears beside a mistyped database path.
         paths = [path for path in self._paths if path.exists() or (outage and path == self._paths[-1])]
         written = [_overwrite(path, data) for path in paths]
@@ -50,8 +51,7 @@ def _overwrite(path: Path, data: bytes) -> bool:
 def _read(path: Path) -> Outage | None:
     with contextlib.suppress(OSError, ValueError), open(path, "rb", opener=_own_file(0)) as file:
         if data := file.read().strip():
-            outage: Outage = adapter_for(Outage).validate_json(data)
-            return outage
+            return msgspec.json.decode(data, type=Outage)
     return None
 
 

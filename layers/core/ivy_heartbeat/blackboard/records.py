@@ -5,10 +5,9 @@ import logging
 import random
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+import msgspec
 
 from ivy_heartbeat.blackboard.table import (
     FORMAT_VERSION,
@@ -28,6 +27,7 @@ from ivy_heartbeat.blackboard.table import (
 from ivy_heartbeat.model.clock import Clock
 from ivy_heartbeat.model.errors import TooLarge
 from ivy_heartbeat.model.record import JsonObject, Record, new_token, time_key
+from ivy_heartbeat.model.structs import Frozen, replace
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
@@ -41,8 +41,7 @@ _CONFLICT_ATTEMPTS = 20
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Page(Generic[T]):
+class Page(Frozen, Generic[T]):
     items: list[T]
     cursor: str | None  # where the next page starts; a page can be short, even empty, and have one
 
@@ -61,7 +60,20 @@ def retry_on_conflict(attempt: Callable[[], T]) -> T:
     raise Conflict("the record is being changed by too many writers at once. Try again")
 
 
-adapter_for: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
+def _parse(data: str, kind: type[T]) -> T | None:
+    """Gives None if the text is not JSON of this kind."""
+    try:
+        return msgspec.json.decode(data, type=kind, strict=False)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return None
+
+
+def _convert(fields: JsonObject, model: type[R]) -> R | None:
+    """Gives None if the fields make no such record."""
+    try:
+        return msgspec.convert(fields, model, strict=False)
+    except msgspec.ValidationError:
+        return None
 
 
 @functools.lru_cache(maxsize=1000)
@@ -91,9 +103,7 @@ class Repository(Generic[R]):
         return None
 
     def put(self, record: R) -> Put:
-        data = adapter_for(self.model).dump_json(
-            record, exclude={"revision"}, exclude_defaults=True, by_alias=True
-        )
+        data = msgspec.json.encode(replace(record, revision=None))
         if len(data) > MAX_RECORD_BYTES:
             raise TooLarge(f"a record of {len(data):,} bytes is over the limit of {MAX_RECORD_BYTES:,}")
         item = Item(
@@ -130,14 +140,12 @@ class Repository(Generic[R]):
                 f"the blackboard holds format {item.format} and this version reads up to {FORMAT_VERSION}. "
                 "Upgrade ivy-heartbeat"
             )
-        try:
-            record: R = adapter_for(self.model).validate_json(item.data)
-        except ValidationError:
-            raise DamagedRecord(f"the record {'/'.join(item.key)} is damaged") from None
+        record = _parse(item.data, self.model)
+        if record is None:
+            raise DamagedRecord(f"the record {'/'.join(item.key)} is damaged")
         if self.key(record) != item.key:
             raise DamagedRecord(f"the key of the record {'/'.join(item.key)} does not match its data")
-        object.__setattr__(record, "revision", item.revision)  # spares a copy of each record read
-        return record
+        return replace(record, revision=item.revision)
 
     def recover(self, item: Item) -> R | None:
         """Reads a record, or what can be saved of a damaged one, so that it does not stop the others."""
@@ -148,20 +156,16 @@ class Repository(Generic[R]):
         _warn_once(item.key, item.revision, "left out" if stand_in is None else "read as far as it is sound")
         if stand_in is None:
             return None
-        adapter, marks = adapter_for(self.model), {"damaged": True, "revision": item.revision}
-        try:
-            fields = adapter_for(JsonObject).validate_json(item.data)
-        except ValidationError:
-            fields = {}
-        try:
-            adapter.validate_python(stand_in | fields)
-        except ValidationError as failure:
-            unsound = {error["loc"][0] for error in failure.errors()}
-            fields = {name: value for name, value in fields.items() if name not in unsound}
-        record: R = adapter.validate_python(stand_in | fields | marks)
-        if self.key(record) != item.key:
-            record = adapter.validate_python(fields | stand_in | marks)
-        return record
+        sound = {
+            name: value
+            for name, value in (_parse(item.data, JsonObject) or {}).items()
+            if _convert(stand_in | {name: value}, self.model)
+        }
+        marks = {"damaged": True, "revision": item.revision}
+        record = _convert(stand_in | sound | marks, self.model)
+        if record and self.key(record) == item.key:
+            return record
+        return _convert(sound | stand_in | marks, self.model)
 
     def _get(self, key: Key) -> R | None:
         return next(iter(self._get_many([key])), None)

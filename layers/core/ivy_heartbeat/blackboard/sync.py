@@ -1,7 +1,5 @@
 """What sync has done: its last result, and each file that it wrote."""
 
-from dataclasses import dataclass
-
 from ivy_heartbeat.blackboard.records import Repository, Singleton
 from ivy_heartbeat.blackboard.table import Key, Range
 from ivy_heartbeat.model.brain import SyncResult
@@ -10,8 +8,7 @@ from ivy_heartbeat.model.record import Record
 SYNC_QUEUE = "sync"  # of the outbox; its lease lets one sync run at a time
 
 
-@dataclass(frozen=True, kw_only=True)
-class SyncState(Record):
+class SyncState(Record, kw_only=True):
     path: str = ""  # as typed; the rest is about this path only
     last: SyncResult | None = None
     unfinished: SyncResult | None = None  # what a sync that ran out of time has done so far
@@ -23,8 +20,7 @@ class SyncRecord(Singleton[SyncState]):
     name = "sync"
 
 
-@dataclass(frozen=True, kw_only=True)
-class SyncedFile(Record):
+class SyncedFile(Record, kw_only=True):
     vault: str  # a digest of the folder or prefix
     name: str
     # Of each content that sync may have left there. There are two while a write is under way.

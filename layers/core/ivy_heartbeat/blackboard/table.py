@@ -1,11 +1,13 @@
 """The operations that a backend must offer. DynamoDB and SQLite pass the same tests of them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
+from msgspec import field
+
 from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.structs import Frozen
 
 FORMAT_VERSION = 2
 MAX_WRITES_PER_COMMIT = 100
@@ -44,8 +46,7 @@ class Index(StrEnum):
     SUBSET = "index3"
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Item:
+class Item(Frozen, kw_only=True):
     key: Key
     data: str  # JSON
     revision: str
@@ -61,8 +62,7 @@ class IndexEntry(NamedTuple):
     key: Key
 
 
-@dataclass(frozen=True, slots=True)
-class Put:
+class Put(Frozen):
     """Writes an item if it has the expected revision, or already the new one, so that a retry is safe."""
 
     item: Item
@@ -73,14 +73,12 @@ class Put:
         return self.item.key
 
 
-@dataclass(frozen=True, slots=True)
-class Delete:
+class Delete(Frozen):
     key: Key
     expected: str | None
 
 
-@dataclass(frozen=True, slots=True)
-class Require:
+class Require(Frozen):
     """A condition on an item that the commit does not change."""
 
     key: Key
@@ -90,8 +88,7 @@ class Require:
 Write = Put | Delete | Require
 
 
-@dataclass(frozen=True, slots=True)
-class Range:
+class Range(Frozen):
     """Items of one partition in the order of their sort keys' UTF-8 bytes. Both ends are inclusive."""
 
     partition: str

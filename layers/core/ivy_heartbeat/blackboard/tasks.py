@@ -1,7 +1,6 @@
 """Task definitions and task state, each found by the task's exact name."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
@@ -11,6 +10,7 @@ from ivy_heartbeat.model.clock import DAY, Clock, is_known_zone
 from ivy_heartbeat.model.errors import NotFound
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.schedule import Schedule
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Task, TaskDefinition, TaskState
 
 DEFINITIONS = "task"

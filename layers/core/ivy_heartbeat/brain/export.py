@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import Literal
 
 from ivy_heartbeat.blackboard.board import Blackboard
@@ -15,6 +14,7 @@ from ivy_heartbeat.brain.knowledge import seeded_entries
 from ivy_heartbeat.brain.notes import FOLDERS, Note, digest, knowledge_note, memory_note
 from ivy_heartbeat.brain.vaults import Vault
 from ivy_heartbeat.model.batches import batches
+from ivy_heartbeat.model.structs import replace
 
 BATCH = 100
 _THREADS = 16

@@ -1,6 +1,5 @@
 """Teaching, finding, editing and deleting knowledge. Each change is committed with its event."""
 
-from dataclasses import replace
 from functools import partial
 
 from ivy_heartbeat.blackboard.board import Blackboard
@@ -15,6 +14,7 @@ from ivy_heartbeat.model.brain import Knowledge
 from ivy_heartbeat.model.errors import NotFound, Refused
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.search import holds_every_word
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import caseless, one_line
 
 

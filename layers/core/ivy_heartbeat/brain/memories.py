@@ -4,7 +4,6 @@ A taught memory comes from a person, through the API or the dashboard, and each 
 with an event. A routine memory is written by a beat or a check, and expires by itself.
 """
 
-from dataclasses import replace
 from functools import partial
 
 from ivy_heartbeat.blackboard.board import Blackboard
@@ -17,6 +16,7 @@ from ivy_heartbeat.model.brain import Memory
 from ivy_heartbeat.model.errors import NotFound, Refused
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.search import fold, holds_every_word
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import one_line
 
 MEMORY_CAP = 10_000  # of taught memories

@@ -3,11 +3,11 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
 
 from ivy_heartbeat.model.brain import Knowledge, Memory
 from ivy_heartbeat.model.clock import iso
 from ivy_heartbeat.model.search import fold
+from ivy_heartbeat.model.structs import Frozen
 
 KNOWLEDGE_FOLDER = "knowledge"
 MEMORIES_FOLDER = "memories"
@@ -18,8 +18,7 @@ _TITLE_LENGTH = 50  # at four bytes a character, a name stays within the 255 tha
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
-@dataclass(frozen=True)
-class Note:
+class Note(Frozen):
     name: str  # folder/file.md
     content: bytes
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict
 
 from pydantic.alias_generators import to_camel
 
@@ -25,6 +25,7 @@ from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.message import MessageQueue
 from ivy_heartbeat.model.record import JsonObject, new_id
+from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secrets import Secrets
@@ -33,8 +34,7 @@ REQUEST_SECONDS = 15  # API Gateway waits 29 s, and a batch of files that has be
 _WORKER_MARGIN_SECONDS = 15
 
 
-@dataclass(frozen=True, kw_only=True)
-class SyncStatus:
+class SyncStatus(Frozen, kw_only=True):
     path: str | None  # as typed in the checklist
     last: SyncResult | None
     pending: bool  # a sync job is waiting

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 from ivy_heartbeat.checklist import values
@@ -12,6 +11,7 @@ from ivy_heartbeat.checklist.keys import as_key_map, report_unknown
 from ivy_heartbeat.checklist.problems import ParseError, Problems, shown_key, suggestion
 from ivy_heartbeat.checklist.tree import Located, given_twice, plain
 from ivy_heartbeat.model.checklist import Channel
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import MAX_CHANNELS, TaskDefinition
 
 MAX_DEFINED_CHANNELS = 100

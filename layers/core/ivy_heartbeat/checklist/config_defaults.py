@@ -1,7 +1,8 @@
 """Gives a task the config keys of `defaults` that can apply to it, and skips the others."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from ivy_heartbeat.checklist.problems import ParseError
 from ivy_heartbeat.checklist.task_config import InvalidConfig, config_keys, read_config
@@ -10,8 +11,7 @@ from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.record import JsonObject
 
 
-@dataclass(eq=False)
-class ConfigDefaults:
+class ConfigDefaults(Struct, eq=False):
     """The config keys in one `defaults`, and how they have fared with the tasks read so far."""
 
     table: KeyMap

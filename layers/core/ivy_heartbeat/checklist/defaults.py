@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Any
 
 from ivy_heartbeat.checklist import times
@@ -16,12 +15,12 @@ from ivy_heartbeat.checklist.problems import ParseError, Problems, shown_key
 from ivy_heartbeat.checklist.task_keys import READERS, TASK_KEYS, YIELDING_KEYS, as_fields, move_task_keys
 from ivy_heartbeat.checklist.tree import KeyMap, Located
 from ivy_heartbeat.model.checklist import Settings
+from ivy_heartbeat.model.structs import Frozen, replace
 
 MAX_DEFAULT_CONFIG_BYTES = 4000  # it is copied into every task
 
 
-@dataclass(frozen=True)
-class Defaults:
+class Defaults(Frozen):
     """What a task takes from the settings and from the groups around it."""
 
     fields: dict[str, Any]  # of `TaskDefinition` and `Schedule`

@@ -6,12 +6,12 @@ A mistake here stops no task. The link is left out, so the task runs and alerts 
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ivy_heartbeat.checklist import values
 from ivy_heartbeat.checklist.outline import clean_name
 from ivy_heartbeat.checklist.problems import Problems
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, TaskDefinition
 from ivy_heartbeat.model.text import nearest
 

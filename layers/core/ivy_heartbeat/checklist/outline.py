@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from ivy_heartbeat.checklist import values
 from ivy_heartbeat.checklist.problems import ParseError
@@ -15,8 +16,7 @@ from ivy_heartbeat.model.text import printable, shorten
 MAX_TASKS = 10_000
 
 
-@dataclass(eq=False)
-class RawGroup:
+class RawGroup(Struct, eq=False):
     """A group and its `defaults`, as they were typed."""
 
     name: str
@@ -27,8 +27,7 @@ class RawGroup:
     has_task: bool = False
 
 
-@dataclass(slots=True)
-class RawTask:
+class RawTask(Struct):
     """A task's name, first line and keys, as they were typed."""
 
     name: str
@@ -38,8 +37,7 @@ class RawTask:
     notes: str = ""
 
 
-@dataclass
-class Outline:
+class Outline(Struct):
     settings: KeyMap = field(default_factory=dict)  # keys are in their standard spelling
     raw_tasks: list[RawTask] = field(default_factory=list)
     raw_groups: list[RawGroup] = field(default_factory=list)

@@ -1,7 +1,6 @@
 """Parses a checklist: decodes the file, finds its structure, then reads the settings and each task."""
 
 from collections.abc import Callable, Collection
-from dataclasses import replace
 
 from ivy_heartbeat.checklist.channels import Channels
 from ivy_heartbeat.checklist.check_types import CheckTypes
@@ -19,6 +18,7 @@ from ivy_heartbeat.checklist.tree import KeyMap
 from ivy_heartbeat.checklist.yaml_form import is_yaml_form, outline_yaml
 from ivy_heartbeat.model.checklist import Checklist, Problem
 from ivy_heartbeat.model.config import CheckConfig
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, TaskDefinition
 from ivy_heartbeat.model.text import shorten
 

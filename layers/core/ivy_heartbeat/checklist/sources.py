@@ -1,12 +1,12 @@
 """Reads a checklist's bytes from a file or from S3."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 from ivy_heartbeat.model.errors import IvyError, aws_cause
 from ivy_heartbeat.model.s3 import bucket_and_key
+from ivy_heartbeat.model.structs import Frozen
 
 MAX_CHECKLIST_BYTES = 5_000_000
 BUNDLED_PATH = Path(__file__).with_name("IVY_HEARTBEAT.md")
@@ -22,8 +22,7 @@ class MissingChecklist(UnreadableChecklist):
     pass
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(Frozen):
     name: str  # of the file; its extension tells the format
     content: bytes  # at most one byte over the size limit, which is enough to refuse it
     etag: str = ""
@@ -41,8 +40,7 @@ class Source(Protocol):
         """Reads the checklist. May give None if its ETag is still `unless_etag`."""
 
 
-@dataclass(frozen=True)
-class FileSource:
+class FileSource(Frozen):
     path: Path
 
     @property
@@ -61,8 +59,7 @@ class FileSource:
             raise UnreadableChecklist(f"cannot read the checklist {self.path}: {error.strerror}") from None
 
 
-@dataclass(frozen=True)
-class S3Source:
+class S3Source(Frozen):
     location: str
     aws: Callable[[str], Any]
 

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Generic, TypeVar
 
 from pydantic import AfterValidator
@@ -15,6 +15,7 @@ from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
@@ -50,8 +51,8 @@ class CheckContext:
     run_at: int = 0  # the time that decides which slot this run takes; at most a minute before `now`
     by_hand: bool = False  # asked for with "Run now" or `check --force`
     # Read on first use, so that a check without state costs no read.
-    stored_state: CheckState | None = field(default=None, init=False, repr=False)
-    _state: JsonObject | None = field(default=None, init=False, repr=False)
+    stored_state: CheckState | None = None
+    _state: JsonObject | None = None
 
     @property
     def state(self) -> JsonObject:
@@ -82,8 +83,7 @@ class CheckContext:
         return key not in self.task.state.overrides.config
 
 
-@dataclass(frozen=True)
-class Probe:
+class Probe(Frozen):
     """An HTTP request for the beat to send, and the function that turns its answer into a result.
 
     A check that gives one in place of a result needs no thread while it waits for the server.

@@ -1,13 +1,12 @@
 """Queues a heartbeat check for each persona that the gate lets speak. The jobs call the model."""
 
-from dataclasses import replace
-
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.llm.choice import NO_MODEL
 from ivy_heartbeat.model.config import CheckConfig, Editable, OneOrMany
 from ivy_heartbeat.model.job import PERSONA_QUEUE, Job
 from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.persona.decide import model_job, notes_job
 from ivy_heartbeat.persona.gate import why_silent

@@ -1,6 +1,5 @@
 """`ping`: a job reports in, and silence is the alarm."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -10,6 +9,7 @@ from ivy_heartbeat.model.clock import MINUTE, format_age, format_duration, wall_
 from ivy_heartbeat.model.config import CheckConfig, Duration, Editable, Secret
 from ivy_heartbeat.model.result import MAX_RUNS, Result
 from ivy_heartbeat.model.schedule import MAX_INTERVAL, Schedule
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Pings
 from ivy_heartbeat.schedule.due import lies_ahead
 from ivy_heartbeat.schedule.hours import is_active, next_active

@@ -1,6 +1,5 @@
 """Leaves the assistant a question to think about, as a memory that ends the Heart prompt."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from pydantic import StringConstraints
@@ -11,6 +10,7 @@ from ivy_heartbeat.model.brain import Memory
 from ivy_heartbeat.model.config import CheckConfig, Editable
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import printable
 from ivy_heartbeat.schedule.slots import next_slot
 

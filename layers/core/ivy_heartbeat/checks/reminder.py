@@ -1,6 +1,5 @@
 """`reminder`: sends the user's own message at the time that they chose."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -10,6 +9,7 @@ from ivy_heartbeat.checks.timed import due_since, result_without_message
 from ivy_heartbeat.model.config import CheckConfig, Unresolved
 from ivy_heartbeat.model.reminder import MAX_REMINDER_LENGTH
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.reminders.wording import is_late, with_lateness
 
 

@@ -1,8 +1,9 @@
 """Checks the memory and disk where the beat runs, whether tasks and jobs get done, and who hears of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from ivy_heartbeat.blackboard.mutes import Mutes
 from ivy_heartbeat.checks.base import CheckContext, CheckType
@@ -32,8 +33,7 @@ class SystemHealthConfig(CheckConfig):
     max_disk_percent: Editable[Percent] = 90
 
 
-@dataclass
-class _Findings:
+class _Findings(Struct):
     """What the measurements found: the details, and phrases for the summary."""
 
     figures: JsonObject = field(default_factory=dict)

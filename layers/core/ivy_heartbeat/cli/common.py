@@ -5,11 +5,11 @@ import functools
 import json
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from msgspec import Struct
 
 from ivy_heartbeat.logs import PACKAGE
 from ivy_heartbeat.model.checklist import Problem
@@ -28,8 +28,7 @@ CommandT = TypeVar("CommandT", bound=click.Command)
 MARKS = {"ok": ("✓", "green"), "alert": ("⚠", "yellow"), "error": ("✗", "red")}
 
 
-@dataclass
-class Invocation:
+class Invocation(Struct):
     """The common options of one run of the command line."""
 
     json: bool = False

@@ -1,7 +1,6 @@
 """`ivy-heartbeat push`."""
 
 import sys
-from dataclasses import replace
 
 import click
 
@@ -9,6 +8,7 @@ from ivy_heartbeat.beat.reconcile.loading import parse
 from ivy_heartbeat.checklist.sources import S3Source
 from ivy_heartbeat.cli.common import Invocation, ivy_command, warn
 from ivy_heartbeat.cli.validate import show_verdict
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.services.audience import audience_warnings
 from ivy_heartbeat.services.lambda_warnings import capacity_warnings, lambda_warnings

@@ -1,7 +1,6 @@
 """`ivy-heartbeat status`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import click
 
@@ -17,6 +16,7 @@ from ivy_heartbeat.cli.watch import watch_line
 from ivy_heartbeat.model.clock import MINUTE, format_age, iso
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.schedule.maintenance import maintenance_until

@@ -1,12 +1,12 @@
 """`ivy-heartbeat validate`."""
 
 import sys
-from dataclasses import replace
 
 from ivy_heartbeat.beat.reconcile.loading import parse
 from ivy_heartbeat.checks.registry import Registry
 from ivy_heartbeat.cli.common import Invocation, ivy_command, marked, problem_lines, warn
 from ivy_heartbeat.model.checklist import Checklist, Problem
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.services.report_json import verdict_json
 

@@ -8,9 +8,10 @@ import signal
 import subprocess
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from ivy_heartbeat.net.deadline import Deadline
 
@@ -30,8 +31,7 @@ class Ended(NamedTuple):
     stderr_end: bytes = b""
 
 
-@dataclass
-class _Output:
+class _Output(Struct):
     start: bytearray = field(default_factory=bytearray)
     end: bytearray = field(default_factory=bytearray)
 

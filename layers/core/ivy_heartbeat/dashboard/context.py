@@ -1,10 +1,10 @@
 """What every view and template needs besides Flask's `request`. Import `current` to get it."""
 
 import functools
-from dataclasses import dataclass, field
 from typing import cast
 
 from flask import current_app, g
+from msgspec import Struct, field
 from werkzeug.local import LocalProxy
 
 from ivy_heartbeat.beat.runtime import Runtime
@@ -17,8 +17,7 @@ from ivy_heartbeat.services.outline import Outline, OutlineCache
 ACTOR = "dashboard"  # who the event log says made a change
 
 
-@dataclass(kw_only=True)
-class PageContext:
+class PageContext(Struct, kw_only=True, dict=True):
     """Lasts for one request."""
 
     runtime: Runtime

@@ -1,10 +1,10 @@
 """Puts the details of a result into words: `lastPingAt: 1798213200276` becomes a label and a time."""
 
 import re
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.structs import Frozen
 
 MAX_DETAILS = 20
 
@@ -13,8 +13,7 @@ _ACRONYMS = re.compile(r"\b(dns|tls|url|cpu|ip|id|ttl|json)\b")
 _TIMES = range(10**11, 10**14)  # in epoch milliseconds, from 1973 to the year 5138
 
 
-@dataclass(frozen=True)
-class Detail:
+class Detail(Frozen):
     label: str
     kind: Literal["time", "duration", "other"]
     value: Any

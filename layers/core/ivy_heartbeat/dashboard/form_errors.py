@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 from markupsafe import Markup
+from msgspec import Struct, field
 from werkzeug.datastructures import MultiDict
 
 from ivy_heartbeat.model.errors import FieldProblem, InvalidFields, Refused
@@ -24,8 +24,7 @@ class StaleForm(Refused):
         self.updates = updates  # what to change in the form, so that the next save goes through
 
 
-@dataclass
-class FormError:
+class FormError(Struct):
     """A refused form. Its page is shown again, with the reason and what was typed."""
 
     message: str

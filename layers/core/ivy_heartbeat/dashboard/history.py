@@ -1,11 +1,11 @@
 """Sums up a task's latest results: their durations, their phases, and the SVG paths that plot them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import median_low
 
 from ivy_heartbeat.model.activity import Event
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.structs import Frozen
 
 WIDTH, HEIGHT = 1000, 100  # of the plot's view box
 
@@ -18,8 +18,7 @@ _PHASES = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class History:
+class History(Frozen, kw_only=True):
     count: int
     first_at: int
     last_at: int
@@ -56,8 +55,7 @@ def summarize(newest_first: Sequence[Event]) -> History | None:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Phase:
+class Phase(Frozen, kw_only=True):
     name: str
     latest_ms: int
     median_ms: int

@@ -1,14 +1,14 @@
 """Cuts a list that is already in memory into numbered pages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Generic, TypeVar
+
+from ivy_heartbeat.model.structs import Frozen
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Numbered(Generic[T]):
+class Numbered(Frozen, Generic[T]):
     items: Sequence[T]
     number: int
     first: int  # counted from 1

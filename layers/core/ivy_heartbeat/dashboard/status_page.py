@@ -4,13 +4,13 @@ import functools
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 
 from ivy_heartbeat.dashboard.rendering import render_text
 from ivy_heartbeat.history.uptime import Condition, Uptime
 from ivy_heartbeat.model.clock import format_length
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.services.public_status import PublicStatus, PublicTask
 
@@ -29,8 +29,7 @@ _BADGE_COLOURS: dict[Condition, str] = {
 }
 
 
-@dataclass(frozen=True)
-class Bars:
+class Bars(Frozen):
     """A task's days as SVG paths, one unit wide each. The style sheet cuts the lines into bars."""
 
     paths: dict[str, str]  # by the kind of day

@@ -1,6 +1,5 @@
 """Turns a task's editable config into form fields, and back. The check type validates the values."""
 
-from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
 from ivy_heartbeat.beat.runtime import Runtime
@@ -9,6 +8,7 @@ from ivy_heartbeat.dashboard.rendering import as_text
 from ivy_heartbeat.model.clock import format_duration
 from ivy_heartbeat.model.errors import Refused
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.secrets import masked_config
 from ivy_heartbeat.services.failures import status_and_message
@@ -19,8 +19,7 @@ Kind = Literal["line", "text", "list", "choice", "number"]
 _PROSE_KEYS = ("ask", "prompt")
 
 
-@dataclass(frozen=True, kw_only=True)
-class ConfigField:
+class ConfigField(Frozen, kw_only=True):
     key: str
     kind: Kind
     text: str
@@ -32,8 +31,7 @@ class ConfigField:
         return _text(self.default)
 
 
-@dataclass(frozen=True)
-class ConfigForm:
+class ConfigForm(Frozen):
     interval: str  # empty for a task that runs by `cron` or `at`
     reset_effects: str
     values: JsonObject  # the whole config, with secrets masked

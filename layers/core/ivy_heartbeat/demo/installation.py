@@ -5,7 +5,6 @@ import logging
 import secrets
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from ivy_heartbeat.beat.tick import tick
 from ivy_heartbeat.demo.samples import add_samples
 from ivy_heartbeat.demo.targets import pretend_services
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, system_clock
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.reminders.stored import add_reminder
 from ivy_heartbeat.server.serving import serving
 from ivy_heartbeat.services.pings import ping_by_name
@@ -24,8 +24,7 @@ _BACKUP_AFTER = 15 * HOUR
 _DRAIN_SECONDS = 10
 
 
-@dataclass(frozen=True)
-class Demo:
+class Demo(Frozen):
     url: str
     token: str
     folder: Path

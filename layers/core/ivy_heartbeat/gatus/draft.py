@@ -2,8 +2,9 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
 
 from ivy_heartbeat.gatus.source import Table, Unportable
 
@@ -16,8 +17,7 @@ class Note(NamedTuple):
     why: str
 
 
-@dataclass
-class Draft:
+class Draft(Struct):
     name: str = ""
     group: str = ""
     check: Table = field(default_factory=dict)  # `type` and its config

@@ -1,6 +1,5 @@
 """Imports a Gatus configuration: reads it, drafts the tasks, writes the checklist and validates that."""
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from ivy_heartbeat.gatus.source import ENDPOINT_LISTS, Table, Unportable, as_typ
 from ivy_heartbeat.gatus.timing import maintenance_windows
 from ivy_heartbeat.model.checklist import Problem
 from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.model.structs import Frozen
 
 # What changes how Gatus checks or alerts. Its other settings are about its own page and storage.
 _SETTINGS = {
@@ -28,8 +28,7 @@ _SETTINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Imported:
+class Imported(Frozen):
     checklist: str
     tasks: list[Draft]
     notes: list[Note]  # on the settings

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.history import spans
-from ivy_heartbeat.model.copying import replace
 from ivy_heartbeat.model.history import EntryKind, IncidentEntry
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
 
 _REASONS = {"disabled": "the task was disabled", "removed": "the task was removed from the checklist"}

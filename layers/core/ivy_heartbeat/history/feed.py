@@ -4,7 +4,6 @@ import heapq
 import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.history import RETENTION
@@ -13,6 +12,7 @@ from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.finding import Findings
 from ivy_heartbeat.model.history import IncidentEntry
 from ivy_heartbeat.model.record import time_key, time_of_id
+from ivy_heartbeat.model.structs import Frozen
 
 # A record can be committed, or reach an index, after one with a later id. So each call looks this far back
 # again, and the cursor has a mark for each record of that time which the reader already has.
@@ -26,8 +26,7 @@ Change = IncidentEntry | Findings
 _Mark = tuple[int, str]  # the second of a record's id, and the end of that id
 
 
-@dataclass(frozen=True)
-class Feed:
+class Feed(Frozen):
     items: list[Change]  # oldest first
     cursor: str
     has_more: bool

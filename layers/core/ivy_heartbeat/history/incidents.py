@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.history import IncidentEnd
@@ -12,13 +11,13 @@ from ivy_heartbeat.model.clock import END_OF_TIME
 from ivy_heartbeat.model.errors import NotFound
 from ivy_heartbeat.model.history import IncidentEntry
 from ivy_heartbeat.model.record import time_of_id
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import TaskState
 
 _STEPS_EXPECTED = 10  # of one incident; with longer timelines, `latest_incidents` gives fewer
 
 
-@dataclass(frozen=True, kw_only=True)
-class IncidentReport:
+class IncidentReport(Frozen, kw_only=True):
     id: str
     task: str
     opened_at: int

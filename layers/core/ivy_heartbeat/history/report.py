@@ -1,19 +1,18 @@
 """The uptime report: a line for each task, over one period."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.records import Page
 from ivy_heartbeat.history.incidents import count_incidents
 from ivy_heartbeat.history.uptime import Uptime, last_seen_condition, uptimes
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
 
 _BY_CONDITION = {"up": 100.0, "warning": 100.0, "down": 0.0}
 
 
-@dataclass(frozen=True, kw_only=True)
-class ReportLine:
+class ReportLine(Frozen, kw_only=True):
     name: str
     group: str
     uptime_percent: float | None  # None if nothing looked in the period

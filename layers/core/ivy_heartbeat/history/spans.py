@@ -7,11 +7,11 @@ where the run was due, and the time in between belongs to no span.
 from typing import NamedTuple
 
 from ivy_heartbeat.model.clock import MINUTE
-from ivy_heartbeat.model.copying import replace
 from ivy_heartbeat.model.history import OpenSpan, Period, Span, SpanStatus
 from ivy_heartbeat.model.record import new_token, time_key
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.schedule import Window
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.schedule.due import lies_ahead
 from ivy_heartbeat.schedule.maintenance import maintenance_spans

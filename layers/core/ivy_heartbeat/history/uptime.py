@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -13,6 +12,7 @@ from ivy_heartbeat.history.spans import LATE, awaits_first_ping, is_in_maintenan
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import to_datetime, to_millis
 from ivy_heartbeat.model.history import UP, Span
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Task
 
 DAYS_SHOWN = 90
@@ -22,8 +22,7 @@ _TASKS_IN_MEMORY = 128
 Condition = Literal["up", "warning", "down", "maintenance", "paused", "unknown"]
 
 
-@dataclass(frozen=True)
-class Uptime:
+class Uptime(Frozen):
     up_ms: int = 0
     down_ms: int = 0
 
@@ -40,8 +39,7 @@ class Uptime:
         return "no data" if self.percent is None else f"{self.percent:g}%"
 
 
-@dataclass(frozen=True)
-class UptimeSeries:
+class UptimeSeries(Frozen):
     """The time up and down in each of a row of periods."""
 
     up_ms: list[int]

@@ -1,7 +1,8 @@
 """One try at a job: what its handler is given."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.commit_size import in_commits
@@ -12,6 +13,7 @@ from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Job
+from ivy_heartbeat.model.structs import Frozen, replace
 
 
 class LeaseLost(Exception):
@@ -26,8 +28,7 @@ class TryEachAlone(Exception):
     """A handler raises this when several jobs failed together, and one of them alone may be to blame."""
 
 
-@dataclass(frozen=True)
-class JobContext:
+class JobContext(Frozen):
     """What a worker has while it holds a queue."""
 
     board: Blackboard
@@ -49,8 +50,7 @@ class JobContext:
         self.queues_with_new_jobs.update(job.queue for job in new_jobs)
 
 
-@dataclass
-class Attempt:
+class Attempt(Struct):
     """One try at a job."""
 
     context: JobContext

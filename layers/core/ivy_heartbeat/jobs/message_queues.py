@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from pydantic import TypeAdapter
+import msgspec
 
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import SECOND
@@ -24,10 +24,10 @@ _PER_REQUEST = {"jobs": 10, "checks": 2}
 
 def decode_message(body: str) -> Message:
     """Reads the body of an SQS message."""
-    fields = TypeAdapter(JsonObject).validate_json(body)
+    fields = msgspec.json.decode(body, type=JsonObject)
     if "lane" in fields:  # sent by release 0.1, and still in SQS during the upgrade
         fields |= {"queue": fields["lane"], "kind": "jobs" if fields["lane"] else fields.get("kind")}
-    return TypeAdapter(Message).validate_python(fields)
+    return msgspec.convert(fields, Message)
 
 
 class SqsQueue:

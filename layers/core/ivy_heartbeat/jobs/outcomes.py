@@ -1,22 +1,20 @@
 """What a handler can answer after one try at a job. The runner stores it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.model.job import Job
+from ivy_heartbeat.model.structs import Frozen
 
 
-@dataclass(frozen=True)
-class Done:
+class Done(Frozen):
     """The job is deleted, in one commit with these writes and new jobs."""
 
     writes: Sequence[Write] = ()
     new_jobs: Sequence[Job] = ()
 
 
-@dataclass(frozen=True)
-class Retry:
+class Retry(Frozen):
     """The try failed, and the jobs behind this one wait for it. After its last try it is given up."""
 
     error: str
@@ -25,24 +23,21 @@ class Retry:
     writes: Sequence[Write] = ()
 
 
-@dataclass(frozen=True)
-class GiveUp:
+class GiveUp(Frozen):
     """Another try would not help. The job is deleted."""
 
     error: str
     writes: Sequence[Write] | None = None  # the record of the failure; by default, the queue type's
 
 
-@dataclass(frozen=True)
-class Postpone:
+class Postpone(Frozen):
     """The job cannot go on now, through no fault of its own, so this does not count as a try."""
 
     until: int | None = None  # by default, the next tick
     reason: str = ""
 
 
-@dataclass(frozen=True)
-class SetAside:
+class SetAside(Frozen):
     """The job cannot be done as things are. It is stored as given here, and the jobs behind it go on."""
 
     job: Job

@@ -1,9 +1,10 @@
 """What the runner must know about one type of queue. `alerts/delivery.py` is an example to follow."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal
+
+from msgspec import field
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import Write
@@ -12,14 +13,14 @@ from ivy_heartbeat.jobs.outcomes import HandlerResult
 from ivy_heartbeat.jobs.retries import RetryPolicy
 from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.job import Job
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.text import one_line
 
 FAILED_EVENT = "job_failed"
 GIVEN_UP_EVENT = "job_given_up"
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Frozen):
     """What to do with a queue's jobs now. A job that is in none of the lists is left as it is."""
 
     batches: Sequence[list[Job]] = ()  # in order; each goes to its handler in one call
@@ -57,8 +58,7 @@ def error_event(board: Blackboard, job: Job, error: str, type: str = GIVEN_UP_EV
     return [board.events.put(event)]
 
 
-@dataclass(frozen=True, kw_only=True)
-class QueueType:
+class QueueType(Frozen, kw_only=True):
     """The handlers and rules for one type of queue. `worker.py` lists the types."""
 
     handlers: Mapping[str, Callable[[Attempt], HandlerResult]]  # by the kind of job, which is its `next_step`

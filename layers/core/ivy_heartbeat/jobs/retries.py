@@ -1,10 +1,10 @@
 """How often a failed job is tried, and how long it waits in between."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from ivy_heartbeat.model.clock import MINUTE, SECOND
 from ivy_heartbeat.model.job import Job
+from ivy_heartbeat.model.structs import Frozen
 
 
 def failing_for(job: Job, now: int) -> int:
@@ -16,8 +16,7 @@ def _short_then_long(job: Job, now: int) -> int:
     return 30 * SECOND if job.attempts <= 1 else 5 * MINUTE
 
 
-@dataclass(frozen=True, kw_only=True)
-class RetryPolicy:
+class RetryPolicy(Frozen, kw_only=True):
     tries: int = 3
     keep_trying_ms: int = 0  # a job is given up only when it has had its tries and has failed for this long
     back_off: Callable[[Job, int], int] = _short_then_long  # from the failed job and the time, to the wait

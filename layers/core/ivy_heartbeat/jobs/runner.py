@@ -8,7 +8,6 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.commit_size import packed
@@ -22,6 +21,7 @@ from ivy_heartbeat.model.errors import IvyError, safe_text
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.message import MessageQueue
+from ivy_heartbeat.model.structs import replace
 
 _LAST_TRIES_SECONDS = 20  # once a worker has spent this long, giving up a job also ends its turn at the queue
 

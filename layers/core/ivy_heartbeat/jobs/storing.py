@@ -1,7 +1,6 @@
 """Stores the outcome of a try: deletes the job or sets its next try, together with the handler's writes."""
 
 import logging
-from dataclasses import replace
 from functools import lru_cache
 
 from ivy_heartbeat.blackboard.commit_size import in_commits
@@ -13,6 +12,7 @@ from ivy_heartbeat.jobs.queue_type import QueueType
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import HOUR
 from ivy_heartbeat.model.job import Job
+from ivy_heartbeat.model.structs import replace
 
 _JOBS_PER_COMMIT = 30  # each may come with an event and a new job, and a commit takes 100 writes
 _TRIES_TO_STORE = 4

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping
 from contextvars import ContextVar
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,6 +18,7 @@ from ivy_heartbeat.llm.completion import (
 from ivy_heartbeat.llm.prompt import alternating_turns
 from ivy_heartbeat.llm.replies import shows_thinking
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.structs import replace
 
 # boto3 takes no headers with a call, and its client is shared. So a hook adds those of the calling thread.
 _headers: ContextVar[Mapping[str, str]] = ContextVar("headers")

@@ -1,22 +1,19 @@
 """Counts each day's model calls against a limit, and adds up their tokens."""
 
-from dataclasses import dataclass, replace
-
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.model.clock import to_datetime
 from ivy_heartbeat.model.llm import ModelUsage
+from ivy_heartbeat.model.structs import Frozen, replace
 
 
-@dataclass(frozen=True)
-class CountedCall:
+class CountedCall(Frozen):
     write: Write  # commit it before the call; it conflicts if another worker has counted one meanwhile
     reaches_limit: bool  # true once a day, for the call after which the user should be told
 
 
-@dataclass(frozen=True)
-class CallBudget:
+class CallBudget(Frozen):
     """The calls that one account may make in a local day."""
 
     board: Blackboard

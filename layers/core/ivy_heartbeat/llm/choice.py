@@ -1,9 +1,8 @@
 """Which model is used."""
 
-from dataclasses import replace
-
 from ivy_heartbeat.model.checklist import ModelSettings, Settings
 from ivy_heartbeat.model.host import Host
+from ivy_heartbeat.model.structs import replace
 
 NO_MODEL = (
     "no model is set. In the checklist's front matter, add `model:` with provider, base_url and name; "

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from ivy_heartbeat.llm.bedrock import converse
@@ -13,6 +12,7 @@ from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.llm import ServerSupport
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.fetch import FetchError

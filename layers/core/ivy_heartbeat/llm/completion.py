@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from typing import Any
+
+from msgspec import field
 
 from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
 from ivy_heartbeat.llm.replies import InvalidReply
@@ -11,6 +12,7 @@ from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.llm import ServerSupport
+from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.net.deadline import Deadline
 
 BAD_REQUEST = (400, 422)
@@ -36,8 +38,7 @@ class ModelError(IvyError):
         self.status = status  # the HTTP status, if the server answered
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Frozen):
     """Everything that one request to a model is made from."""
 
     model: ModelSettings  # with its references resolved
@@ -59,8 +60,7 @@ class Question:
         return replace(self, support=replace(self.support, **support))
 
 
-@dataclass(frozen=True)
-class Completion:
+class Completion(Frozen):
     text: str
     unfinished: str = ""  # why the model was stopped before the end of its reply; empty if it was not
     input_tokens: int = 0

@@ -1,7 +1,6 @@
 """The client for any server with OpenAI's chat completions."""
 
 import json
-from dataclasses import replace
 
 from ivy_heartbeat.llm.completion import (
     BAD_REQUEST,
@@ -15,6 +14,7 @@ from ivy_heartbeat.llm.completion import (
 from ivy_heartbeat.llm.prompt import alternating_turns
 from ivy_heartbeat.llm.replies import shows_thinking
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.net.fetch import Request, Response, fetch
 
 

@@ -1,9 +1,9 @@
 """What is put to a model."""
 
-from dataclasses import dataclass
 from typing import Literal, NotRequired, TypedDict
 
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.structs import Frozen
 
 
 class Turn(TypedDict):
@@ -32,8 +32,7 @@ def alternating_turns(prompt: Prompt) -> list[Turn]:
     return opening + turns
 
 
-@dataclass(frozen=True)
-class ReplySchema:
+class ReplySchema(Frozen):
     """The shape that a reply should have. Not every server enforces it, so validate the reply as well."""
 
     name: str

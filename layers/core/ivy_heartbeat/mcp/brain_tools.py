@@ -1,6 +1,5 @@
 """The tools for the brain."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
@@ -14,13 +13,13 @@ from ivy_heartbeat.model.brain import Knowledge, Memory
 from ivy_heartbeat.model.errors import InvalidInput, NotFound, Refused
 from ivy_heartbeat.model.inputs import Fraction
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.structs import Frozen
 
 MAX_RECALLED = 10
 _MAX_CHARACTERS = 30_000  # of the entries of one reply; clients cut off a long one
 
 
-@dataclass(frozen=True)
-class BrainTools:
+class BrainTools(Frozen):
     installation: Installation
 
     def recall(

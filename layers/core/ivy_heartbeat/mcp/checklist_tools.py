@@ -1,6 +1,5 @@
 """The tools for writing a checklist. They store nothing and resolve no reference."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
@@ -11,13 +10,13 @@ from ivy_heartbeat.checklist.sources import Document, UnreadableChecklist
 from ivy_heartbeat.mcp.installation import Installation
 from ivy_heartbeat.model.checklist import Checklist
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.services.report_json import verdict_json
 
 _MAX_LISTED = 100
 
 
-@dataclass(frozen=True)
-class ChecklistTools:
+class ChecklistTools(Frozen):
     installation: Installation
 
     def checklist_guide(self) -> str:

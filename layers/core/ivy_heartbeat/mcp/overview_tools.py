@@ -1,6 +1,6 @@
 """The tools that say how things stand and what has changed."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Annotated
 
 from pydantic import Field
@@ -12,6 +12,7 @@ from ivy_heartbeat.mcp.replies import as_data, local_time, tick_warning
 from ivy_heartbeat.model.agenda import AgendaEvent
 from ivy_heartbeat.model.finding import Findings
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.reminders.agenda import read_agenda
@@ -22,8 +23,7 @@ MAX_LISTED = 50  # clients cut off a long reply
 CHANGES_AT_ONCE = 40
 
 
-@dataclass(frozen=True)
-class OverviewTools:
+class OverviewTools(Frozen):
     installation: Installation
 
     def pulse(self) -> JsonObject:

@@ -1,6 +1,5 @@
 """The tools for stored reminders."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
@@ -9,13 +8,13 @@ from ivy_heartbeat.mcp.installation import ACTOR, Installation
 from ivy_heartbeat.mcp.replies import as_data, local_time, tick_warning
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.reminder import Reminder
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.reminders import stored
 from ivy_heartbeat.reminders.channels import channels_at_delivery
 from ivy_heartbeat.schedule.typed_time import FORMS, full_time, parse_when
 
 
-@dataclass(frozen=True)
-class ReminderTools:
+class ReminderTools(Frozen):
     installation: Installation
 
     def remind(

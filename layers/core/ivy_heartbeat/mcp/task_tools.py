@@ -1,6 +1,5 @@
 """The tools for one task."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
@@ -12,6 +11,7 @@ from ivy_heartbeat.model.activity import RESULT_EVENT
 from ivy_heartbeat.model.clock import parse_duration
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.services import runs
 from ivy_heartbeat.services.activity import Filter, find_events
 from ivy_heartbeat.services.groups import task_named
@@ -22,8 +22,7 @@ WAIT_SECONDS = 35  # longer than a check's usual timeout, and shorter than clien
 TaskName = Annotated[str, Field(description="The task's name, as `pulse` shows it.")]
 
 
-@dataclass(frozen=True)
-class TaskTools:
+class TaskTools(Frozen):
     installation: Installation
 
     def task_log(

@@ -1,16 +1,17 @@
 """The record of what happened: sessions, events and the pulse."""
 
-from dataclasses import dataclass, field
 from typing import Literal
 
-from ivy_heartbeat.model.clock import DAY
+from msgspec import field
+
 from ivy_heartbeat.model.record import JsonObject, Record, new_id
+from ivy_heartbeat.model.structs import Frozen
+from ivy_heartbeat.model.task import DEFAULT_KEEP_RESULTS
 
 RESULT_EVENT = "heartbeat_received"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Session(Record):
+class Session(Record, kw_only=True):
     id: str
     status: Literal["active", "completed", "stale"] = "active"
     started_at: int
@@ -18,8 +19,7 @@ class Session(Record):
     progress: str = ""  # the closing heartbeat
 
 
-@dataclass(frozen=True, kw_only=True)
-class Event(Record):
+class Event(Record, kw_only=True):
     id: str
     type: str
     at: int
@@ -28,7 +28,7 @@ class Event(Record):
     task: str | None = None
     duration_ms: int | None = None
     metadata: JsonObject = field(default_factory=dict)
-    kept_ms: int = 30 * DAY  # for a result, the setting `keep_results` at the time
+    kept_ms: int = DEFAULT_KEEP_RESULTS  # for a result, the setting `keep_results` at the time
 
     @property
     def is_error(self) -> bool:
@@ -44,8 +44,7 @@ def new_event(
     )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Outage:
+class Outage(Frozen, kw_only=True):
     """A run of ticks that have failed."""
 
     since: int
@@ -55,16 +54,14 @@ class Outage:
     told: tuple[str, ...] = ()  # the channels that have heard of it
 
 
-@dataclass(frozen=True, kw_only=True)
-class ClockJump:
+class ClockJump(Frozen, kw_only=True):
     """A long gap between two ticks: the machine was off, or its clock jumped ahead."""
 
     start: int
     to: int
 
 
-@dataclass(frozen=True, kw_only=True)
-class Pulse(Record):
+class Pulse(Record, kw_only=True):
     """When the heartbeat last ticked and beat."""
 
     last_tick_at: int | None = None

@@ -1,12 +1,10 @@
 """What a calendar holds for today and tomorrow, kept so that it can be read without the calendar."""
 
-from dataclasses import dataclass
-
 from ivy_heartbeat.model.record import Record
+from ivy_heartbeat.model.structs import Frozen
 
 
-@dataclass(frozen=True, kw_only=True)
-class AgendaEvent:
+class AgendaEvent(Frozen, kw_only=True):
     """One occurrence. Its texts come from the calendar, with secrets scrubbed."""
 
     title: str
@@ -16,8 +14,7 @@ class AgendaEvent:
     location: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
-class CalendarDays(Record):
+class CalendarDays(Record, kw_only=True):
     """The events that one calendar task or calendar watch found between `start` and `end`."""
 
     task: str

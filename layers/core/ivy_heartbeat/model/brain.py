@@ -1,10 +1,12 @@
 """What the assistant knows and remembers."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import field
 
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.record import JsonObject, Record
+from ivy_heartbeat.model.structs import Frozen
 
 MemoryType = Literal["episodic", "semantic", "procedural", "preference"]
 
@@ -13,8 +15,7 @@ PRIMARY_TOPICS = ("self-identity", "hierarchy", "purpose", "interaction")
 HALF_LIFE = 90 * DAY
 
 
-@dataclass(frozen=True, kw_only=True)
-class Knowledge(Record):
+class Knowledge(Record, kw_only=True):
     id: str  # a PRIMARY entry's is its topic
     topic: str
     content: str
@@ -25,8 +26,7 @@ class Knowledge(Record):
     updated_at: int
 
 
-@dataclass(frozen=True, kw_only=True)
-class Memory(Record):
+class Memory(Record, kw_only=True):
     id: str
     type: MemoryType
     content: str
@@ -49,8 +49,7 @@ class Memory(Record):
         return float(self.importance * 0.5 ** (age / HALF_LIFE))
 
 
-@dataclass(frozen=True, kw_only=True)
-class SyncResult:
+class SyncResult(Frozen, kw_only=True):
     knowledge_written: int = 0
     knowledge_removed: int = 0
     memories_written: int = 0

@@ -1,25 +1,26 @@
 """A checklist once it has been read: settings, tasks and problems."""
 
-from dataclasses import dataclass, field
 from typing import Literal
 
-from ivy_heartbeat.model.clock import DAY, SECOND
+from msgspec import field
+
+from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.job import NoticeKind
 from ivy_heartbeat.model.schedule import DEFAULT_INTERVAL, Hours, Window
-from ivy_heartbeat.model.task import Severity, TaskDefinition
+from ivy_heartbeat.model.structs import Confidential, Frozen
+from ivy_heartbeat.model.task import DEFAULT_KEEP_RESULTS, Severity, TaskDefinition
 
 # How a checklist is written: Markdown with front matter, Markdown without, or YAML.
 Layout = Literal["front_matter", "markdown", "yaml"]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Channel:
+class Channel(Confidential, kw_only=True):
     kind: Literal["webhook", "apprise", "sns", "command"]
     # The address, or a command's shell line. Like `arguments` and `headers`, it may hold references.
-    target: str = field(repr=False)  # a secret
-    arguments: tuple[str, ...] = field(default=(), repr=False)  # of a command that is given as a list
-    headers: dict[str, str] = field(default_factory=dict, repr=False)  # secrets
-    proxy: str = field(default="", repr=False)  # of a webhook, in place of the setting
+    target: str  # a secret
+    arguments: tuple[str, ...] = ()  # of a command that is given as a list
+    headers: dict[str, str] = field(default_factory=dict)  # secrets
+    proxy: str = ""  # of a webhook, in place of the setting
     format: Literal["notice", "agent"] = "notice"
     timeout_ms: int = 300 * SECOND  # of a command
     kinds: tuple[NoticeKind, ...] = ()  # none means all
@@ -31,23 +32,21 @@ class Channel:
         return self.kind == "command" or self.format == "agent"
 
 
-@dataclass(frozen=True, kw_only=True)
-class ModelSettings:
+class ModelSettings(Confidential, kw_only=True):
     provider: Literal["openai", "bedrock"]
     name: str = ""
     base_url: str = ""
-    api_key: str = field(default="", repr=False)  # a secret; may hold references
-    proxy: str = field(default="", repr=False)  # in place of the setting
+    api_key: str = ""  # a secret; may hold references
+    proxy: str = ""  # in place of the setting
     daily_call_limit: int = 50
     timeout_ms: int = 120 * SECOND
     context_tokens: int = 4096  # how much the model can hold: a prompt and its reply together
     max_output_tokens: int = 2000  # leaves room for a model that thinks first
     reasoning_effort: str = ""  # empty leaves it to the provider
-    headers: dict[str, str] = field(default_factory=dict, repr=False)  # secrets; may hold references
+    headers: dict[str, str] = field(default_factory=dict)  # secrets; may hold references
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
+class Settings(Confidential, kw_only=True):
     enabled: bool = True
     timezone: str = "UTC"
     interval_ms: int = DEFAULT_INTERVAL
@@ -58,8 +57,8 @@ class Settings:
     model: ModelSettings | None = None
     sync_path: str | None = None
     url: str = ""  # the dashboard's address, for links in notices
-    proxy: str = field(default="", repr=False)  # for every HTTP request; may hold a login and references
-    keep_results_ms: int = 30 * DAY
+    proxy: str = ""  # for every HTTP request; may hold a login and references
+    keep_results_ms: int = DEFAULT_KEEP_RESULTS
     maintenance: tuple[Window, ...] = ()  # each task's definition holds these too
 
     def channel(self, name: str) -> Channel | None:
@@ -67,8 +66,7 @@ class Settings:
         return next((each for typed, each in self.channels.items() if typed.lower() == name.lower()), None)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Problem:
+class Problem(Frozen, kw_only=True):
     name: str  # of the task; empty for the settings or the whole checklist
     line: int
     message: str
@@ -80,14 +78,13 @@ class Problem:
         return f'{place}  "{self.name}": {self.message}' if self.name else f"{place}  {self.message}"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Checklist:
-    settings: Settings = field(default_factory=Settings)
+class Checklist(Frozen, kw_only=True):
+    settings: Settings = Settings()
     tasks: tuple[TaskDefinition, ...] = ()
     problems: tuple[Problem, ...] = ()
     # Why there is no task, with what to do about it. Empty when there are tasks.
     why_empty: str = ""
-    layout: Layout = field(default="front_matter", compare=False)  # its form, not its content
+    layout: Layout = "front_matter"
     # Text that may have been meant as a task, or may be a note. Only `validate` shows these.
     warnings: tuple[Problem, ...] = ()
     # Set if the text ends as a half-saved file would: the name of the task that may be cut, or "" for none.

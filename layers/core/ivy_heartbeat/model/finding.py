@@ -1,12 +1,10 @@
 """What a watch has found."""
 
-from dataclasses import dataclass
-
 from ivy_heartbeat.model.record import Record
+from ivy_heartbeat.model.structs import Frozen
 
 
-@dataclass(frozen=True, kw_only=True)
-class Finding:
+class Finding(Frozen, kw_only=True):
     """One item that is new and matters. All three texts come from the watched source."""
 
     title: str
@@ -14,8 +12,7 @@ class Finding:
     excerpt: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Findings(Record):
+class Findings(Record, kw_only=True):
     """The findings of one look at a watch, kept for briefings and the dashboard."""
 
     id: str  # sorts by time

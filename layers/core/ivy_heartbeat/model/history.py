@@ -1,10 +1,10 @@
 """The records of a task's history. They are only ever added, so writing one needs no read."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from ivy_heartbeat.model.record import Record
 from ivy_heartbeat.model.status import Status
+from ivy_heartbeat.model.structs import Frozen
 
 # warning: the result was an alert, but what it watches is up, like a site whose certificate expires soon.
 SpanStatus = Literal["ok", "warning", "alert", "error"]
@@ -14,8 +14,7 @@ Period = tuple[int, int]  # the start is inside it, and the end is not
 EntryKind = Literal["opened", "changed", "acknowledged", "recovered", "closed"]
 
 
-@dataclass(frozen=True, kw_only=True)
-class OpenSpan:
+class OpenSpan(Frozen, kw_only=True):
     """The stretch of time that a task's latest result belongs to. It is part of the task's state."""
 
     status: SpanStatus
@@ -23,8 +22,7 @@ class OpenSpan:
     until: int  # when the next run was due; the latest result says nothing about later times
 
 
-@dataclass(frozen=True, kw_only=True)
-class Span(Record):
+class Span(Record, kw_only=True):
     """A stretch of time, now over, in which a task had one status."""
 
     id: str  # sorts by `end`
@@ -42,8 +40,7 @@ class Span(Record):
         return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
 
 
-@dataclass(frozen=True, kw_only=True)
-class IncidentEntry(Record):
+class IncidentEntry(Record, kw_only=True):
     """One step in the timeline of an incident."""
 
     id: str  # sorts by the time at which it was written

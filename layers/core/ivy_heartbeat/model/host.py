@@ -1,13 +1,13 @@
 """What the code may know of the place where it runs. Only `wiring` builds one from the environment."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ivy_heartbeat.model.structs import Frozen
 
-@dataclass(frozen=True, kw_only=True)
-class Host:
+
+class Host(Frozen, kw_only=True):
     environ: Mapping[str, str]
     folder: Path  # the checklist's; relative paths and commands start here
     aws: Callable[[str], Any]  # a shared boto3 client by service name; boto3 is imported on first use

@@ -1,11 +1,13 @@
 """Jobs: work that is stored together with the result that asked for it, and done afterwards by a worker."""
 
-from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from msgspec import field
+
 from ivy_heartbeat.model.finding import Finding
-from ivy_heartbeat.model.record import Record, accepts_earlier_names, new_id, stored_as
+from ivy_heartbeat.model.record import AcceptsStoredNames, Record, new_id
 from ivy_heartbeat.model.status import Status
+from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.model.task import Severity
 
 NoticeKind = Literal["alert", "reminder", "recovered", "closed", "message"]
@@ -22,8 +24,7 @@ CHANNEL_QUEUE = "channel:"
 PERSONA_QUEUE = "persona:"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Notice:
+class Notice(Frozen, kw_only=True):
     """One thing to tell the user: an alert, a reminder, a recovery or a persona's message."""
 
     id: str
@@ -55,8 +56,7 @@ class Notice:
         return self.kind in ("recovered", "closed")
 
 
-@dataclass(frozen=True, kw_only=True)
-class ModelRequest:
+class ModelRequest(Frozen, kw_only=True):
     """What a persona's job is about. The prompt is built only at the call, so that it is up to date."""
 
     persona_id: str
@@ -68,14 +68,12 @@ class ModelRequest:
     message_id: str = ""  # of a job that takes notes: the message to read
 
 
-@accepts_earlier_names
-@dataclass(frozen=True, kw_only=True)
-class Job(Record):
+class Job(Record, kw_only=True, metaclass=AcceptsStoredNames):
     """A queue's jobs are done in the order of their ids, by one worker at a time, and then deleted."""
 
     id: str
     # "sync", or one of the prefixes above and then the channel's name or the persona's id.
-    queue: str = field(metadata=stored_as("lane"))
+    queue: str = field(name="lane")
     next_step: str  # the kind of job: a `NextStep`, unless another version stored it
     created_at: int
     not_before: int = 0

@@ -1,12 +1,9 @@
 """What is stored about the language model: each day's use, and what its server accepts."""
 
-from dataclasses import dataclass
-
 from ivy_heartbeat.model.record import Record
 
 
-@dataclass(frozen=True, kw_only=True)
-class ModelUsage(Record):
+class ModelUsage(Record, kw_only=True):
     day: str  # in the checklist's time zone
     account: str = ""  # whose calls these are; each account has its own daily limit
     calls: int = 0
@@ -15,8 +12,7 @@ class ModelUsage(Record):
     told: bool = False  # the user has been told that the limit was reached
 
 
-@dataclass(frozen=True, kw_only=True)
-class ServerSupport(Record):
+class ServerSupport(Record, kw_only=True):
     """Which optional parts of a request the model's server accepts. None means not known yet."""
 
     model: str = ""  # a digest of the settings that this was learned under

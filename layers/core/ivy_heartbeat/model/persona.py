@@ -1,11 +1,13 @@
 """Personas, their conversations, and what they know of their human."""
 
-from dataclasses import dataclass, field
 from typing import Literal
 
+from msgspec import field
+
 from ivy_heartbeat.model.clock import MINUTE
-from ivy_heartbeat.model.record import Record, accepts_earlier_names, stored_as
+from ivy_heartbeat.model.record import AcceptsStoredNames, Record
 from ivy_heartbeat.model.schedule import Hours
+from ivy_heartbeat.model.structs import Frozen
 
 Role = Literal["human", "persona"]
 NoteKind = Literal["reminder", "follow_up", "quiet", "less_often", "avoid", "fact", "topic", "person"]
@@ -13,14 +15,12 @@ NoteKind = Literal["reminder", "follow_up", "quiet", "less_often", "avoid", "fac
 DEFAULT_DELAY = 30 * MINUTE
 
 
-@dataclass(frozen=True, kw_only=True)
-class Trait:
+class Trait(Frozen, kw_only=True):
     name: str
     description: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Topic(Record):
+class Topic(Record, kw_only=True):
     id: str
     name: str
     description: str = ""
@@ -29,14 +29,11 @@ class Topic(Record):
     exposure_at: int
 
 
-@dataclass(frozen=True, kw_only=True)
-class Person(Topic):
+class Person(Topic, kw_only=True):
     relationship: str = ""
 
 
-@accepts_earlier_names
-@dataclass(frozen=True, kw_only=True)
-class Persona(Record):
+class Persona(Record, kw_only=True, metaclass=AcceptsStoredNames):
     id: str
     name: str
     description: str = ""
@@ -52,7 +49,7 @@ class Persona(Record):
     human_turns: int = 0  # how many messages the human has written; a job compares it, to notice a new one
     owes_answer: bool = False  # the human wrote last
     # How often the model said no, and how many messages got no answer, since the human last wrote.
-    declined_count: int = field(default=0, metadata=stored_as("noes"))
+    declined_count: int = field(default=0, name="noes")
     unanswered: int = 0
     model_failure: str = ""  # why the model last gave no usable answer; cleared by its next one
     unusable_replies: int = 0  # how many jobs in a row were given up for invalid replies
@@ -62,8 +59,7 @@ class Persona(Record):
     answer_failure: str = ""  # why the answer that the human asked for was given up
 
 
-@dataclass(frozen=True, kw_only=True)
-class ChatMessage(Record):
+class ChatMessage(Record, kw_only=True):
     id: str
     persona_id: str
     role: Role
@@ -74,8 +70,7 @@ class ChatMessage(Record):
     is_confirmation: bool = False  # code wrote it, to say whether a reminder was set
 
 
-@dataclass(frozen=True, kw_only=True)
-class Note(Record):
+class Note(Record, kw_only=True):
     """Something that a persona has learned from one message of the human's."""
 
     id: str  # short, since people type it

@@ -1,15 +1,17 @@
 """What all stored records have in common."""
 
-import functools
 import itertools
 import os
 import random
-from dataclasses import dataclass, field, fields
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
+
+from msgspec import StructMeta
+from msgspec.structs import astuple
+
+from ivy_heartbeat.model.structs import Frozen
 
 JsonObject = dict[str, Any]
-R = TypeVar("R", bound="Record")
 
 _sequence = itertools.count()
 # Seeded once for each process. Asking the system for each token would release the GIL, and the caller
@@ -18,14 +20,23 @@ _random = random.Random()
 os.register_at_fork(after_in_child=_random.seed)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Record:
-    """Fields at their default are not stored, so changing a default changes the stored format."""
+class Record(Frozen, kw_only=True):
+    """Fields at their default need not be stored, so changing a default changes the stored format.
+
+    A field that is stored under an earlier name gives that as `field(name=...)`.
+    """
 
     # Names the stored copy that this one was read from. None: not stored yet.
-    revision: str | None = field(default=None, compare=False, repr=False)
+    revision: str | None = None
     # The stored copy could not be decoded, so some fields are stand-ins. It is stored until it is cleared.
-    damaged: bool = field(default=False, repr=False)
+    damaged: bool = False
+
+    def __eq__(self, other: object) -> bool:
+        """Compares all fields but the first, which is the revision."""
+        return type(other) is type(self) and astuple(self)[1:] == astuple(other)[1:]
+
+    def __hash__(self) -> int:
+        return hash(astuple(self)[1:])
 
 
 def new_token() -> str:
@@ -47,25 +58,20 @@ def time_of_id(id: str) -> int:
     return int(id.partition("-")[0])
 
 
-def stored_as(name: str) -> dict[str, str]:
-    """The metadata of a field that keeps an earlier name in stored records."""
-    return {"alias": name}
-
-
-def accepts_earlier_names(cls: type[R]) -> type[R]:
-    """Lets callers also pass and read each `stored_as` field by its stored name.
+class AcceptsStoredNames(StructMeta):
+    """A metaclass that lets callers also pass and read a field by the name under which it is stored.
 
     Programs written against an earlier release know the public records by those names.
     """
-    present_names = {each.metadata["alias"]: each.name for each in fields(cls) if "alias" in each.metadata}
-    initialize = cls.__init__
 
-    @functools.wraps(initialize)
-    def with_present_names(self: R, **values: Any) -> None:
-        renamed = {present_names[name]: values.pop(name) for name in present_names if name in values}
-        initialize(self, **values | renamed)
+    def __init__(cls, *arguments: Any, **options: Any) -> None:
+        names = zip(cls.__struct_encode_fields__, cls.__struct_fields__, strict=True)
+        cls._present_names = {stored: present for stored, present in names if stored != present}
+        for stored, present in cls._present_names.items():
+            setattr(cls, stored, property(attrgetter(present)))
 
-    cls.__init__ = with_present_names  # type: ignore[assignment,method-assign]
-    for earlier, present in present_names.items():
-        setattr(cls, earlier, property(attrgetter(present)))
-    return cls
+    def __call__(cls, **values: Any) -> Any:
+        renamed = {
+            present: values.pop(stored) for stored, present in cls._present_names.items() if stored in values
+        }
+        return super().__call__(**values | renamed)

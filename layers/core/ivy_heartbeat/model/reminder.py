@@ -1,14 +1,11 @@
 """A reminder that is stored on the blackboard, and is not a task of the checklist."""
 
-from dataclasses import dataclass
-
 from ivy_heartbeat.model.record import Record
 
 MAX_REMINDER_LENGTH = 2000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Reminder(Record):
+class Reminder(Record, kw_only=True):
     """It is deleted in the commit that queues its notice."""
 
     id: str  # short, since people type it

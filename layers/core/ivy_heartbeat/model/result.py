@@ -1,20 +1,21 @@
 """What one evaluation of a task found."""
 
-from dataclasses import dataclass, field, replace
 from typing import Any
+
+from msgspec import field
 
 from ivy_heartbeat.model.brain import Memory
 from ivy_heartbeat.model.finding import Finding
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.status import Status as Status
+from ivy_heartbeat.model.structs import Frozen, replace
 
 MAX_MESSAGE_LENGTH = 8000
 MAX_RUNS = 1000
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Frozen):
     status: Status
     summary: str
     details: JsonObject = field(default_factory=dict)

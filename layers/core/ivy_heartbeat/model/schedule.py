@@ -1,16 +1,14 @@
 """When a task may run. The arithmetic is in `ivy_heartbeat.schedule`."""
 
-from dataclasses import dataclass
-
 from ivy_heartbeat.model.clock import DAY, HOUR, SECOND, format_duration
+from ivy_heartbeat.model.structs import Frozen
 
 MIN_INTERVAL = 30 * SECOND
 MAX_INTERVAL = 366 * DAY
 DEFAULT_INTERVAL = HOUR
 
 
-@dataclass(frozen=True)
-class Hours:
+class Hours(Frozen):
     """Minutes after local midnight, start inclusive, end exclusive. An end before the start is next day's."""
 
     start: int
@@ -20,8 +18,7 @@ class Hours:
         return "-".join(f"{minute // 60:02d}:{minute % 60:02d}" for minute in (self.start, self.end))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Window:
+class Window(Frozen, kw_only=True):
     """A time of maintenance: either recurring, by days and hours, or once, from `start` until `end`."""
 
     timezone: str = "UTC"
@@ -31,8 +28,7 @@ class Window:
     end: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Schedule:
+class Schedule(Frozen, kw_only=True):
     interval_ms: int = DEFAULT_INTERVAL
     cron: str | None = None  # takes the place of the interval
     at: str | None = None  # a timed task's single time, in ISO form; it takes the place of both
@@ -50,8 +46,7 @@ class Schedule:
         return f"cron {self.cron}" if self.cron else f"every {format_duration(self.interval_ms)}"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Timing:
+class Timing(Frozen, kw_only=True):
     """Where a timed task stands in its schedule. `schedule.timed` keeps it."""
 
     schedule: Schedule  # that these times were worked out from

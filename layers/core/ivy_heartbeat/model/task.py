@@ -1,14 +1,16 @@
 """A task: its definition from the checklist, and the state that the beat keeps for it."""
 
 import hashlib
-from dataclasses import dataclass, field, replace
 from typing import Literal
+
+from msgspec import field
 
 from ivy_heartbeat.model.clock import DAY, SECOND
 from ivy_heartbeat.model.history import OpenSpan
-from ivy_heartbeat.model.record import JsonObject, Record, stored_as, time_key
+from ivy_heartbeat.model.record import JsonObject, Record, time_key
 from ivy_heartbeat.model.schedule import Schedule, Timing, Window
 from ivy_heartbeat.model.status import Status
+from ivy_heartbeat.model.structs import Frozen, replace
 
 Severity = Literal["low", "medium", "high", "critical"]
 # faulty: in the checklist, but stopped by a problem. removed: no longer in it.
@@ -18,11 +20,11 @@ MAX_NAME_LENGTH = 200
 MAX_TIMEOUT = 600 * SECOND  # a worker Lambda must be able to wait it out
 MAX_CHANNELS = 20  # a result and its jobs are one transaction
 MAX_CONFIG_BYTES = 64_000
+DEFAULT_KEEP_RESULTS = 30 * DAY
 RECENT_RESULTS = 30  # how many statuses a task's state keeps
 
 
-@dataclass(frozen=True, kw_only=True)
-class TaskDefinition(Record):
+class TaskDefinition(Record, kw_only=True):
     name: str
     type: str
     position: int = 0
@@ -30,7 +32,7 @@ class TaskDefinition(Record):
     enabled: bool = True
     severity: Severity = "medium"
     channels: tuple[str, ...] = ("terminal",)
-    schedule: Schedule = field(default_factory=Schedule)
+    schedule: Schedule = Schedule()
     timeout_ms: int = 30 * SECOND
     alert_after: int = 1
     alert_window: int | None = None  # the 5 of `alert_after: 3 of 5`; None means in a row
@@ -44,7 +46,7 @@ class TaskDefinition(Record):
     group: str = ""  # the innermost
     outer_groups: tuple[str, ...] = ()  # the groups around `group`, from the outside in
     public: bool = False
-    keep_results_ms: int = 30 * DAY  # from the setting
+    keep_results_ms: int = DEFAULT_KEEP_RESULTS  # from the setting
     notes: str = ""  # the Markdown under its heading, without comments and code blocks
     send_notes: bool = True
     instruction: str = ""  # the user's words for an agent
@@ -64,21 +66,18 @@ class TaskDefinition(Record):
         return name.lower() in map(str.lower, self.groups)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Overrides:
+class Overrides(Frozen, kw_only=True):
     interval_ms: int | None = None
     enabled: bool | None = None
     config: JsonObject = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Lease:
+class Lease(Frozen, kw_only=True):
     token: str
     until: int
 
 
-@dataclass(frozen=True, kw_only=True)
-class Incident:
+class Incident(Frozen, kw_only=True):
     opened_at: int
     told_at: int
     id: str = ""  # of its record in the history; empty in format 1
@@ -101,8 +100,7 @@ def cause_digest(cause: str) -> str:
     return hashlib.blake2s(cause.encode(errors="replace"), digest_size=6).hexdigest()
 
 
-@dataclass(frozen=True, kw_only=True)
-class Pings:
+class Pings(Frozen, kw_only=True):
     """What the watched job has reported."""
 
     token_hash: str | None = None
@@ -110,18 +108,21 @@ class Pings:
     finished_at: int | None = None
     exit_status: int = 0
     # The exit status of the latest run that failed, so that a quick success after it cannot hide it.
-    last_failure: int | None = field(default=None, metadata=stored_as("unseen_failure"))
+    last_failure: int | None = field(default=None, name="unseen_failure")
     failure_count: int = 0  # of all time; tells one failure from the next
     job_ms: int | None = None  # how long the latest run took, if it reported its start
 
 
-@dataclass(frozen=True, kw_only=True)
-class TaskState(Record):
+# A field is left out of the JSON only if it holds the default itself, and not an equal value.
+NO_OVERRIDES, NO_PINGS = Overrides(), Pings()
+
+
+class TaskState(Record, kw_only=True):
     name: str
     first_seen_at: int
     standing: Standing = "scheduled"
     removed_at: int | None = None
-    overrides: Overrides = field(default_factory=Overrides)
+    overrides: Overrides = NO_OVERRIDES
 
     due_at: int | None = None  # None: off the schedule
     first_run_at: int | None = None  # slots count from here
@@ -147,7 +148,7 @@ class TaskState(Record):
     openings: tuple[int, ...] = ()  # when its latest incidents opened, for as long as they can show flapping
     review_at: int | None = None  # when a tick has to bring the incident into line with an edit
     removed_definition: TaskDefinition | None = None  # of a removed task, until its incident is closed
-    pings: Pings = field(default_factory=Pings)
+    pings: Pings = NO_PINGS
     span: OpenSpan | None = None  # kept by `history.changes`
     is_warning: bool = False  # the latest result was an alert about something that still works
     cert_days: int | None = None  # the `certDaysLeft` of the latest result, for the metrics
@@ -169,8 +170,7 @@ class TaskState(Record):
         return self.incident.id or f"{time_key(self.incident.opened_at)}-{cause_digest(self.name)}"
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(Frozen):
     """A definition and its state. The properties give what is in effect, with overrides applied."""
 
     definition: TaskDefinition
@@ -214,4 +214,4 @@ class Task:
 
     @property
     def overridden(self) -> bool:
-        return self.state.overrides != Overrides()
+        return self.state.overrides != NO_OVERRIDES

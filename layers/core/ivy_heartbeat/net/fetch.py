@@ -5,8 +5,8 @@ DNS nor today's certificate.
 """
 
 import queue
-from dataclasses import replace
 
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.net.loop import shared_loop

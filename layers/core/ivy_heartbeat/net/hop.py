@@ -3,10 +3,10 @@
 import base64
 import os
 import re
-from dataclasses import dataclass, replace
 
 import pycurl
 
+from ivy_heartbeat.model.structs import Confidential, replace
 from ivy_heartbeat.net.authorities import Authorities, require_pem, trusted_authorities
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.net.messages import Request
@@ -48,8 +48,7 @@ _UNVERIFIED: Options = {
 }
 
 
-@dataclass(frozen=True, repr=False)
-class Hop:
+class Hop(Confidential):
     request: Request
     url: Url
     first_url: Url  # the request's headers, login, body and client certificate are meant for its origin

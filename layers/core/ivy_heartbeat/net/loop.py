@@ -15,10 +15,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
 from functools import partial
 
 import pycurl
+from msgspec import Struct, field
 
 from ivy_heartbeat.model.errors import OutOfResources, raise_if_out_of_resources
 from ivy_heartbeat.model.threads import in_background
@@ -43,8 +43,7 @@ logger = logging.getLogger(__name__)
 _Lookup = tuple[list[str], float]  # the addresses, none if it failed, and the milliseconds that it took
 
 
-@dataclass(eq=False)
-class _Progress:
+class _Progress(Struct, eq=False):
     """Where a transfer stands in the loop."""
 
     transfer: Transfer

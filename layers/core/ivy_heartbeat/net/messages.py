@@ -1,12 +1,14 @@
 """An HTTP request and its response. Importing them loads no HTTP library."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import Struct, field
+
 from ivy_heartbeat.model.lazy import load
+from ivy_heartbeat.model.structs import Confidential
 
 if TYPE_CHECKING:
     from email.message import Message
@@ -14,8 +16,7 @@ if TYPE_CHECKING:
 Sink = Callable[[bytes], object]  # takes a body, piece by piece
 
 
-@dataclass(frozen=True, repr=False)
-class Request:
+class Request(Confidential):
     url: str
     method: str = "GET"
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -33,8 +34,7 @@ class Request:
     client_key: Path | None = None  # PEM; not needed if the key is in `client_cert`
 
 
-@dataclass
-class Timings:
+class Timings(Struct):
     """How long each phase took, in milliseconds, added up over redirects.
 
     Time spent waiting for a turn to connect is in none of them.
@@ -48,8 +48,7 @@ class Timings:
     held_up: float = 0  # how much of `total` this process may have added, by being too busy to read
 
 
-@dataclass(frozen=True, repr=False)
-class Response:
+class Response(Confidential, dict=True):
     status: int
     header_lines: list[bytes]
     body: bytes

@@ -9,11 +9,11 @@ import re
 import ssl
 import time
 from collections.abc import Callable
-from dataclasses import replace
 
 import pycurl
 
 from ivy_heartbeat.model.errors import raise_if_out_of_resources
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.net import curl_errors, errors
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError

@@ -9,16 +9,16 @@ import math
 import time
 from collections import Counter, deque
 from collections.abc import Hashable
-from dataclasses import dataclass, field
 from typing import Generic, TypeVar
+
+from msgspec import Struct, field
 
 T = TypeVar("T")
 
 HANDSHAKES_PER_SERVER = 32
 
 
-@dataclass
-class _Line(Generic[T]):
+class _Line(Struct, Generic[T]):
     waiting: deque[tuple[T, float]] = field(default_factory=deque)  # each with its patience in seconds
     moved_at: float = field(default_factory=time.monotonic)  # when its server last completed a handshake
 

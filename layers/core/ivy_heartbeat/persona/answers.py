@@ -1,18 +1,17 @@
 """What has become of an answer that the human asked for, and how they hear that it failed."""
 
 import shlex
-from dataclasses import dataclass
 from typing import Literal
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.model.job import PERSONA_QUEUE, Job
 from ivy_heartbeat.model.persona import ChatMessage, Persona
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.persona.sending import message_jobs
 
 
-@dataclass(frozen=True)
-class AnswerState:
+class AnswerState(Frozen):
     # `retrying`: a try has failed, and another will be made. `failed`: none will, unless it is asked again.
     state: Literal["on_its_way", "retrying", "failed"]
     cause: str = ""

@@ -1,10 +1,10 @@
 """Puts what a persona knows into the data that its prompts are built from. Pure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ivy_heartbeat.model.clock import DAY, to_datetime
 from ivy_heartbeat.model.persona import ChatMessage, Note, Person, Persona, Topic
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.persona.data import ContextData, HeartbeatCheckData, MessageData, TopicData, TraitData
 from ivy_heartbeat.persona.gaps import topic_data, widest_gaps
 from ivy_heartbeat.persona.prompts import HISTORY
@@ -13,8 +13,7 @@ from ivy_heartbeat.persona.situation import Situation
 from ivy_heartbeat.persona.wishes import in_force, is_avoided
 
 
-@dataclass(frozen=True, kw_only=True)
-class Records:
+class Records(Frozen, kw_only=True):
     """What is stored about the human and their day."""
 
     messages: Sequence[ChatMessage] = ()  # newest first

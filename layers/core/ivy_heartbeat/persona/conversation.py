@@ -1,7 +1,6 @@
 """Lists and adds the messages between a persona and its human."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.records import Page, retry_on_conflict
@@ -15,6 +14,7 @@ from ivy_heartbeat.model.job import PERSONA_QUEUE, Job
 from ivy_heartbeat.model.message import MessageQueue
 from ivy_heartbeat.model.persona import ChatMessage, Persona
 from ivy_heartbeat.model.record import JsonObject, new_id
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.persona.answers import AnswerState, answer_state, failure_jobs
 from ivy_heartbeat.persona.decide import model_job, notes_job

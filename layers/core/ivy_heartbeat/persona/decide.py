@@ -1,7 +1,6 @@
 """A persona's first step: reads the model's decision on whether to reach out. Pure."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from typing import Any
 
 from ivy_heartbeat.llm.prompt import ReplySchema
@@ -9,6 +8,7 @@ from ivy_heartbeat.llm.replies import InvalidReply, json_objects, without_thinki
 from ivy_heartbeat.model.job import PERSONA_QUEUE, Job, ModelRequest, NextStep
 from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.model.record import JsonObject, new_id
+from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.persona.turns import after_no
 from ivy_heartbeat.persona.write import MAX_MESSAGE_LENGTH
@@ -30,8 +30,7 @@ _ANSWERS = {"true": True, "yes": True, "false": False, "no": False}
 _NOTHING = frozenset({"", "null", "none", "n/a"})
 
 
-@dataclass(frozen=True)
-class HeartbeatOutcome:
+class HeartbeatOutcome(Frozen):
     persona: Persona
     job: Job | None = None  # the request for the message, when the model said yes
     error: str = ""  # why the reply was invalid
@@ -70,8 +69,7 @@ def handle_heartbeat_check(
     return HeartbeatOutcome(replace(persona, last_heartbeat=now), job)
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(Frozen):
     should_respond: bool
     topic: str | None = None
     message: str | None = None

@@ -1,7 +1,7 @@
 """Lists and edits personas, topics and people, for the API, the command line and the dashboard."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, Generic, TypeVar
 
 from ivy_heartbeat.blackboard.board import Blackboard
@@ -12,6 +12,7 @@ from ivy_heartbeat.model.errors import Refused
 from ivy_heartbeat.model.job import PERSONA_QUEUE
 from ivy_heartbeat.model.persona import Person, Persona, Topic, Trait
 from ivy_heartbeat.model.record import JsonObject, new_id
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.persona.gaps import topic_data
 from ivy_heartbeat.persona.inputs import PersonaInput, TopicInput
 from ivy_heartbeat.persona.names import name_key, refuse_repeated_names

@@ -5,9 +5,10 @@ It uses the rules and prompts that a running persona uses, on records that are k
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from typing import TypeVar
+
+from msgspec import Struct, field
 
 from ivy_heartbeat.brain.primary import PRIMARY_TEXTS
 from ivy_heartbeat.llm.clients import Completion
@@ -17,6 +18,7 @@ from ivy_heartbeat.model.checklist import ModelSettings, Settings
 from ivy_heartbeat.model.clock import DAY, parse_duration, to_datetime, to_millis
 from ivy_heartbeat.model.persona import ChatMessage, Note, Person, Persona, Topic, Trait
 from ivy_heartbeat.model.schedule import Hours
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
 from ivy_heartbeat.persona.context import Records, prompt_data
 from ivy_heartbeat.persona.decide import DECISION, read_decision
@@ -40,8 +42,7 @@ _SETTINGS = Settings(quiet_hours=Hours(22 * 60, 8 * 60))
 _TASK = Task(TaskDefinition(name="Personas", type=CHECK_TYPE), TaskState(name="Personas", first_seen_at=0))
 
 
-@dataclass
-class Cost:
+class Cost(Struct):
     calls: int = 0
     tokens: int = 0
     invalid: list[str] = field(default_factory=list)  # why each unreadable reply was so
@@ -53,8 +54,7 @@ class Cost:
         return reply.whole_text()
 
 
-@dataclass
-class Trial:
+class Trial(Struct):
     """One situation, and what has been found out about it."""
 
     case: Case

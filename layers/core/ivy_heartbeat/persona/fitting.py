@@ -1,8 +1,10 @@
 """Chooses what goes into a prompt when not everything fits the model's context. Pure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
+from msgspec import Struct, field
+
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.text import quoted
 
 # No tokenizer serves every model, so three bytes of UTF-8 count as a token. English takes about four.
@@ -11,14 +13,12 @@ _MOST_REPLY_TOKENS = 2000
 _LINE_BYTES = 12  # for a list's dash, or the marks around a turn
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Frozen):
     whole: str
     brief: str  # stands in for it when room is short
 
 
-@dataclass
-class Section:
+class Section(Struct):
     title: str
     lines: Sequence[Line]  # the most important first
     share: int = 1  # of the room, against the other sections' shares

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import TypeVar
 
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.persona import Person, Topic
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.persona.data import TopicData
 from ivy_heartbeat.persona.subjects import spaced_words
 

@@ -1,7 +1,6 @@
 """Reads from the blackboard what a persona's prompts hold."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import get_args
 
 from ivy_heartbeat.blackboard.board import Blackboard
@@ -13,6 +12,7 @@ from ivy_heartbeat.model.brain import Knowledge, Memory
 from ivy_heartbeat.model.clock import MINUTE, format_age, format_length, to_datetime
 from ivy_heartbeat.model.job import CHANNEL_QUEUE
 from ivy_heartbeat.model.persona import Note, Persona
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Severity
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.persona.context import Records, prompt_data

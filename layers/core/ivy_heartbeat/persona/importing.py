@@ -3,7 +3,6 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.model.errors import Refused
 from ivy_heartbeat.model.persona import ChatMessage
 from ivy_heartbeat.model.record import time_key
+from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.persona.conversation import new_message, with_message
 from ivy_heartbeat.persona.directory import Directory, Given, R, people, personas, topics
 from ivy_heartbeat.persona.import_file import PersonaEntry, read_file
@@ -20,8 +20,7 @@ from ivy_heartbeat.persona.import_file import PersonaEntry, read_file
 _BATCH = 90  # records that are read and written together
 
 
-@dataclass(frozen=True)
-class Imported:
+class Imported(Frozen):
     personas: int
     topics: int
     people: int

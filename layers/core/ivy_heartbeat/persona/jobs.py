@@ -1,7 +1,5 @@
 """The handlers of a persona's jobs: decide whether to reach out, and write the message."""
 
-from dataclasses import replace
-
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.jobs.attempt import Attempt
@@ -10,6 +8,7 @@ from ivy_heartbeat.jobs.queue_type import QueueType
 from ivy_heartbeat.llm.prompt import Prompt
 from ivy_heartbeat.llm.replies import InvalidReply
 from ivy_heartbeat.model.persona import ChatMessage, Note, Person, Persona
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.persona.decide import DECISION, handle_heartbeat_check
 from ivy_heartbeat.persona.gaps import find_by_name, gap, talked_about
 from ivy_heartbeat.persona.gate import why_silent

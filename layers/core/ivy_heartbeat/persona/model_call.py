@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 
 from ivy_heartbeat.alerts.policy import delivery_jobs
 from ivy_heartbeat.blackboard.board import Blackboard
@@ -23,6 +22,7 @@ from ivy_heartbeat.model.clock import HOUR, SECOND
 from ivy_heartbeat.model.job import Job, ModelRequest, Notice
 from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.persona.answers import failure_jobs
@@ -38,8 +38,7 @@ _FEWEST_SECONDS = 30  # if the worker has less time than this, the call is left 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Speaker:
+class Speaker(Frozen):
     """The persona that a job is for, freshly read, with the job's request and task."""
 
     attempt: Attempt
@@ -56,15 +55,13 @@ class Speaker:
         return situation_under(self.board, context.host, context.settings, [self.task] if self.task else [])
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(Frozen):
     cause: str
     is_final: bool = True  # the job gets no more tries
     would_recur: bool = False  # the same prompt would fail again, also when the model is working
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Frozen):
     """What a failure leads to. The caller stores the persona."""
 
     persona: Persona

@@ -6,10 +6,10 @@ already, and the model is left to judge whether a message is welcome.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from ivy_heartbeat.model.clock import DAY, HOUR, format_age
 from ivy_heartbeat.model.persona import ChatMessage, Note
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.persona.data import HeartbeatCheckData
 from ivy_heartbeat.persona.fitting import quoted_within
 from ivy_heartbeat.persona.gaps import gap
@@ -31,8 +31,7 @@ _NO_MESSAGES = re.compile(
 _YEARLY = re.compile(r"birthday|anniversary|geburtstag|cumplea|anniversa|compleanno", re.I)
 
 
-@dataclass(frozen=True)
-class OpenIncident:
+class OpenIncident(Frozen):
     name: str  # of its task
     text: str
     opened_at: int

@@ -1,7 +1,6 @@
 """The situation of the personas: everything, apart from a persona itself, that decides if it may speak."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Final
 
 from ivy_heartbeat.blackboard.board import Blackboard
@@ -11,14 +10,14 @@ from ivy_heartbeat.model.checklist import ModelSettings, Settings
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.llm import ModelUsage
 from ivy_heartbeat.model.persona import Persona
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Task
 
 CHECK_TYPE: Final = "persona"
 TASK_BLOCK = "## Personas\n```yaml\ntype: persona\ninterval: 5m\nlearn: true\nchannels: [terminal]\n```"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Situation:
+class Situation(Frozen, kw_only=True):
     now: int
     settings: Settings
     tasks: Sequence[Task]  # of the type `persona`, in checklist order

@@ -1,8 +1,7 @@
 """How a message or a "no" changes the times and counts that the gate looks at. Pure."""
 
-from dataclasses import replace
-
 from ivy_heartbeat.model.persona import ChatMessage, Persona
+from ivy_heartbeat.model.structs import replace
 
 
 def after_no(persona: Persona, now: int) -> Persona:

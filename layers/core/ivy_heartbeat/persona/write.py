@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from ivy_heartbeat.llm.replies import InvalidReply, without_thinking
 from ivy_heartbeat.model.job import ModelRequest
 from ivy_heartbeat.model.persona import ChatMessage, Note, Persona
 from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.model.text import printable
 from ivy_heartbeat.persona.promises import asks_for_reminder, is_assent, is_empty_promise
 from ivy_heartbeat.persona.subjects import sentences, touches
@@ -30,8 +30,7 @@ _QUOTED = re.compile(r'["\u201c]([^"\u201c\u201d]*)["\u201d]')
 _SIMILAR, _CONTAINED, _SHORTEST_CONTAINED = 0.75, 0.9, 20
 
 
-@dataclass(frozen=True)
-class ResponseOutcome:
+class ResponseOutcome(Frozen):
     persona: Persona
     message: ChatMessage | None = None
     withheld: str = ""  # why a valid reply is not sent

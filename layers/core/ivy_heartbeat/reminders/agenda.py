@@ -2,18 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.model.agenda import AgendaEvent, CalendarDays
 from ivy_heartbeat.model.clock import HOUR
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.schedule.days import start_of_day
 
 
-@dataclass(frozen=True)
-class Agenda:
+class Agenda(Frozen):
     events: list[AgendaEvent]  # all-day ones first, then by their start
     calendars: list[str]  # the names of the tasks that read one. Without any, an empty agenda means nothing
     unread: dict[str, str]  # by task name, why some of its events may be missing or out of date

@@ -1,15 +1,14 @@
 """The next reminders, however far ahead: the stored ones and those of the checklist."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.model.clock import END_OF_TIME
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import TaskDefinition
 
 
-@dataclass(frozen=True, kw_only=True)
-class ComingReminder:
+class ComingReminder(Frozen, kw_only=True):
     at: int
     message: str
     channels: tuple[str, ...]  # none means the default channels

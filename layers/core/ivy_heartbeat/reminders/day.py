@@ -1,15 +1,13 @@
 """The reminders of one day: the stored ones and those of the checklist."""
 
-from dataclasses import dataclass
-
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.model.clock import start_of_minute
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.schedule.days import start_of_day
 from ivy_heartbeat.schedule.timed import times_between
 
 
-@dataclass(frozen=True, kw_only=True)
-class DayReminder:
+class DayReminder(Frozen, kw_only=True):
     at: int
     message: str
     id: str = ""  # of a stored reminder

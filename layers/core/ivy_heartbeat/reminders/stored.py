@@ -1,7 +1,6 @@
 """Adds, lists and cancels stored reminders. `reminders.delivery` sends them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.records import retry_on_conflict
@@ -13,6 +12,7 @@ from ivy_heartbeat.model.errors import InvalidInput, NotFound, Refused
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.record import new_token
 from ivy_heartbeat.model.reminder import MAX_REMINDER_LENGTH, Reminder
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.text import one_line, printable
 from ivy_heartbeat.reminders.channels import checked_channels
 
@@ -21,8 +21,7 @@ MAX_YEARS_AHEAD = 5
 _ID_LENGTH = 8
 
 
-@dataclass(frozen=True)
-class PreparedReminder:
+class PreparedReminder(Frozen):
     reminder: Reminder
     writes: list[Write]  # the reminder is set once these are committed
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ivy_heartbeat.model.clock import MINUTE, SECOND, start_of_minute
-from ivy_heartbeat.model.copying import replace
 from ivy_heartbeat.model.schedule import Schedule
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import MAX_TIMEOUT, Task, TaskState
 from ivy_heartbeat.schedule.hours import is_active, next_active
 from ivy_heartbeat.schedule.maintenance import maintenance_until

@@ -6,11 +6,11 @@ its `Timing`, and moves on only when a run has served it or the schedule has cha
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime
 
 from ivy_heartbeat.model.clock import HOUR, MINUTE, SECOND, start_of_minute
 from ivy_heartbeat.model.schedule import Schedule, Timing
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task, TaskState
 from ivy_heartbeat.schedule.hours import next_active
 from ivy_heartbeat.schedule.slots import next_cron_slot

@@ -4,12 +4,12 @@ The grammar is small and strict. A reminder at a guessed time is worse than none
 """
 
 import re
-from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from ivy_heartbeat.model.clock import parse_duration, to_datetime, to_millis
 from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.text import one_line
 
 FORMS = "in 2h, 17:30, 5pm, tomorrow 9:00, fri 9am or 2027-01-01 09:00"
@@ -42,8 +42,7 @@ _DATE_AND_TIME = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class TypedTime:
+class TypedTime(Frozen):
     at: int
     note: str = ""  # says why, if the time is not the one that a person may have expected
 

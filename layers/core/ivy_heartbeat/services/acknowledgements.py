@@ -1,11 +1,10 @@
 """Acknowledges an incident: someone knows of it, so its reminders stop. Its end is still told."""
 
-from dataclasses import replace
-
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.history.changes import Change, with_history
 from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.errors import InvalidInput, Refused
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import one_line
 

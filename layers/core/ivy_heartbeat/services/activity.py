@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, get_args
 
@@ -16,6 +15,7 @@ from ivy_heartbeat.model.clock import END_OF_TIME, iso
 from ivy_heartbeat.model.record import JsonObject, time_key
 from ivy_heartbeat.model.search import holds_every_word
 from ivy_heartbeat.model.status import Status
+from ivy_heartbeat.model.structs import Frozen, replace
 
 AGENT_NAME = "ivy-heartbeat"
 PROJECT = "heartbeat-check"
@@ -26,8 +26,7 @@ EventKind = Literal["trouble", "other", "notices"]
 _ABOUT_NOTICES = ("notice_", "muted", "unmuted", "incident_acknowledged")  # how these types begin
 
 
-@dataclass(frozen=True, kw_only=True)
-class Filter:
+class Filter(Frozen, kw_only=True):
     task: str | None = None
     type: str | None = None
     session_id: str | None = None
@@ -62,8 +61,7 @@ class Filter:
         return self.kind is None or event.type != RESULT_EVENT
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Frozen):
     items: list[JsonObject]
     gave_up: bool  # before the limit or the end was reached
 

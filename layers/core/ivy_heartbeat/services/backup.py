@@ -4,7 +4,6 @@ import contextlib
 import json
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, TextIO
 
@@ -30,6 +29,7 @@ from ivy_heartbeat.model.clock import iso
 from ivy_heartbeat.model.config import explain_all
 from ivy_heartbeat.model.errors import InvalidInput, Refused
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.structs import replace
 
 KIND = "ivy-heartbeat backup"
 _BATCH = 200

@@ -1,13 +1,11 @@
 """The text of the latest briefing."""
 
-from dataclasses import dataclass
-
 from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Task
 
 
-@dataclass(frozen=True)
-class Briefing:
+class Briefing(Frozen):
     at: int
     text: str
 

@@ -1,12 +1,12 @@
 """The order, groups and dependencies of all tasks, for pages that must not read every task each time."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import get_args
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.blackboard.tasks import Rank, RankedName
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Severity, Task, TaskDefinition, TaskState
 from ivy_heartbeat.reminders.agenda import calendar_keys
 
@@ -14,8 +14,7 @@ FAILING = (Rank.ERROR, Rank.ALERT)
 IN_TROUBLE = (*FAILING, Rank.FAULTY)
 
 
-@dataclass(frozen=True)
-class RootCause:
+class RootCause(Frozen):
     """A failing task that depends on no other failing task."""
 
     name: str

@@ -1,13 +1,13 @@
 """Takes a job's report. The next tick makes a result of it."""
 
 import contextlib
-from dataclasses import replace
 from typing import Literal
 
 from ivy_heartbeat.beat.ping_tokens import PING, hash_token
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.model.clock import start_of_minute
 from ivy_heartbeat.model.errors import InvalidInput, NotFound
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task, TaskState
 from ivy_heartbeat.schedule.due import rescheduled
 

@@ -1,18 +1,17 @@
 """All that the status page and the badges may show. Nothing else about a task reaches them."""
 
 import threading
-from dataclasses import dataclass
 from datetime import date
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.history.uptime import Condition, Uptime, UptimeSeries, condition_of, last_days, uptimes
 from ivy_heartbeat.model.clock import SECOND
+from ivy_heartbeat.model.structs import Frozen
 
 KEPT_FOR = 30 * SECOND
 
 
-@dataclass(frozen=True, kw_only=True)
-class PublicTask:
+class PublicTask(Frozen, kw_only=True):
     name: str
     group: str
     condition: Condition
@@ -20,8 +19,7 @@ class PublicTask:
     by_day: UptimeSeries
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class PublicStatus:
+class PublicStatus(Frozen, kw_only=True, eq=False):
     at: int
     timezone: str
     days: list[date]

@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-from dataclasses import dataclass, replace
 
 from ivy_heartbeat.beat.reconcile.loading import is_foreign
 from ivy_heartbeat.beat.reconcile.store import reconcile
@@ -10,6 +9,7 @@ from ivy_heartbeat.beat.runtime import Budget, Runtime
 from ivy_heartbeat.checklist.sources import FileSource, UnreadableChecklist
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.secrets import Secrets
 from ivy_heartbeat.services.groups import task_named
@@ -19,8 +19,7 @@ _POLL_SECONDS = 0.1
 _MAIL_VARIABLES = ("imap_host", "imap_user", "imap_pass")  # a mailbox's keys default to these, in capitals
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Frozen):
     task: Task  # with the result, if it has finished
     has_finished: bool = False
     why_left_to_tick: str = ""  # empty if it was started in this process

@@ -1,7 +1,5 @@
 """How the heartbeat is doing, at a cost that does not grow with the tasks' records."""
 
-from dataclasses import dataclass, replace
-
 from ivy_heartbeat.alerts.routing.holds import USER_HOLDS
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
@@ -9,13 +7,13 @@ from ivy_heartbeat.blackboard.tasks import Rank, RankedName
 from ivy_heartbeat.model.activity import Pulse
 from ivy_heartbeat.model.clock import MINUTE, format_age
 from ivy_heartbeat.model.job import Job
+from ivy_heartbeat.model.structs import Frozen, replace
 
 JOBS_EXAMINED = 100
 GIVEN_UP_EXAMINED = 10
 
 
-@dataclass(frozen=True)
-class HeartbeatStatus:
+class HeartbeatStatus(Frozen):
     now: int
     checklist: LoadedChecklist
     pulse: Pulse
@@ -49,8 +47,7 @@ def tick_status(board: Blackboard) -> HeartbeatStatus:
     return HeartbeatStatus(board.clock(), board.checklist.get(), pulse, [], failure)
 
 
-@dataclass(frozen=True)
-class WaitingNotices:
+class WaitingNotices(Frozen):
     jobs: list[Job]  # those that a channel has failed to take come first
     is_complete: bool
 

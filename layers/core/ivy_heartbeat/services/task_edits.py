@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 
 from pydantic import ValidationError
 
@@ -18,7 +17,8 @@ from ivy_heartbeat.model.errors import InvalidInput, IvyError, Refused, TooLarge
 from ivy_heartbeat.model.message import Message
 from ivy_heartbeat.model.record import JsonObject, new_token
 from ivy_heartbeat.model.schedule import MAX_INTERVAL, MIN_INTERVAL
-from ivy_heartbeat.model.task import Overrides, Task, TaskState
+from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.model.task import NO_OVERRIDES, Overrides, Task, TaskState
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.schedule.due import rescheduled, rescheduled_after_edit
 from ivy_heartbeat.secrets import MASK, masked_config
@@ -59,7 +59,7 @@ def edit_task(
 
 def reset_task(runtime: Runtime, name: str, *, actor: str) -> Task:
     return runtime.board.tasks.update(
-        name, lambda task: _with_overrides(runtime, task, Overrides(), "task_reset", actor)
+        name, lambda task: _with_overrides(runtime, task, NO_OVERRIDES, "task_reset", actor)
     )
 
 

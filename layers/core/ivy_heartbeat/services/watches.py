@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from ivy_heartbeat.beat.claim import Claim
@@ -16,6 +15,7 @@ from ivy_heartbeat.model.errors import InvalidInput, IvyError
 from ivy_heartbeat.model.finding import Findings
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.services.report_json import optional_iso
 
@@ -26,8 +26,7 @@ if TYPE_CHECKING:
 WATCH = "watch"
 
 
-@dataclass(frozen=True, kw_only=True)
-class WatchStatus:
+class WatchStatus(Frozen, kw_only=True):
     """The counts run from the watch's first look."""
 
     name: str

@@ -1,11 +1,10 @@
 """What every kind of channel is given, and how it fails."""
 
-from dataclasses import dataclass
-
 from ivy_heartbeat.alerts.wording import OutgoingMessage
 from ivy_heartbeat.model.checklist import Channel
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
+from ivy_heartbeat.model.structs import Confidential
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secrets import Secrets
 
@@ -25,8 +24,7 @@ class RanAndFailed(NotDelivered):
     """The channel's command was started and did not end well. It may have done part of its work."""
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class SendRequest:
+class SendRequest(Confidential, kw_only=True):
     message: OutgoingMessage
     channel: Channel | None  # None for the built-in terminal
     target: str  # the channel's address, with its references resolved

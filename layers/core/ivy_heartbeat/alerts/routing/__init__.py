@@ -4,13 +4,13 @@ Mutes, quiet hours, maintenance, dependencies, gathering and collapsing are all 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from ivy_heartbeat.alerts.routing.dependencies import Dependencies
 from ivy_heartbeat.alerts.routing.facts import Decision, Facts, drop, notice_in
 from ivy_heartbeat.alerts.routing.holds import send_unless_held
 from ivy_heartbeat.alerts.routing.incidents import NOT_NAMED, IncidentRouter, new_channels
 from ivy_heartbeat.model.job import Job
+from ivy_heartbeat.model.structs import replace
 
 # How long a beat keeps new notices from the workers while other checks still run, so that one outage is one
 # message. The usual wait is a little over the default timeout.

@@ -1,7 +1,6 @@
 """What routing decides from, and the form of its decisions."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from ivy_heartbeat.alerts.channel_rules import channel_digest, why_not_accepted
@@ -9,14 +8,14 @@ from ivy_heartbeat.blackboard.mutes import Mutes
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.job import HoldKind, Job, Notice
+from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.model.task import Task
 
 # A hold with no end is lifted by a result or an edit, which wakes the queue. This is only a safety net.
 _LOOK_AGAIN_AFTER = DAY
 
 
-@dataclass(frozen=True, kw_only=True)
-class Facts:
+class Facts(Frozen, kw_only=True):
     """Everything but the waiting notices that bears on one channel."""
 
     channel: str
@@ -49,8 +48,7 @@ class Hold(NamedTuple):
     until: int | None = None  # None: until something changes
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(Frozen):
     action: Literal["send", "hold", "drop"]
     job: Job  # as it is to be stored or sent
     reason: str = ""

@@ -5,22 +5,23 @@ until it is sent or the incident has ended. So if that alert is not there, the c
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import pairwise
+
+from msgspec import Struct
 
 from ivy_heartbeat.alerts.routing.dependencies import Dependencies
 from ivy_heartbeat.alerts.routing.facts import Decision, Facts, Hold, drop, hold, notice_in
 from ivy_heartbeat.alerts.routing.holds import USER_HOLDS, send_unless_held, user_hold
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.job import Job
+from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.model.task import Task
 
 NOT_NAMED = "the task does not name this channel any more"
 _SUPERSEDED = "a later notice of its task says where things stand"
 
 
-@dataclass
-class WaitingIncident:
+class WaitingIncident(Struct):
     """The notices of one incident that wait for one channel, oldest first."""
 
     jobs: list[Job]
@@ -60,8 +61,7 @@ def by_incident(jobs: Sequence[Job]) -> list[WaitingIncident]:
     return list(found.values())
 
 
-@dataclass(frozen=True)
-class IncidentRouter:
+class IncidentRouter(Frozen):
     """Decides on the incident notices of one task."""
 
     facts: Facts

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from ivy_heartbeat.alerts.wording.agent import prompt
@@ -10,14 +9,14 @@ from ivy_heartbeat.alerts.wording.parts import Occasion, cut, heading, is_end, i
 from ivy_heartbeat.alerts.wording.several import describe_several
 from ivy_heartbeat.alerts.wording.single import describe
 from ivy_heartbeat.model.job import Notice
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Severity
 from ivy_heartbeat.model.text import counted, one_line
 
 _TITLE_BYTES = 99  # what SNS takes as a subject
 
 
-@dataclass(frozen=True)
-class OutgoingMessage:
+class OutgoingMessage(Frozen):
     """One message: any number of notices about incidents, a single `message`, or one notice for an agent."""
 
     notices: Sequence[Notice]

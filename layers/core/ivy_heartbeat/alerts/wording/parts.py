@@ -1,11 +1,11 @@
 """The pieces that messages are made of: headings, times and links."""
 
-from dataclasses import dataclass
 from typing import get_args
 from urllib.parse import quote
 
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, SECOND, format_duration, wall_time
 from ivy_heartbeat.model.job import Notice
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Severity
 
 _LATE = 5 * MINUTE  # a notice older than this says when it was written
@@ -14,8 +14,7 @@ _LABELS = {"alert": "Alert", "reminder": "Still failing", "recovered": "Recovere
 _OWN_SUBJECTS = ("checklist", "heartbeat", "notify-test", "personas", "Reminder")
 
 
-@dataclass(frozen=True)
-class Occasion:
+class Occasion(Frozen):
     """What the wording depends on besides the notices."""
 
     now: int

@@ -5,10 +5,10 @@ half-saved file would, its last task is not taken from it until a second tick re
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.model.checklist import Checklist
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import TaskDefinition
 
 

@@ -4,7 +4,6 @@ import functools
 import hashlib
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
 
 from ivy_heartbeat.beat.reconcile.parser_version import builtin_channels, parser_version
 from ivy_heartbeat.beat.runtime import Runtime
@@ -14,13 +13,13 @@ from ivy_heartbeat.checks.registry import NAMES, UnavailableType
 from ivy_heartbeat.model.checklist import Checklist
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.errors import Refused
+from ivy_heartbeat.model.structs import Frozen, replace
 
 MAX_UNKNOWN_TYPES = 100  # that are stored, to notice when one of them is installed
 _TYPE_NAME = re.compile(r"[\w.]{1,100}")
 
 
-@dataclass(frozen=True)
-class ChecklistText:
+class ChecklistText(Frozen):
     document: Document | None  # None when the stored tasks are already those of this text
     digest: str
     etag: str

@@ -1,7 +1,6 @@
 """Works out how each task's stored state changes with the checklist. It writes nothing."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from ivy_heartbeat.beat.ping_tokens import with_token_hash
 from ivy_heartbeat.beat.runtime import Runtime
@@ -10,6 +9,7 @@ from ivy_heartbeat.checks.registry import UnavailableType
 from ivy_heartbeat.model.checklist import Checklist, Problem
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.config import Mark
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
 from ivy_heartbeat.schedule.due import rescheduled_after_edit
 

@@ -1,6 +1,5 @@
 """Works out what the checklist as it is saved would mean, without storing anything."""
 
-from dataclasses import replace
 from typing import TypedDict
 
 from ivy_heartbeat.beat.reconcile import half_saved, loading, plan
@@ -8,6 +7,7 @@ from ivy_heartbeat.beat.reconcile.parser_version import parser_version
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.model.checklist import Checklist
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task
 
 

@@ -7,7 +7,6 @@ import contextlib
 import functools
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ivy_heartbeat.alerts.mutes import reconsider_waiting_notices
 from ivy_heartbeat.alerts.policy import checklist_notice, delivery_jobs, notice_of_problems
@@ -25,6 +24,7 @@ from ivy_heartbeat.history.changes import with_history
 from ivy_heartbeat.model.checklist import Checklist
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.job import Notice
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
 from ivy_heartbeat.schedule.due import lies_ahead
 

@@ -1,6 +1,5 @@
 """`briefing`: one message with what is wrong, the day's agenda and reminders, and what the watches found."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -15,6 +14,7 @@ from ivy_heartbeat.model.config import CheckConfig, OneOrMany, Unresolved
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.result import MAX_MESSAGE_LENGTH, Result
 from ivy_heartbeat.model.schedule import Schedule
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import counted, printable, shorten
 from ivy_heartbeat.net.reach import is_local_url
 from ivy_heartbeat.reminders.wording import with_lateness

@@ -2,7 +2,6 @@
 
 import logging
 from concurrent.futures import Future, wait
-from dataclasses import replace
 from functools import partial
 
 from pydantic import ValidationError
@@ -13,6 +12,7 @@ from ivy_heartbeat.model.agenda import AgendaEvent
 from ivy_heartbeat.model.config import Mark, explain_all
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources, safe_text
 from ivy_heartbeat.model.lazy import load
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.threads import in_background
 from ivy_heartbeat.net.deadline import Deadline

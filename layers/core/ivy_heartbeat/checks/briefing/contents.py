@@ -1,6 +1,5 @@
 """Collects what a briefing holds."""
 
-from dataclasses import dataclass
 from typing import get_args
 
 from ivy_heartbeat.checks.base import CheckContext
@@ -8,13 +7,13 @@ from ivy_heartbeat.checks.briefing.calendars import read_today
 from ivy_heartbeat.checks.briefing.news import News, news_since_last_briefing
 from ivy_heartbeat.model.agenda import AgendaEvent
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Severity, Task
 from ivy_heartbeat.reminders.agenda import calendar_keys
 from ivy_heartbeat.reminders.day import DayReminder, reminders_of_day
 
 
-@dataclass(frozen=True, kw_only=True)
-class Contents:
+class Contents(Frozen, kw_only=True):
     now: int
     timezone: str
     incidents: list[Task]  # the most severe first, then the oldest

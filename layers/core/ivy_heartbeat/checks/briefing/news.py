@@ -6,7 +6,6 @@ in order, so nothing can appear behind its bookmark.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 from ivy_heartbeat.blackboard.board import Blackboard
@@ -14,6 +13,7 @@ from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.finding import Finding, Findings
 from ivy_heartbeat.model.record import JsonObject, time_key
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Task, cause_digest
 from ivy_heartbeat.schedule.due import CLOCK_TOLERANCE
 
@@ -22,8 +22,7 @@ _MAX_BOOKMARKS = 5000  # they fit the check state, beside the briefing's text
 _PAGE = 100
 
 
-@dataclass(frozen=True)
-class News:
+class News(Frozen):
     """The findings of one watch."""
 
     task: str

@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import replace
 
 from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.calendar.conflicts import merge
 from ivy_heartbeat.checks.calendar.model import CalendarData
 from ivy_heartbeat.model.agenda import AgendaEvent, CalendarDays
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.schedule.days import start_of_day
 

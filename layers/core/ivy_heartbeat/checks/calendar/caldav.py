@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
@@ -15,6 +14,7 @@ from ivy_heartbeat.checks.calendar.model import CalendarData, Query, Skipped, So
 from ivy_heartbeat.checks.calendar.trust import drops_tls, may_get_password
 from ivy_heartbeat.model.clock import DAY, to_datetime
 from ivy_heartbeat.model.host import Host
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.net.fetch import Request, fetch
 from ivy_heartbeat.net.messages import Response
 from ivy_heartbeat.net.text import decode

@@ -4,7 +4,6 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import date, timedelta, timezone
 
 from ivy_heartbeat.checks.calendar.config import CalendarConfig
@@ -24,6 +23,7 @@ from ivy_heartbeat.checks.calendar.window import is_outside
 from ivy_heartbeat.model.addresses import is_listed
 from ivy_heartbeat.model.clock import DAY, HOUR, to_datetime, to_millis
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import caseless
 
 _MAX_TITLE_LENGTH = 500

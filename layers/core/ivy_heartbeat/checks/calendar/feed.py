@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from icalendar.parser import Contentline
+from msgspec import Struct, field
 
 from ivy_heartbeat.checks.calendar.model import SourceError, UnreadableEvent
 
@@ -27,8 +27,7 @@ _UNQUOTED_ZONE = re.compile(r';TZID=([^"]{1,200}?)(?=;[A-Z-]{1,40}=|: ?\d{4}-?\d
 _WEB_PAGE = re.compile(rb"<(?:!doctype html|html|head|body|form|script)\b", re.IGNORECASE)
 
 
-@dataclass(slots=True, eq=False)
-class RawComponent:
+class RawComponent(Struct, eq=False):
     """A component, with its content lines unparsed."""
 
     kind: str

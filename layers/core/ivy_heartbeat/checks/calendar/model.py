@@ -1,10 +1,12 @@
 """The types and errors that the calendar check's modules share."""
 
-from dataclasses import dataclass, field
 from datetime import tzinfo
+
+from msgspec import Struct, field
 
 from ivy_heartbeat.checks.calendar.config import CalendarConfig
 from ivy_heartbeat.model.errors import IvyError, TooLarge
+from ivy_heartbeat.model.structs import Confidential, Frozen
 from ivy_heartbeat.net.deadline import Deadline
 
 MAX_EVENTS_IN_WINDOW = 20_000
@@ -22,8 +24,7 @@ class UnreadableEvent(Exception):
     """One event cannot be read. The message is a phrase about it, like "it has no start"."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Query:
+class Query(Confidential, kw_only=True):
     """What to read: the events between `start` and `end`, which is called the window."""
 
     config: CalendarConfig
@@ -33,7 +34,7 @@ class Query:
     deadline: Deadline
     # The part of the window in which an unreadable event matters. None means all of it.
     focus: tuple[int, int] | None = None
-    proxy: str = field(default="", repr=False)  # the task's, or else the setting
+    proxy: str = ""  # the task's, or else the setting
 
     def check_time(self) -> None:
         """Raises `SourceError` if the deadline has passed. Long loops call it."""
@@ -43,8 +44,7 @@ class Query:
             )
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class CalendarEvent:
+class CalendarEvent(Frozen, kw_only=True):
     """A single event, or one occurrence of a repeating event."""
 
     uid: str
@@ -63,16 +63,14 @@ class CalendarEvent:
         return self.start < end and (self.end > start or self.start == start)
 
 
-@dataclass(frozen=True, slots=True)
-class Skipped:
+class Skipped(Frozen):
     """An event that could not be read."""
 
     title: str
     reason: str
 
 
-@dataclass
-class CalendarData:
+class CalendarData(Struct):
     """The events of one calendar that fall in the window, and those that could not be read."""
 
     name: str = ""

@@ -1,10 +1,11 @@
 """Reads all of a task's calendars, and puts what they show into a result."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from zoneinfo import ZoneInfo
+
+from msgspec import Struct, field
 
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.calendar.agenda import agenda_window, calendar_days, store_agenda
@@ -26,8 +27,7 @@ _LISTED = 20
 _NAMED_IN_SUMMARY = 2
 
 
-@dataclass
-class Gathered:
+class Gathered(Struct):
     """The calendars that were read, and the failures of the sources that were not."""
 
     calendars: list[CalendarData] = field(default_factory=list)

@@ -8,7 +8,6 @@ import contextlib
 import socket
 import time
 from collections import deque
-from dataclasses import dataclass
 
 import dns.exception
 import dns.flags
@@ -18,6 +17,7 @@ import dns.resolver
 
 from ivy_heartbeat.checks.dns.config import DNS_PORT
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.net import sockets
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.hosts import Address, look_up
@@ -34,8 +34,7 @@ class BadReply(Exception):
     """A server answered, but its answer cannot be used. The message follows the server's name."""
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(Frozen):
     message: dns.message.Message
     server: Address
     over_tcp: bool = False

@@ -6,7 +6,6 @@ import io
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from imap_tools.errors import ImapToolsError, MailboxFolderSelectError, MailboxL
 from imap_tools.mailbox import BaseMailBox
 
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
+from ivy_heartbeat.model.structs import Confidential
 from ivy_heartbeat.model.text import caseless
 from ivy_heartbeat.net import sockets, tls
 from ivy_heartbeat.net.deadline import Deadline
@@ -35,8 +35,7 @@ class MailError(IvyError):
         self.cause = cause
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Login:
+class Login(Confidential, kw_only=True):
     host: str
     port: int
     user: str

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import date, timedelta
 from email.policy import default as email_policy
 from email.utils import parsedate_to_datetime
@@ -15,6 +14,7 @@ from ivy_heartbeat.checks.email.session import Folder
 from ivy_heartbeat.model.addresses import is_listed
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import HOUR, to_datetime, to_millis
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.net.text import codec_for
 
 NEWEST = 5
@@ -29,8 +29,7 @@ _CHARSET = re.compile(r"(?<==\?)([\w.:-]{1,40})(?=(?:\*[\w-]{1,20})?\?[bq]\?)", 
 _QUOTED_OR_COMMENT = re.compile(r'(?<!\\)(?:"(?:[^"\\]|\\.)*"|\((?:[^()\\]|\\.)*\))')
 
 
-@dataclass(frozen=True)
-class Mail:
+class Mail(Frozen):
     uid: int
     at: int
     header: bytes
@@ -61,8 +60,7 @@ class Mail:
         return " ".join(found[1].split()) if found else ""
 
 
-@dataclass(frozen=True)
-class Unread:
+class Unread(Frozen):
     uid_validity: str
     uids: list[int]  # the last to arrive comes first
     newest: list[Mail]

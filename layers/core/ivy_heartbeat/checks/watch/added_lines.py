@@ -2,9 +2,10 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct
 
 from ivy_heartbeat.checks.watch import additions
 from ivy_heartbeat.checks.watch.additions import Additions, LogFile, Position, TextAdditions
@@ -16,6 +17,7 @@ from ivy_heartbeat.checks.watch.judge import MAX_JUDGED_CHARS
 from ivy_heartbeat.checks.watch.lines import LINE_DIGEST_LENGTH, wrapped
 from ivy_heartbeat.checks.watch.sources.file import reading
 from ivy_heartbeat.checks.watch.state import ANY_TEXT, GIVEN_UP, NO, YES, Seen
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import counted, shorten
 
 _MAX_BATCHES_AHEAD = 100  # that are judged behind one that has to wait
@@ -24,8 +26,7 @@ _SAMPLE_LINES = 20
 _GROWTH_BYTES = 80 + 16 * _MAX_BATCHES_AHEAD
 
 
-@dataclass
-class _Batch:
+class _Batch(Struct):
     """As many added lines as one call can hold. To the user it is an item."""
 
     lines: list[str]

@@ -5,7 +5,6 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Protocol, cast
 
@@ -13,6 +12,7 @@ from ivy_heartbeat.checks.watch.evidence import TextRules
 from ivy_heartbeat.checks.watch.items import digest
 from ivy_heartbeat.checks.watch.lines import added_lines, line_digests
 from ivy_heartbeat.checks.watch.state import ANY_TEXT, Seen
+from ivy_heartbeat.model.structs import Frozen, replace
 
 SMALL_FILE_BYTES = 256_000  # up to this size, an edit inside a file is told from its replacement
 _LINE_BYTES = 1_000_000  # a longer line is read in pieces
@@ -63,8 +63,7 @@ def text_bookmark(lines: list[str], line_limit: int) -> Seen:
     return Seen(digest=digest(" ".join(lines)), line_count=len(lines), lines=line_digests(lines, line_limit))
 
 
-@dataclass(frozen=True)
-class LogFile:
+class LogFile(Frozen):
     """An open file, with its size at the time of the look. What is written meanwhile is for the next one."""
 
     file: IO[bytes]

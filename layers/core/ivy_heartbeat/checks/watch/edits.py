@@ -1,11 +1,11 @@
 """Brings what a watch remembers into line with its keys, after they have been edited."""
 
 import json
-from dataclasses import replace
 
 from ivy_heartbeat.checks.watch.config import WatchConfig
 from ivy_heartbeat.checks.watch.items import digest
 from ivy_heartbeat.checks.watch.state import ANY_TEXT, NO, UNJUDGED, Seen, WatchState
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task
 
 # The keys of a section that say which mailbox or calendar it is. A new password changes nothing.

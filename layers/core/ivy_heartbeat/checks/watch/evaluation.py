@@ -1,7 +1,6 @@
 """Scores a model on the bundled, model-labelled items."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib import resources
 
@@ -11,21 +10,20 @@ from ivy_heartbeat.checks.watch.judge import ItemText, build_prompt, read_verdic
 from ivy_heartbeat.llm.clients import Completion
 from ivy_heartbeat.llm.prompt import Prompt
 from ivy_heartbeat.model.clock import DAY, to_millis
+from ivy_heartbeat.model.structs import Frozen
 
 HALVES = ("tuning", "held-out")
 _NOW = to_millis(datetime(2026, 2, 3, 9, tzinfo=UTC))  # the items' dates are written for this time
 
 
-@dataclass(frozen=True)
-class LabelledItem:
+class LabelledItem(Frozen):
     question: str
     item: ItemText
     answer: bool
     half: str
 
 
-@dataclass(frozen=True)
-class JudgedItem:
+class JudgedItem(Frozen):
     labelled: LabelledItem
     verdict: bool | None  # None: the reply was neither yes nor no
 

@@ -4,12 +4,12 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 
 from ivy_heartbeat.checks.http import patterns
 from ivy_heartbeat.checks.watch.config import WatchConfig
 from ivy_heartbeat.checks.watch.items import Content, digest
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.text import printable, shorten
 from ivy_heartbeat.secrets import MASK, Secrets
 
@@ -22,8 +22,7 @@ _LINK = re.compile(r"(https?://)(?:[^/?#\s]*@)?([^/?#\s@]+(?:[/?#]\S*)?)", re.IG
 _BEFORE_MATCH = 100  # characters that an excerpt keeps in front of a match in a long line
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Frozen):
     """An item with no secrets, control characters, spare spacing or ignored lines."""
 
     title: str

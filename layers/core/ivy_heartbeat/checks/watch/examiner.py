@@ -1,7 +1,7 @@
 """What the two ways of examining items share: as a whole, or by the lines that were added."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from ivy_heartbeat.checks.base import CheckContext
@@ -11,6 +11,7 @@ from ivy_heartbeat.checks.watch.evidence import Evidence, TextRules
 from ivy_heartbeat.checks.watch.items import Item, Listing
 from ivy_heartbeat.checks.watch.state import Seen, SeenItems
 from ivy_heartbeat.checks.watch.tally import Tally
+from ivy_heartbeat.model.structs import replace
 
 MAX_REMEMBERED_LINES = 5000  # of one item
 _LINES_IN_ALL = 10_000

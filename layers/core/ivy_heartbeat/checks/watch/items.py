@@ -3,10 +3,12 @@
 import base64
 import hashlib
 from collections.abc import Callable, Container
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import field
+
 from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.structs import Frozen
 
 MAX_ITEM_BYTES = 2_000_000  # of a file or a command's output
 MAX_DOWNLOAD_BYTES = 10_000_000  # of a page or a feed, with its markup
@@ -32,8 +34,7 @@ def digest(*values: str | bytes) -> str:
     return base64.urlsafe_b64encode(hashlib.blake2b(data, digest_size=6).digest()).decode()
 
 
-@dataclass(frozen=True, slots=True)
-class Content:
+class Content(Frozen):
     """An item as its source has it. Nothing in it has been scrubbed or cleaned yet."""
 
     title: str
@@ -43,8 +44,7 @@ class Content:
     is_binary: bool = False  # then `text` only describes it
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
+class Item(Frozen):
     """One thing that a source holds. It is read on demand, so that only one is in memory at a time."""
 
     key: str  # a digest of what the source knows it by
@@ -54,8 +54,7 @@ class Item:
     title: str = ""  # of a file, which `only_added` reads by its path
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Frozen):
     """The items that a source holds at one look."""
 
     items: list[Item]
@@ -64,8 +63,7 @@ class Listing:
     may_return: bool = False  # an item that has left is remembered, and is not new when it comes back
 
 
-@dataclass(frozen=True)
-class Hints:
+class Hints(Frozen):
     """What a source may want to know about the look that reads it."""
 
     remembered: Container[str]  # the keys of the items seen before

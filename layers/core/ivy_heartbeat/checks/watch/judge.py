@@ -1,11 +1,11 @@
 """The prompt that asks a model a watch's question about one item, and the reading of its reply. Pure."""
 
 import re
-from dataclasses import dataclass
 
 from ivy_heartbeat.llm.prompt import Prompt
 from ivy_heartbeat.llm.replies import InvalidReply, json_objects, without_thinking
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, to_datetime
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.text import counted, one_line, printable, shorten
 
 # With the rest of the prompt, this fits the 4,096 tokens that local servers usually allow.
@@ -31,8 +31,7 @@ _FIRST_WORD = re.compile(
 _EITHER = re.compile(r"\W*(?:yes|no)\s*(?:/|\||or\b|and\b)\s*(?:yes|no)\b", re.I)
 
 
-@dataclass(frozen=True)
-class ItemText:
+class ItemText(Frozen):
     """An item as the model sees it."""
 
     source: str  # the watch's source key: mail, page, feed, calendar, file or command

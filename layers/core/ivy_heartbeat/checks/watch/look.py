@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import replace
 
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.watch.added_lines import AddedLines
@@ -18,6 +17,7 @@ from ivy_heartbeat.checks.watch.tally import Tally
 from ivy_heartbeat.checks.watch.whole_items import WholeItems
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
+from ivy_heartbeat.model.structs import replace
 
 Observer = Callable[[Examiner, Item, Change], object]
 

@@ -1,6 +1,6 @@
 """A look that calls no model, for showing what the next real one would do."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.watch.asking import Asker
@@ -11,20 +11,19 @@ from ivy_heartbeat.checks.watch.judge import ItemText, build_prompt
 from ivy_heartbeat.checks.watch.look import Look
 from ivy_heartbeat.llm.prompt import Prompt
 from ivy_heartbeat.model.finding import Finding
+from ivy_heartbeat.model.structs import Frozen
 
 MAX_SHOWN = 50  # items that have changed, other items, and prompts
 
 
-@dataclass(frozen=True)
-class PreviewedItem:
+class PreviewedItem(Frozen):
     title: str
     link: str
     change: Change
     text: str  # its start, or what has changed in it
 
 
-@dataclass
-class Preview:
+class Preview(Struct):
     item_count: int = 0
     items: list[PreviewedItem] = field(default_factory=list)  # those that need attention come first
     findings: list[Finding] = field(default_factory=list)  # that need no model

@@ -1,7 +1,6 @@
 """Puts what a look found into a result and a notice. The words are the code's and the source's own."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.watch.asking import MAX_CONFUSED_REPLIES, Shortage
@@ -11,6 +10,7 @@ from ivy_heartbeat.checks.watch.state import MAX_ITEMS, WatchState
 from ivy_heartbeat.model.clock import DAY, MINUTE, start_of_minute, to_datetime
 from ivy_heartbeat.model.finding import Finding
 from ivy_heartbeat.model.result import MAX_MESSAGE_LENGTH, Result
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import counted, shorten
 
 _REST = 365 * DAY  # a resting watch wakes once a year, only so that its state does not expire

@@ -1,11 +1,14 @@
 """What a watch remembers from one look to the next: digests and verdicts, never an item's text."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
 from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import asdict, fields
 
 from ivy_heartbeat.checks.watch.items import DIGEST_LENGTH, Item
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.structs import Frozen, replace
 
 # An item's answer, or the verdict on a part of it. A part that has none yet holds its count of confused
 # replies instead, as a digit.
@@ -21,8 +24,7 @@ _MAX_DEPARTED = 1000  # items that are remembered after they have left the sourc
 _JSON_BYTES = DIGEST_LENGTH + 6  # an item's key, with quotes and separators
 
 
-@dataclass(frozen=True, slots=True)
-class Seen:
+class Seen(Frozen):
     """What is remembered of one item. It is stored as its values, in this order, joined by commas."""
 
     digest: str = ""  # of its text when it was last dealt with; empty if it never was
@@ -133,8 +135,7 @@ def _size(seen: Seen, more_bytes: int = 0) -> int:
     return 0 if seen.left_minute else max(_ITEM_BYTES, len(seen.encode()) + _JSON_BYTES + more_bytes)
 
 
-@dataclass(kw_only=True)
-class WatchState:
+class WatchState(Struct, kw_only=True):
     """A watch's check state. It holds nothing that varies between two looks that find the same."""
 
     # Digests of the keys that the items were remembered under; see `edits.py`.
@@ -159,10 +160,10 @@ class WatchState:
 
     @classmethod
     def decode(cls, stored: JsonObject) -> "WatchState":
-        return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
+        return cls(**{name: stored[name] for name in cls.__struct_fields__ if name in stored})
 
     def encode(self) -> JsonObject:
-        return {name: value for name, value in vars(self).items() if value}
+        return {name: value for name, value in asdict(self).items() if value}
 
 
 def calls_account(task_name: str) -> str:

@@ -1,6 +1,6 @@
 """What one look has found so far."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from ivy_heartbeat.checks.watch.evidence import MAX_TITLE_LENGTH, Evidence
 from ivy_heartbeat.model.finding import Finding
@@ -10,8 +10,7 @@ MAX_FINDINGS = 50  # of one look, since each notice holds them all
 _NAMED = 5
 
 
-@dataclass
-class Tally:
+class Tally(Struct):
     items: int = 0
     judged: int = 0  # answers, by `contains` or by the model
     findings: list[Finding] = field(default_factory=list)

@@ -1,7 +1,5 @@
 """Examines items as a whole: has it changed, and has its answer become yes?"""
 
-from dataclasses import replace
-
 from ivy_heartbeat.checks.watch.evidence import Evidence
 from ivy_heartbeat.checks.watch.examiner import Change, Examiner
 from ivy_heartbeat.checks.watch.items import DIGEST_LENGTH, Item
@@ -15,6 +13,7 @@ from ivy_heartbeat.checks.watch.lines import (
 )
 from ivy_heartbeat.checks.watch.state import ANY_TEXT, GIVEN_UP, NO, UNJUDGED, YES, Seen
 from ivy_heartbeat.model.clock import MINUTE
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import counted
 
 _CONTEXT_LINES = 2  # on each side of a match, when `contains` picks from a long item

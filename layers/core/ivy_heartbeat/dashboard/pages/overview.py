@@ -1,7 +1,6 @@
 """The front page. It answers "what needs me today?", and reads only the records that it shows."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 from flask import Blueprint
 from werkzeug.wrappers import Response
@@ -13,6 +12,7 @@ from ivy_heartbeat.dashboard.rendering import render_page
 from ivy_heartbeat.model.clock import DAY, MINUTE
 from ivy_heartbeat.model.finding import Finding, Findings
 from ivy_heartbeat.model.persona import ChatMessage, Persona
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import MAX_TIMEOUT, Task
 from ivy_heartbeat.reminders.agenda import read_agenda
 from ivy_heartbeat.reminders.coming import coming_reminders
@@ -31,8 +31,7 @@ _OVERDUE_AFTER = MAX_TIMEOUT + MINUTE  # longer than any run may take
 blueprint = Blueprint("overview", __name__)
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(Frozen):
     name: str  # empty for the tasks that are in no group
     counts: dict[str, int]  # of its tasks, by the name of their rank
     size: int

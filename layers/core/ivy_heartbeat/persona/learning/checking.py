@@ -5,14 +5,16 @@ A claim whose quote is not in the message is dropped. Times and subjects are rea
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
+
+from msgspec import field
 
 from ivy_heartbeat.model.clock import DAY, HOUR
 from ivy_heartbeat.model.persona import ChatMessage, Note, NoteKind, Topic
 from ivy_heartbeat.model.record import new_token
 from ivy_heartbeat.model.search import fold
+from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.persona.gaps import named_in
 from ivy_heartbeat.persona.learning.cues import bears_out, plain_wish
@@ -52,16 +54,14 @@ _FROM_NOW = re.compile(
 _AFTERWARDS = re.compile(r"\b(?:after|afterwards?|then|back|over|later)\b")
 
 
-@dataclass(frozen=True)
-class Checked:
+class Checked(Frozen):
     notes: list[Note] = field(default_factory=list)
     resumed: list[str] = field(default_factory=list)  # the sentences that take a wish back
     unset_reminders: list[str] = field(default_factory=list)  # for each that cannot be set, why
     has_more: bool = True  # the message holds more than requests for reminders
 
 
-@dataclass(frozen=True)
-class _Said:
+class _Said(Frozen):
     """A claim that has been found in the message."""
 
     claim: Claim

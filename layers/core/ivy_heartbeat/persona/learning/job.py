@@ -1,7 +1,6 @@
 """The job that reads one message of the human's, stores its notes, and sets and confirms its reminders."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import Write
@@ -13,6 +12,7 @@ from ivy_heartbeat.model.errors import InvalidInput, Refused
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.persona import ChatMessage, Note, Person, Persona, Topic
 from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.persona.answers import answer_jobs
 from ivy_heartbeat.persona.gaps import find_by_name, talked_about
 from ivy_heartbeat.persona.learning.checking import Checked, check_claims, last_subject

@@ -4,17 +4,17 @@ The model only points at words. `checking` checks them and works out the dates.
 """
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from ivy_heartbeat.llm.prompt import Prompt, ReplySchema, Turn
 from ivy_heartbeat.llm.replies import InvalidReply, json_objects, without_thinking
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.text import one_line, quoted
 
 MAX_CLAIMS = 12  # from one message; keeps their writes within one commit
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(Frozen):
     """A note as the model gave it. Nothing in it has been checked."""
 
     quote: str

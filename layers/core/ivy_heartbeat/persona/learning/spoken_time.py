@@ -5,11 +5,13 @@ reading, and whoever uses it shows the human the date.
 """
 
 import re
-from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from itertools import islice
 
+from msgspec import Struct
+
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, to_datetime
+from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.persona.learning.time_words import in_time_words
 from ivy_heartbeat.schedule.typed_time import on_the_clock
 
@@ -55,8 +57,7 @@ _MOST_PIECES = 50
 _DAY_KINDS = {"date", "weekday", "days"}
 
 
-@dataclass(frozen=True)
-class SpokenTime:
+class SpokenTime(Frozen):
     """A stretch of time. For a time of day, or "in two hours", all three are the same moment."""
 
     start: int
@@ -70,8 +71,7 @@ class SpokenTime:
         return not self.is_length and self.end - self.start >= DAY - HOUR
 
 
-@dataclass
-class _Phrase:
+class _Phrase(Struct):
     """Pieces that stand together, like "Friday" and "nine" in "on Friday at nine"."""
 
     pieces: dict[str, str]  # by kind

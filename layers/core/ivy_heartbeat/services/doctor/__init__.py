@@ -2,10 +2,10 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 
 from ivy_heartbeat.model.errors import IvyError, aws_cause, safe_text
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.secrets import scrub_for_log
 from ivy_heartbeat.services.doctor import channels, checklist, model, secrets, stack, storage, ticks
 from ivy_heartbeat.services.doctor.diagnosis import Diagnosis, Installation, unknown

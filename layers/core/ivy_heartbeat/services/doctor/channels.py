@@ -4,7 +4,6 @@ import contextlib
 import re
 import shutil
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ivy_heartbeat.alerts.topics import silent_topics
 from ivy_heartbeat.checks.system_health import LATE_AFTER
@@ -13,6 +12,7 @@ from ivy_heartbeat.model.clock import format_age, iso
 from ivy_heartbeat.model.config import has_reference
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.job import Job
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.secrets import Secrets, UnresolvedReference
 from ivy_heartbeat.services.audience import unheard_tasks

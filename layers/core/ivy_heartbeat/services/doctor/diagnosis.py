@@ -1,17 +1,16 @@
 """What `doctor` looks at, and what it says."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.model.structs import Frozen
 
 # fault: checks or notices are being lost. warning: they may be. unknown: it was not looked at.
 Level = Literal["ok", "warning", "fault", "unknown"]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Installation:
+class Installation(Frozen, kw_only=True):
     runtime: Runtime
     db: str
     stack: str = ""  # its name; empty on a laptop
