@@ -142,7 +142,7 @@ class World:
         definition = TaskDefinition(name="Task", type=type, config=config, timeout_ms=timeout_ms)
         task = Task(definition, TaskState(name="Task", first_seen_at=self.clock()))
         evaluators = Evaluators(self.runtime, settings or Settings())
-        evaluators.prepare(type)
+        evaluators.prepare([task])
         evaluators.start(Claim(task, self.clock()))
         while not (ended := evaluators.collect(1)):
             pass

@@ -8,8 +8,8 @@ gc.set_threshold(100_000)
 
 from datetime import datetime
 
+import msgspec
 from aws_lambda_powertools.utilities.typing import LambdaContext
-from pydantic import BaseModel, Field, ValidationError
 
 from ivy_heartbeat import wiring
 from ivy_heartbeat.beat.tick import TickOptions, tick
@@ -22,10 +22,10 @@ from ivy_heartbeat.services.report_json import lambda_reply
 USAGE = 'Give a scheduled event, {"dryRun": true}, {"force": true} or {"only": "Name"}'
 
 
-class Request(BaseModel, strict=True, extra="forbid", defer_build=True):
+class Request(msgspec.Struct, forbid_unknown_fields=True, rename="camel"):
     """Strict, so that a misspelt dry run does not run anything."""
 
-    dry_run: bool = Field(default=False, alias="dryRun")
+    dry_run: bool = False
     force: bool = False
     only: str | None = None
     adopt: bool = False
@@ -48,12 +48,15 @@ def _asked(event: object) -> JsonObject:
         raise InvalidInput(f"the event is not a JSON object. {USAGE}")
     if event.get("detail-type") == "Scheduled Event":
         return {"scheduled_at": _scheduled_at(event)}
-    try:
-        return Request.model_validate(event).model_dump()
-    except ValidationError as error:
-        fault = error.errors()[0]
-        why = "is not known" if fault["type"] == "extra_forbidden" else "has a value of the wrong type"
-        raise InvalidInput(f"the event's key {fault['loc'][0]!r} {why}. {USAGE}") from None
+    for key, value in event.items():
+        try:
+            msgspec.convert({key: value}, Request)
+        except msgspec.ValidationError:
+            why = (
+                "has a value of the wrong type" if key in Request.__struct_encode_fields__ else "is not known"
+            )
+            raise InvalidInput(f"the event's key {key!r} {why}. {USAGE}") from None
+    return msgspec.structs.asdict(msgspec.convert(event, Request))
 
 
 def _scheduled_at(event: JsonObject) -> int | None:

@@ -9,7 +9,8 @@ from datetime import UTC, datetime
 import pytest
 from pydantic import ValidationError
 
-from ivy_heartbeat.checks.http import CHECK, HttpConfig
+from ivy_heartbeat.checks.http import CHECK
+from ivy_heartbeat.checks.http.config import HttpConfig
 from ivy_heartbeat.checks.http.request import MAX_BODY_BYTES
 from ivy_heartbeat.model.config import Mark
 from tests.servers.http import HttpServer, Raw, Reply, unused_url
@@ -283,7 +284,7 @@ def test_push_is_told_of_what_lambda_cannot_reach(config, count):
 
 def test_reading_a_checklist_loads_no_http_library():
     script = (
-        "import sys; from ivy_heartbeat.checks.http import HttpConfig;"
+        "import sys; from ivy_heartbeat.checks.http.config import HttpConfig;"
         "HttpConfig.normalize({'url': 'http://a'});"
         "print({'pycurl', 'jmespath', 're2', 'w3lib'} & set(sys.modules))"
     )

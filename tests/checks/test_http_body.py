@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from ivy_heartbeat.checks.http import HttpConfig
+from ivy_heartbeat.checks.http.config import HttpConfig
 from ivy_heartbeat.checks.http.request import MAX_BODY_BYTES
 from tests.servers.http import HttpServer, Reply
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ivy_heartbeat.checks.http import HttpConfig
+from ivy_heartbeat.checks.http.config import HttpConfig
 from ivy_heartbeat.llm.choice import model_in_effect
 from ivy_heartbeat.llm.clients import complete
 from ivy_heartbeat.model.llm import ServerSupport

@@ -6,19 +6,22 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, quote_plus, unquote
 
-from ivy_heartbeat.model.config import REFERENCE, CheckConfig, Mark
 from ivy_heartbeat.model.errors import raise_if_out_of_resources
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.json_values import map_texts, texts
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.references import REFERENCE, Mark
 from ivy_heartbeat.model.text import one_line, printable
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secret_store import SecretNotSet as SecretNotSet
 from ivy_heartbeat.secret_store import UnresolvedReference as UnresolvedReference
 from ivy_heartbeat.secret_store import shared_store
+
+if TYPE_CHECKING:
+    from ivy_heartbeat.model.config import CheckConfig
 
 MASK = "********"
 MAX_SECRET_BYTES = 64_000
@@ -72,11 +75,17 @@ class Secrets:
         if "@" in url:
             self.protect(url)
 
-    def protect_config(self, model: type[CheckConfig], config: JsonObject) -> None:
+    def protect_url_credentials(self, value: Any) -> None:
+        """Marks as secret the passwords and tokens in any URL in the value."""
+        for text in texts(value):
+            if credentials := _url_credentials(text):
+                self.protect(credentials)
+
+    def protect_config(self, model: type["CheckConfig"], config: JsonObject) -> None:
         """Marks as secret every part of a task's config that `masked_config` hides."""
 
         def protect(text: str, is_secret: bool) -> None:
-            self.protect(text if is_secret else _url_credentials(text))
+            self.protect(text) if is_secret else self.protect_url_credentials(text)
 
         _map_config(model, config, protect)
 
@@ -224,7 +233,7 @@ def _masked(secret: str, text: str, own_words: Iterable[str]) -> str:
     return "".join(parts)
 
 
-def masked_config(model: type[CheckConfig], config: JsonObject) -> JsonObject:
+def masked_config(model: type["CheckConfig"], config: JsonObject) -> JsonObject:
     """Gives a task's config as it may be shown: references stay, and secrets typed into it are masked."""
 
     def shown(text: str, is_secret: bool) -> str:
@@ -234,22 +243,23 @@ def masked_config(model: type[CheckConfig], config: JsonObject) -> JsonObject:
 
 
 def _map_config(
-    model: type[CheckConfig], config: JsonObject, change: Callable[[str, bool], object]
+    model: type["CheckConfig"], config: JsonObject, change: Callable[[str, bool], object]
 ) -> JsonObject:
     """Applies `change` to each text in a config, and tells it whether that text is secret."""
 
-    def changed(key: str, value: object) -> object:
-        if key in model.sections() and isinstance(value, dict) and key not in model.keys_marked(Mark.SECRET):
-            return _map_config(model.sections()[key], value, change)
-        return map_texts(value, lambda text: change(text, _is_secret(model, key, text)))
+    sections, marked = model.sections(), model.keys_marked(Mark.SECRET)
 
-    return {key: changed(key, value) for key, value in config.items()}
+    def changed(key: str, text: str) -> object:
+        # If the key is unknown, its plug-in is missing or has changed, and nothing says that it is public.
+        is_secret = key not in model.__pydantic_fields__ or (key in marked and model.is_secret(key, text))
+        return change(text, is_secret)
 
-
-def _is_secret(model: type[CheckConfig], key: str, text: str) -> bool:
-    if key not in model.model_fields:  # its plug-in is missing or has changed, so nothing says it is public
-        return True
-    return key in model.keys_marked(Mark.SECRET) and model.is_secret(key, text)
+    return {
+        key: _map_config(sections[key], value, change)
+        if key in sections and isinstance(value, dict) and key not in marked
+        else map_texts(value, partial(changed, key))
+        for key, value in config.items()
+    }
 
 
 def _mask(text: str) -> str:
@@ -259,11 +269,13 @@ def _mask(text: str) -> str:
 
 
 def _url_credentials(text: str) -> list[str]:
+    if "@" not in text and "=" not in text:
+        return []
     return [found[2] for part in (_URL_PASSWORD, _URL_PARAMETER) for found in part.finditer(text)]
 
 
 def _mask_url_credentials(text: str) -> str:
-    if "://" not in text:
+    if "://" not in text or ("@" not in text and "=" not in text):
         return text
     for part in (_URL_PASSWORD, _URL_PARAMETER):
         text = part.sub(lambda found: found[0] if "${" in found[0] else found[1] + MASK + found[3], text)

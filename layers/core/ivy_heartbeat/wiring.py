@@ -24,6 +24,7 @@ from ivy_heartbeat.model.structs import Frozen, replace
 
 DYNAMODB = "dynamodb://"
 LOCAL_THREADS = 256  # enough to keep the processor busy while checks wait for their servers
+LOCAL_PROBES = 1024
 _OWN_FILES, _FILES_PER_CHECK = 64, 3  # a command has two pipes and a selector
 _OWN_ADDRESS_SPACE, _ADDRESS_SPACE_PER_CHECK = 400 * 2**20, 80 * 2**20  # a thread's stack and malloc arena
 BEAT_SECONDS = 55  # on Lambda; what cannot finish in this time goes to the workers
@@ -150,7 +151,10 @@ def open_local(places: Places, *, create: bool = True, clock: Clock = system_clo
 
     queue = ThreadQueue(work)
     board = Blackboard(open_table(db, aws, create=create), clock, _outage_file(db))
-    runtime = Runtime(board=board, source=source, host=host, message_queue=queue, threads=_checks_at_once())
+    threads, probes = _checks_at_once(LOCAL_THREADS), 2 * _checks_at_once(LOCAL_PROBES // 2)
+    runtime = Runtime(
+        board=board, source=source, host=host, message_queue=queue, threads=threads, probes=probes
+    )
     names_checklist = places.config or places.stack or os.environ.get("IVY_CONFIG")
     db_alone = bool(places.db or os.environ.get("IVY_DB")) and not names_checklist
     return Local(runtime, queue, db, db_alone, outputs)
@@ -216,10 +220,10 @@ def _outage_file(db: str) -> OutageFile:
     return OutageFile([*beside, temporary])
 
 
-def _checks_at_once() -> int:
+def _checks_at_once(wanted: int) -> int:
     """As many as this process's limits on open files and on memory allow, with room for its own needs."""
     files, memory = (resource.getrlimit(limit)[0] for limit in (resource.RLIMIT_NOFILE, resource.RLIMIT_AS))
-    allowed = [LOCAL_THREADS]
+    allowed = [wanted]
     if files != resource.RLIM_INFINITY:
         allowed.append((files - _OWN_FILES) // _FILES_PER_CHECK)
     if memory != resource.RLIM_INFINITY:

@@ -5,7 +5,7 @@ import logging
 import math
 import queue
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
@@ -13,7 +13,7 @@ from msgspec import Struct, field
 
 from ivy_heartbeat.beat.claim import Claim
 from ivy_heartbeat.beat.pauses import PauseDetector
-from ivy_heartbeat.beat.run_check import PROBE_RUN, CheckOutput, CheckRun
+from ivy_heartbeat.beat.run_check import PROBE_RUN, CheckOutput, CheckRun, plain_config
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.check_states import CheckState
 from ivy_heartbeat.model.checklist import Settings
@@ -22,6 +22,7 @@ from ivy_heartbeat.model.errors import OutOfResources
 from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.structs import Frozen
+from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.model.threads import in_background
 from ivy_heartbeat.net.deadline import Deadline
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 
 GRACE_SECONDS = 1.0  # after the deadline, for a check that was stopped to say what it saw
 # While many checks run, their answers are left to gather for a moment: each batch costs two commits.
-_MANY, _GATHER_SECONDS = 64, 0.03
+_MANY, _GATHER_SECONDS, _GATHER_SECONDS_EACH = 64, 0.03, 0.0001
 
 logger = logging.getLogger(__name__)
 
@@ -84,11 +85,19 @@ class Evaluators:
     def __len__(self) -> int:
         return len(self._running)
 
-    def prepare(self, type_name: str) -> None:
-        """Loads a check type and its slow imports, so that no task's time limit pays for that."""
+    def prepare(self, tasks: Sequence[Task]) -> None:
+        """Loads these tasks' check types and slow imports, so that no task's time limit pays for that."""
+        by_type: dict[str, list[Task]] = {}
+        for task in tasks:
+            by_type.setdefault(task.definition.type, []).append(task)
+        for type_name in by_type.keys() - self._load_failures.keys():
+            self._prepare_type(type_name, by_type[type_name])
+
+    def _prepare_type(self, type_name: str, tasks: list[Task]) -> None:
         try:
             check = self._runtime.checks[type_name]
-            check.config.model_rebuild()
+            if any(plain_config(check, task) is None for task in tasks):
+                check.config.model_rebuild()
             for module in (*check.imports, PROBE_RUN) if check.is_probe else check.imports:
                 load(module)
         except (Exception, SystemExit) as error:
@@ -111,7 +120,7 @@ class Evaluators:
         """Gives the runs that have ended or timed out. Waits for the first, but never past a deadline."""
         soonest = min((each.next_step_at for each in self._running), default=math.inf)
         if len(self._running) > _MANY and self._answers.qsize() < _MANY:
-            time.sleep(min(wait_seconds, _GATHER_SECONDS))
+            time.sleep(min(wait_seconds, max(_GATHER_SECONDS, _GATHER_SECONDS_EACH * len(self._running))))
         ended = self._take_answers(max(0.0, min(wait_seconds, soonest - time.monotonic())))
         now = time.monotonic()
         if now < soonest:
@@ -179,6 +188,7 @@ class Evaluators:
                     continue
                 if isinstance(answer, Evaluated):
                     self._running.remove(evaluation)
+                    evaluation.run = None  # ends a cycle, so that its memory is freed at once
                     ended.append(answer)
                 else:
                     self._assess(evaluation, answer)

@@ -4,26 +4,27 @@ import json
 import logging
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
-from pydantic import ValidationError
+import msgspec
 
 from ivy_heartbeat.beat.claim import Claim
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.beat.sanitize import sanitize
 from ivy_heartbeat.blackboard.check_states import RENEW_AFTER, CheckState
-from ivy_heartbeat.checks.base import MAX_STATE_BYTES, CheckContext, Probe
+from ivy_heartbeat.checks.base import MAX_STATE_BYTES, CheckContext, CheckType, Probe
 from ivy_heartbeat.model.brain import Memory
 from ivy_heartbeat.model.checklist import Settings
-from ivy_heartbeat.model.config import Mark, explain_all, has_reference
 from ivy_heartbeat.model.errors import IvyError, OutOfResources, raise_if_out_of_resources
 from ivy_heartbeat.model.finding import Finding
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.references import Mark, has_reference
 from ivy_heartbeat.model.result import MAX_RUNS, Result, Status
 from ivy_heartbeat.model.schedule import MAX_INTERVAL
 from ivy_heartbeat.model.structs import Frozen, replace
+from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.secrets import Secrets
 
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 PROBE_RUN = "ivy_heartbeat.beat.probe_run:ProbeRun"  # loaded only for a probe, since it brings libcurl
 MAX_ATTACHED = 50  # memories and jobs of one result; with its notices they must fit one transaction
 _FURTHEST = 25 * MAX_INTERVAL  # from now; a time given in seconds by mistake is further than this
+_STATUSES = get_args(Status)
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +51,7 @@ class CheckRun:
     def __init__(self, runtime: Runtime, settings: Settings, claim: Claim, deadline: Deadline) -> None:
         self._claim = claim
         self._check = runtime.checks[claim.task.definition.type]
+        self._plain_config = plain_config(self._check, claim.task)
         self.probe: ProbeRun | None = None  # once the check has given one
         self._context = CheckContext(
             task=claim.task,
@@ -66,7 +69,9 @@ class CheckRun:
     def needs_thread(self) -> bool:
         """True if `start` may wait: for the check itself, or for a secret."""
         context = self._context
-        return not self._check.is_probe or has_reference([context.task.config, context.settings.proxy])
+        if not self._check.is_probe or (context.settings.proxy and has_reference(context.settings.proxy)):
+            return True
+        return self._plain_config is None and has_reference(context.task.config)
 
     def start(self, on_answer: Callable[[], object]) -> CheckOutput | None:
         """Runs the check. If that gives a probe, sends it and gives None: call `assess` after `on_answer`."""
@@ -89,19 +94,22 @@ class CheckRun:
             return self._failure(error)
 
     def _evaluate(self) -> Result | Probe:
-        model, secrets = self._check.config, self._context.secrets
+        context = self._context
+        if self._plain_config is not None:
+            context.secrets.protect_url_credentials(context.task.definition.config)
+            return self._check.evaluate(self._plain_config, context)
+        model, secrets = self._check.config, context.secrets
         # What the API can edit is never resolved, or a PUT could read any secret.
         as_typed = model.keys_marked(Mark.EDITABLE) | model.keys_marked(Mark.UNRESOLVED)
         values = {
             key: value if key in as_typed else secrets.resolve(value)
-            for key, value in self._context.task.config.items()
+            for key, value in context.task.config.items()
         }
         secrets.protect_config(model, values)
-        try:
-            config = model.model_validate(values)
-        except ValidationError as error:
-            return Result.error(explain_all(error)).because("config")
-        return self._check.evaluate(config, self._context)
+        config = load("ivy_heartbeat.model.config:validated")(model, values)
+        if isinstance(config, str):
+            return Result.error(config).because("config")
+        return self._check.evaluate(config, context)
 
     def _output(self, result: object) -> CheckOutput:
         context = self._context
@@ -131,13 +139,24 @@ class CheckRun:
         return CheckOutput(result, _state_to_store(self._context, None), out_of_resources)
 
 
+def plain_config(check: CheckType[Any], task: Task) -> Frozen | None:
+    """Gives the task's config as the type's `plain_config`, or None if it must be resolved and validated."""
+    config = task.definition.config
+    if check.plain_config is None or task.state.overrides.config or has_reference(config):
+        return None
+    try:
+        return msgspec.convert(config, check.plain_config)
+    except msgspec.ValidationError:
+        return None
+
+
 def _flaw(result: object, now: int) -> str:
     """Says what is wrong with the value that a check returned, or nothing if it is a sound result."""
     if not isinstance(result, Result):
         return f"{type(result).__name__} instead of a Result"
     again = result.check_again_at
     rules = {
-        "status is not ok, alert or error": result.status in get_args(Status),
+        "status is not ok, alert or error": result.status in _STATUSES,
         "summary is not text": isinstance(result.summary, str),
         "details are not a dict": isinstance(result.details, dict),
         "causes are not all text": _all_are(result.causes, str),
@@ -146,18 +165,21 @@ def _flaw(result: object, now: int) -> str:
         "message is not text": isinstance(result.message, str),
         "findings are not all Finding": _all_are(result.findings, Finding),
         "runs is no count": isinstance(result.runs, int) and 0 <= result.runs <= MAX_RUNS,
-        "state is not a dict": isinstance(result.state, dict | None),
+        "state is not a dict": result.state is None or isinstance(result.state, dict),
         "check_again_at is no time in milliseconds": again is None
         or (isinstance(again, int) and abs(again - now) <= _FURTHEST),
     }
-    broken = next((rule for rule, holds in rules.items() if not holds), "")
-    if not broken and len(result.memories) + len(result.jobs) > MAX_ATTACHED:
-        broken = f"memories and jobs are over the limit of {MAX_ATTACHED}"
-    return broken and f"a Result whose {broken}"
+    if not all(rules.values()):
+        return "a Result whose " + next(rule for rule, holds in rules.items() if not holds)
+    if len(result.memories) + len(result.jobs) > MAX_ATTACHED:
+        return f"a Result whose memories and jobs are over the limit of {MAX_ATTACHED}"
+    return ""
 
 
 def _all_are(values: object, kind: type) -> bool:
-    return isinstance(values, tuple | list) and all(isinstance(each, kind) for each in values)
+    return isinstance(values, (tuple, list)) and (
+        not values or all(isinstance(each, kind) for each in values)
+    )
 
 
 def _plain_state(state: JsonObject, max_bytes: int) -> JsonObject:

@@ -16,6 +16,7 @@ from ivy_heartbeat.beat.record import Recorded, record
 from ivy_heartbeat.beat.report import Outcome, Progress
 from ivy_heartbeat.beat.runtime import Budget, Runtime
 from ivy_heartbeat.beat.session import OpenSession
+from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.errors import IvyError
@@ -25,6 +26,7 @@ MAX_RERUNS = 4  # of a task whose run was disturbed; after that its result is re
 MAX_WAIT_TO_RUN_LAST_SECONDS = 180  # long enough for a watch that asks a local model
 _START_MARGIN_SECONDS = 5  # left over, so that a task that has waited still fits this beat
 _POLL_SECONDS = 0.5
+_CLAIMED_AT_ONCE = 256  # so that the first checks run while the others are claimed
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +64,6 @@ class Runner:
         self._queues: set[str] = set()  # job queues with new jobs that no worker knows of yet
         self._hand_over_at = math.inf  # when those have waited long enough for the rest of the beat
         self._has_critical = False
-        self._prepared: set[str] = set()  # check types
 
         self._results: dict[str, Evaluated] = {}  # the latest of each task
         self._queued: set[str] = set()
@@ -77,10 +78,10 @@ class Runner:
             ending.callback(lambda: release(self._runtime.board, list(self._held.values())))
             evaluators = Evaluators(self._runtime, self._settings)
             ending.callback(lambda: self._record(session, _undisturbed(evaluators.close())))
-            self._prepare(evaluators, tasks)
+            evaluators.prepare(tasks)
             self._line_up(tasks)
             if all(self._runtime.checks[name].is_probe for name in {task.definition.type for task in tasks}):
-                self._at_once *= 2  # they need no thread, and fewer descriptors than other checks
+                self._at_once = self._runtime.probes
             while (self._waiting or self._last or evaluators) and not self._runtime.stopping.is_set():
                 self._release_last(evaluators)
                 self._start_more(evaluators, tick_at)
@@ -126,11 +127,6 @@ class Runner:
         self._waiting.extend(tasks)
         self._longest_timeout = max([self._longest_timeout, *(task.definition.timeout_ms for task in tasks)])
 
-    def _prepare(self, evaluators: Evaluators, tasks: Sequence[Task]) -> None:
-        for type_name in {task.definition.type for task in tasks} - self._prepared:
-            self._prepared.add(type_name)
-            evaluators.prepare(type_name)
-
     def _run_next(self, evaluators: Evaluators, names: set[str]) -> None:
         """Puts first in line those of these tasks that `depends_on` has asked to run.
 
@@ -143,7 +139,7 @@ class Runner:
             else []
         )
         if asked:
-            self._prepare(evaluators, asked)
+            evaluators.prepare(asked)
             first = {task.name for task in asked}
             self._last = [task for task in self._last if task.name not in first]
             rest, self._waiting = self._waiting, deque()
@@ -152,9 +148,10 @@ class Runner:
     def _start_more(self, evaluators: Evaluators, tick_at: int) -> None:
         self._hand_over_what_cannot_finish(tick_at)
         free = min(self._at_once - len(evaluators), len(self._waiting))
-        if free <= 0:
-            return
-        tasks = [self._waiting.popleft() for _ in range(free)]
+        for batch in batches(range(free), _CLAIMED_AT_ONCE):
+            self._start(evaluators, [self._waiting.popleft() for _ in batch], tick_at)
+
+    def _start(self, evaluators: Evaluators, tasks: list[Task], tick_at: int) -> None:
         claimed = claim(self._runtime.board, tasks, tick_at, force=self._force)
         self._failures.add(claimed.failures)
         self._held |= {each.task.name: each for each in claimed.claims}

@@ -25,6 +25,7 @@ class Runtime(Frozen, kw_only=True):
     message_queue: MessageQueue
     checks: Mapping[str, CheckType[Any]] = field(default_factory=Registry)
     threads: int = 128  # checks at once; with their helper threads, well within Lambda's limit of 1,024
+    probes: int = 256  # at once, in a beat of only probes, which need no thread and fewer descriptors
     reconcile_wait_seconds: float = 20  # for another beat that is storing a changed checklist
     stopping: threading.Event = field(default_factory=threading.Event)  # set it to end running beats cleanly
 

@@ -13,6 +13,8 @@ from ivy_heartbeat.secrets import Secrets
 
 MAX_DETAILS_BYTES = 16_000
 _MAX_DEPTH = 6
+_SIMPLE_TYPES = frozenset({str, int, bool, type(None)})
+_SHORT_DETAILS = 1000  # characters; as JSON, one takes at most 12 bytes
 # Longest text and longest list, tried in turn until the details fit.
 _LIMITS = ((2000, 100), (300, 20), (80, 5))
 
@@ -20,12 +22,23 @@ _LIMITS = ((2000, 100), (300, 20), (80, 5))
 def sanitize(result: Result, secrets: Secrets) -> Result:
     # Scrubbed before anything is cut, since half a secret would not be recognised.
     summary = one_line(_clean(result.summary, secrets.scrub_result)) or result.status
+    details = result.details
     return replace(
         result,
         summary=summary,
-        details=_bounded(_plain(result.details, secrets, _MAX_DEPTH)),
+        details=dict(details)
+        if _is_fit(details, secrets)
+        else _bounded(_plain(details, secrets, _MAX_DEPTH)),
         message=result.message and shorten(_clean(result.message, secrets.scrub_result), MAX_MESSAGE_LENGTH),
     )
+
+
+def _is_fit(details: JsonObject, secrets: Secrets) -> bool:
+    """True for a few whole numbers and short, clean texts. Most details are that, and this is quick."""
+    if not (_SIMPLE_TYPES.issuperset(map(type, details.values())) and set(map(type, details)) <= {str}):
+        return False
+    text = " ".join([*details, *map(str, details.values())])
+    return len(text) <= _SHORT_DETAILS and text.isprintable() and secrets.scrub(text) == text
 
 
 def _clean(text: str, scrub: Callable[[str], str]) -> str:

@@ -1,8 +1,9 @@
 """One tick: load the checklist, find what is due, run it, and keep the books."""
 
 import logging
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from ivy_heartbeat.beat import ping_tokens, upkeep
 from ivy_heartbeat.beat.dry_run import dry_run, is_missing_file
@@ -56,7 +57,7 @@ def evaluate_batch(
     """Runs the tasks that a tick, or "Run now", has handed to a worker."""
     at, checklist, failures = tick_time(tick_at, runtime.clock()), runtime.board.checklist.get(), Failures()
     selection = select(runtime, checklist, runtime.board.tasks.get_many(names), at, named=True)
-    runner = _runner_class()(runtime, checklist.settings, budget, failures, may_hand_over=False)
+    runner = partial(_new_runner, runtime, checklist.settings, budget, failures, may_hand_over=False)
     outcome = _beat(runtime, runner, selection, failures, counts_as_beat=False)
     return Report(at=at, checklist=checklist, selection=selection, outcome=outcome, errors=failures.errors)
 
@@ -90,8 +91,14 @@ def _tick(runtime: Runtime, options: TickOptions, at: int) -> Report:
     )
     if options.follow_up and _needs_follow_up(selection.due, waking, at):
         runtime.message_queue.send([Message("tick")], delay_ms=max(0, at + HALF_MINUTE - runtime.clock()))
-    runner = _runner_class()(
-        runtime, checklist.settings, options.budget, failures, options.force, on_progress=options.on_progress
+    runner = partial(
+        _new_runner,
+        runtime,
+        checklist.settings,
+        options.budget,
+        failures,
+        options.force,
+        on_progress=options.on_progress,
     )
     outcome = _beat(runtime, runner, selection, failures, counts_as_beat=True)
     report = Report(
@@ -109,18 +116,23 @@ def _tick(runtime: Runtime, options: TickOptions, at: int) -> Report:
     return report
 
 
-def _runner_class() -> type["Runner"]:
-    """Imports the code that runs and records checks, which a dry run does without."""
-    runner: type[Runner] = load("ivy_heartbeat.beat.runner:Runner")
+def _new_runner(*arguments: Any, **options: Any) -> "Runner":
+    """Imports the code that runs and records checks, which a tick with nothing due does without."""
+    runner: Runner = load("ivy_heartbeat.beat.runner:Runner")(*arguments, **options)
     return runner
 
 
 def _beat(
-    runtime: Runtime, runner: "Runner", selection: Selection, failures: Failures, *, counts_as_beat: bool
+    runtime: Runtime,
+    runner: Callable[[], "Runner"],
+    selection: Selection,
+    failures: Failures,
+    *,
+    counts_as_beat: bool,
 ) -> Outcome:
     """Runs the due tasks and keeps the books. A tick and a worker's batch both end here."""
     logger.debug("%d of %d tasks are due", len(selection.due), selection.total)
-    outcome = runner.run(selection.due, selection.at) if selection.due else Outcome()
+    outcome = runner().run(selection.due, selection.at) if selection.due else Outcome()
     if runtime.host.on_lambda:
         with failures.contained():
             ping_tokens.refresh_among(runtime, [each.claim.task for each in outcome.results])

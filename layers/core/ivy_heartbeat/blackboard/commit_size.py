@@ -17,11 +17,13 @@ def size_of(write: Write) -> int:
     texts = [*write.key]
     if isinstance(write, Put):
         texts += [write.item.data, *(part for key in write.item.indexes.values() for part in key)]
-    return _OVERHEAD + sum(len(text.encode(errors="replace")) for text in texts)
+    return _OVERHEAD + len("".join(texts).encode(errors="replace"))
 
 
 def fits(writes: Sequence[Write], *, spare: int = 0) -> bool:
     """True if these writes, and `spare` more of any size, can be one commit."""
+    if (len(writes) + spare) * _LARGEST_ITEM <= MAX_BYTES_PER_COMMIT:
+        return True  # so few need not be measured
     return _is_within_limits(len(writes), sum(map(size_of, writes)), spare)
 
 

@@ -6,6 +6,8 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from itertools import chain
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +32,7 @@ APPLICATION_ID = int.from_bytes(b"IvyH")
 BUSY_SECONDS = 30
 _INDEXES = tuple(Index)
 _INDEX_COLUMNS = [f"{index}_{part}" for index in _INDEXES for part in ("pk", "sk")]
+_FIRST_COLUMN_OF = {index: 6 + 2 * position for position, index in enumerate(_INDEXES)}
 _SCHEMA = [
     "CREATE TABLE items (pk TEXT NOT NULL, sk TEXT NOT NULL, data TEXT NOT NULL, revision TEXT NOT NULL,"
     f" format INTEGER NOT NULL, expires_at INTEGER, {', '.join(f'{name} TEXT' for name in _INDEX_COLUMNS)},"
@@ -132,7 +135,7 @@ class SqliteTable:
             (found,) = self._db.execute(
                 f"SELECT json_group_object(column1, revision) FROM (VALUES {wanted})"
                 " CROSS JOIN items ON pk = column2 AND sk = column3",
-                [part for key in batch for part in key],
+                list(chain.from_iterable(batch)),
             ).fetchone()
             revisions |= {batch[int(position)]: revision for position, revision in json.loads(found).items()}
         return revisions
@@ -141,7 +144,7 @@ class SqliteTable:
         for items in batches(filter(None, changes.values()), _ROWS_PER_STATEMENT):
             self._db.execute(
                 f"INSERT OR REPLACE INTO items VALUES {', '.join([_ROW] * len(items))}",
-                [value for item in items for value in _row(item)],
+                list(chain.from_iterable(map(_row, items))),
             )
         self._db.executemany(f"DELETE {_BY_KEY}", [key for key, item in changes.items() if item is None])
 
@@ -171,7 +174,7 @@ class SqliteTable:
             check_same_thread=False,
         )
         # Damaged bytes then spoil one record, and not every query that meets it.
-        connection.text_factory = lambda data: data.decode(errors="replace")
+        connection.text_factory = methodcaller("decode", "utf-8", "replace")
         return connection
 
     def _prepare(self) -> None:
@@ -249,21 +252,19 @@ def _stage(
 
 def _row(item: Item) -> list[object]:
     expiry = None if item.expires_at is None else item.expires_at // SECOND
-    places = (part for index in _INDEXES for part in item.indexes.get(index, (None, None)))
-    return [*item.key, item.data, item.revision, item.format, expiry, *places]
+    row: list[object] = [*item.key, item.data, item.revision, item.format, expiry]
+    for index in _INDEXES:
+        row += item.indexes.get(index, (None, None))
+    return row
 
 
 def _item(row: Sequence[Any]) -> Item:
-    pk, sk, data, revision, version, expiry, *places = row
+    pk, sk, data, revision, version, expiry = row[:6]
+    indexes = {}
+    for index, column in _FIRST_COLUMN_OF.items():
+        if row[column] is not None:
+            indexes[index] = Key(row[column], row[column + 1])
+    expires_at = None if expiry is None else expiry * SECOND
     return Item(
-        key=Key(pk, sk),
-        data=data,
-        revision=revision,
-        format=version,
-        expires_at=None if expiry is None else expiry * SECOND,
-        indexes={
-            index: Key(partition, sort)
-            for index, partition, sort in zip(_INDEXES, places[::2], places[1::2], strict=True)
-            if partition is not None
-        },
+        key=Key(pk, sk), data=data, revision=revision, format=version, expires_at=expires_at, indexes=indexes
     )

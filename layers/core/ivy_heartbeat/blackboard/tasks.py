@@ -30,6 +30,9 @@ class Rank(StrEnum):
     DISABLED = "6"
 
 
+_RANK_OF_STATUS = {"error": Rank.ERROR, "alert": Rank.ALERT, "ok": Rank.FINE, None: Rank.NEW}
+
+
 class RankedName(NamedTuple):
     rank: Rank
     name: str
@@ -40,7 +43,7 @@ def rank_of(state: TaskState) -> Rank:
         return Rank.FAULTY if state.standing == "faulty" else Rank.DISABLED
     if state.incident and state.last_status == "ok":  # it has not yet passed for long enough
         return Rank.ALERT
-    return {"error": Rank.ERROR, "alert": Rank.ALERT, "ok": Rank.FINE, None: Rank.NEW}[state.last_status]
+    return _RANK_OF_STATUS[state.last_status]
 
 
 class Definitions(Repository[TaskDefinition]):
@@ -63,7 +66,7 @@ class Definitions(Repository[TaskDefinition]):
         found = super().recover(item)
         if found is None:
             return None
-        zones = [found.schedule.timezone, *(window.timezone for window in found.maintenance)]
+        zones = [found.schedule.timezone, *[window.timezone for window in found.maintenance]]
         if all(map(is_known_zone, zones)):
             return found
         return replace(found, schedule=Schedule(), maintenance=(), damaged=True)
@@ -80,8 +83,9 @@ class States(Repository[TaskState]):
 
     def indexes(self, record: TaskState) -> Mapping[Index, Key]:
         # A lease does not move the wake time: that would cost two more writes for each result.
-        run_at = None if record.due_at is None else max(record.due_at, record.queued_until or 0)
-        wake_times = [at for at in (run_at, record.review_at) if at is not None]
+        wake_times = [] if record.review_at is None else [record.review_at]
+        if record.due_at is not None:
+            wake_times.append(max(record.due_at, record.queued_until or 0))
         places = {Index.WAKE: wake_key(min(wake_times))} if wake_times else {}
         if record.standing == "removed":
             return places

@@ -19,12 +19,12 @@ from ivy_heartbeat.jobs.outcomes import Done, GiveUp, Outcome, Postpone
 from ivy_heartbeat.jobs.queue_type import Plan, QueueType
 from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.brain import SyncResult
-from ivy_heartbeat.model.config import has_reference
 from ivy_heartbeat.model.errors import IvyError, Refused
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.message import MessageQueue
 from ivy_heartbeat.model.record import JsonObject, new_id
+from ivy_heartbeat.model.references import has_reference
 from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.net.deadline import Deadline

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from ivy_heartbeat.checklist.problems import ParseError, Problems, shown_key, suggestion
 from ivy_heartbeat.checklist.tree import KeyMap, Located, given_twice, plain
-from ivy_heartbeat.model.config import REFERENCE
+from ivy_heartbeat.model.references import REFERENCE
 
 T = TypeVar("T")
 Reader = Callable[[Any], Any]

@@ -5,7 +5,7 @@ import re
 
 import yaml
 
-from ivy_heartbeat.model.config import REFERENCE
+from ivy_heartbeat.model.references import REFERENCE
 
 MAX_DEPTH = 20
 TOO_DEEP = f"YAML is nested past the limit of {MAX_DEPTH} levels. Flatten it"

@@ -9,9 +9,10 @@ from ivy_heartbeat.checklist.keys import Keys
 from ivy_heartbeat.checklist.problems import ParseError
 from ivy_heartbeat.checklist.tree import KeyMap, plain
 from ivy_heartbeat.checklist.values import check_references
-from ivy_heartbeat.model.config import CheckConfig, Mark, explain_all
+from ivy_heartbeat.model.config import CheckConfig, explain_all
 from ivy_heartbeat.model.json_values import texts
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.references import Mark
 from ivy_heartbeat.model.task import MAX_CONFIG_BYTES
 from ivy_heartbeat.secrets import MASK
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ivy_heartbeat.checklist.problems import shown, shown_key, suggestion
 from ivy_heartbeat.model.clock import SECOND, format_duration, parse_duration
-from ivy_heartbeat.model.config import REFERENCE
+from ivy_heartbeat.model.references import REFERENCE
 from ivy_heartbeat.model.task import RECENT_RESULTS
 from ivy_heartbeat.model.text import printable
 from ivy_heartbeat.net.url import valid_proxy

@@ -3,8 +3,23 @@
 docs/adding-a-check.md shows how to write one.
 """
 
+from typing import TYPE_CHECKING
+
 from ivy_heartbeat.checks.base import CheckContext, CheckType
-from ivy_heartbeat.model.config import CheckConfig, Duration, Editable, Secret
+from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.result import Result
 
 __all__ = ["CheckConfig", "CheckContext", "CheckType", "Duration", "Editable", "Result", "Secret"]
+
+if TYPE_CHECKING:
+    from ivy_heartbeat.model.config import CheckConfig, Duration, Editable, Secret
+else:
+
+    def __getattr__(name):
+        """Gives the names that need pydantic, so that a tick with nothing to run does not load it."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return load(f"ivy_heartbeat.model.config:{name}")
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

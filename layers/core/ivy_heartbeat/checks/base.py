@@ -3,31 +3,27 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Generic, TypeVar
-
-from pydantic import AfterValidator
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.check_states import CheckState
 from ivy_heartbeat.model.checklist import Settings
-from ivy_heartbeat.model.config import CheckConfig, Secret
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
+from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
-from ivy_heartbeat.net.url import valid_proxy
 from ivy_heartbeat.secrets import Secrets
 
 if TYPE_CHECKING:
+    from ivy_heartbeat.model.config import CheckConfig
     from ivy_heartbeat.net.messages import Request, Response
 
-ConfigT = TypeVar("ConfigT", bound=CheckConfig)
-# A task's `proxy` key. Pass its value through `CheckContext.proxy`.
-Proxy = Secret[Annotated[str, AfterValidator(valid_proxy)]]
+ConfigT = TypeVar("ConfigT", bound="CheckConfig")
 
 DEFAULT_STATE_BYTES = 16_000
 MAX_STATE_BYTES = 340_000  # a stored record has at most 350,000
@@ -117,3 +113,23 @@ class CheckType(Generic[ConfigT]):
     is_probe: bool = False
     # True if it sums up other tasks' results. It then waits for the rest of its beat, for a limited time.
     runs_last: bool = False
+    # A struct that `evaluate` takes as well. A stored config that fits it, with no reference or override, is
+    # not validated again. It must have no field for a secret key.
+    plain_config: type[Frozen] | None = None
+
+
+def loaded_on_use(place: str) -> type[Any]:
+    """Stands for the config class at "module:name", which is imported when `CheckType.config` is read."""
+    return cast(type[Any], place)
+
+
+class _ConfigField:
+    def __get__(self, check: object, _owner: type) -> Any:
+        given = vars(check)["config"] if check else self
+        return load(given) if isinstance(given, str) else given
+
+    def __set__(self, check: object, given: object) -> None:
+        vars(check)["config"] = given
+
+
+CheckType.config = _ConfigField()  # type: ignore[misc, assignment]

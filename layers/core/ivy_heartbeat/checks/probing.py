@@ -1,24 +1,16 @@
-"""The keys, wording and results that the probes share: `http`, `tcp`, `dns` and `icmp`."""
+"""The wording and results that the probes share: `http`, `tcp`, `dns` and `icmp`."""
 
 import time
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any
-
-from pydantic import AfterValidator, Field
+from typing import Any
 
 from ivy_heartbeat.checks.base import CheckContext
-from ivy_heartbeat.model.config import Editable
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.net.errors import FetchError
-from ivy_heartbeat.net.hosts import valid_host
 
 _DAY_MS = 86_400_000
-
-HostName = Annotated[str, AfterValidator(valid_host)]
-MaxResponseMs = Editable[Annotated[int, Field(gt=0)] | None]
-MinCertDays = Editable[Annotated[int, Field(ge=0)] | None]
 
 # What is wrong, as a cause and a phrase for the summary. Without a cause, it could not be checked at all.
 # The phrase must hold no secret: scrub whatever it quotes.

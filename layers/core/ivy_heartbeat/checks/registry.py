@@ -11,10 +11,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from pydantic import ConfigDict
-
 from ivy_heartbeat.checks.base import CheckType
-from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.result import Result
@@ -46,12 +43,6 @@ NAMES = (
 RETRY_SECONDS = 5  # how long a failure to load is remembered, so that each task does not import again
 
 logger = logging.getLogger(__name__)
-
-
-class _UnknownConfig(CheckConfig):
-    """Accepts any keys and declares none, so every value is masked and none can be edited."""
-
-    model_config = ConfigDict(extra="ignore")
 
 
 @dataclass(frozen=True)
@@ -121,4 +112,5 @@ def _stand_in(name: str, error: BaseException) -> UnavailableType:
         cause = type(error).__name__
     reason = one_line(f"cannot load the check type '{name}': {cause}")
     result = Result.error(reason).because("check type")
-    return UnavailableType(_UnknownConfig, lambda config, context: result, reason=reason)
+    any_keys = load("ivy_heartbeat.model.config:UnknownConfig")
+    return UnavailableType(any_keys, lambda config, context: result, reason=reason)

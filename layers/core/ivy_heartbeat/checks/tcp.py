@@ -9,9 +9,11 @@ from pydantic import Field, model_validator
 
 from ivy_heartbeat.checks import probing
 from ivy_heartbeat.checks.base import CheckContext, CheckType
-from ivy_heartbeat.checks.probing import Fault, HostName, MaxResponseMs, MinCertDays, elapsed_ms
-from ivy_heartbeat.model.config import CheckConfig, Editable, Secret, has_reference
+from ivy_heartbeat.checks.probe_keys import HostName, MaxResponseMs, MinCertDays
+from ivy_heartbeat.checks.probing import Fault, elapsed_ms
+from ivy_heartbeat.model.config import CheckConfig, Editable, Secret
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.references import has_reference
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.net import sockets, tls

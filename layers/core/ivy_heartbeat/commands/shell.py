@@ -6,8 +6,8 @@ The line is parsed only far enough to know how each variable must be quoted to s
 import re
 from collections.abc import Callable
 
-from ivy_heartbeat.model.config import REFERENCE
 from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.model.references import REFERENCE
 
 _ARITHMETIC = "(("
 _HERE_DOCUMENT = re.compile(r"""<<(-?)[ \t]*((?:'[^']*'|"[^"]*"|[^\s;&|<>()])+)""")

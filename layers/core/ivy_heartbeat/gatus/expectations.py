@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import get_args
 
 from ivy_heartbeat.checks.dns.config import ResponseCode
-from ivy_heartbeat.checks.http.config import listed, status_range
+from ivy_heartbeat.checks.http.expectations import listed, status_range
 from ivy_heartbeat.gatus.conditions import Comparison, glob_parts, parse, subject
 from ivy_heartbeat.gatus.json_tests import json_test
 from ivy_heartbeat.gatus.source import Table, Unportable

@@ -9,7 +9,7 @@ from ivy_heartbeat.checklist.problems import ParseError
 from ivy_heartbeat.checklist.sources import Document, UnreadableChecklist
 from ivy_heartbeat.checklist.task_config import read_config
 from ivy_heartbeat.checklist.tree import Located, Value
-from ivy_heartbeat.checks.http.config import BODY_KEYS
+from ivy_heartbeat.checks.http.expectations import BODY_KEYS
 from ivy_heartbeat.checks.registry import NAMES, Registry
 from ivy_heartbeat.gatus.draft import Draft, Note
 from ivy_heartbeat.gatus.endpoints import drafts

@@ -13,8 +13,8 @@ from ivy_heartbeat.checklist.problems import ParseError
 from ivy_heartbeat.checklist.sources import MAX_CHECKLIST_BYTES
 from ivy_heartbeat.checklist.spacing import normalize_spacing
 from ivy_heartbeat.checklist.tree import TreeReader, Value
-from ivy_heartbeat.model.config import REFERENCE
 from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.model.references import REFERENCE
 
 Table = dict[str, Any]
 

@@ -1,8 +1,10 @@
-"""The base of every check type's config, and the marks that say who may see or change a key."""
+"""The base of every check type's config.
+
+It loads pydantic, which is slow. Code that runs in every tick imports it only for type checking.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from enum import Enum
 from functools import cache
 from typing import Annotated, Any, ClassVar, TypeVar, get_args
 
@@ -21,10 +23,8 @@ from pydantic_core import ErrorDetails
 
 from ivy_heartbeat.model.clock import format_duration, parse_duration
 from ivy_heartbeat.model.errors import FieldProblem, InvalidFields
-from ivy_heartbeat.model.json_values import texts
 from ivy_heartbeat.model.record import JsonObject
-
-REFERENCE = re.compile(r"\$\{(env|file|ssm):([^{}]+)\}")
+from ivy_heartbeat.model.references import Mark, has_reference
 
 T = TypeVar("T")
 
@@ -34,12 +34,6 @@ _FORM_WORDS = {
     "int_parsing": "should be a whole number, like 3",
     "float_parsing": "should be a number, like 3 or 0.5",
 }
-
-
-class Mark(Enum):
-    EDITABLE = "the API may change it, so it may hold no reference"
-    SECRET = "masked wherever it is shown, and scrubbed from results"
-    UNRESOLVED = "reaches the check as typed; the check resolves its references"
 
 
 Editable = Annotated[T, Mark.EDITABLE]
@@ -55,11 +49,6 @@ Percent = Annotated[
 Duration = Annotated[
     int, BeforeValidator(lambda value: parse_duration(str(value))), PlainSerializer(format_duration)
 ]
-
-
-def has_reference(value: object) -> bool:
-    """True if any text or key in the value holds a ${...} reference."""
-    return any(map(REFERENCE.search, texts(value, keys=True)))
 
 
 class CheckConfig(BaseModel):
@@ -135,6 +124,12 @@ class CheckConfig(BaseModel):
         return config.model_dump(mode="json", exclude_unset=True, exclude=set(waiting)) | waiting
 
 
+class UnknownConfig(CheckConfig):
+    """For a type that cannot be loaded. It declares no keys, so all are masked and none is editable."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
 @cache
 def _field_parts(model: type[CheckConfig]) -> dict[str, tuple[object, ...]]:
     """Lists the nested parts of each field's annotation, so that `Secret[str] | None` is secret too."""
@@ -190,6 +185,14 @@ def _what_is_wrong(error: ErrorDetails) -> str:
 
 def explain_all(failure: ValidationError) -> str:
     return "; ".join(explain(error) for error in failure.errors()[:5])
+
+
+def validated(model: type[CheckConfig], values: JsonObject) -> CheckConfig | str:
+    """Gives the config, or else says what is wrong with it."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        return explain_all(error)
 
 
 def invalid_fields(failure: ValidationError, *within: str) -> InvalidFields:

@@ -32,9 +32,17 @@ def walk(value: Any, *, keys: bool = False) -> Iterator[tuple[int, Any]]:
         level, depth = inside, depth + 1
 
 
-def texts(value: Any, *, keys: bool = False) -> Iterator[str]:
-    """Gives each text in the value, and with `keys` also the keys of its objects."""
-    return (each for _, each in walk(value, keys=keys) if isinstance(each, str))
+def texts(value: Any, *, keys: bool = False) -> list[str]:
+    """Gives each text in the value, and with `keys` also the keys of its objects. It does not recurse."""
+    found, values = [], [value]
+    for each in values:  # the list grows as it is read
+        if isinstance(each, str):
+            found.append(each)
+        elif isinstance(each, dict):
+            values += [*each, *each.values()] if keys else each.values()
+        elif isinstance(each, (list, tuple)):
+            values += each
+    return found
 
 
 def is_nested_past(value: Any, limit: int) -> bool:

@@ -41,7 +41,7 @@ class Record(Frozen, kw_only=True):
 
 def new_token() -> str:
     """Gives a unique text. It can be guessed, so it must not be used as a secret."""
-    return _random.randbytes(8).hex()
+    return f"{_random.getrandbits(64):016x}"
 
 
 def time_key(at: int) -> str:
@@ -51,7 +51,7 @@ def time_key(at: int) -> str:
 
 def new_id(now: int) -> str:
     """Makes an id that sorts by time. Within one millisecond, a process's ids sort as they were made."""
-    return f"{time_key(now)}-{next(_sequence) % 16**6:06x}{_random.randbytes(4).hex()}"
+    return f"{time_key(now)}-{next(_sequence) % 16**6:06x}{_random.getrandbits(32):08x}"
 
 
 def time_of_id(id: str) -> int:

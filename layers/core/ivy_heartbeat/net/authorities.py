@@ -32,7 +32,7 @@ def trusted_authorities(ca_file: Path | None) -> Authorities:
     found = _system_authorities(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
     if found.file is None:
         return found
-    return found._replace(changed_at=require_pem(Path(found.file), "SSL_CERT_FILE", "CERTIFICATE"))
+    return Authorities(found.file, found.folder, require_pem(found.file, "SSL_CERT_FILE", "CERTIFICATE"))
 
 
 @functools.cache
@@ -52,13 +52,13 @@ def _system_authorities(_file_variable: str | None, folder_variable: str | None)
     return Authorities(file, paths.capath)
 
 
-def require_pem(path: Path, key: str, kind: str) -> int:
+def require_pem(path: Path | str, key: str, kind: str) -> int:
     """Raises `FetchError` unless the file holds a PEM block of this kind. Gives the time of its last change.
 
     libcurl opens such files only once it has connected, so a site that is down would hide the fault.
     """
     try:
-        changed_at = path.stat().st_mtime_ns
+        changed_at = os.stat(path).st_mtime_ns  # noqa: PTH116
         if _holds(path, kind, changed_at):
             return changed_at
     except OSError as error:
@@ -68,6 +68,6 @@ def require_pem(path: Path, key: str, kind: str) -> int:
 
 
 @functools.lru_cache(maxsize=256)
-def _holds(path: Path, kind: str, _changed_at: int) -> bool:
+def _holds(path: Path | str, kind: str, _changed_at: int) -> bool:
     # Opening a pipe could wait for ever.
-    return path.is_file() and f"{kind}-----".encode() in path.read_bytes()
+    return Path(path).is_file() and f"{kind}-----".encode() in Path(path).read_bytes()

@@ -3,8 +3,8 @@
 import re
 from urllib.parse import urlsplit
 
-from ivy_heartbeat.model.config import REFERENCE
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.references import REFERENCE
 from ivy_heartbeat.net.hosts import as_ip_address
 from ivy_heartbeat.net.url import NO_PROXY
 

@@ -4,6 +4,7 @@ Redirects are followed here and not by libcurl, which would take custom headers 
 """
 
 import contextlib
+import functools
 import logging
 import re
 import ssl
@@ -198,8 +199,12 @@ class Transfer:
         self._opened_at = None
         if self.hop.uses_tls and (chain := handle.getinfo_raw(pycurl.INFO_CERTINFO)):
             with contextlib.suppress(KeyError, ValueError):
-                printed = dict(chain[0])[b"Expire date"].decode()
-                self._cert_expiries.append(int(ssl.cert_time_to_seconds(printed)) * 1000)
+                self._cert_expiries.append(_certificate_time(dict(chain[0])[b"Expire date"]))
+
+
+@functools.lru_cache(maxsize=1024)
+def _certificate_time(printed: bytes) -> int:
+    return int(ssl.cert_time_to_seconds(printed.decode())) * 1000
 
 
 def sink_failure(error: Exception, server: str) -> Exception:

@@ -7,9 +7,9 @@ from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.checks.registry import NAMES
 from ivy_heartbeat.model.checklist import Channel, Checklist, Settings
 from ivy_heartbeat.model.clock import MINUTE, SECOND
-from ivy_heartbeat.model.config import has_reference
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
+from ivy_heartbeat.model.references import has_reference
 from ivy_heartbeat.model.task import TaskDefinition
 from ivy_heartbeat.net.reach import host_obstacles, is_local_url, url_obstacles
 from ivy_heartbeat.services.references import missing_parameters, references_in, why_unreadable_on_lambda

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.checklist import Checklist
-from ivy_heartbeat.model.config import REFERENCE
 from ivy_heartbeat.model.errors import IvyError, aws_cause
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.json_values import texts
+from ivy_heartbeat.model.references import REFERENCE
 
 _NAMES_PER_REQUEST = 10
 

@@ -12,10 +12,11 @@ from ivy_heartbeat.checks.registry import UnavailableType
 from ivy_heartbeat.history.changes import with_history
 from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.clock import format_duration
-from ivy_heartbeat.model.config import CheckConfig, Mark, invalid_fields
+from ivy_heartbeat.model.config import CheckConfig, invalid_fields
 from ivy_heartbeat.model.errors import InvalidInput, IvyError, Refused, TooLarge
 from ivy_heartbeat.model.message import Message
 from ivy_heartbeat.model.record import JsonObject, new_token
+from ivy_heartbeat.model.references import Mark
 from ivy_heartbeat.model.schedule import MAX_INTERVAL, MIN_INTERVAL
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import NO_OVERRIDES, Overrides, Task, TaskState

@@ -1,5 +1,6 @@
 """What each watch has done and holds, and a preview of its next look. Nothing here writes."""
 
+import dataclasses
 import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -120,10 +121,10 @@ def preview_watch(runtime: Runtime, name: str) -> "Preview":
         return Result.ok("previewed")
 
     # It runs as the check would, so that it has the same references, secrets and time limit.
-    checks = {WATCH: replace(runtime.checks[WATCH], evaluate=evaluate)}
+    checks = {WATCH: dataclasses.replace(runtime.checks[WATCH], evaluate=evaluate)}
     evaluators = Evaluators(replace(runtime, checks=checks), checklist.settings)
     try:
-        evaluators.prepare(WATCH)
+        evaluators.prepare([task])
         evaluators.start(Claim(task, runtime.clock()))
         while not (ended := evaluators.collect(1)):
             pass

@@ -11,7 +11,7 @@ from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat, NotifyType
 from ivy_heartbeat.alerts.channels.base import REFUSING_STATUSES, NotDelivered, RefusedForGood, SendRequest
 from ivy_heartbeat.alerts.channels.priorities import with_priority
 from ivy_heartbeat.alerts.wording import OutgoingMessage
-from ivy_heartbeat.model.config import REFERENCE
+from ivy_heartbeat.model.references import REFERENCE
 from ivy_heartbeat.net.hosts import is_failed_lookup
 
 _MAX_BYTES = 3800  # ntfy turns more than 4,096 into an attachment

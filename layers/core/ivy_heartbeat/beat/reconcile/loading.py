@@ -4,6 +4,7 @@ import functools
 import hashlib
 import re
 from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING
 
 from ivy_heartbeat.beat.reconcile.parser_version import builtin_channels, parser_version
 from ivy_heartbeat.beat.runtime import Runtime
@@ -11,9 +12,11 @@ from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.checklist.sources import BUNDLED_PATH, Document, FileSource, MissingChecklist, S3Source
 from ivy_heartbeat.checks.registry import NAMES, UnavailableType
 from ivy_heartbeat.model.checklist import Checklist
-from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.errors import Refused
 from ivy_heartbeat.model.structs import Frozen, replace
+
+if TYPE_CHECKING:
+    from ivy_heartbeat.model.config import CheckConfig
 
 MAX_UNKNOWN_TYPES = 100  # that are stored, to notice when one of them is installed
 _TYPE_NAME = re.compile(r"[\w.]{1,100}")
@@ -81,7 +84,7 @@ def parse_noting_plugins(
     unknown: set[str] = set()
     stored_types = functools.cache(stored_types)
 
-    def config_of(name: str) -> type[CheckConfig]:
+    def config_of(name: str) -> type["CheckConfig"]:
         check = runtime.checks[name]
         if name not in NAMES or isinstance(check, UnavailableType):
             used.add(name)

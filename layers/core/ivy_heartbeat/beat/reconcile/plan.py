@@ -8,7 +8,7 @@ from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.checks.registry import UnavailableType
 from ivy_heartbeat.model.checklist import Checklist, Problem
 from ivy_heartbeat.model.clock import MINUTE
-from ivy_heartbeat.model.config import Mark
+from ivy_heartbeat.model.references import Mark
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
 from ivy_heartbeat.schedule.due import rescheduled_after_edit

@@ -1,5 +1,6 @@
 """Reads today's events afresh, from the calendars of other tasks."""
 
+import dataclasses
 import logging
 from concurrent.futures import Future, wait
 from functools import partial
@@ -9,10 +10,10 @@ from pydantic import ValidationError
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.calendar.config import CalendarConfig
 from ivy_heartbeat.model.agenda import AgendaEvent
-from ivy_heartbeat.model.config import Mark, explain_all
+from ivy_heartbeat.model.config import explain_all
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources, safe_text
 from ivy_heartbeat.model.lazy import load
-from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.model.references import Mark
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.threads import in_background
 from ivy_heartbeat.net.deadline import Deadline
@@ -41,7 +42,9 @@ def read_today(
     today = start_of_day(context.now, timezone), start_of_day(context.now, timezone, 1)
     futures: dict[str, Future[_Reading]] = {}
     for task in tasks[:MAX_CALENDARS]:
-        own = replace(context, task=task, deadline=deadline, secrets=Secrets(context.host, deadline))
+        own = dataclasses.replace(
+            context, task=task, deadline=deadline, secrets=Secrets(context.host, deadline)
+        )
         futures[task.name] = in_background(partial(_read, own, today))
     answered = wait(futures.values(), deadline.remaining()).done
     deadline.expire()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from ivy_heartbeat.checks.base import Proxy
+from ivy_heartbeat.checks.probe_keys import Proxy
 from ivy_heartbeat.model.addresses import Addresses
 from ivy_heartbeat.model.config import CheckConfig, Editable, OneOrMany, Secret
 from ivy_heartbeat.net.hosts import valid_host

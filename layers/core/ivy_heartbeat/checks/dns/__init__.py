@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from ivy_heartbeat.checks import probing
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.checks.dns.config import DnsConfig, split_server
-from ivy_heartbeat.model.config import has_reference
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.references import has_reference
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.net.hosts import Address, as_ip_address, ascii_name, look_up
 from ivy_heartbeat.net.reach import host_obstacles

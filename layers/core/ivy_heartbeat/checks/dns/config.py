@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from ivy_heartbeat.checks.probing import MaxResponseMs
-from ivy_heartbeat.model.config import CheckConfig, Editable, OneOrMany, has_reference
+from ivy_heartbeat.checks.probe_keys import MaxResponseMs
+from ivy_heartbeat.model.config import CheckConfig, Editable, OneOrMany
+from ivy_heartbeat.model.references import has_reference
 from ivy_heartbeat.net.hosts import as_ip_address, valid_host
 
 DNS_PORT = 53

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from ivy_heartbeat.checks import probing
-from ivy_heartbeat.checks.base import CheckContext, CheckType, Probe
+from ivy_heartbeat.checks.base import CheckContext, CheckType, Probe, loaded_on_use
 from ivy_heartbeat.checks.http.body import body_faults
-from ivy_heartbeat.checks.http.config import HttpConfig, listed, status_range
+from ivy_heartbeat.checks.http.expectations import listed, looks_at_body, status_range
+from ivy_heartbeat.checks.http.plain_config import AnyHttpConfig, PlainHttpConfig
 from ivy_heartbeat.checks.http.request import build_request, request_obstacles
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
@@ -14,16 +15,17 @@ from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.net.messages import Response
 
 
-def evaluate(config: HttpConfig, context: CheckContext) -> Probe | Result:
+def evaluate(config: AnyHttpConfig, context: CheckContext) -> Probe | Result:
     if not config.url:
         return Result.error("no url is set. Add one, like 'url: https://example.org/health'")
-    if config.looks_at_body and config.method == "HEAD":
+    needs_body = looks_at_body(config)
+    if needs_body and config.method == "HEAD":
         return Result.error("a HEAD request gets no body to look at. Use 'method: GET'")
     request = build_request(config, config.url, context)
-    return Probe(request, partial(_assess, config, context), needs_body=config.looks_at_body)
+    return Probe(request, partial(_assess, config, context), needs_body)
 
 
-def _assess(config: HttpConfig, context: CheckContext, answer: Response | FetchError) -> Result:
+def _assess(config: AnyHttpConfig, context: CheckContext, answer: Response | FetchError) -> Result:
     if isinstance(answer, FetchError):
         return probing.no_answer(
             answer, context, statusCode=None, responseMs=answer.elapsed_ms, finalUrl=None
@@ -33,11 +35,11 @@ def _assess(config: HttpConfig, context: CheckContext, answer: Response | FetchE
     return probing.verdict(_faults(config, answer, context), all_well, _details(answer, context.now), context)
 
 
-def _faults(config: HttpConfig, response: Response, context: CheckContext) -> Iterator[probing.Fault]:
+def _faults(config: AnyHttpConfig, response: Response, context: CheckContext) -> Iterator[probing.Fault]:
     expected = listed(config.expect_status)
     if not any(response.status in status_range(status) for status in expected):
         yield "status", f"HTTP {response.status}, expected {' or '.join(map(str, expected))}"
-    elif config.looks_at_body:
+    elif looks_at_body(config):
         yield from body_faults(config, response, context)
     yield from probing.slowness(response.elapsed_ms, config.max_response_ms)
     if config.min_cert_days is None:
@@ -65,4 +67,10 @@ def _details(response: Response, now: int) -> JsonObject:
     return details
 
 
-CHECK = CheckType(HttpConfig, evaluate, lambda_obstacles=request_obstacles, is_probe=True)
+CHECK = CheckType(
+    loaded_on_use(f"{__name__}.config:HttpConfig"),
+    evaluate,
+    lambda_obstacles=request_obstacles,
+    is_probe=True,
+    plain_config=PlainHttpConfig,
+)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.http import json_body, patterns
-from ivy_heartbeat.checks.http.config import HttpConfig, listed
+from ivy_heartbeat.checks.http.expectations import listed
+from ivy_heartbeat.checks.http.plain_config import AnyHttpConfig
 from ivy_heartbeat.checks.http.request import MAX_BODY_BYTES
 from ivy_heartbeat.checks.probing import Fault
 from ivy_heartbeat.model.errors import IvyError
@@ -14,7 +15,7 @@ from ivy_heartbeat.net.messages import Response
 _TRUNCATED = f"the body goes on past the limit of {MAX_BODY_BYTES // 1_000_000} MB"
 
 
-def body_faults(config: HttpConfig, response: Response, context: CheckContext) -> Iterator[Fault]:
+def body_faults(config: AnyHttpConfig, response: Response, context: CheckContext) -> Iterator[Fault]:
     text = load("ivy_heartbeat.net.text:decode")(response.body, response.headers.get("Content-Type", ""))
     yield from _text_faults(config, text, response.truncated, context)
     if config.expect_json and response.truncated:
@@ -23,7 +24,7 @@ def body_faults(config: HttpConfig, response: Response, context: CheckContext) -
         yield from _json_faults(config.expect_json, text, context)
 
 
-def _text_faults(config: HttpConfig, text: str, truncated: bool, context: CheckContext) -> Iterator[Fault]:
+def _text_faults(config: AnyHttpConfig, text: str, truncated: bool, context: CheckContext) -> Iterator[Fault]:
     def quoted(key: str, value: str, otherwise: str) -> str:
         return repr(context.secrets.scrub(value)) if context.may_repeat(key) else otherwise
 

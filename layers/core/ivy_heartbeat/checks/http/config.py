@@ -1,30 +1,16 @@
 """The keys of the `http` check: a request, and what to expect of its response."""
 
-import functools
-import re
 from collections.abc import Collection
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
 from ivy_heartbeat.checks.http import json_body, patterns
-from ivy_heartbeat.checks.http.request import RequestConfig, WebAddress
-from ivy_heartbeat.checks.probing import MaxResponseMs, MinCertDays
+from ivy_heartbeat.checks.http.expectations import BODY_KEYS, listed, status_range
+from ivy_heartbeat.checks.http.request_config import RequestConfig, WebAddress
+from ivy_heartbeat.checks.probe_keys import MaxResponseMs, MinCertDays
 from ivy_heartbeat.model.config import Editable
 from ivy_heartbeat.model.record import JsonObject
-
-BODY_KEYS = ("expect_text", "reject_text", "expect_regex", "reject_regex", "expect_json")
-_STATUS = re.compile(r"([1-9])xx|([1-9]\d\d)(?: *- *([1-9]\d\d))?")
-
-
-@functools.lru_cache(maxsize=256)
-def status_range(typed: int | str) -> range:
-    found = _STATUS.fullmatch(str(typed))
-    if found and found[1]:
-        return range(int(found[1]) * 100, int(found[1]) * 100 + 100)
-    if found and (statuses := range(int(found[2]), int(found[3] or found[2]) + 1)):
-        return statuses
-    raise ValueError("should be a status like 200, a class like 2xx, a range like 200-399, or a list of them")
 
 
 def _statuses(typed: object) -> int | str | list[int | str]:
@@ -48,11 +34,6 @@ def _one_or_more_texts(typed: object) -> object:
     return typed
 
 
-def listed(value: Any) -> list[Any]:
-    """Gives the values of a key that takes one or a list. An empty text counts as not set."""
-    return [each for each in (value if isinstance(value, list) else [value]) if each not in (None, "")]
-
-
 _Texts = Annotated[str | list[str] | None, BeforeValidator(_one_or_more_texts)]
 
 
@@ -68,10 +49,6 @@ class HttpConfig(RequestConfig):
     expect_json: Editable[Annotated[str | None, BeforeValidator(json_body.expression)]] = None
     max_response_ms: MaxResponseMs = None
     min_cert_days: MinCertDays = None
-
-    @property
-    def looks_at_body(self) -> bool:
-        return any(getattr(self, key) for key in BODY_KEYS)
 
     @classmethod
     def skipped_defaults(cls, own: JsonObject, defaults: JsonObject) -> Collection[str]:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ivy_heartbeat.checks import probing
 from ivy_heartbeat.checks.base import CheckContext, CheckType
-from ivy_heartbeat.checks.probing import HostName, MaxResponseMs
+from ivy_heartbeat.checks.probe_keys import HostName, MaxResponseMs
 from ivy_heartbeat.model.config import CheckConfig, Editable, Percent
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result

@@ -11,8 +11,8 @@ from ivy_heartbeat.checks.watch.config import WatchConfig
 from ivy_heartbeat.checks.watch.edits import definition_digest
 from ivy_heartbeat.checks.watch.state import WatchState
 from ivy_heartbeat.llm.choice import NO_MODEL, model_in_effect
-from ivy_heartbeat.model.config import has_reference
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.references import has_reference
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Task
 

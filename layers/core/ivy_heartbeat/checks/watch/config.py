@@ -10,11 +10,12 @@ from ivy_heartbeat.checks.calendar.config import CalendarConfig, scheme_of
 from ivy_heartbeat.checks.custom import Command
 from ivy_heartbeat.checks.email import EmailConfig
 from ivy_heartbeat.checks.http import patterns
-from ivy_heartbeat.checks.http.request import RequestConfig, WebAddress
+from ivy_heartbeat.checks.http.request_config import RequestConfig, WebAddress
 from ivy_heartbeat.model.clock import MINUTE, SECOND
-from ivy_heartbeat.model.config import CheckConfig, Duration, Editable, Mark, OneOrMany
+from ivy_heartbeat.model.config import CheckConfig, Duration, Editable, OneOrMany
 from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.references import Mark
 from ivy_heartbeat.net.reach import is_local_url
 
 SOURCES = ("page", "feed", "mail", "calendar", "file", "command")

@@ -9,9 +9,9 @@ from ivy_heartbeat.alerts.topics import silent_topics
 from ivy_heartbeat.checks.system_health import LATE_AFTER
 from ivy_heartbeat.model.checklist import Channel, Checklist, Settings
 from ivy_heartbeat.model.clock import format_age, iso
-from ivy_heartbeat.model.config import has_reference
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.job import Job
+from ivy_heartbeat.model.references import has_reference
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.secrets import Secrets, UnresolvedReference

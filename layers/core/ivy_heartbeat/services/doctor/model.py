@@ -9,8 +9,8 @@ from ivy_heartbeat.llm.listing import is_offered
 from ivy_heartbeat.llm.prompt import Prompt
 from ivy_heartbeat.model.checklist import Checklist, ModelSettings
 from ivy_heartbeat.model.clock import SECOND
-from ivy_heartbeat.model.config import has_reference
 from ivy_heartbeat.model.llm import ServerSupport
+from ivy_heartbeat.model.references import has_reference
 from ivy_heartbeat.model.task import TaskDefinition
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.services.doctor.diagnosis import Diagnosis, Installation, fault, ok, unknown, warning
