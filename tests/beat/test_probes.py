@@ -1,18 +1,22 @@
 """Probes have no thread each, and are contained as other checks are."""
 
 import socket
+import sys
 import threading
 import time
 from dataclasses import replace
+from threading import get_ident
 
 import pytest
 
+from ivy_heartbeat.beat.probe_run import ProbeRun
 from ivy_heartbeat.checks.base import CheckType, Probe
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.net import shared_loops
 from ivy_heartbeat.net.deadline import Deadline
-from ivy_heartbeat.net.loop import shared_loop
 from ivy_heartbeat.net.messages import Request
+from ivy_heartbeat.net.shared_loops import loop_for
 from ivy_heartbeat.net.transfer import Transfer
 from tests.servers.http import HttpServer, Reply
 from tests.support import wait_until
@@ -156,7 +160,8 @@ def test_a_site_is_not_called_slow_for_time_that_this_process_took(world, site):
 
     def answer(_request):
         if not held.is_set():
-            shared_loop().start(Transfer(Request(site.url()), Deadline(30), hold_up_the_loop, id))
+            transfer = Transfer(Request(site.url()), Deadline(30), hold_up_the_loop, id)
+            loop_for(transfer).start(transfer)
             held.wait(20)
         return Reply()
 
@@ -164,3 +169,20 @@ def test_a_site_is_not_called_slow_for_time_that_this_process_took(world, site):
     world.write(http_tasks(1, site.url("/quick"), max_response_ms=1000))
     assert results(world.tick())["Site 0"].status == "ok"
     assert [request.path for request in site.requests].count("/quick") > 1
+
+
+def test_a_second_loop_takes_handshakes_off_a_busy_one_and_keeps_its_deadlines(world, monkeypatch):
+    monkeypatch.setattr(shared_loops, "BUSY_TRANSFERS", 4)
+    monkeypatch.setattr(shared_loops, "_MAX_LOOPS", 2)
+    threads, usual_pace = set(), sys.getswitchinterval()
+    answered = ProbeRun._answered
+    monkeypatch.setattr(ProbeRun, "_answered", lambda *given: (threads.add(get_ident()), answered(*given)))
+    with HttpServer({"/": Reply()}, tls=True) as server:
+        server.routes["/stalls"] = server.stall
+        task = {"type": "http", "ca_file": str(server.ca_file), "timeout_seconds": 5}
+        paths = ["/stalls"] * 8 + ["/"] * 20
+        world.write({f"Site {n}": task | {"url": server.url(path)} for n, path in enumerate(paths)})
+        ended = results(world.tick()).values()
+    assert [each.causes for each in ended] == [("unreachable",)] * 8 + [()] * 20
+    assert len(threads) == 2
+    assert sys.getswitchinterval() == usual_pace

@@ -10,8 +10,9 @@ from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
-from ivy_heartbeat.net.loop import shared_loop
+from ivy_heartbeat.net.loop import Loop
 from ivy_heartbeat.net.messages import Response
+from ivy_heartbeat.net.shared_loops import loop_for
 from ivy_heartbeat.net.transfer import Outcome, Transfer
 
 # Longer bodies are kept on disk and assessed one at a time, so that hundreds of them take little memory.
@@ -28,6 +29,7 @@ class ProbeRun:
         self._deadline = deadline
         self._on_answer = on_answer
         self._body = SpooledTemporaryFile(_SMALL_BODY_BYTES) if probe.needs_body else None  # noqa: SIM115
+        self._loop: Loop | None = None
         self._outcome: Outcome | None = None
 
     @property
@@ -51,12 +53,13 @@ class ProbeRun:
         except FetchError as failure:
             self._answered(failure)
         else:
-            shared_loop().start(transfer)
+            self._loop = loop_for(transfer)
+            self._loop.start(transfer)
 
     def interrupt(self) -> None:
         """Ends the request, after its deadline was ended early."""
-        if self._outcome is None:
-            shared_loop().look_at_deadlines()
+        if self._outcome is None and self._loop is not None:
+            self._loop.look_at_deadlines()
 
     def assess(self) -> Result:
         """Raises what the check raises, and any failure of the request that is not a `FetchError`."""

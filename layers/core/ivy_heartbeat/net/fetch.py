@@ -9,8 +9,8 @@ import queue
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
-from ivy_heartbeat.net.loop import shared_loop
 from ivy_heartbeat.net.messages import Request, Response, Sink
+from ivy_heartbeat.net.shared_loops import loop_for
 from ivy_heartbeat.net.transfer import Outcome, Transfer, sink_failure
 
 __all__ = ["FetchError", "Request", "Response", "fetch"]
@@ -26,7 +26,8 @@ def fetch(request: Request, deadline: Deadline, sink: Sink | None = None) -> Res
     """
     # The pieces are passed on by the caller's thread, so that a slow sink holds up no other request.
     arrivals: queue.SimpleQueue[bytes | Outcome] = queue.SimpleQueue()
-    transfer, loop = Transfer(request, deadline, arrivals.put, arrivals.put), shared_loop()
+    transfer = Transfer(request, deadline, arrivals.put, arrivals.put)
+    loop = loop_for(transfer)
     pieces: list[bytes] = []
     try:
         with deadline.stopping(loop.look_at_deadlines):

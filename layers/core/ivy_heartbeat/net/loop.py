@@ -1,15 +1,12 @@
-"""The one thread that carries every HTTP request of this process.
+"""A thread that carries any number of HTTP requests.
 
 Each hop of a transfer has its host looked up, waits for its turn, and is then libcurl's until it ends.
 Nothing on this thread may wait for anything else, since every response time would include that.
 """
 
-import atexit
 import logging
 import math
-import os
 import socket
-import sys
 import threading
 import time
 from collections import deque
@@ -20,9 +17,9 @@ from functools import partial
 import pycurl
 from msgspec import Struct, field
 
-from ivy_heartbeat.model.errors import OutOfResources, raise_if_out_of_resources
+from ivy_heartbeat.model.errors import OutOfResources
 from ivy_heartbeat.model.threads import in_background
-from ivy_heartbeat.net import errors
+from ivy_heartbeat.net import errors, switching
 from ivy_heartbeat.net.hosts import addresses_of, as_ip_address
 from ivy_heartbeat.net.multi import Multi
 from ivy_heartbeat.net.transfer import Outcome, Transfer
@@ -34,9 +31,6 @@ _ROUND_SECONDS = 0.005
 _HELD_UP_SECONDS = 0.05  # a round that takes longer has kept the open connections waiting
 _PATIENCE_SHARE = 0.1  # of its remaining time, the most that a hop waits behind handshakes that hang
 _UNFAIR_WAIT_SHARE = 0.25  # of its time limit, or of a second; after a longer wait, a timeout is our fault
-# libcurl calls into Python some 30 times for a request. At Python's usual 5 ms, each call would wait that
-# long for any thread that is computing.
-_SWITCH_SECONDS = 0.0002
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +55,7 @@ class _Progress(Struct, eq=False):
 
 
 class Loop:
-    """Other threads call only `start` and `look_at_deadlines`."""
+    """Other threads call only `len`, `start` and `look_at_deadlines`."""
 
     def __init__(self) -> None:
         self._multi = Multi()
@@ -74,8 +68,11 @@ class Loop:
         self._next_deadline = math.inf
         self._round_started_at = 0.0
         self._held_up_in_past_rounds = 0.0
-        self._usual_switch_seconds = sys.getswitchinterval()
         self.working = threading.Lock()  # held while this thread may be inside libcurl
+
+    def __len__(self) -> int:
+        """About how many transfers it has yet to finish."""
+        return len(self._active) + len(self._inbox)
 
     def start(self, transfer: Transfer) -> None:
         """Returns at once. The transfer's `on_done` is called exactly once, by its deadline."""
@@ -138,7 +135,7 @@ class Loop:
 
     def _accept(self, progress: _Progress) -> None:
         if not self._active:
-            sys.setswitchinterval(_SWITCH_SECONDS)
+            switching.speed_up(self)
         self._active.add(progress)
         self._next_deadline = min(self._next_deadline, progress.transfer.deadline.at)
         self._contained(progress, self._begin_hop)
@@ -228,7 +225,7 @@ class Loop:
     def _end(self, progress: _Progress, outcome: Outcome) -> None:
         self._active.discard(progress)
         if not self._active:
-            sys.setswitchinterval(self._usual_switch_seconds)
+            switching.slow_down(self)
         if isinstance(outcome, errors.FetchError):
             outcome.elapsed_ms = round(progress.transfer.timings.total)
             logger.debug("no answer from %s: %s", progress.transfer.hop.url.authority, outcome.cause)
@@ -250,24 +247,3 @@ def _look_up(host: str) -> _Lookup:
     except socket.gaierror:
         addresses = []
     return addresses, (time.monotonic() - started) * 1000
-
-
-_loops: list[Loop] = []  # at most one
-_starting = threading.Lock()
-os.register_at_fork(after_in_child=_loops.clear)
-
-
-def shared_loop() -> Loop:
-    """Gives this process's loop, and starts it on first use. Raises `OutOfResources` if it cannot."""
-    with _starting:
-        if not _loops:
-            try:
-                loop = Loop()
-            except OSError as error:
-                raise_if_out_of_resources(error)
-                raise
-            in_background(loop.run_for_ever)
-            # OpenSSL frees its memory at exit, so the thread must be kept out of it from then on.
-            atexit.register(loop.working.acquire, timeout=1)
-            _loops.append(loop)
-        return _loops[0]
