@@ -1,5 +1,6 @@
 """Probes have no thread each, and are contained as other checks are."""
 
+import contextlib
 import socket
 import sys
 import threading
@@ -186,3 +187,17 @@ def test_a_second_loop_takes_handshakes_off_a_busy_one_and_keeps_its_deadlines(w
     assert [each.causes for each in ended] == [("unreachable",)] * 8 + [()] * 20
     assert len(threads) == 2
     assert sys.getswitchinterval() == usual_pace
+
+
+@pytest.mark.parametrize(("others", "causes", "requests"), [(0, ("slow",), 1), (70, (), 2)])
+def test_a_slow_handshake_is_measured_again_only_if_it_was_one_of_very_many(world, others, causes, requests):
+    delays = [1.2]
+    with contextlib.ExitStack() as stack:
+        server = stack.enter_context(HttpServer({"/": Reply()}, tls=True))
+        server.tls_context.sni_callback = lambda *_: time.sleep(delays.pop() if delays else 0)
+        silent = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(others)]
+        urls = [f"https://127.0.0.1:{each.getsockname()[1]}/" for each in silent]
+        task = {"type": "http", "verify_tls": False, "max_response_ms": 1000}
+        tasks = {f"Silent {n}": task | {"url": url, "timeout_seconds": 2} for n, url in enumerate(urls)}
+        world.write(tasks | {"Site": task | {"url": server.url()}})
+        assert (results(world.tick())["Site"].causes, len(server.requests)) == (causes, requests)

@@ -24,7 +24,7 @@ from ivy_heartbeat.model.structs import Frozen, replace
 
 DYNAMODB = "dynamodb://"
 LOCAL_THREADS = 256  # enough to keep the processor busy while checks wait for their servers
-LOCAL_PROBES = 1024
+LOCAL_PROBES = 896  # an open TLS connection takes about 80 KB, so these keep the process under 150 MB
 _OWN_FILES, _FILES_PER_CHECK = 64, 3  # a command has two pipes and a selector
 _OWN_ADDRESS_SPACE, _ADDRESS_SPACE_PER_CHECK = 400 * 2**20, 80 * 2**20  # a thread's stack and malloc arena
 BEAT_SECONDS = 55  # on Lambda; what cannot finish in this time goes to the workers

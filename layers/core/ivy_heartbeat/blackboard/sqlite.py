@@ -46,7 +46,7 @@ _SCHEMA = [
     f"PRAGMA user_version = {FORMAT_VERSION}",
 ]
 _ROW = f"({', '.join('?' * (6 + len(_INDEX_COLUMNS)))})"
-_ROWS_PER_STATEMENT = 400
+_ROWS_PER_STATEMENT = 128  # most statements are then of one size, and are compiled once
 # For the errors that last until someone acts.
 _REMEDIES = {
     sqlite3.SQLITE_BUSY: "End the program that holds it",

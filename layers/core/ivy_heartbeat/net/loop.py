@@ -23,12 +23,14 @@ from ivy_heartbeat.net import errors, switching
 from ivy_heartbeat.net.hosts import addresses_of, as_ip_address
 from ivy_heartbeat.net.multi import Multi
 from ivy_heartbeat.net.transfer import Outcome, Transfer
-from ivy_heartbeat.net.turns import Turns
+from ivy_heartbeat.net.turns import HANDSHAKES_PER_SERVER, Turns
 
 # Once a round has taken this long, it opens no further connection but one. Those that are open come first,
 # because their response times are running.
 _ROUND_SECONDS = 0.005
 _HELD_UP_SECONDS = 0.05  # a round that takes longer has kept the open connections waiting
+# With more handshakes than this under way, they may queue in the network, or at a machine with many sites.
+_CROWD = 2 * HANDSHAKES_PER_SERVER
 _PATIENCE_SHARE = 0.1  # of its remaining time, the most that a hop waits behind handshakes that hang
 _UNFAIR_WAIT_SHARE = 0.25  # of its time limit, or of a second; after a longer wait, a timeout is our fault
 
@@ -44,6 +46,7 @@ class _Progress(Struct, eq=False):
     waiting_since: float | None = field(default_factory=time.monotonic)  # for this thread, or for its turn
     waited_seconds: float = 0
     held_up_before: float = 0  # the loop's count when the present hop connected
+    is_in_crowd: bool = False  # the present hop connected beside very many handshakes
     lookup_started_at: float | None = None
     addresses: list[str] = field(default_factory=list)
     handle: pycurl.Curl | None = None
@@ -185,6 +188,7 @@ class Loop:
             return
         progress.stop_waiting()
         progress.held_up_before = self._held_up_seconds()
+        progress.is_in_crowd = self._turns.handshakes > _CROWD
         progress.handle = transfer.open(
             progress.addresses, partial(self._turns.handshake_ended, progress, completed=True)
         )
@@ -193,7 +197,10 @@ class Loop:
 
     def _hop_ended(self, progress: _Progress, code: int, text: str) -> None:
         assert progress.handle
-        progress.transfer.timings.held_up += (self._held_up_seconds() - progress.held_up_before) * 1000
+        held_up = self._held_up_seconds() - progress.held_up_before
+        if progress.is_in_crowd:
+            held_up = max(held_up, progress.handle.getinfo(pycurl.APPCONNECT_TIME))
+        progress.transfer.timings.held_up += held_up * 1000
         if response := progress.transfer.hop_ended(progress.handle, code, text):
             self._end(progress, response)
         else:

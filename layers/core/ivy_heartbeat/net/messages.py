@@ -45,7 +45,7 @@ class Timings(Struct):
     tls: float = 0
     first_byte: float = 0  # from being connected to the first byte of the response
     total: float = 0  # all of the above, and reading the response
-    held_up: float = 0  # how much of `total` this process may have added, by being too busy to read
+    held_up: float = 0  # how much of `total` this process may have added, by doing too much at once
 
 
 class Response(Confidential, dict=True):

@@ -29,6 +29,11 @@ class Turns(Generic[T]):
         self._handshakes: dict[T, Hashable] = {}  # those under way, each with its server
         self._busy: Counter[Hashable] = Counter()
 
+    @property
+    def handshakes(self) -> int:
+        """How many are under way, with all servers."""
+        return len(self._handshakes)
+
     def add(self, item: T, tls_server: Hashable | None, patience_seconds: float) -> None:
         """Lines an item up. If its server completes no handshake for that long, it gets its turn anyway."""
         self._lines.setdefault(tls_server, _Line()).waiting.append((item, patience_seconds))
