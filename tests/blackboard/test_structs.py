@@ -2,11 +2,14 @@ import copy
 import dataclasses
 import json
 import pickle
+from http import HTTPStatus
+from pathlib import Path
 
 import pytest
 
 from ivy_heartbeat.blackboard.catalog import REPOSITORIES
 from ivy_heartbeat.checks import Result
+from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.checklist import Channel, ModelSettings, Settings
 from ivy_heartbeat.model.record import Record
 from ivy_heartbeat.net.messages import Request
@@ -60,3 +63,22 @@ def test_defaults_are_not_stored_with_each_result(world):
     stored = {item.key.partition: json.loads(item.data) for item in world.board.table.scan()}
     assert not {"kept_ms", "revision", "damaged"} & stored["event#Site"].keys()
     assert not {"overrides", "pings", "lease", "standing", "failures"} & stored["state"].keys()
+
+
+def test_a_plug_in_may_give_its_own_kinds_of_text_and_number(world):
+    text, whole, real = (type("Own", (kind,), {}) for kind in (str, int, float))
+    details = {text("t"): text("a"), "i": whole(3), "f": real(0.5), "status": HTTPStatus.OK, "big": 10**30}
+    result = Result(text("ok"), text("fine"), details, message=text("hello"))
+    world.add_type("own", lambda config, context: result)
+    world.write({"Own": {"type": "own"}})
+    world.tick()
+    [event] = world.events(task="Own")
+    assert [event.metadata[key] for key in ("status", "t", "i", "f", "big")] == ["ok", "a", 3, 0.5, 10**30]
+    assert [job.notice.message for job in world.board.jobs.in_queue("channel:terminal")] == ["hello"]
+
+
+@pytest.mark.parametrize("text", ["null", "true", "1", ""])
+def test_text_that_looks_like_another_value_stays_text(world, text):
+    event = new_event("note", text, world.clock(), actor=text, task=text, value=text, path=Path("a/b"))
+    read = world.board.events.decode(world.board.events.put(event).item)
+    assert read == dataclasses.replace(event, metadata={"value": text, "path": "a/b"})

@@ -26,6 +26,7 @@ from ivy_heartbeat.blackboard.table import (
 )
 from ivy_heartbeat.model.clock import Clock
 from ivy_heartbeat.model.errors import TooLarge
+from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.record import JsonObject, Record, new_token, time_key
 from ivy_heartbeat.model.structs import Frozen, replace
 
@@ -58,6 +59,17 @@ def retry_on_conflict(attempt: Callable[[], T]) -> T:
         except Conflict:
             time.sleep(random.uniform(0, 0.005 * tries))
     raise Conflict("the record is being changed by too many writers at once. Try again")
+
+
+def _as_json_value(value: object) -> object:
+    """Converts what msgspec cannot write, such as a path, or a plug-in's own kind of text or number."""
+    for kind in (str, int, float):
+        if isinstance(value, kind):
+            return kind(value)
+    return load("pydantic_core:to_jsonable_python")(value)
+
+
+_encoder = msgspec.json.Encoder(enc_hook=_as_json_value)
 
 
 def _parse(data: str, kind: type[T]) -> T | None:
@@ -103,7 +115,7 @@ class Repository(Generic[R]):
         return None
 
     def put(self, record: R) -> Put:
-        data = msgspec.json.encode(replace(record, revision=None))
+        data = _encoder.encode(replace(record, revision=None))
         if len(data) > MAX_RECORD_BYTES:
             raise TooLarge(f"a record of {len(data):,} bytes is over the limit of {MAX_RECORD_BYTES:,}")
         item = Item(
