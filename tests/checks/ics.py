@@ -25,3 +25,21 @@ def berlin(time):
 
 
 CLASH = calendar(event("Review", "10:00", "11:00"), event("Dentist", "10:30", "11:30"))
+
+
+def counts(result):
+    return result.status, result.details["eventCount"], result.details["conflicts"]
+
+
+def zone(offset, rule=()):
+    lines = ["DTSTART:16010101T000000", f"TZOFFSETFROM:{offset}", f"TZOFFSETTO:{offset}", *rule]
+    return "\r\n".join(
+        ["BEGIN:VTIMEZONE", "TZID:Custom", "BEGIN:STANDARD", *lines, "END:STANDARD", "END:VTIMEZONE"]
+    )
+
+
+IN_CUSTOM_ZONE = event("A", ";TZID=Custom:20260203T200000", ";TZID=Custom:20260203T203000")
+
+
+def series(rule, *lines):
+    return event("Series", berlin("20260127T1130"), berlin("20260127T1200"), f"RRULE:{rule}", *lines, uid="s")
