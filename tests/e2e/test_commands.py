@@ -169,3 +169,9 @@ def test_the_bundled_checklist_does_not_nag_about_a_task_that_keeps_failing(worl
         told += world.cli("check").stderr
         world.clock.advance("5m")
     assert (told.count("Meetings"), "log_anomalies" in told) == (1, False)
+
+
+def test_a_mistyped_command_gets_a_suggestion(world):
+    run = world.cli("chekc")
+    assert run.exit_code == 2
+    assert "No such command 'chekc'. Did you mean 'check'?" in run.output

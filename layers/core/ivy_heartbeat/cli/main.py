@@ -10,6 +10,7 @@ import click
 from ivy_heartbeat.cli.common import with_common_options
 from ivy_heartbeat.logs import log_to_standard_error
 from ivy_heartbeat.model.lazy import load
+from ivy_heartbeat.model.text import nearest
 
 # Each is the `command` of the module of that name, imported only when it is asked for.
 COMMANDS = (
@@ -62,6 +63,8 @@ class LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
+            if not ctx.resilient_parsing and (meant := nearest(cmd_name, COMMANDS)):
+                ctx.fail(f"No such command {cmd_name!r}. Did you mean {meant!r}?")
             return None
         module = _MODULES.get(cmd_name, cmd_name.replace("-", "_"))
         command: click.Command = load(f"{__package__}.{module}:command")
