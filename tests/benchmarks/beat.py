@@ -28,7 +28,7 @@ IVY = [sys.executable, "-m", "ivy_heartbeat"]
 IMPORT_FLOOR = "import yaml, sqlite3, pydantic\nclass Model(pydantic.BaseModel):\n    name: str"
 EXPORTER_CONFIG = "modules: {http_2xx: {prober: http, http: {preferred_ip_protocol: ip4}}}"
 AT_ONCE = (256, 1000)  # each baseline is run at both, and its better median counts
-RUNS = 7
+RUNS = 15
 
 
 @contextlib.contextmanager

@@ -2,6 +2,8 @@
 
 They are msgspec's structs and not dataclasses, because a beat loads some eighty classes and makes dozens of
 values for each result. A struct does both many times faster, and msgspec also reads and writes it as JSON.
+
+`replace` takes only structs, although mypy lets a dataclass pass.
 """
 
 import dataclasses
