@@ -82,3 +82,16 @@ def test_text_that_looks_like_another_value_stays_text(world, text):
     event = new_event("note", text, world.clock(), actor=text, task=text, value=text, path=Path("a/b"))
     read = world.board.events.decode(world.board.events.put(event).item)
     assert read == dataclasses.replace(event, metadata={"value": text, "path": "a/b"})
+
+
+def test_a_context_that_is_copied_for_another_task_does_not_bring_its_state_along(world):
+    def evaluate(config, context):
+        other = dataclasses.replace(context.task.definition, name="Other")
+        own = context.state
+        copied = dataclasses.replace(context, task=dataclasses.replace(context.task, definition=other))
+        return Result.ok(f"{own} {copied.state}").keeping({"seen": 1})
+
+    world.add_type("own", evaluate)
+    world.write({"Own": {"type": "own"}})
+    world.tick()
+    assert world.tick(force=True).results[0].result.summary == "{'seen': 1} {}"

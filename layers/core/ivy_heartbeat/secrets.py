@@ -85,7 +85,7 @@ class Secrets:
         """Marks as secret every part of a task's config that `masked_config` hides."""
 
         def protect(text: str, is_secret: bool) -> None:
-            self.protect(text) if is_secret else self.protect_url_credentials(text)
+            self.protect(text if is_secret else _url_credentials(text))
 
         _map_config(model, config, protect)
 

@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 
 GRACE_SECONDS = 1.0  # after the deadline, for a check that was stopped to say what it saw
 # While many checks run, their answers are left to gather for a moment: each batch costs two commits.
-_MANY, _GATHER_SECONDS, _GATHER_SECONDS_EACH = 64, 0.03, 0.0001
+_MANY, _GATHER_SECONDS = 64, 0.03
+_GATHER_SECONDS_EACH = 0.0001  # for each running check, where that comes to more
 
 logger = logging.getLogger(__name__)
 

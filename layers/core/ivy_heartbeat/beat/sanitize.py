@@ -23,12 +23,12 @@ def sanitize(result: Result, secrets: Secrets) -> Result:
     # Scrubbed before anything is cut, since half a secret would not be recognised.
     summary = one_line(_clean(result.summary, secrets.scrub_result)) or result.status
     details = result.details
+    if not _is_fit(details, secrets):
+        details = _bounded(_plain(details, secrets, _MAX_DEPTH))
     return replace(
         result,
         summary=summary,
-        details=dict(details)
-        if _is_fit(details, secrets)
-        else _bounded(_plain(details, secrets, _MAX_DEPTH)),
+        details=dict(details),
         message=result.message and shorten(_clean(result.message, secrets.scrub_result), MAX_MESSAGE_LENGTH),
     )
 

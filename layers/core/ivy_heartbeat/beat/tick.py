@@ -2,8 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ivy_heartbeat.beat import ping_tokens, upkeep
 from ivy_heartbeat.beat.dry_run import dry_run, is_missing_file
@@ -57,7 +56,10 @@ def evaluate_batch(
     """Runs the tasks that a tick, or "Run now", has handed to a worker."""
     at, checklist, failures = tick_time(tick_at, runtime.clock()), runtime.board.checklist.get(), Failures()
     selection = select(runtime, checklist, runtime.board.tasks.get_many(names), at, named=True)
-    runner = partial(_new_runner, runtime, checklist.settings, budget, failures, may_hand_over=False)
+
+    def runner() -> "Runner":
+        return _runner_class()(runtime, checklist.settings, budget, failures, may_hand_over=False)
+
     outcome = _beat(runtime, runner, selection, failures, counts_as_beat=False)
     return Report(at=at, checklist=checklist, selection=selection, outcome=outcome, errors=failures.errors)
 
@@ -91,15 +93,17 @@ def _tick(runtime: Runtime, options: TickOptions, at: int) -> Report:
     )
     if options.follow_up and _needs_follow_up(selection.due, waking, at):
         runtime.message_queue.send([Message("tick")], delay_ms=max(0, at + HALF_MINUTE - runtime.clock()))
-    runner = partial(
-        _new_runner,
-        runtime,
-        checklist.settings,
-        options.budget,
-        failures,
-        options.force,
-        on_progress=options.on_progress,
-    )
+
+    def runner() -> "Runner":
+        return _runner_class()(
+            runtime,
+            checklist.settings,
+            options.budget,
+            failures,
+            options.force,
+            on_progress=options.on_progress,
+        )
+
     outcome = _beat(runtime, runner, selection, failures, counts_as_beat=True)
     report = Report(
         at=at,
@@ -116,9 +120,9 @@ def _tick(runtime: Runtime, options: TickOptions, at: int) -> Report:
     return report
 
 
-def _new_runner(*arguments: Any, **options: Any) -> "Runner":
+def _runner_class() -> type["Runner"]:
     """Imports the code that runs and records checks, which a tick with nothing due does without."""
-    runner: Runner = load("ivy_heartbeat.beat.runner:Runner")(*arguments, **options)
+    runner: type[Runner] = load("ivy_heartbeat.beat.runner:Runner")
     return runner
 
 

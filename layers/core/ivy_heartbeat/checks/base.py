@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from ivy_heartbeat.blackboard.board import Blackboard
@@ -47,8 +47,8 @@ class CheckContext:
     run_at: int = 0  # the time that decides which slot this run takes; at most a minute before `now`
     by_hand: bool = False  # asked for with "Run now" or `check --force`
     # Read on first use, so that a check without state costs no read.
-    stored_state: CheckState | None = None
-    _state: JsonObject | None = None
+    stored_state: CheckState | None = field(default=None, init=False, repr=False)
+    _state: JsonObject | None = field(default=None, init=False, repr=False)
 
     @property
     def state(self) -> JsonObject:
@@ -124,6 +124,8 @@ def loaded_on_use(place: str) -> type[Any]:
 
 
 class _ConfigField:
+    """Holds `CheckType.config`, and imports the class that `loaded_on_use` stands for."""
+
     def __get__(self, check: object, _owner: type) -> Any:
         given = vars(check)["config"] if check else self
         return load(given) if isinstance(given, str) else given
