@@ -14,7 +14,7 @@ from ivy_heartbeat.beat.probe_run import ProbeRun
 from ivy_heartbeat.checks.base import CheckType, Probe
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.net import shared_loops
+from ivy_heartbeat.net import loop, shared_loops, turns
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.messages import Request
 from ivy_heartbeat.net.shared_loops import loop_for
@@ -201,3 +201,17 @@ def test_a_slow_handshake_is_measured_again_only_if_it_was_one_of_very_many(worl
         tasks = {f"Silent {n}": task | {"url": url, "timeout_seconds": 2} for n, url in enumerate(urls)}
         world.write(tasks | {"Site": task | {"url": server.url()}})
         assert (results(world.tick())["Site"].causes, len(server.requests)) == (causes, requests)
+
+
+def test_the_wait_for_a_turn_is_not_taken_from_the_timeout_so_no_request_is_sent_twice(world, monkeypatch):
+    monkeypatch.setattr(turns, "HANDSHAKES_PER_SERVER", 1)
+    monkeypatch.setattr(loop, "_PATIENCE_SHARE", 10)
+    with HttpServer({"/": Reply()}, tls=True) as server:
+        server.routes["/stalls"] = server.stall
+        server.tls_context.sni_callback = lambda *_: time.sleep(0.3)
+        task = {"type": "http", "method": "POST", "verify_tls": False, "timeout_seconds": 2}
+        paths = ["/"] * 8 + ["/stalls"]
+        world.write({f"Site {n}": task | {"url": server.url(path)} for n, path in enumerate(paths)})
+        ended = results(world.tick()).values()
+    assert [each.causes for each in ended] == [()] * 8 + [("unreachable",)]
+    assert [request.path for request in server.requests] == paths

@@ -19,6 +19,9 @@ from ivy_heartbeat.net.transfer import Outcome, Transfer
 _SMALL_BODY_BYTES = 64_000
 _one_large_body = threading.Lock()
 _HELD_UP_SHARE = 0.25
+# In a large beat a probe waits for its turn. Taken from a short timeout, that would have it time out through
+# no fault of its server, and be sent again. This much fits the margins of a lease and of a Lambda.
+_FREE_WAIT_SECONDS = 5
 
 
 class ProbeRun:
@@ -53,6 +56,7 @@ class ProbeRun:
         except FetchError as failure:
             self._answered(failure)
         else:
+            transfer.free_wait_seconds = _FREE_WAIT_SECONDS
             self._loop = loop_for(transfer)
             self._loop.start(transfer)
 

@@ -189,7 +189,8 @@ class Runner:
             if each.disturbance and self._reruns[each.claim.task.name] < MAX_RERUNS
         }
         for name, evaluated in again.items():
-            logger.info("running %r again, since this process was %s", name, evaluated.disturbance)
+            why, summary = evaluated.disturbance, evaluated.result.summary
+            logger.info("running %r again, since this process was %s: %s", name, why, summary)
             self._reruns[name] += 1
             if evaluated.disturbance == "out of resources":
                 # Tasks that started together run short together, and that halves the number only once.

@@ -29,6 +29,10 @@ class Deadline:
         """Gives the seconds left, or 0 once the time is up."""
         return 0.0 if self._expired else max(0.0, self.at - time.monotonic())
 
+    def postpone(self, seconds: float) -> None:
+        """Moves the end later, or with a negative number earlier. It does not undo `expire`."""
+        self.at += seconds
+
     @contextlib.contextmanager
     def stopping(self, stop: Callable[[], object]) -> Iterator[None]:
         """Calls `stop` if the deadline passes inside the block, to end a process or unblock a socket."""

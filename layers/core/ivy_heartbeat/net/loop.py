@@ -44,17 +44,29 @@ class _Progress(Struct, eq=False):
 
     transfer: Transfer
     waiting_since: float | None = field(default_factory=time.monotonic)  # for this thread, or for its turn
-    waited_seconds: float = 0
+    waited_seconds: float = 0  # that were taken from its deadline
+    postponed_seconds: float = 0
     held_up_before: float = 0  # the loop's count when the present hop connected
     is_in_crowd: bool = False  # the present hop connected beside very many handshakes
     lookup_started_at: float | None = None
     addresses: list[str] = field(default_factory=list)
     handle: pycurl.Curl | None = None
 
+    def wait_for_turn(self) -> None:
+        """Postpones the deadline by all of the free wait. `stop_waiting` takes back what was not used."""
+        self.waiting_since = time.monotonic()
+        self.postponed_seconds = self.transfer.free_wait_seconds
+        self.transfer.deadline.postpone(self.postponed_seconds)
+
     def stop_waiting(self) -> None:
-        if self.waiting_since is not None:
-            self.waited_seconds += time.monotonic() - self.waiting_since
-            self.waiting_since = None
+        if self.waiting_since is None:
+            return
+        waited = time.monotonic() - self.waiting_since
+        free = min(waited, self.postponed_seconds)
+        self.transfer.deadline.postpone(free - self.postponed_seconds)
+        self.transfer.free_wait_seconds -= free
+        self.waited_seconds += waited - free
+        self.waiting_since, self.postponed_seconds = None, 0
 
 
 class Loop:
@@ -177,16 +189,17 @@ class Loop:
 
     def _line_up(self, progress: _Progress) -> None:
         hop, deadline = progress.transfer.hop, progress.transfer.deadline
-        progress.waiting_since = time.monotonic()
         tls_server = (hop.url.host, hop.url.port) if hop.uses_tls else None
         self._turns.add(progress, tls_server, deadline.remaining() * _PATIENCE_SHARE)
+        progress.wait_for_turn()
 
     def _connect(self, progress: _Progress) -> None:
         transfer = progress.transfer
+        progress.stop_waiting()
         if transfer.abandoned or not transfer.deadline.remaining():
             self._time_out(progress)
             return
-        progress.stop_waiting()
+        self._next_deadline = min(self._next_deadline, transfer.deadline.at)
         progress.held_up_before = self._held_up_seconds()
         progress.is_in_crowd = self._turns.handshakes > _CROWD
         progress.handle = transfer.open(

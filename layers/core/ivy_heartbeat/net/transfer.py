@@ -44,6 +44,7 @@ class Transfer:
         self.deadline = deadline
         self.on_done = on_done
         self.timings = Timings()
+        self.free_wait_seconds = 0.0  # how long it may yet wait for its turn without using up its deadline
         self.abandoned = False  # nobody waits for the outcome any more
         self._sink = sink
         self._cert_expiries: list[int] = []
