@@ -247,19 +247,18 @@ def _map_config(
 ) -> JsonObject:
     """Applies `change` to each text in a config, and tells it whether that text is secret."""
 
-    sections, marked = model.sections(), model.keys_marked(Mark.SECRET)
+    def changed(key: str, value: object) -> object:
+        if key in model.sections() and isinstance(value, dict) and key not in model.keys_marked(Mark.SECRET):
+            return _map_config(model.sections()[key], value, change)
+        return map_texts(value, lambda text: change(text, _is_secret(model, key, text)))
 
-    def changed(key: str, text: str) -> object:
-        # If the key is unknown, its plug-in is missing or has changed, and nothing says that it is public.
-        is_secret = key not in model.__pydantic_fields__ or (key in marked and model.is_secret(key, text))
-        return change(text, is_secret)
+    return {key: changed(key, value) for key, value in config.items()}
 
-    return {
-        key: _map_config(sections[key], value, change)
-        if key in sections and isinstance(value, dict) and key not in marked
-        else map_texts(value, partial(changed, key))
-        for key, value in config.items()
-    }
+
+def _is_secret(model: type["CheckConfig"], key: str, text: str) -> bool:
+    if key not in model.model_fields:  # its plug-in is missing or has changed, so nothing says it is public
+        return True
+    return key in model.keys_marked(Mark.SECRET) and model.is_secret(key, text)
 
 
 def _mask(text: str) -> str:

@@ -27,6 +27,7 @@ from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.references import Mark, has_reference
 
 T = TypeVar("T")
+ConfigT = TypeVar("ConfigT", bound="CheckConfig")
 
 # For the errors that pydantic words for programmers, what a form says.
 _FORM_WORDS = {
@@ -187,7 +188,7 @@ def explain_all(failure: ValidationError) -> str:
     return "; ".join(explain(error) for error in failure.errors()[:5])
 
 
-def validated(model: type[CheckConfig], values: JsonObject) -> CheckConfig | str:
+def validated(model: type[ConfigT], values: JsonObject) -> ConfigT | str:
     """Gives the config, or else says what is wrong with it."""
     try:
         return model.model_validate(values)

@@ -15,7 +15,7 @@ def map_texts(value: Any, change: Callable[[str], object]) -> Any:
     return value
 
 
-def walk(value: Any, *, keys: bool = False) -> Iterator[tuple[int, Any]]:
+def walk(value: Any) -> Iterator[tuple[int, Any]]:
     """Gives the value and everything inside it, each with the number of lists and objects around it.
 
     It does not recurse, so it is safe on input of any depth.
@@ -26,7 +26,7 @@ def walk(value: Any, *, keys: bool = False) -> Iterator[tuple[int, Any]]:
         for each in level:
             yield depth, each
             if isinstance(each, dict):
-                inside += [*each, *each.values()] if keys else each.values()
+                inside += each.values()
             elif isinstance(each, list | tuple):
                 inside += each
         level, depth = inside, depth + 1

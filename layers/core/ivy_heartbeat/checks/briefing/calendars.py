@@ -5,12 +5,10 @@ import logging
 from concurrent.futures import Future, wait
 from functools import partial
 
-from pydantic import ValidationError
-
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.calendar.config import CalendarConfig
 from ivy_heartbeat.model.agenda import AgendaEvent
-from ivy_heartbeat.model.config import explain_all
+from ivy_heartbeat.model.config import validated
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources, safe_text
 from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.references import Mark
@@ -81,10 +79,9 @@ def _config(context: CheckContext) -> CalendarConfig:
         for key, value in (calendar_keys(context.task) or {}).items()
     }
     context.secrets.protect_config(CalendarConfig, values)
-    try:
-        config = CalendarConfig.model_validate(values)
-    except ValidationError as error:
-        raise IvyError(explain_all(error)) from None
+    config = validated(CalendarConfig, values)
+    if isinstance(config, str):
+        raise IvyError(config)
     if not any(config.source) and not config.caldav_url:
         raise IvyError("no calendar is set")
     return config
