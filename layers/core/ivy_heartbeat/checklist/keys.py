@@ -1,20 +1,14 @@
 """Matches typed keys to known ones, and reads their values."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import lru_cache
 from typing import Any, TypeVar
 
 from ivy_heartbeat.checklist.problems import ParseError, Problems, shown_key, suggestion
-from ivy_heartbeat.checklist.tree import KeyMap, Located, given_twice, plain
+from ivy_heartbeat.checklist.tree import KeyMap, Located, given_twice, match_form, plain
 from ivy_heartbeat.model.references import REFERENCE
 
 T = TypeVar("T")
 Reader = Callable[[Any], Any]
-
-
-@lru_cache(maxsize=1024)
-def _match_form(key: str) -> str:
-    return key.lower().replace("_", "").replace("-", "").replace(" ", "")
 
 
 class Keys:
@@ -22,13 +16,13 @@ class Keys:
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = tuple(names)
-        self._by_match_form = {_match_form(name): name for name in self.names}
+        self._by_match_form = {match_form(name): name for name in self.names}
 
     def __contains__(self, typed: object) -> bool:
-        return isinstance(typed, str) and _match_form(typed) in self._by_match_form
+        return isinstance(typed, str) and match_form(typed) in self._by_match_form
 
     def standard_spelling(self, typed: str) -> str | None:
-        return self._by_match_form.get(_match_form(typed))
+        return self._by_match_form.get(match_form(typed))
 
     def split(self, *tables: KeyMap) -> tuple[KeyMap, KeyMap]:
         """Gives the known entries under their standard spelling, and the other entries as typed."""
@@ -36,7 +30,7 @@ class Keys:
         others: KeyMap = {}
         for table in tables:
             for typed, entry in table.items():
-                key = self._by_match_form.get(_match_form(typed))
+                key = self._by_match_form.get(match_form(typed))
                 if key is None:
                     others[typed] = entry
                 else:

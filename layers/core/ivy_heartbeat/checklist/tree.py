@@ -6,6 +6,7 @@ and `on` into true, and has no limit on nesting.
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import yaml
@@ -34,10 +35,18 @@ _PROSE_KEYS = frozenset(("description", "prompt", "name", "title"))
 _CURLY_QUOTES = tuple("\u201c\u201d\u201e\u2018\u2019")
 _ANY_QUOTE = (*_CURLY_QUOTES, '"', "'")
 _NODE_BYTES = 4
-# YAML drops what follows " #". For these keys, the shortened value could pass a check that should fail.
+# YAML drops what follows " #". For these keys, the shortened value could give a wrong result.
 # It is taken for a real comment only if a space follows the # and it holds no && or ||.
-_UNSAFE_TO_CUT = frozenset(("command", "expect_text"))
+_UNSAFE_TO_CUT = frozenset(("command", "expecttext", "rejecttext", "expectregex", "rejectregex"))
 _LOOKS_CUT = re.compile(r"[ \t]+#(?:[^\s#]|.*(?:&&|\|\|))")
+# YAML reads the pattern [0-9] as a list that holds "0-9". For each key that takes patterns, these are the
+# lists that may be meant as a character class. For `ignore`, a list of one bare word is too usual to refuse.
+_NO_QUOTES_OR_SPACED_COMMA = re.compile(r"""\[(?:(?!, )[^'"])+\]""")
+_LOOKS_LIKE_CLASS = {
+    "expectregex": _NO_QUOTES_OR_SPACED_COMMA,
+    "rejectregex": _NO_QUOTES_OR_SPACED_COMMA,
+    "ignore": re.compile(r"""\[\W?(?:\w-\w[ ,._-]?)+\]"""),
+}
 
 
 class _Anchored(NamedTuple):
@@ -56,14 +65,14 @@ class TreeReader:
         self._size = 0
         self._deepest = 0
         self._first_line = 1
-        self._lines: list[str] = []  # kept only if the text holds a #
+        self._lines: list[str] = []
         self._anchors: dict[str, _Anchored] = {}
         self._next: Callable[[], Any] = lambda: None
 
     def read(self, text: str, first_line: int = 1) -> Value:
         """Raises `ParseError` if the text is not YAML."""
         self._first_line, self._anchors = first_line, {}
-        self._lines = text.split("\n") if "#" in text else []
+        self._lines = text.split("\n")
         self._next = yaml.CBaseLoader(text).get_event
         root: Value = None
         try:
@@ -109,7 +118,11 @@ class TreeReader:
             raise ParseError(self._line(event), TOO_DEEP)
         else:
             self._deepest = max(self._deepest, depth + 1)
-            value = self._table(depth + 1) if type(event) is MappingStartEvent else self._list(depth + 1, key)
+            value = (
+                self._table(depth + 1)
+                if type(event) is MappingStartEvent
+                else self._list(event, depth + 1, key)
+            )
         if event.tag not in _ALLOWED_TAGS:
             return ParseError(
                 self._line(event), "YAML tags are not allowed. Put a value that starts with ! in quotes"
@@ -127,7 +140,7 @@ class TreeReader:
             return ParseError(
                 self._line(event), 'curly quotes are not quotes to YAML. Use straight ones, like "this"'
             )
-        if key.lower() in _UNSAFE_TO_CUT and self._looks_cut(event):
+        if self._looks_cut(event) and match_form(key) in _UNSAFE_TO_CUT:
             return ParseError(
                 self._line(event), f"{key}: YAML cuts the value off at the #. Put all of it in quotes"
             )
@@ -137,11 +150,22 @@ class TreeReader:
         end = event.end_mark
         return end.line < len(self._lines) and bool(_LOOKS_CUT.match(self._lines[end.line], end.column))
 
-    def _list(self, depth: int, key: str) -> list[Value]:
+    def _list(self, opening: Any, depth: int, key: str) -> Value:
         items = []
         while type(event := self._next()) is not SequenceEndEvent:
             items.append(self._node(event, depth, key))
+        if self._looks_like_class(key, opening.start_mark, event.end_mark):
+            return ParseError(
+                self._line(opening),
+                f"{key}: YAML reads [...] as a list. Put each pattern in quotes: '[0-9]', or ['a', 'b']",
+            )
         return items
+
+    def _looks_like_class(self, key: str, start: Any, end: Any) -> bool:
+        pattern = _LOOKS_LIKE_CLASS.get(match_form(key))
+        if pattern is None or not start.line == end.line < len(self._lines):
+            return False
+        return bool(pattern.fullmatch(self._lines[end.line], start.column, end.column))
 
     def _table(self, depth: int) -> Value:
         table: KeyMap = {}
@@ -178,6 +202,12 @@ class TreeReader:
         self._size += anchored.size
         self._deepest = max(self._deepest, depth + anchored.height)
         return anchored.value
+
+
+@lru_cache(maxsize=1024)
+def match_form(key: str) -> str:
+    """Gives the same text for each spelling of a key, such as expect_text and Expect-Text."""
+    return key.lower().replace("_", "").replace("-", "").replace(" ", "")
 
 
 def _merged(table: KeyMap) -> KeyMap:
