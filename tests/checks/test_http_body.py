@@ -78,7 +78,8 @@ def test_the_unread_part_of_a_body_is_never_called_ok(ask, config, status):
 @pytest.mark.parametrize(
     ("config", "remedy"),
     [
-        ({"expect_regex": "a(b"}, "missing )"),
+        ({"expect_regex": "a(b"}, "missing )). Put a backslash"),
+        ({"expect_regex": r"(a)\1"}, "back-references"),
         ({"expect_regex": ["a", "(?!b)"]}, "Look-ahead"),
         ({"expect_regex": ".{1000}.{1000}"}, "too complex"),
         ({"expect_regex": "a" * 1001}, "Shorten"),
@@ -102,7 +103,9 @@ def test_a_bad_pattern_or_text_is_refused_with_its_remedy(config, remedy):
         ),
         ("!(queue > `100`)", "queue is 412"),
         ("db == 'up' && length(gone) > `0`", "db is an object"),
-        ("length(db.pools[?state == 'up']) > `0`", "the value is 0"),
+        ("length(db.pools[?state == 'up']) > `0`", "length(db.pools[?…]) is 0"),
+        ("length(db.pools[*].state) > `1`", "length(db.pools[*].state) is 1"),
+        ("length([queue]) > `1`", "the value is 1"),
         ("queue > `1` && starts_with(db.pools[0].state, 'u')", "db.pools[0].state is 'down'"),
         ("contains(echo, 'x')", "echo is 'got ********'"),
         ("echo == 'x'", "echo is 'got ********'"),
@@ -118,3 +121,42 @@ def test_a_long_expression_leaves_room_for_the_value_that_failed(ask):
     expression = " && ".join(["status == 'UP'"] * 20 + ["queue < `100`"])
     result = ask({"status": "UP", "queue": 412}, expect_json=expression)
     assert result.summary == "the JSON fails expect_json: queue is 412"
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "code != '500'",
+        "code == '500'",
+        "up != 'false'",
+        "!(up == 'false')",
+        "text != `500`",
+        "length(items[?code == '500']) == `0`",
+    ],
+)
+def test_text_that_is_compared_with_the_same_number_or_boolean_fails_and_says_so(ask, expression):
+    result = ask({"code": 500, "text": "500", "up": False, "items": [{"code": 500}]}, expect_json=expression)
+    assert verdict(result) == ("alert", "json")
+    assert result.summary.startswith(f"{expression} compares text with a number or a boolean")
+
+
+@pytest.mark.parametrize(
+    "expression",
+    ["code == '500' || code == `500`", "to_string(code) == '500'", "code != 'down'", "up != `0`"],
+)
+def test_mixed_types_that_do_not_decide_the_outcome_pass(ask, expression):
+    assert ask({"code": 500, "up": False}, expect_json=expression).status == "ok"
+
+
+@pytest.mark.parametrize(
+    ("config", "wanted"),
+    [({"expect_regex": r"v\d+\."}, r"a match for 'v\d+\.'"), ({"expect_text": "a\nb"}, r"'a\nb'")],
+)
+def test_a_summary_quotes_a_pattern_as_it_was_typed(ask, config, wanted):
+    assert ask("nothing", **config).summary == f"the body lacks {wanted}"
+
+
+def test_https_to_a_port_without_tls_says_so(world):
+    with HttpServer() as server:
+        result = world.evaluate("http", {"url": server.url().replace("http:", "https:")})
+    assert result.summary.endswith("That port may not use TLS")

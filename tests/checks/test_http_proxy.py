@@ -43,7 +43,7 @@ def test_a_proxy_that_refuses_the_login_is_an_error_without_the_password(world):
     with HttpServer() as site, Proxy(login="ada:right") as proxy:
         result = world.evaluate("http", {"url": site.url(), "proxy": proxy.url("ada:hunter2")})
     assert result.status == "error"
-    assert result.summary.startswith(f"the proxy 127.0.0.1:{proxy.port} wants a login")
+    assert result.summary.startswith(f"the proxy 127.0.0.1:{proxy.port} refused the login, or got none")
 
 
 @pytest.mark.parametrize(

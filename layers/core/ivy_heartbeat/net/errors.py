@@ -62,6 +62,8 @@ def bad_certificate(server: str, reason: str) -> FetchError:
 
 
 def tls_failed(server: str, reason: str) -> FetchError:
+    if reason == "wrong version number":  # what OpenSSL says of a reply that is not TLS at all
+        reason += ". That port may not use TLS"
     return about(server, "tls", f"TLS with {server} failed: {reason}")
 
 
@@ -79,4 +81,6 @@ def of_proxy(failure: FetchError) -> FetchError:
 
 
 def proxy_wants_login(proxy: str) -> FetchError:
-    return FetchError("proxy", f"the proxy {proxy} wants a login. Check the user:password@ in its URL")
+    return FetchError(
+        "proxy", f"the proxy {proxy} refused the login, or got none. Check the user:password@ in its URL"
+    )

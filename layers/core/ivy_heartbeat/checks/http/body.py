@@ -26,7 +26,7 @@ def body_faults(config: AnyHttpConfig, response: Response, context: CheckContext
 
 def _text_faults(config: AnyHttpConfig, text: str, truncated: bool, context: CheckContext) -> Iterator[Fault]:
     def quoted(key: str, value: str, otherwise: str) -> str:
-        return repr(context.secrets.scrub(value)) if context.may_repeat(key) else otherwise
+        return _in_quotes(context.secrets.scrub(value)) if context.may_repeat(key) else otherwise
 
     def lacks(cause: str, wanted: str) -> Fault:
         if truncated:
@@ -48,6 +48,11 @@ def _text_faults(config: AnyHttpConfig, text: str, truncated: bool, context: Che
         keys := [key for key in ("reject_text", "reject_regex") if listed(getattr(config, key))]
     ):
         yield None, f"{_TRUNCATED}, so {keys[0]} cannot be ruled out"
+
+
+def _in_quotes(text: str) -> str:
+    """Quotes text as it was typed, unless it holds a line break or the like. `repr` doubles backslashes."""
+    return f"'{text}'" if text.isprintable() else repr(text)
 
 
 def _json_faults(expression: str, text: str, context: CheckContext) -> Iterator[Fault]:

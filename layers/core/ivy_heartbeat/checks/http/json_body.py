@@ -1,7 +1,8 @@
 """`expect_json`: a JMESPath expression that must hold for the body.
 
 In JMESPath `"ok"`, `ok` and `true` all name fields, and a missing field equals another missing field. So
-`status != "down"` would always hold. Such comparisons are refused.
+`status != "down"` would always hold. Such comparisons are refused. Nor does '5' equal 5, so `n != '5'` would
+hold for that very number. That shows only once there is a body, so the check then alerts.
 """
 
 import contextlib
@@ -16,7 +17,9 @@ MAX_EXPRESSION_LENGTH = 2000
 _MAX_QUOTED_LENGTH = 60
 _MAX_QUOTED_EXPRESSION = 100  # a longer one would push the values off the end of the summary
 _HOW_TO_QUOTE = "Write text as 'ok', and other values as `true` or `5`"
+_MIXED_TYPES = f"compares text with a number or a boolean, which never equals it. {_HOW_TO_QUOTE}"
 _CONSTANTS = ("literal", "multi_select_dict", "multi_select_list")
+_SELECTIONS = {"projection": "[*]", "filter_projection": "[?…]"}
 _LOGIC = ("comparator", "and_expression", "or_expression", "not_expression")
 
 
@@ -24,10 +27,10 @@ def expression(typed: object) -> str | None:
     """Validates the expression as it was typed. Raises `ValueError`, for pydantic."""
     if typed is None or typed == "":
         return None
-    if not isinstance(typed, str) or len(typed) > MAX_EXPRESSION_LENGTH:
-        raise ValueError(
-            f"should be a JMESPath expression like status == 'ok', at most {MAX_EXPRESSION_LENGTH} long"
-        )
+    if not isinstance(typed, str):
+        raise ValueError("should be a JMESPath expression like status == 'ok'")
+    if len(typed) > MAX_EXPRESSION_LENGTH:
+        raise ValueError(f"is over the limit of {MAX_EXPRESSION_LENGTH} characters. Shorten it")
     import jmespath
 
     try:
@@ -67,13 +70,34 @@ def fault(expected: str, body: str, secrets: Secrets) -> str | None:
         raise InvalidInput(f"expect_json: {error}. Correct the expression") from None
     except (ValueError, TypeError, ArithmeticError, RecursionError):
         return f"the JSON does not have the shape that {scrub(expected)} needs"
+    quoted = scrub(expected) if len(expected) <= _MAX_QUOTED_EXPRESSION else "expect_json"
+    with contextlib.suppress(ValueError, TypeError, ArithmeticError, RecursionError):
+        if bool(found) != _holds_ignoring_quotes(compiled.parsed, document):
+            return f"{quoted} {_MIXED_TYPES}"
     if found:
         return None
     values = dict.fromkeys(_compared_values(compiled.parsed, document, secrets))
     if not values:
         return f"the JSON fails {scrub(expected)}"
-    quoted = scrub(expected) if len(expected) <= _MAX_QUOTED_EXPRESSION else "expect_json"
     return f"the JSON fails {quoted}: {', '.join(values)}"
+
+
+def _holds_ignoring_quotes(node: Any, document: object) -> bool:
+    """Evaluates the expression as if '5' equalled 5, and 'true' equalled true."""
+    from jmespath.visitor import TreeInterpreter
+
+    exact = TreeInterpreter.COMPARATOR_FUNC
+
+    def equal(one: object, other: object) -> bool:
+        text, value = (one, other) if isinstance(one, str) else (other, one)
+        if isinstance(text, str) and isinstance(value, int | float):
+            return text == json.dumps(value)
+        return bool(exact["eq"](one, other))
+
+    class Lenient(TreeInterpreter):
+        COMPARATOR_FUNC = exact | {"eq": equal, "ne": lambda one, other: not equal(one, other)}
+
+    return bool(Lenient().visit(node, document))
 
 
 def _compared_values(node: Any, document: object, secrets: Secrets, wanted: bool = True) -> Iterator[str]:
@@ -97,7 +121,10 @@ def _compared_values(node: Any, document: object, secrets: Secrets, wanted: bool
 
 
 def _name(node: Any) -> str:
-    """Spells a plain path like `db.pools[0].free`, or a function of one. Gives nothing for anything else."""
+    """Spells a path like `db.pools[0].free`, or a function of one. Gives nothing for anything else."""
+    if node["type"] in _SELECTIONS and (items := _name(node["children"][0])):
+        part = _name(node["children"][1])
+        return items + _SELECTIONS[node["type"]] + (part and f".{part}")
     if node["type"] in ("field", "index"):
         return str(node["value"]) if node["type"] == "field" else f"[{node['value']}]"
     if node["type"] not in ("subexpression", "index_expression", "function_expression"):

@@ -4,11 +4,13 @@ Python's `re` can take exponential time, and holds the interpreter while it does
 with the text, and other threads run meanwhile.
 """
 
+import re
 from typing import Any
 
 MAX_PATTERN_LENGTH = 1000
 # At worst, each character of the body costs one step for each instruction of the compiled pattern.
 _MAX_INSTRUCTIONS = 5000
+_UNSUPPORTED = re.compile(r"\(\?(?:<?[=!]|P=)|\\[1-9k]")
 
 
 def compiled(pattern: str) -> Any:
@@ -24,9 +26,13 @@ def compiled(pattern: str) -> Any:
         regex = re2.compile(pattern, options)
     except (re2.error, UnicodeError) as error:
         reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else "not text"
-        raise ValueError(
-            f"is not a regular expression in RE2's syntax ({reason.partition(':')[0]}). "
+        advice = (
             "Look-ahead, look-behind and back-references are not supported"
+            if _UNSUPPORTED.search(pattern)
+            else "Put a backslash before a sign like ( or * that stands for itself"
+        )
+        raise ValueError(
+            f"is not a regular expression in RE2's syntax ({reason.partition(':')[0]}). {advice}"
         ) from None
     if regex.programsize > _MAX_INSTRUCTIONS:
         raise ValueError("is too complex. Use smaller counts in {...}")
