@@ -268,3 +268,18 @@ def test_a_file_that_cannot_be_read_is_refused_with_its_cause(world, content, ad
         path.write_bytes(content)
     outcome = world.cli("import", "gatus", path)
     assert (outcome.exit_code, outcome.stdout, advice in outcome.stderr) == (1, "", True), outcome.stderr
+
+
+def test_a_certificate_condition_on_an_http_url_gets_a_note(world):
+    site = endpoint("http://a.example", "[STATUS] == 200", "[CERTIFICATE_EXPIRATION] > 48h")
+    reply = imported(world, {"endpoints": [site]})
+    assert "unless the http:// URL redirects to https://" in reply["checklist"]
+    reply = imported(world, {"endpoints": [site | {"client": {"ignore-redirect": True}}]})
+    assert [each["why"] for each in reply["notPorted"]] == ["an http:// URL has no certificate"]
+
+
+def test_a_checklist_and_a_gatus_config_in_each_others_place_are_named(world):
+    imported(world, {"endpoints": [endpoint()]})
+    assert "is Markdown" in world.cli("import", "gatus", world.path).stderr
+    outcome = world.cli("validate", "--config", world.folder / "gatus.yaml")
+    assert "import gatus" in outcome.stdout + outcome.stderr

@@ -34,6 +34,10 @@ def outline_yaml(text: str, problems: Problems) -> Outline:
     if root is None:
         return outline
     top, beside = _ROOT_KEYS.split(root if isinstance(root, dict) else {})
+    if not top and "endpoints" in beside:
+        raise ParseError(
+            1, "this looks like a Gatus config. `ivy-heartbeat import gatus` makes a checklist of it"
+        )
     if not top:
         raise ParseError(1, f"a YAML checklist starts with 'heartbeat:', like `{_EXAMPLE}`")
     outline.settings, unknown = _KEYS.split(as_key_map("heartbeat", top["heartbeat"], "checks:"))

@@ -110,6 +110,10 @@ class _Keys:
             raise Unportable("this kind of connection has no certificate")
         if comparison.operator not in (">", ">="):
             raise Unportable("a task can set only a lower limit on a certificate's time")
+        if self.task.get("url", "").lower().startswith("http://"):
+            if self.task.get("follow_redirects") is False:
+                raise Unportable("an http:// URL has no certificate")
+            self.remarks.append("the result is an error unless the http:// URL redirects to https://")
         days = max(0, math.ceil(comparison.number / DAY))
         if comparison.number % DAY:
             self.remarks.append("it is rounded up to whole days")
