@@ -1,6 +1,7 @@
 """Small helpers that any test may use."""
 
 import os
+import signal
 import socket
 import time
 from datetime import datetime
@@ -26,6 +27,12 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def hear_signals():
+    """For `preexec_fn`. A test run in the background or under nohup ignores these, and so would its child."""
+    for stop in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(stop, signal.SIG_DFL)
 
 
 def wait_until(condition, seconds=60):

@@ -12,18 +12,12 @@ import psutil
 import pytest
 
 from ivy_heartbeat.model.clock import system_clock
-from tests.support import require, wait_until
+from tests.support import hear_signals, require, wait_until
 from tests.world import markdown
 
 IVY = [sys.executable, "-m", "ivy_heartbeat"]
 # Runs until the test makes the file `go`, and no longer than a minute.
 WAITS = "echo $$ >> started; for n in $(seq 600); do [ -e go ] && break; sleep 0.1; done"
-
-
-def hear_signals():
-    """A test run in the background or under nohup would pass its deafness on."""
-    for stop in (signal.SIGINT, signal.SIGHUP):
-        signal.signal(stop, signal.SIG_DFL)
 
 
 def start(path, db, *flags, **options):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.api.client import HttpClient
+from tests.support import hear_signals
 
 
 @dataclass
@@ -26,7 +27,9 @@ def serve_process(folder, *options, **environment):
     environment = os.environ | {"HOME": str(folder), "IVY_CONFIG": str(folder / "checklist.md")} | environment
     with (
         (folder / "serve.log").open("w") as log,
-        subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=log, text=True) as process,
+        subprocess.Popen(
+            command, env=environment, stdout=subprocess.PIPE, stderr=log, text=True, preexec_fn=hear_signals
+        ) as process,
     ):
         try:
             announced = json.loads("".join(iter(lambda: process.stdout.readline() or "}\n", "}\n")) + "}")
