@@ -44,13 +44,14 @@ class Server:
             time.sleep(0.02)
 
     def stop(self) -> None:
-        """With all that it started."""
+        """Kills it and all that it started. All are suspended first, so that none logs the end of another."""
         if self._process.poll() is None:
-            children = psutil.Process(self._process.pid).children(recursive=True)
-            self._process.kill()
-            for child in children:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    child.kill()
+            server = psutil.Process(self._process.pid)
+            processes = [server, *server.children(recursive=True)]
+            for action in (psutil.Process.suspend, psutil.Process.kill):
+                for process in processes:
+                    with contextlib.suppress(psutil.NoSuchProcess):
+                        action(process)
         self._process.wait()
 
 
