@@ -140,7 +140,7 @@ class TreeReader:
             return ParseError(
                 self._line(event), 'curly quotes are not quotes to YAML. Use straight ones, like "this"'
             )
-        if self._looks_cut(event) and match_form(key) in _UNSAFE_TO_CUT:
+        if match_form(key) in _UNSAFE_TO_CUT and self._looks_cut(event):
             return ParseError(
                 self._line(event), f"{key}: YAML cuts the value off at the #. Put all of it in quotes"
             )

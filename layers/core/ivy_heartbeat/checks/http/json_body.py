@@ -6,6 +6,7 @@ hold for that very number. That shows only once there is a body, so the check th
 """
 
 import contextlib
+import functools
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -21,6 +22,7 @@ _MIXED_TYPES = f"compares text with a number or a boolean, which never equals it
 _CONSTANTS = ("literal", "multi_select_dict", "multi_select_list")
 _SELECTIONS = {"projection": "[*]", "filter_projection": "[?…]"}
 _LOGIC = ("comparator", "and_expression", "or_expression", "not_expression")
+_WRONG_SHAPE = (ValueError, TypeError, ArithmeticError, RecursionError)  # from evaluating an expression
 
 
 def expression(typed: object) -> str | None:
@@ -68,11 +70,11 @@ def fault(expected: str, body: str, secrets: Secrets) -> str | None:
         found = compiled.search(document)
     except (ArityError, UnknownFunctionError) as error:
         raise InvalidInput(f"expect_json: {error}. Correct the expression") from None
-    except (ValueError, TypeError, ArithmeticError, RecursionError):
+    except _WRONG_SHAPE:
         return f"the JSON does not have the shape that {scrub(expected)} needs"
     quoted = scrub(expected) if len(expected) <= _MAX_QUOTED_EXPRESSION else "expect_json"
-    with contextlib.suppress(ValueError, TypeError, ArithmeticError, RecursionError):
-        if bool(found) != _holds_ignoring_quotes(compiled.parsed, document):
+    with contextlib.suppress(*_WRONG_SHAPE):
+        if bool(found) != bool(_lenient_interpreter().visit(compiled.parsed, document)):
             return f"{quoted} {_MIXED_TYPES}"
     if found:
         return None
@@ -82,8 +84,9 @@ def fault(expected: str, body: str, secrets: Secrets) -> str | None:
     return f"the JSON fails {quoted}: {', '.join(values)}"
 
 
-def _holds_ignoring_quotes(node: Any, document: object) -> bool:
-    """Evaluates the expression as if '5' equalled 5, and 'true' equalled true."""
+@functools.cache
+def _lenient_interpreter() -> Any:
+    """Gives an interpreter that evaluates expressions as if '5' equalled 5, and 'true' equalled true."""
     from jmespath.visitor import TreeInterpreter
 
     exact = TreeInterpreter.COMPARATOR_FUNC
@@ -97,7 +100,7 @@ def _holds_ignoring_quotes(node: Any, document: object) -> bool:
     class Lenient(TreeInterpreter):
         COMPARATOR_FUNC = exact | {"eq": equal, "ne": lambda one, other: not equal(one, other)}
 
-    return bool(Lenient().visit(node, document))
+    return Lenient()
 
 
 def _compared_values(node: Any, document: object, secrets: Secrets, wanted: bool = True) -> Iterator[str]:
@@ -113,7 +116,7 @@ def _compared_values(node: Any, document: object, secrets: Secrets, wanted: bool
             yield from _compared_values(child, document, secrets, wanted)
         return
     # The whole expression may have stopped short of this comparison, which can therefore still fail.
-    with contextlib.suppress(ValueError, TypeError, ArithmeticError, RecursionError):
+    with contextlib.suppress(*_WRONG_SHAPE):
         if bool(ParsedResult("", node).search(document)) != wanted:
             for side in (each for each in node["children"] if each["type"] != "literal"):
                 value = _described(ParsedResult("", side).search(document), secrets)
