@@ -1,16 +1,27 @@
 """The output cap, reasoning effort and headers reach each provider, and a spoilt reply is asked for again."""
 
+import json
+import re
 import threading
 
 import pytest
 
 from ivy_heartbeat.llm.ask import ask_model
 from ivy_heartbeat.llm.choice import model_in_effect
-from ivy_heartbeat.llm.clients import ModelError
+from ivy_heartbeat.llm.clients import ContentRefused, ModelError
 from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
 from ivy_heartbeat.llm.replies import InvalidReply
 from tests.servers.http import Reply
-from tests.servers.model import INPUT_TOKENS, OUTPUT_TOKENS, CutOff, ModelServer, refusal
+from tests.servers.model import (
+    CONTENT_REFUSALS,
+    INPUT_TOKENS,
+    OUTPUT_TOKENS,
+    REVOKED_KEY,
+    CutOff,
+    ModelServer,
+    refusal,
+    refusing_a_temperature,
+)
 
 PROMPT = Prompt(system="Answer the question.", user="Is it raining?")
 SCHEMA = ReplySchema("verdict", "Say yes or no.", {"type": "object"})
@@ -30,11 +41,11 @@ def model(monkeypatch):
 def ask(world, model):
     """Asks the model with settings that have come through a checklist."""
 
-    def ask(provider, seconds=60, **settings):
+    def ask(provider, seconds=60, prompt=PROMPT, **settings):
         world.write({}, model=model.settings(provider, **settings))
         assert world.tick().checklist.problems == ()
         in_effect = model_in_effect(world.board.checklist.get().settings, world.runtime.host)
-        return ask_model(world.board, world.runtime.host, in_effect, PROMPT, SCHEMA, seconds)
+        return ask_model(world.board, world.runtime.host, in_effect, prompt, SCHEMA, seconds)
 
     return ask
 
@@ -184,3 +195,74 @@ def test_a_bad_setting_is_a_problem_that_quotes_no_secret(world, setting, advice
     [problem] = world.cli_json("validate")["problems"]
     assert advice in problem["message"]
     assert "hunter2" not in problem["message"]
+
+
+@either_provider
+def test_a_temperature_is_sent_only_if_the_prompt_names_one(ask, model, provider):
+    ask(provider, prompt=PROMPT | {"temperature": 0})
+    ask(provider)
+    assert [call.temperature for call in model.calls] == [0, None]
+
+
+@either_provider
+def test_a_server_that_refuses_a_temperature_is_asked_without_from_then_on(ask, model, provider):
+    model.write = refusing_a_temperature(YES)
+    assert [ask(provider, prompt=PROMPT | {"temperature": 0}).text for _ in range(2)] == [YES, YES]
+    assert [call.temperature for call in model.calls] == [0, None, None]
+
+
+@pytest.mark.parametrize(
+    ("provider", "way"), [(provider, way) for provider, ways in CONTENT_REFUSALS.items() for way in ways]
+)
+def test_a_refusal_of_the_content_is_its_own_error(ask, model, provider, way):
+    model.write = CONTENT_REFUSALS[provider][way]
+    with pytest.raises(ContentRefused) as failure:
+        ask(provider)
+    assert (failure.value.retryable, len(model.calls)) == (False, 1)
+
+
+@either_provider
+@pytest.mark.parametrize(
+    "reply",
+    [
+        REVOKED_KEY,
+        refusal(403, "Your account has been flagged for review"),
+        refusal(400, "Invalid content type"),
+        refusal(503, "The moderation service is down"),
+    ],
+)
+def test_a_refusal_that_does_not_blame_the_content_is_an_ordinary_error(ask, model, provider, reply):
+    model.write = reply
+    with pytest.raises(ModelError) as failure:
+        ask(provider)
+    assert not isinstance(failure.value, ContentRefused)
+
+
+HALF = {"message": {"content": "Yes"}, "finish_reason": "error"}
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "said", "retryable"),
+    [
+        (400, [{"error": {"code": 400, "message": "API key not valid."}}], "400 (API key not valid)", False),
+        (400, {"object": "error", "message": "Too long"}, "400 (Too long)", False),
+        (404, {"detail": "No such model"}, "404 (No such model)", False),
+        (200, {"error": {"code": 502, "message": "Provider is down"}}, "502 (Provider is down)", True),
+        (200, {"error": {"code": 402, "message": "No credits"}}, "402 (No credits). Check the credit", False),
+        (200, {"error": "Model is loading"}, "(Model is loading)", True),
+        (200, {"choices": [HALF | {"error": {"code": 502, "message": "Cut off"}}]}, "502 (Cut off)", True),
+        (200, {"choices": [HALF]}, "broke off its reply (error)", True),
+        (
+            429,
+            {"error": {"code": "insufficient_quota", "message": "Over quota"}},
+            "(Over quota). Check",
+            False,
+        ),
+        (429, {"error": {"code": "rate_limit_exceeded", "message": "Slow down"}}, "(Slow down)", True),
+    ],
+)
+def test_an_error_is_given_in_the_vendors_words_wherever_it_comes(ask, model, status, body, said, retryable):
+    model.write = Reply(status, json.dumps(body))
+    with pytest.raises(ModelError, match=re.escape(said)) as failure:
+        ask("openai")
+    assert failure.value.retryable == retryable

@@ -43,6 +43,10 @@ class Call:
         return self.turns[-1][1]
 
     @property
+    def temperature(self):
+        return self.body.get("inferenceConfig", self.body).get("temperature")
+
+    @property
     def is_check(self):
         return "should_respond" in self.system
 
@@ -92,6 +96,42 @@ class ModelServer(HttpServer):
 def refusal(status, message="No.", **headers):
     """With the message where each protocol has it."""
     return Reply(status, {"error": {"message": message}, "message": message}, headers)
+
+
+def _stopped(reason, **choice):
+    return Reply(body={"choices": [{"finish_reason": reason, **choice}]})
+
+
+def _converse_stopped(reason):
+    message = {"role": "assistant", "content": [{"text": "Sorry, I cannot answer that."}]}
+    return Reply(body={"output": {"message": message}, "stopReason": reason})
+
+
+# The ways in which servers refuse a prompt for its content, by provider. Use one as a reply.
+CONTENT_REFUSALS = {
+    "openai": {
+        "moderation": Reply(
+            403,
+            {"error": {"code": 403, "message": "Not allowed", "metadata": {"flagged_input": "some words"}}},
+        ),
+        "filtered prompt": Reply(400, {"error": {"code": "content_filter", "message": "Change the prompt"}}),
+        "no message": _stopped("content_filter: PROHIBITED_CONTENT"),
+        "filtered reply": _stopped("content_filter", message={"content": "Yes, and"}),
+        "refusal as the reason": _stopped("refusal", message={"content": "Yes, and"}),
+        "refusal in the message": _stopped("stop", message={"content": None, "refusal": "I cannot help."}),
+    },
+    "bedrock": {
+        "guardrail": _converse_stopped("guardrail_intervened"),
+        "filtered reply": _converse_stopped("content_filtered"),
+    },
+}
+REVOKED_KEY = refusal(403, "This key has been revoked")
+
+
+def refusing_a_temperature(reply):
+    """Plays a model that gives `reply` only when the request names no temperature."""
+    refused = refusal(400, "Unsupported value: 'temperature' does not support 0 with this model")
+    return lambda call: reply if call.temperature is None else refused
 
 
 def _chat_completion(_call, text, cut):

@@ -5,7 +5,7 @@ import logging
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import BlackboardError
-from ivy_heartbeat.llm.clients import BAD_REQUEST, Completion, ModelError, complete
+from ivy_heartbeat.llm.clients import BAD_REQUEST, Completion, ContentRefused, ModelError, complete
 from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
 from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.host import Host
@@ -34,6 +34,8 @@ def ask_model(
     logger.debug("asking the %s model, for up to %.0f s", model.provider, seconds)
     try:
         reply = complete(model, host, prompt, schema, seconds, known)
+    except ContentRefused:  # which says nothing about the parameters
+        raise
     except ModelError as error:
         if error.status in BAD_REQUEST and known != unknown:  # the server may have changed, so learn again
             _remember(board, unknown)

@@ -11,6 +11,7 @@ from ivy_heartbeat.llm.completion import (
     Completion,
     ModelError,
     Question,
+    check_stop_reason,
     read_reply,
     refusal,
     token_count,
@@ -25,7 +26,7 @@ _headers: ContextVar[Mapping[str, str]] = ContextVar("headers")
 
 
 def converse(client: Any, question: Question) -> Completion:
-    """Asks the model, leaving out the schema if it turns out to be refused."""
+    """Asks the model, leaving out a temperature or schema that turns out to be refused."""
     from botocore import exceptions
 
     client.meta.events.register("before-sign.bedrock-runtime.Converse", _add_headers, unique_id=__name__)
@@ -37,9 +38,12 @@ def converse(client: Any, question: Question) -> Completion:
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)
             error_text = error.response.get("Error", {}).get("Message") or ""
             may_be_the_schema = question.schema and question.support.takes_schema is None and status == 400
-            if not (may_be_the_schema and REFUSES_SCHEMA.search(error_text)):
+            if status == 400 and question.has_temperature_refused_in(error_text):
+                question = question.knowing(takes_temperature=False)
+            elif may_be_the_schema and REFUSES_SCHEMA.search(error_text):
+                question = question.knowing(takes_schema=False)
+            else:
                 raise refusal(status, error_text) from None
-            question = question.knowing(takes_schema=False)
         except exceptions.BotoCoreError as error:
             retryable = isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError)
             raise ModelError(f"cannot ask Bedrock: {error}", retryable=retryable) from None
@@ -72,6 +76,8 @@ def _arguments(question: Question) -> JsonObject:
     }
     if not (_is_nova(model.name) and model.reasoning_effort == "high"):  # Nova then refuses any cap
         arguments["inferenceConfig"] = {"maxTokens": model.max_output_tokens}
+    if question.sent_temperature is not None:
+        arguments.setdefault("inferenceConfig", {})["temperature"] = question.sent_temperature
     if model.reasoning_effort:
         arguments["additionalModelRequestFields"] = _reasoning_fields(model.name, model.reasoning_effort)
     if schema := question.sent_schema:
@@ -106,8 +112,9 @@ def _is_nova(name: str) -> bool:
 
 
 def _completion(reply: JsonObject) -> Completion:
-    blocks, usage = reply["output"]["message"]["content"], reply.get("usage", {})
     stop = reply.get("stopReason")
+    check_stop_reason(stop)
+    blocks, usage = reply["output"]["message"]["content"], reply.get("usage", {})
     calls = [
         json.dumps(block["toolUse"]["input"], ensure_ascii=False) for block in blocks if "toolUse" in block
     ]

@@ -5,7 +5,14 @@ from collections.abc import Callable
 from functools import partial
 
 from ivy_heartbeat.llm.bedrock import converse
-from ivy_heartbeat.llm.completion import BAD_REQUEST, MODEL_FAULT, Completion, ModelError, Question
+from ivy_heartbeat.llm.completion import (
+    BAD_REQUEST,
+    MODEL_FAULT,
+    Completion,
+    ContentRefused,
+    ModelError,
+    Question,
+)
 from ivy_heartbeat.llm.openai_compatible import chat
 from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
 from ivy_heartbeat.model.checklist import ModelSettings
@@ -18,7 +25,7 @@ from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.fetch import FetchError
 from ivy_heartbeat.secrets import Secrets
 
-__all__ = ["BAD_REQUEST", "Completion", "ModelError", "complete"]
+__all__ = ["BAD_REQUEST", "Completion", "ContentRefused", "ModelError", "complete"]
 
 _MORE_ROOM_FACTOR = 4
 _LEAST_ROOM_TO_THINK = 4000  # tokens
@@ -57,7 +64,7 @@ def complete(
     except IvyError as error:
         message = one_line(secrets.scrub(str(error)), 400)
         if isinstance(error, ModelError):
-            raise ModelError(
+            raise type(error)(
                 message, retryable=error.retryable, retry_after_ms=error.retry_after_ms, status=error.status
             ) from None
         permanent = not isinstance(error, FetchError) or error.cause in ("request", "certificate")
@@ -106,6 +113,8 @@ def _ask_again(client: Client, question: Question, unfinished: Completion) -> Co
     logger.debug("the model's reply is unfinished (%s), so it is asked again", unfinished.unfinished)
     try:
         reply = client(question) if question.deadline.remaining() else None
+    except ContentRefused:
+        raise
     except IvyError as error:
         logger.debug("the second request failed: %s", error)
         reply = None

@@ -18,9 +18,20 @@ from ivy_heartbeat.net.deadline import Deadline
 BAD_REQUEST = (400, 422)
 MODEL_FAULT = 424  # Bedrock's status for a model that garbles its output; gateways pass it on
 REFUSES_SCHEMA = re.compile(r"response.format|json.schema|tool", re.I)
+# The vendors' words for a refusal of the content, in an error and as a reason for stopping.
+_BLAMES_CONTENT = re.compile(
+    r"content[ _](filter|policy|management policy)|moderation|flagged|prohibited_content|invalid_prompt"
+    r"|data_?inspection_?failed|content exists risk|\"refusal\"",
+    re.I,
+)
+_BLAMES_ACCOUNT = re.compile(r"\b(account|key|organi[sz]ation)\b[^.\"]{0,40}flagged", re.I)
+_STOPPED_FOR_CONTENT = re.compile(
+    r"content_filter|refusal|guardrail|safety|prohibited_content|blocklist|spii|recitation", re.I
+)
 _AT_OUTPUT_CAP = ("length", "max_tokens")
 _ADVICE = {
     401: "Check the model's api_key and headers",
+    402: "Check the credit of the model's account",
     403: "Check that these credentials may use this model. On Bedrock, call it once as an administrator",
     404: "Check the model's name and base_url",
 }
@@ -38,6 +49,10 @@ class ModelError(IvyError):
         self.status = status  # the HTTP status, if the server answered
 
 
+class ContentRefused(ModelError):
+    """The server refused this prompt for what it says. It would do so again, but may answer others."""
+
+
 class Question(Frozen):
     """Everything that one request to a model is made from."""
 
@@ -52,9 +67,16 @@ class Question(Frozen):
         return None if self.support.takes_schema is False else self.schema
 
     @property
+    def sent_temperature(self) -> float | None:
+        return self.prompt.get("temperature") if self.support.takes_temperature else None
+
+    @property
     def confirmed_support(self) -> ServerSupport:
         """What is known of the server once it has answered this request."""
         return replace(self.support, takes_schema=True) if self.sent_schema else self.support
+
+    def has_temperature_refused_in(self, error_text: str) -> bool:
+        return self.sent_temperature is not None and "temperature" in error_text.lower()
 
     def knowing(self, **support: Any) -> "Question":
         return replace(self, support=replace(self.support, **support))
@@ -99,14 +121,28 @@ def token_count(reported: object) -> int:
     return reported if isinstance(reported, int) and 0 <= reported < 10**9 else 0
 
 
-def refusal(status: int, error_text: str, retry_after: str = "") -> ModelError:
-    """The error for an HTTP status other than 200."""
+def check_stop_reason(reason: object, explanation: object = None) -> None:
+    """Raises `ContentRefused` if a filter, or the model itself, ended a reply because of the content."""
+    if explanation or _STOPPED_FOR_CONTENT.match(str(reason)):
+        raise ContentRefused(f"the model refused the content ({explanation or reason})", status=200)
+
+
+def refusal(status: int, error_text: str, retry_after: str = "", details: str = "") -> ModelError:
+    """The error for a request that the server turned away. `details` holds the vendor's codes for it.
+
+    The status is 200 for an error that came in place of a reply, with no status of its own.
+    """
     # Leave out the text of a 401: it often quotes part of the key, which scrubbing would not recognise.
     said = f" ({error_text.rstrip('.')})" if error_text and status != 401 else ""
-    advice = f". {_ADVICE[status]}" if status in _ADVICE else ""
+    message, evidence = f"the model's server answered {status}{said}", f"{error_text}. {details}"
+    is_about_content = _BLAMES_CONTENT.search(evidence) and not _BLAMES_ACCOUNT.search(error_text)
+    if status in (200, *BAD_REQUEST, 403) and is_about_content:
+        return ContentRefused(message, status=status)
+    is_unpaid = "insufficient_quota" in evidence  # OpenAI sends it as a 429, but waiting does not help
+    advice = _ADVICE.get(402 if is_unpaid else status)
     return ModelError(
-        f"the model's server answered {status}{said}{advice}",
+        f"{message}. {advice}" if advice else message,
         status=status,
-        retryable=status in (408, MODEL_FAULT, 429) or status >= 500,
+        retryable=not is_unpaid and (status in (200, 408, MODEL_FAULT, 429) or status >= 500),
         retry_after_ms=int(retry_after) * SECOND if re.fullmatch(r"[0-9]{1,9}", retry_after) else 0,
     )

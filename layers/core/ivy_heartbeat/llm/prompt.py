@@ -15,6 +15,7 @@ class Prompt(TypedDict):
     system: str
     turns: NotRequired[list[Turn]]  # the conversation before `user`, oldest first
     user: str
+    temperature: NotRequired[float]  # left out of the request if the server refuses it
 
 
 def alternating_turns(prompt: Prompt) -> list[Turn]:

@@ -18,3 +18,4 @@ class ServerSupport(Record, kw_only=True):
     model: str = ""  # a digest of the settings that this was learned under
     takes_schema: bool | None = None
     takes_max_tokens: bool | None = None  # if not, the limit is sent as max_completion_tokens
+    takes_temperature: bool = True  # until it refuses one
