@@ -84,7 +84,14 @@ def test_a_long_prompt_is_shortened_and_blocks_no_command(scene, command):
     scene.beats()
     findings = tuple(Finding(title=f"Item {number}", excerpt="é" * 500) for number in range(300))
     notice = Notice(
-        id="1", kind="message", check="Site", status="ok", severity="low", message="news", created_at=0
+        id="1",
+        kind="message",
+        task="Site",
+        title="Site",
+        status="ok",
+        severity="low",
+        message="news",
+        created_at=0,
     )
     board = scene.world.board
     jobs = delivery_jobs(replace(notice, instruction=ORDER, findings=findings), ["agent"])

@@ -44,7 +44,7 @@ def test_waiting_notices_move_to_the_tasks_present_channel(scene, hook, other_ho
     site_on(scene, ["ops"], {"ops": both["ops"]} if mistake == "failing and renamed" else both)
     told = sorted(each for each in hook.told() if each != ("alert", "checklist"))
     assert told == [ALERT, ("message", "Site"), *[RECOVERED] * has_ended]
-    assert "Site" not in [job.notice.check for job in scene.waiting()]
+    assert "Site" not in [job.notice.title for job in scene.waiting()]
 
     other_hook.status = 200
     recover(scene)

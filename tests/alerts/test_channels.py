@@ -15,12 +15,20 @@ from tests.servers.smtp import SmtpServer
 
 SECRET = "s3cret-t0ken"
 ALERT = Notice(
-    id="1", kind="alert", check="Site", status="alert", severity="low", message="down", created_at=0
+    id="1",
+    kind="alert",
+    task="Site",
+    title="Site",
+    status="alert",
+    severity="low",
+    message="down",
+    created_at=0,
 )
 GREETING = replace(
     ALERT,
     kind="message",
-    check="Friends",
+    task="Friends",
+    title="Friends",
     status="ok",
     message="How was the climb?\nTell me all.",
     persona_id="p1",
@@ -92,10 +100,10 @@ def test_forty_checks_that_fail_in_one_beat_are_one_message(topic, scene, hook, 
 
 @pytest.mark.parametrize("max_bytes", [160, 1000, 3800])
 def test_a_message_too_long_for_its_channel_leads_with_the_gravest_and_counts_the_rest(max_bytes):
-    notices = [replace(ALERT, check=f"サイト {number}") for number in range(5000)]
-    body = OutgoingMessage([*notices, replace(ALERT, check="Power", severity="critical")], 0, "UTC").body(
-        max_bytes
-    )
+    notices = [replace(ALERT, task=f"サイト {number}", title=f"サイト {number}") for number in range(5000)]
+    body = OutgoingMessage(
+        [*notices, replace(ALERT, task="Power", title="Power", severity="critical")], 0, "UTC"
+    ).body(max_bytes)
 
     *shown, rest = body.splitlines()
     assert len(body.encode()) <= max_bytes
@@ -110,7 +118,12 @@ def test_a_notice_that_comes_late_says_when_it_was_written():
 
 
 def test_markup_and_line_breaks_stay_text_in_mail(world, smtp):
-    notice = replace(ALERT, check="Café\r\nBcc: x@example.net", message="<b>a</b>\nBcc: y@example.net")
+    notice = replace(
+        ALERT,
+        task="Café\r\nBcc: x@example.net",
+        title="Café\r\nBcc: x@example.net",
+        message="<b>a</b>\nBcc: y@example.net",
+    )
     assert send(world, "apprise", smtp.apprise_url(), notice) is None
 
     [mail] = smtp.mails
@@ -121,7 +134,10 @@ def test_markup_and_line_breaks_stay_text_in_mail(world, smtp):
 
 def test_a_summary_mentions_nobody_in_chat(world, hook):
     notice = replace(
-        ALERT, check="@here", message="@everyone x@everyone <!channel> <@123> <@&4> a@example.org"
+        ALERT,
+        task="@here",
+        title="@here",
+        message="@everyone x@everyone <!channel> <@123> <@&4> a@example.org",
     )
     assert send(world, "apprise", f"mmost://127.0.0.1:{hook.port}/token", notice) is None
 

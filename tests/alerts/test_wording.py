@@ -18,11 +18,19 @@ from tests.support import at
 NOW = at("2026-02-03T09:00:00")
 URL = "https://ivy.example.org"
 BARE = Notice(
-    id="1", kind="alert", check="Site", status="alert", severity="medium", message="down", created_at=NOW
+    id="1",
+    kind="alert",
+    task="Site",
+    title="Site",
+    status="alert",
+    severity="medium",
+    message="down",
+    created_at=NOW,
 )
 SHOP = replace(
     BARE,
-    check="Shop & co.",
+    task="Shop & co.",
+    title="Shop & co.",
     severity="high",
     message="queue is 412",
     description="The public shop",
@@ -35,7 +43,9 @@ SHOP = replace(
 SHOP_LINK = f"{URL}/task?name=Shop%20%26%20co%2E"
 FOUND = Finding(title="Tickets on sale", link="https://example.org/@venue/1", excerpt="From Friday")
 LISTED = f"{FOUND.title}\n{FOUND.excerpt}\n{FOUND.link}"
-NEWS = replace(BARE, kind="message", status="ok", check="Tickets", message=LISTED, findings=(FOUND,))
+NEWS = replace(
+    BARE, kind="message", status="ok", task="Tickets", title="Tickets", message=LISTED, findings=(FOUND,)
+)
 
 
 def send(world, kind, target, *notices):
@@ -77,7 +87,7 @@ def ntfy(hook, query=""):
             f"{LISTED}\n\n{URL}/task?name=Tickets",
         ),
         (
-            replace(BARE, kind="message", check="Reminder", message="Call Sam", timed=True),
+            replace(BARE, kind="message", task=None, title="Reminder", message="Call Sam", timed=True),
             "Reminder",
             "Call Sam",
         ),
@@ -87,7 +97,7 @@ def ntfy(hook, query=""):
             f"Hello\n\n{URL}/personalities/edit/p1#conversation",
         ),
         (
-            replace(BARE, check="checklist", status="error"),
+            replace(BARE, task=None, title="checklist", status="error"),
             "Error: checklist",
             f"Error: checklist – down\n{URL}/",
         ),
@@ -122,10 +132,10 @@ def test_a_few_notices_each_keep_their_notes():
 
 
 def test_many_failures_with_one_cause_share_a_line():
-    sites = [replace(BARE, check=f"Site {number}") for number in range(40)]
+    sites = [replace(BARE, task=f"Site {number}", title=f"Site {number}") for number in range(40)]
     assert body([*sites, SHOP], 1000).splitlines() == [
         "Alert (high): Shop & co. (for 2h5m, 3 more affected) – queue is 412",
-        f"Alert: {', '.join(site.check for site in sites)} – down",
+        f"Alert: {', '.join(site.title for site in sites)} – down",
         f"{URL}/",
     ]
 
@@ -133,14 +143,15 @@ def test_many_failures_with_one_cause_share_a_line():
 @pytest.mark.parametrize("max_bytes", [900, 1900, 3800])
 def test_forty_different_failures_are_all_named(max_bytes):
     sites = [
-        replace(BARE, check=f"Site {number}.", message=f"{number} went wrong " * 20) for number in range(40)
+        replace(BARE, task=f"Site {number}.", title=f"Site {number}.", message=f"{number} went wrong " * 20)
+        for number in range(40)
     ]
-    assert all(site.check in body(sites, max_bytes) for site in sites)
+    assert all(site.title in body(sites, max_bytes) for site in sites)
 
 
 def test_a_tasks_own_notices_stay_in_order_among_others():
     flapping = [BARE, replace(BARE, kind="recovered"), BARE]
-    others = [replace(BARE, check=name) for name in "ABCD"]
+    others = [replace(BARE, task=name, title=name) for name in "ABCD"]
     lines = [line for line in body([*others, *flapping]).splitlines() if "Site" in line]
     assert [line.split(":")[0] for line in lines] == ["Alert", "Recovered", "Alert"]
 
@@ -148,7 +159,7 @@ def test_a_tasks_own_notices_stay_in_order_among_others():
 def test_every_message_fits_any_limit_and_keeps_its_link_where_it_can():
     long = replace(SHOP, message="語" * 3000, description="語" * 2000, notes="語" * 2000)
     findings = replace(NEWS, findings=(FOUND,) * 200, message=f"{LISTED}\n\n" * 200 + "7 more items wait.")
-    sites = [replace(long, check=f"語 {number}") for number in range(40)]
+    sites = [replace(long, task=f"語 {number}", title=f"語 {number}") for number in range(40)]
     for notices in ([long], [findings], [replace(long, kind="message")], sites[:3], sites):
         for max_bytes in (0, 3, 20, 70, 140, 161, 500, 1000, 3800):
             text = body(notices, max_bytes)
@@ -214,6 +225,6 @@ def test_only_a_status_that_blames_the_message_is_a_refusal_for_good(world, hook
 
 
 def test_on_the_terminal_only_a_notices_first_line_starts_at_the_margin(world, capsys):
-    briefing = replace(NEWS, check="Morning", message="Today\n\nAlert: forged", findings=())
+    briefing = replace(NEWS, task="Morning", title="Morning", message="Today\n\nAlert: forged", findings=())
     Sender("terminal", Settings(), world.runtime.host).send([briefing], NOW)
     assert capsys.readouterr().err == "Morning: Today\n  Alert: forged\n"

@@ -31,7 +31,7 @@ def tick(world, text):
 
 
 def told(world):
-    return sorted((job.notice.kind, job.notice.check) for job in world.board.jobs.waiting(100).items)
+    return sorted((job.notice.kind, job.notice.title) for job in world.board.jobs.waiting(100).items)
 
 
 def test_wherever_the_file_is_cut_nothing_is_lost_told_twice_or_run_in_part(world):

@@ -47,7 +47,7 @@ def test_a_typo_stops_its_task_removes_nothing_and_is_told_once(either_world):
     assert [each.claim.task.name for each in world.tick().results] == ["Other"]
     world.write({"Other": FINE, "Site": {"type": "failling"}})
     world.tick()
-    assert [(notice.check, '"Site"' in notice.message) for notice in notices(world)] == [("checklist", True)]
+    assert [(notice.title, '"Site"' in notice.message) for notice in notices(world)] == [("checklist", True)]
 
     world.write({"Site": FAILING, "Other": FINE})
     assert world.ran() == ["Site"]

@@ -35,7 +35,7 @@ def judge(task: Task, result: Result, now: int) -> Verdict:
         )
     runs = runs_counted(state, result)
     if result.status == "ok":
-        return _after_pass(task, replace(state, failures=0), runs, now)
+        return _after_pass(task, replace(state, failures=0, confirm_at=None), runs, now)
 
     incident = state.incident and replace(state.incident, passes=0, passing_since=None)
     state = replace(state, failures=state.failures + runs, incident=incident)
@@ -43,6 +43,11 @@ def judge(task: Task, result: Result, now: int) -> Verdict:
         return Verdict(state)
     causes = dict.fromkeys(_digests(result), now)
     if incident is None:
+        if result.confirm_after_ms and not task.definition.alert_after_is_own:
+            latest = start_of_minute(now) + result.confirm_after_ms
+            state = replace(state, confirm_at=min(state.confirm_at or latest, latest))
+            if now < (state.confirm_at or 0):
+                return Verdict(state)
         return (
             _opened(task, state, causes, now) if _has_failed_enough(task, state, result) else Verdict(state)
         )
@@ -95,7 +100,8 @@ def _opened(task: Task, state: TaskState, causes: dict[str, int], now: int) -> V
         channels=definition.channels,
         is_flapping=definition.hold_flapping and len(openings) >= FLAPPING_OPENINGS,
     )
-    return Verdict(replace(state, incident=incident, openings=openings[1 - FLAPPING_OPENINGS :]), "alert")
+    openings = openings[1 - FLAPPING_OPENINGS :]
+    return Verdict(replace(state, incident=incident, openings=openings, confirm_at=None), "alert")
 
 
 def _digests(result: Result) -> list[str]:

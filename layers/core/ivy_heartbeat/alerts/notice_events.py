@@ -23,7 +23,7 @@ def notice_event(board: Blackboard, fate: Fate, job: Job, reason: str, when: str
     notice = job.notice
     assert notice
     what = "summary of what came and went" if job.came_and_went else f"{notice.kind} notice"
-    summary = f"{_VERBS.get(fate, fate)} the {what} for {notice.check} on '{job.channel}'{when}: {reason}"
+    summary = f"{_VERBS.get(fate, fate)} the {what} for {notice.title} on '{job.channel}'{when}: {reason}"
     failure: JsonObject = {"status": "error", "message": notice.message} if fate in _VERBS else {}
     routine = {"routine": True} if fate == "sent" and not (job.hold_reason or job.last_error) else {}
     event = new_event(
@@ -31,8 +31,8 @@ def notice_event(board: Blackboard, fate: Fate, job: Job, reason: str, when: str
         one_line(summary, 700),
         board.clock(),
         actor="ivy-heartbeat",
-        task=notice.check if failure else None,
-        check=notice.check,
+        task=notice.task if failure else None,
+        check=notice.title,
         channel=job.channel,
         noticeId=notice.id,
         kind=notice.kind,

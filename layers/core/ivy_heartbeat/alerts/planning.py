@@ -20,13 +20,13 @@ from ivy_heartbeat.model.task import Task
 def plan_delivery(context: JobContext, jobs: list[Job], sender: Sender) -> Plan:
     """Routes every job, due or not, since what made it wait may have changed."""
     board, stored = context.board, {job.id: job for job in jobs}
-    changes: dict[str, list[Write]] = {}  # by task, since one task's changes belong together
+    changes: dict[str | None, list[Write]] = {}  # by task, since one task's changes belong together
     ready: list[Job] = []
     decisions = route(jobs, read_facts(board, sender, jobs))
     # If a task's changes take several commits, a crash must not leave an end whose alert has been dropped.
     for decision in sorted(decisions, key=lambda each: (each.action == "drop", each.job.opens)):
         job, writes = _carried_out(board, decision, stored[decision.job.id])
-        changes.setdefault(notice_in(job).check, []).extend(writes)
+        changes.setdefault(notice_in(job).task, []).extend(writes)
         if decision.action == "send":
             ready.append(job)
     queues = {CHANNEL_QUEUE + channel for each in decisions for channel in each.move_to}
@@ -35,9 +35,11 @@ def plan_delivery(context: JobContext, jobs: list[Job], sender: Sender) -> Plan:
 
 
 def read_facts(board: Blackboard, sender: Sender, jobs: Sequence[Job]) -> Facts:
-    names = list(dict.fromkeys(notice_in(job).check for job in jobs))
+    names = list(dict.fromkeys(filter(None, (notice_in(job).task for job in jobs))))
     tasks = {task.name: task for task in board.tasks.get_with_removed(names)}
-    alerting = {notice_in(job).check for job in jobs if notice_in(job).kind in ("alert", "reminder")}
+    alerting = {
+        each.task for each in map(notice_in, jobs) if each.task and each.kind in ("alert", "reminder")
+    }
     _add_linked(
         board, tasks, alerting, lambda task: task.definition.dependents if task.state.is_failing else ()
     )

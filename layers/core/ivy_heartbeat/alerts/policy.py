@@ -40,7 +40,8 @@ def notice_of_task(kind: NoticeKind, task: Task, status: Status, message: str, n
     return Notice(
         id=new_id(now),
         kind=kind,
-        check=task.name,
+        task=task.name,
+        title=task.name,
         status=status,
         severity=task.definition.severity,
         message=message,
@@ -78,7 +79,7 @@ def checklist_notice(message: str, now: int) -> Notice:
     return Notice(
         id=new_id(now),
         kind="alert",
-        check="checklist",
+        title="checklist",
         status="error",
         severity="high",
         message=message,

@@ -20,7 +20,7 @@ def summing_up(jobs: Sequence[Job], timezone: str) -> Notice:
     return Notice(
         id=f"{latest.id}-summary",
         kind="message",
-        check="heartbeat",
+        title="heartbeat",
         status="ok",
         severity="low",
         message="\n".join([f"{total} came and went while notices were held:", *lines]),
@@ -34,4 +34,4 @@ def _line(job: Job, timezone: str) -> str:
         wall_time(at, timezone) for at in (notice.opened_at or notice.created_at, notice.created_at)
     )
     times = "once" if job.came_and_went == 1 else f"{job.came_and_went:,} times"
-    return f"{notice.check}: failed {times} between {start} and {end} ({one_line(notice.message, 120)})"
+    return f"{notice.title}: failed {times} between {start} and {end} ({one_line(notice.message, 120)})"

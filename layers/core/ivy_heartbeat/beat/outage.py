@@ -98,7 +98,7 @@ def _tell(runtime: Runtime, outage: Outage) -> tuple[str, ...]:
     notice = Notice(
         id=new_id(now),
         kind="alert",
-        check=SUBJECT,
+        title=SUBJECT,
         status="error",
         severity="high",
         message=f"Ticks are failing, so checks may not run: {outage.reason}",
@@ -141,7 +141,7 @@ def _recovery(outage: Outage, now: int) -> Notice:
     return Notice(
         id=new_id(now),
         kind="recovered",
-        check=SUBJECT,
+        title=SUBJECT,
         status="ok",
         severity="high",
         message=f"Ticks work again, after failing for {format_age(now - outage.since)}",

@@ -24,6 +24,7 @@ from ivy_heartbeat.blackboard.table import (
     Table,
     commit,
 )
+from ivy_heartbeat.blackboard.upgrade import upgraded_fields
 from ivy_heartbeat.model.clock import Clock
 from ivy_heartbeat.model.errors import TooLarge
 from ivy_heartbeat.model.lazy import load
@@ -78,6 +79,12 @@ def _parse(data: str, kind: type[T]) -> T | None:
         return msgspec.json.decode(data, type=kind, strict=False)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None
+
+
+def _present_data(item: Item) -> str:
+    """The item's JSON, in the present format."""
+    fields = _parse(item.data, JsonObject) if item.format < FORMAT_VERSION else None
+    return _encoder.encode(upgraded_fields(item.key.partition, fields)).decode() if fields else item.data
 
 
 def _convert(fields: JsonObject, model: type[R]) -> R | None:
@@ -152,7 +159,7 @@ class Repository(Generic[R]):
                 f"the blackboard holds format {item.format} and this version reads up to {FORMAT_VERSION}. "
                 "Upgrade ivy-heartbeat"
             )
-        record = _parse(item.data, self.model)
+        record = _parse(_present_data(item), self.model)
         if record is None:
             raise DamagedRecord(f"the record {'/'.join(item.key)} is damaged")
         if self.key(record) != item.key:
@@ -170,7 +177,7 @@ class Repository(Generic[R]):
             return None
         sound = {
             name: value
-            for name, value in (_parse(item.data, JsonObject) or {}).items()
+            for name, value in (_parse(_present_data(item), JsonObject) or {}).items()
             if _convert(stand_in | {name: value}, self.model)
         }
         marks = {"damaged": True, "revision": item.revision}

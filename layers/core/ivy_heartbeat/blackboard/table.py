@@ -9,7 +9,7 @@ from msgspec import field
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.structs import Frozen
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_WRITES_PER_COMMIT = 100
 
 

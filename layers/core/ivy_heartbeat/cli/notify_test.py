@@ -70,7 +70,7 @@ def _test_notice(channel: str, now: int) -> Notice:
     return Notice(
         id=new_id(now),
         kind="message",
-        check="notify-test",
+        title="notify-test",
         status="ok",
         severity="medium",
         message=f"This is a test of the channel '{channel}'. It works.",

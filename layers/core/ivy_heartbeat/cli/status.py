@@ -146,12 +146,12 @@ def _incident_line(task: Task, now: int) -> str:
 
 
 def _about(jobs: Page[Job], names: set[str]) -> Page[Job]:
-    return replace(jobs, items=[job for job in jobs.items if job.notice and job.notice.check in names])
+    return replace(jobs, items=[job for job in jobs.items if job.notice and job.notice.task in names])
 
 
 def _notice_lines(jobs: Page[Job], now: int) -> list[str]:
     lines = [
-        f"{job.channel}: {job.notice.kind} for {job.notice.check}, {why_waiting(job, now)}"
+        f"{job.channel}: {job.notice.kind} for {job.notice.title}, {why_waiting(job, now)}"
         for job in jobs.items
         if job.notice
     ]
@@ -163,7 +163,7 @@ def _notices_json(jobs: Page[Job], now: int) -> list[JsonObject]:
         {
             "channel": job.channel,
             "kind": job.notice.kind,
-            "check": job.notice.check,
+            "check": job.notice.title,
             "notBefore": optional_iso(job.not_before or None),
             "attempts": job.attempts,
             "lastError": job.last_error,

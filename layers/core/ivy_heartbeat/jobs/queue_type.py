@@ -43,7 +43,7 @@ def error_event(board: Blackboard, job: Job, error: str, type: str = GIVEN_UP_EV
     """The write of an event which says that the job failed, or was given up."""
     verb = "gave up" if type == GIVEN_UP_EVENT else "could not do"
     summary = one_line(f"{verb} a job in the queue '{job.queue}': {error}", 700)
-    task = job.notice.check if job.notice else None
+    task = job.notice.task if job.notice else None
     details = {"message": job.notice.message} if job.notice else {}
     event = new_event(
         type,

@@ -29,7 +29,8 @@ class Notice(Frozen, kw_only=True):
 
     id: str
     kind: NoticeKind
-    check: str
+    task: str | None = None  # None for a notice of no task, like a stored reminder
+    title: str  # what it is about, for people: its task's name, or a word like "Reminder"
     status: Status
     severity: Severity
     message: str

@@ -35,6 +35,8 @@ class Result(Frozen):
     # How many runs it counts as. A check that reports on a job elsewhere gives 0 when it has nothing new.
     runs: int = 1
     is_certain: bool = False  # a failure that is told at once, unless the task itself sets `alert_after`
+    confirm_after_ms: int = 0  # see `confirmed_after`
+    is_offline: bool = False  # see `offline`
 
     @classmethod
     def ok(cls, summary: str, /, **details: Any) -> "Result":
@@ -58,6 +60,20 @@ class Result(Frozen):
     def as_warning(self) -> "Result":
         """Marks an alert about something that still works. It is told as usual, but is not downtime."""
         return replace(self, is_warning=True)
+
+    def confirmed_after(self, ms: int) -> "Result":
+        """Marks a failure that may pass by itself. It is told only if a run this much later fails too.
+
+        The task runs again by then. A task that sets its own `alert_after` goes by that.
+        """
+        return replace(self, confirm_after_ms=ms)
+
+    def offline(self) -> "Result":
+        """Marks a failure in which no connection could be made.
+
+        If the channel cannot connect either, the task is looked at again before its alert is sent.
+        """
+        return replace(self, is_offline=True)
 
     def keeping(self, state: JsonObject) -> "Result":
         """Has the next run find this in `context.state`. It is stored in the result's own commit."""

@@ -144,6 +144,7 @@ class TaskState(Record, kw_only=True):
     last_duration_ms: int = 0
     recent: str = ""  # the first letter of each recent status, oldest first
     failures: int = 0  # in a row
+    confirm_at: int | None = None  # a failure that may pass by itself is told if it still fails then
     incident: Incident | None = None
     openings: tuple[int, ...] = ()  # when its latest incidents opened, for as long as they can show flapping
     review_at: int | None = None  # when a tick has to bring the incident into line with an edit

@@ -128,7 +128,7 @@ def _incidents(board: Blackboard) -> list[OpenIncident]:
     failing = board.tasks.get_many([each.name for each in board.tasks.ranked(last=Rank.ALERT)])
     failing.sort(key=lambda task: -get_args(Severity).index(task.definition.severity))
     unsent = {
-        (channel, job.notice.check): job.hold
+        (channel, job.notice.task): job.hold
         for channel in {channel for task in failing for channel in task.definition.channels}
         for job in board.jobs.in_queue(CHANNEL_QUEUE + channel)
         if job.notice and job.opens

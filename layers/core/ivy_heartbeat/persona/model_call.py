@@ -259,7 +259,8 @@ def _limit_notices(speaker: Speaker, model: ModelSettings) -> list[Job]:
     notice = Notice(
         id=new_id(now),
         kind="alert",
-        check=task.name if task else "personas",
+        task=task.name if task else None,
+        title=task.name if task else "personas",
         status="alert",
         severity="low",
         message=f"the daily limit of {counted(model.daily_call_limit, 'model call')} is reached, so personas "

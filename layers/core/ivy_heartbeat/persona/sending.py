@@ -14,7 +14,8 @@ def message_jobs(persona: Persona, task: Task | None, message: ChatMessage, *, a
     notice = Notice(
         id=new_id(message.timestamp),
         kind="message",
-        check=task.name,
+        task=task.name,
+        title=task.name,
         status="ok",
         severity=task.definition.severity,
         message=message.content,

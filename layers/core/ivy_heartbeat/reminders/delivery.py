@@ -12,8 +12,6 @@ from ivy_heartbeat.reminders.channels import channels_at_delivery
 from ivy_heartbeat.reminders.stored import event_of
 from ivy_heartbeat.reminders.wording import with_lateness
 
-NOTICE_NAME = "Reminder"  # stands where other notices have their task's name
-
 
 def queue_due_reminders(board: Blackboard, host: Host, ids: Sequence[str]) -> set[str]:
     """Queues the notices of these reminders, and gives the job queues that may have new jobs.
@@ -28,7 +26,7 @@ def queue_due_reminders(board: Blackboard, host: Host, ids: Sequence[str]) -> se
         notice = Notice(
             id=new_id(now),
             kind="message",
-            check=NOTICE_NAME,
+            title="Reminder",
             status="ok",
             severity="medium",
             message=with_lateness(reminder.message, reminder.at, now, settings.timezone),

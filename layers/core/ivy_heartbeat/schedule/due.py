@@ -120,8 +120,10 @@ def _slot(task: Task, now: int) -> int | None:
 
 
 def _early_runs(task: Task, now: int) -> Iterator[int]:
-    """When a failing task runs ahead of its schedule: after `retry_interval`, and when maintenance ends."""
+    """When a failing task runs early: to confirm it, after `retry_interval`, and after maintenance."""
     definition, ran_at = task.definition, min(task.state.last_run_at or now, now)
+    if task.state.confirm_at and task.state.confirm_at > ran_at:
+        yield task.state.confirm_at
     if definition.retry_interval_ms and not definition.sets_own_time:
         yield next_slot(Schedule(interval_ms=definition.retry_interval_ms), ran_at, ran_at)
     if ends_at := maintenance_until(definition.maintenance, ran_at):

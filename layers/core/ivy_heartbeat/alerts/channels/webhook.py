@@ -39,7 +39,7 @@ def _payload(notice: Notice, message: OutgoingMessage) -> JsonObject:
     payload: JsonObject = {
         "id": notice.id,
         "kind": notice.kind,
-        "check": notice.check,
+        "check": notice.title,
         "status": notice.status,
         "severity": notice.severity,
         "message": message.body(MAX_PROMPT_BYTES) if message.for_agent else notice.message,

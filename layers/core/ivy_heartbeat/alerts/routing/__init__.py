@@ -21,9 +21,9 @@ GATHER_CRITICAL_SECONDS = 2
 def route(jobs: Sequence[Job], facts: Facts) -> list[Decision]:
     """Gives one decision for each of a channel's jobs, in their order, which must be oldest first."""
     unique, decisions = _without_copies(jobs)
-    by_check: dict[str, list[Job]] = {}
+    by_check: dict[str | None, list[Job]] = {}
     for job in unique:
-        earlier = by_check.setdefault(notice_in(job).check, [])
+        earlier = by_check.setdefault(notice_in(job).task, [])
         earlier.append(_up_to_date(job, earlier, facts))
     dependencies = Dependencies([job for own in by_check.values() for job in own], facts)
     for check, own in by_check.items():
@@ -41,7 +41,9 @@ def gather_seconds(new_jobs: Sequence[Job]) -> int:
     return GATHER_CRITICAL_SECONDS if is_critical else GATHER_SECONDS
 
 
-def _route_task(check: str, jobs: list[Job], facts: Facts, dependencies: Dependencies) -> Iterator[Decision]:
+def _route_task(
+    check: str | None, jobs: list[Job], facts: Facts, dependencies: Dependencies
+) -> Iterator[Decision]:
     # When a critical notice skips quiet hours, its task's other notices do too, so that they stay in order.
     is_critical = any(notice_in(job).severity == "critical" and not job.came_and_went for job in jobs)
     about_incidents = [job for job in jobs if notice_in(job).incident_id is not None]
@@ -66,7 +68,7 @@ def _route_task(check: str, jobs: list[Job], facts: Facts, dependencies: Depende
 def _route_message(job: Job, facts: Facts, *, is_critical: bool) -> Decision:
     """Decides on a notice that stands alone: a message, or an alert about the checklist or the heartbeat."""
     notice = notice_in(job)
-    if not facts.is_among(facts.channels_of(notice.check)):
+    if not facts.is_among(facts.channels_of(notice.task)):
         return Decision("drop", job, NOT_NAMED, move_to=new_channels(job, facts))
     if reason := facts.why_not_accepted(notice):
         return drop(job, reason)
@@ -83,7 +85,7 @@ def _without_copies(jobs: Sequence[Job]) -> tuple[list[Job], list[Decision]]:
 
 def _up_to_date(job: Job, earlier: Sequence[Job], facts: Facts) -> Job:
     """Gives an alert its task's present severity and instruction, and fills in what format 1 lacks."""
-    notice, task = notice_in(job), facts.tasks.get(notice_in(job).check)
+    notice, task = notice_in(job), facts.tasks.get(notice_in(job).task or "")
     if task is None or notice.kind == "message":
         return job
     if not job.addressees:
@@ -104,7 +106,7 @@ def _up_to_date(job: Job, earlier: Sequence[Job], facts: Facts) -> Job:
 
 def _with_affected(decision: Decision, facts: Facts, dependencies: Dependencies) -> Decision:
     notice = notice_in(decision.job)
-    task = facts.tasks.get(notice.check)
+    task = facts.tasks.get(notice.task or "")
     if decision.action != "send" or notice.kind not in ("alert", "reminder") or not task:
         return decision
     counted = replace(notice, affected=dependencies.affected_by(task))

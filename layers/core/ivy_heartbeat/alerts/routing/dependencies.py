@@ -20,10 +20,10 @@ class Dependencies:
     def __init__(self, jobs: Sequence[Job], facts: Facts) -> None:
         self._facts = facts
         self._untold = {notice_in(job).incident_id: job for job in jobs if job.opens}
-        self._ends: dict[str, list[Notice]] = {}
+        self._ends: dict[str | None, list[Notice]] = {}
         for notice in map(notice_in, jobs):
             if notice.is_end:
-                self._ends.setdefault(notice.check, []).append(notice)
+                self._ends.setdefault(notice.task, []).append(notice)
 
     def hold_of(self, job: Job, task: Task) -> Hold | None:
         """Why this alert has to wait for another task, if it does."""

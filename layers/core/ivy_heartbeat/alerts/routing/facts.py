@@ -35,9 +35,9 @@ class Facts(Frozen, kw_only=True):
         """True if the channel, as it is defined at present, has refused this notice for good."""
         return job.refused_by is not None and job.refused_by == channel_digest(self.channel, self.settings)
 
-    def channels_of(self, check: str) -> tuple[str, ...]:
+    def channels_of(self, check: str | None) -> tuple[str, ...]:
         """Where notices about this name belong. One about no task stays, unless its channel is gone."""
-        if task := self.tasks.get(check):
+        if task := self.tasks.get(check or ""):
             return task.definition.channels
         return (self.channel,) if self.is_set else self.settings.default_channels
 

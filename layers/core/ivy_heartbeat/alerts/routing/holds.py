@@ -18,9 +18,11 @@ def user_hold(notice: Notice, facts: Facts, *, is_critical: bool, is_open: bool 
 
     Maintenance holds only what says that a task is failing, which `is_open` stands for.
     """
-    task, settings, now = facts.tasks.get(notice.check), facts.settings, facts.now
+    task, settings, now = facts.tasks.get(notice.task or ""), facts.settings, facts.now
     holds = []
-    if until := facts.mutes.muted_until(notice.check, task.definition.groups if task else notice.group, now):
+    if until := facts.mutes.muted_until(
+        notice.task or "", task.definition.groups if task else notice.group, now
+    ):
         holds.append(Hold("mute", "it is muted", until))
     is_urgent = is_critical or notice.asked_for or notice.timed
     if not is_urgent and (until := quiet_until(settings.quiet_hours, settings.timezone, now)):

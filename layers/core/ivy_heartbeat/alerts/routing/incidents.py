@@ -66,7 +66,7 @@ class IncidentRouter(Frozen):
 
     facts: Facts
     dependencies: Dependencies
-    check: str
+    check: str | None
     is_critical: bool
 
     def route(self, jobs: Sequence[Job]) -> Iterator[Decision]:
@@ -84,7 +84,7 @@ class IncidentRouter(Frozen):
 
     @property
     def _task(self) -> Task | None:
-        return self.facts.tasks.get(self.check)
+        return self.facts.tasks.get(self.check or "")
 
     @property
     def _is_named(self) -> bool:
@@ -204,7 +204,7 @@ class IncidentRouter(Frozen):
 def new_channels(job: Job, facts: Facts) -> tuple[str, ...]:
     """The present channels of the job's task for which its notice has not been queued."""
     had = {name.lower() for name in (facts.channel, *job.addressees)}
-    return tuple(name for name in facts.channels_of(notice_in(job).check) if name.lower() not in had)
+    return tuple(name for name in facts.channels_of(notice_in(job).task) if name.lower() not in had)
 
 
 def _summed_up(alert: Job, end: Job) -> Job:

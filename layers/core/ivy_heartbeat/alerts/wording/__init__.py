@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ivy_heartbeat.alerts.wording.agent import prompt
-from ivy_heartbeat.alerts.wording.parts import Occasion, cut, heading, is_end, is_of_task, severity_rank
+from ivy_heartbeat.alerts.wording.parts import Occasion, cut, heading, is_end, severity_rank
 from ivy_heartbeat.alerts.wording.several import describe_several
 from ivy_heartbeat.alerts.wording.single import describe
 from ivy_heartbeat.model.job import Notice
@@ -46,7 +46,7 @@ class OutgoingMessage(Frozen):
     def title(self) -> str:
         first = self.notices[0]
         if first.kind == "message":
-            title = first.persona_name or (first.check if _names_itself(first) else "ivy-heartbeat")
+            title = first.persona_name or (first.title if first.task or first.timed else "ivy-heartbeat")
         elif len(self.notices) == 1:
             title = heading(first)
         else:
@@ -66,8 +66,3 @@ class OutgoingMessage(Frozen):
         if len(self.notices) == 1:
             return describe(self.notices[0], self.occasion, max_bytes)
         return describe_several(self.notices, self.occasion, max_bytes)
-
-
-def _names_itself(notice: Notice) -> bool:
-    """Whether a message's `check` makes a title, as a task's name and a stored reminder's do."""
-    return is_of_task(notice) or notice.timed

@@ -43,7 +43,7 @@ def _event(notice: Notice, occasion: Occasion) -> JsonObject:
         return to_datetime(at, occasion.timezone).isoformat(timespec="seconds")
 
     event = {
-        "task": notice.check,
+        "task": notice.title,
         "kind": notice.kind,
         "meaning": _WHAT_HAPPENED.get(notice.kind),
         "time": local(notice.created_at),

@@ -10,8 +10,6 @@ from ivy_heartbeat.model.task import Severity
 
 _LATE = 5 * MINUTE  # a notice older than this says when it was written
 _LABELS = {"alert": "Alert", "reminder": "Still failing", "recovered": "Recovered", "closed": "Closed"}
-# What stands in the place of a task's name in the notices that ivy-heartbeat writes by itself.
-_OWN_SUBJECTS = ("checklist", "heartbeat", "notify-test", "personas", "Reminder")
 
 
 class Occasion(Frozen):
@@ -29,18 +27,14 @@ class Occasion(Frozen):
         """The page of the notice's task or conversation. Empty if the dashboard's address is not known."""
         if self.url and notice.persona_id:
             return f"{self.url}/personalities/edit/{quote(notice.persona_id, safe='')}#conversation"
-        if self.url and is_of_task(notice):
+        if self.url and notice.task:
             # A chat program would take a final full stop for the end of the sentence.
-            name = quote(notice.check, safe="", errors="replace").replace(".", "%2E")
+            name = quote(notice.task, safe="", errors="replace").replace(".", "%2E")
             return f"{self.url}/task?name={name}"
         return "" if notice.timed else self.overview_link  # a stored reminder is gone once it is sent
 
     def time_if_late(self, notice: Notice) -> str:
         return wall_time(notice.created_at, self.timezone) if self.now - notice.created_at > _LATE else ""
-
-
-def is_of_task(notice: Notice) -> bool:
-    return bool(notice.incident_id) or notice.check not in _OWN_SUBJECTS
 
 
 def is_end(notice: Notice) -> bool:
@@ -59,7 +53,7 @@ def label(notice: Notice) -> str:
 
 
 def heading(notice: Notice) -> str:
-    return f"{label(notice)}: {notice.check}"
+    return f"{label(notice)}: {notice.title}"
 
 
 def outage_length(notice: Notice) -> str:

@@ -50,17 +50,17 @@ def _groups(
     notices: list[Notice], occasion: Occasion, *, by_summary: bool, skip: int = 0
 ) -> list[list[Notice]]:
     """Gathers the notices that read alike. Those of a task that has several stay apart, to stay in order."""
-    counts = Counter(notice.check for notice in notices)
+    counts = Counter((notice.task, notice.title) for notice in notices)
     groups: dict[object, list[Notice]] = defaultdict(list)
     for index, notice in enumerate(notices[skip:]):
         alike = label(notice), occasion.time_if_late(notice), _summary(notice) if by_summary else ""
-        groups[alike if counts[notice.check] == 1 else index].append(notice)
+        groups[alike if counts[notice.task, notice.title] == 1 else index].append(notice)
     return list(groups.values())
 
 
 def _names(group: list[Notice], occasion: Occasion) -> str:
     when = f" [{time}]" if (time := occasion.time_if_late(group[0])) else ""
-    return f"{label(group[0])}: {', '.join(one_line(notice.check) for notice in group)}{when}"
+    return f"{label(group[0])}: {', '.join(one_line(notice.title) for notice in group)}{when}"
 
 
 def _summary(notice: Notice) -> str:
@@ -85,10 +85,10 @@ def _first_lines(notices: list[Notice], occasion: Occasion, max_bytes: int) -> s
 
 def _most_severe_first(notices: Sequence[Notice]) -> list[Notice]:
     """Failing tasks come first, by severity, since the end may be cut. One task's notices stay in order."""
-    latest = {notice.check: notice for notice in notices}
+    latest = {(notice.task, notice.title): notice for notice in notices}
 
     def rank(notice: Notice) -> tuple[bool, int]:
-        last = latest[notice.check]
+        last = latest[notice.task, notice.title]
         return is_end(last), -severity_rank(last.severity)
 
     return sorted(notices, key=rank)

@@ -53,7 +53,7 @@ def _unsent(search: str) -> list[Job]:
     return [
         job
         for job in waiting_notices(current.board).jobs
-        if job.notice and job.last_error and holds_every_word(search, job.notice.check, job.channel)
+        if job.notice and job.last_error and holds_every_word(search, job.notice.title, job.channel)
     ]
 
 
