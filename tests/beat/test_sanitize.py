@@ -1,7 +1,10 @@
+from pathlib import Path
+
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ivy_heartbeat.beat import sanitize as module
+from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.secrets import Secrets
 
@@ -24,7 +27,7 @@ VALUES = TEXTS | st.integers() | st.none() | st.booleans() | st.floats() | st.li
 
 @given(st.lists(st.dictionaries(TEXTS | st.integers(), VALUES, max_size=2), min_size=10), st.booleans())
 def test_the_quick_test_of_details_passes_only_what_cleaning_would_leave_alone(cases, has_secret):
-    secrets = Secrets(None)
+    secrets = Secrets(Host(environ={}, folder=Path(), aws=None))
     secrets.protect("hunter-2" if has_secret else "")
     for details in cases:
         cleaned = module._bounded(module._plain(details, secrets, 6))

@@ -1,17 +1,24 @@
-"""Resolves ${...} references, and keeps secret values out of whatever is shown or stored."""
+"""Resolves ${...} references, and keeps secret values out of whatever is shown or stored.
 
+Outside text may hold any secret, not only those of the task that reads it. So `scrub` masks three kinds: the
+task's own, the installation's others, and text that has the form of a credential.
+"""
+
+import base64
+import contextlib
 import json
 import re
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, quote_plus, unquote
+from urllib.parse import quote, quote_plus, unquote, unquote_to_bytes
 
-from ivy_heartbeat.model.errors import raise_if_out_of_resources
+from ivy_heartbeat.model.checklist import Settings
+from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.json_values import map_texts, texts
+from ivy_heartbeat.model.json_values import map_texts, texts, walk
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.references import REFERENCE, Mark
 from ivy_heartbeat.model.text import one_line, printable
@@ -30,11 +37,31 @@ _KNOWN_BYTES = 16_000_000  # the rough size of each generation in `_KnownSecrets
 _ROLE_CREDENTIALS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 # Scrubbing a shorter value would mask ordinary words and figures, and so give the value away.
 _MIN_SCRUBBED_LENGTH = 4
+_MIN_SHARED_LENGTH = 8  # of a secret that is masked for every task, and so meets far more text
+_MOST_SCANS = 300  # for more secrets than this, one walk through a text is quicker than a scan for each
 _SHORT_WORD = re.compile(r"[A-Za-z_]{1,15}")
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)([^/\s]+)(@)")
 _URL_PARAMETER = re.compile(r"([?&][\w.-]*(?:token|key|secret|password|sig|auth)[\w.-]*=)([^&#\s]+)()", re.I)
 _URL_TAIL = re.compile(r"^\w+://[^/?]+([/?].{11,})$")
 _AUTH_SCHEME = re.compile(r"^(?:bearer|basic|token) +(\S+)$", re.I)
+_URL_LOGIN = re.compile(r"://([^/\s:@]*):?([^/\s]*)@")
+_TOKEN_IN_URL = re.compile(r"(?<=[/:=])(?=[a-zA-Z_-]*[0-9])[\w-]{16,}(?![\w.-])", re.A)
+# Of a config key, a header or an environment variable.
+_CREDENTIAL_NAME = re.compile(
+    r"(?:pass(?:word|wd)?|secret|token|authorization|cookie|api_?key|access_key|-key)$", re.I
+)
+# Each form has the credential as its last group, and is matched in lower case. It starts with fixed text,
+# which `re` finds at the speed of a scan.
+_VALUE = r"[^\s\"'\\&,;<>*$({\[][^\s\"'\\&,;<>]{7,}"  # not a mask, a reference or a placeholder
+_NO_WORD = r"(?=[a-z_.-]{0,40}[0-9]|[\w.+/=-]{24})"  # tells a token from prose, as in "password: incorrect"
+_ASSIGNED = rf"(?:\\?[\"']? ?[:=] ?\\?[\"']|=|(?:: ?| = ){_NO_WORD})({_VALUE})"
+_CREDENTIAL_FORMS = [
+    rf"authorization[\\\"']*[:=][ \\\"'\[]*(?:(?:bearer|basic|token|bot|apikey) +|{_NO_WORD})({_VALUE})",
+    rf"bearer +{_NO_WORD}([\w.~+/=-]{{8,}})",
+    r"cookie: ?([\w.-]{1,100}=[^\s\"']{8,}(?:(?<=;) [^\s\"']+)*)",
+    r":\\?/\\?/[\w.%-]{0,100}:(?![0-9]*\\?/|\$\{)([^\s@\"'*]{8,200})@",  # its password may hold a slash
+    *(name + _ASSIGNED for name in ("passw(?:or)?d", "secret", "token", "api[_-]?key", "access_key")),
+]
 
 
 class Secrets:
@@ -46,6 +73,7 @@ class Secrets:
         self._values: set[str] = set()
         self._own_words: set[str] = set()
         self._store_seconds = 0.0
+        self._shared = _shared_secrets(host.aws)
 
     def resolve(self, value: Any, *, secret: bool = True) -> Any:
         """Gives the value with each reference replaced. A reference inside a replacement stays as it is.
@@ -70,24 +98,37 @@ class Secrets:
             self._values |= spellings
             _known.add(spellings)
 
+    def protect_checklist(self, settings: Settings) -> None:
+        """Marks the checklist's secrets for every `scrub` in this process, whether or not they get used."""
+        self._shared.learn(settings, self._checklist_secrets)
+
     def protect_login(self, url: str) -> None:
         """Marks a URL as secret if it holds a login."""
         if "@" in url:
             self.protect(url)
+            self._shared.add(_encoded_logins(url))
 
     def protect_url_credentials(self, value: Any) -> None:
         """Marks as secret the passwords and tokens in any URL in the value."""
         for text in texts(value):
             if credentials := _url_credentials(text):
                 self.protect(credentials)
+            if "@" in text:
+                self._shared.add(_encoded_logins(text))
 
     def protect_config(self, model: type["CheckConfig"], config: JsonObject) -> None:
         """Marks as secret every part of a task's config that `masked_config` hides."""
 
         def protect(text: str, is_secret: bool) -> None:
             self.protect(text if is_secret else _url_credentials(text))
+            if "@" in text:
+                self._shared.add(_encoded_logins(text))
 
         _map_config(model, config, protect)
+        for _, keys in walk(config):
+            if isinstance(keys, dict) and keys.get("username") and "password" in keys:
+                login = f"{keys['username']}:{keys['password']}"
+                self._shared.add(_encoded_login(login.encode(errors="replace")))
 
     def own_words(self, phrase: str) -> str:
         """Marks a phrase as the check's own, so that `scrub_result` leaves it whole, and gives it back.
@@ -100,7 +141,16 @@ class Secrets:
 
     def scrub(self, value: Any) -> Any:
         """Masks the secrets in a text, or in each text of a list or mapping."""
-        return map_texts(value, partial(_without, self._values))
+        return map_texts(value, self._scrubbed)
+
+    def scrub_own(self, text: str) -> str:
+        """Masks only this task's own secrets and the credentials in URLs. It is for digests, not for showing.
+
+        What `scrub` masks depends on the other tasks, and on what this process has read from SSM, so a digest
+        of its text could change although the source has not. Stored digests rely on this mask staying as it
+        is. On the text that this gives, `scrub` adds and removes no line.
+        """
+        return _without(self._values, text)
 
     def excerpt(self, text: str, limit: int) -> str:
         """Makes outside text fit to quote in a result: scrubbed, on one line, and at most `limit` long."""
@@ -109,17 +159,43 @@ class Secrets:
 
     def scrub_result(self, text: str) -> str:
         """Masks the secrets in a text of a result, except where they lie wholly inside `own_words`."""
-        return _without(self._values, text, self._own_words)
+        return self._scrubbed(text, self._own_words)
 
     def scrub_key(self, key: str) -> str:
         """Masks the secrets in a key of a result's details, except short words, like `status`."""
-        return _without([each for each in self._values if not _SHORT_WORD.fullmatch(each)], key)
+        found = self._values | self._shared.found_in(key)
+        return _without([each for each in found if not _SHORT_WORD.fullmatch(each)], key)
+
+    def _scrubbed(self, text: str, own_words: Iterable[str] = ()) -> str:
+        others = self._shared.found_in(text)
+        return _without(self._values | others if others else self._values, text, own_words, _mask_credentials)
+
+    def _checklist_secrets(self, settings: Settings) -> Iterator[str]:
+        """Gives the installation's secrets, as far as they can be had without asking SSM."""
+        environ, model, channels = self._host.environ, settings.model, settings.channels.values()
+        addresses = [each.target for each in channels if each.kind in ("webhook", "apprise")]
+        used: list[object] = [
+            settings.proxy,
+            *([each.target, each.arguments, each.proxy] for each in channels),
+        ]
+        used += [{"api_key": model.api_key}, model.base_url, model.proxy, model.headers] if model else []
+        references, typed = secrets_in([used, [each.headers for each in channels]])
+        yield from (*typed, *settings.typed_secrets, *(each for each in addresses if "${" not in each))
+        yield from (environ[name] for name in environ if _CREDENTIAL_NAME.search(name))
+        for kind, _, name in (each.partition(":") for each in (*references, *settings.references)):
+            if kind == "env":
+                yield environ.get(name, "")
+            elif kind == "file":
+                # Whoever needs the file reports its fault. Reading a pipe could wait for ever.
+                with contextlib.suppress(IvyError, OSError, ValueError, RuntimeError):
+                    yield self._read_file(name) if self._host.path(name).is_file() else ""
 
     def _look_up(self, secret: bool, reference: re.Match[str]) -> str:
         read = {"env": self._read_variable, "file": self._read_file, "ssm": self._read_parameter}
         value = read[reference[1]](reference[2].strip())
         if secret:
             self.protect(value)
+            self._shared.add(_shared_spellings(value))
         return value
 
     def _read_variable(self, name: str) -> str:
@@ -168,6 +244,8 @@ class _Index:
                 self.size += len(secret) + 200
 
     def found_in(self, text: str) -> set[str]:
+        if len(self._secrets) <= min(len(text), _MOST_SCANS):
+            return {secret for secret in tuple(self._secrets) if secret in text}  # another thread may add
         return {
             candidate
             for at in range(len(text))
@@ -194,10 +272,49 @@ class _KnownSecrets:
             (self._permanent if permanent else self._newer).add(secrets)
 
     def found_in(self, text: str) -> set[str]:
-        return self._newer.found_in(text) | self._older.found_in(text) | self._permanent.found_in(text)
+        found: set[str] = set()
+        for index in (self._newer, self._older, self._permanent):
+            if index.size:
+                found |= index.found_in(text)
+        return found
+
+
+class _SharedSecrets(_KnownSecrets):
+    """Those that are masked for every task: the checklist's, and the values of references once resolved."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._learned: Settings | None = None
+        self._learning = threading.Lock()
+
+    def learn(self, settings: Settings, secrets_of: Callable[[Settings], Iterable[str]]) -> None:
+        """Adds the checklist's secrets. A beat's checks share one `settings`, so they do this once."""
+        with self._learning:
+            if settings is not self._learned:
+                self.add([each for secret in secrets_of(settings) for each in _shared_spellings(secret)])
+                self._learned = settings
+
+
+@lru_cache(maxsize=1)
+def _shared_secrets(_aws: object) -> _SharedSecrets:
+    """Like the secret store, they last as long as the installation's AWS clients."""
+    return _SharedSecrets()
 
 
 _known = _KnownSecrets()
+
+
+def secrets_in(config: object) -> tuple[list[str], list[str]]:
+    """Gives the references in a config, like `env:NAME`, and the passwords and tokens typed into it."""
+    references, typed = [], []
+    for _, value in walk(config):
+        if isinstance(value, dict):
+            typed += texts([inner for key, inner in value.items() if _CREDENTIAL_NAME.search(key)])
+        elif isinstance(value, str):
+            references += [f"{kind}:{name.strip()}" for kind, name in REFERENCE.findall(value)]
+            typed += _url_credentials(value)
+    typed = [each for each in typed if len(each) >= _MIN_SHARED_LENGTH and "${" not in each]
+    return list(dict.fromkeys(references)), list(dict.fromkeys(typed))
 
 
 def keep_out_of_logs(secret: str, *, permanent: bool = False) -> None:
@@ -210,16 +327,47 @@ def scrub_for_log(text: str) -> str:
     return _without(_known.found_in(text), text)
 
 
-def _without(secrets: Collection[str], text: str, own_words: Iterable[str] = ()) -> str:
+def _mask_url_credentials(text: str) -> str:
+    if "://" not in text or ("@" not in text and "=" not in text):
+        return text
+    for part in (_URL_PASSWORD, _URL_PARAMETER):
+        text = part.sub(lambda found: found[0] if "${" in found[0] else found[1] + MASK + found[3], text)
+    return text
+
+
+def _mask_credentials(text: str) -> str:
+    """Masks what has the form of a credential, whoever it belongs to."""
+    text = _mask_url_credentials(text)
+    folded = text.encode("ascii", "replace").lower()  # one byte for each character, so positions hold
+    spans = [found.span(1) for form in _credential_forms() for found in form.finditer(folded)]
+    kept, at = [], 0
+    for start, end in sorted(spans):
+        if start >= at:
+            kept.append(text[at:start])
+        at = max(at, end)
+    return MASK.join([*kept, text[at:]])
+
+
+@lru_cache(maxsize=1)
+def _credential_forms() -> list[re.Pattern[bytes]]:
+    return [re.compile(form.encode()) for form in _CREDENTIAL_FORMS]  # not at import: an idle beat needs none
+
+
+def _without(
+    secrets: Collection[str],
+    text: str,
+    own_words: Iterable[str] = (),
+    mask_by_form: Callable[[str], str] = _mask_url_credentials,
+) -> str:
     if not secrets:
-        return _mask_url_credentials(text)
+        return mask_by_form(text)
     found = sorted((secret for secret in secrets if secret in text), key=len, reverse=True)
     words = [secret for secret in found if _SHORT_WORD.fullmatch(secret)]
     for secret in found:
         if secret not in words:
             text = _masked(secret, text, own_words)
     # Words come last: with `token` masked, the credential in `?token=...` would not be recognised.
-    text = _mask_url_credentials(text)
+    text = mask_by_form(text)
     for word in words:
         text = _masked(word, text, own_words)
     return text
@@ -273,12 +421,28 @@ def _url_credentials(text: str) -> list[str]:
     return [found[2] for part in (_URL_PASSWORD, _URL_PARAMETER) for found in part.finditer(text)]
 
 
-def _mask_url_credentials(text: str) -> str:
-    if "://" not in text or ("@" not in text and "=" not in text):
-        return text
-    for part in (_URL_PASSWORD, _URL_PARAMETER):
-        text = part.sub(lambda found: found[0] if "${" in found[0] else found[1] + MASK + found[3], text)
-    return text
+def _encoded_logins(text: str) -> list[str]:
+    logins = (f"{user}:{password}".encode(errors="replace") for user, password in _URL_LOGIN.findall(text))
+    return [each for login in logins for each in _encoded_login(unquote_to_bytes(login))]
+
+
+def _encoded_login(login: bytes) -> list[str]:
+    """Gives a login as basic authentication sends it, and as a server may echo it."""
+    encoded = base64.b64encode(login).decode()
+    return [encoded, encoded.rstrip("=")] if len(encoded) >= _MIN_SHARED_LENGTH else []
+
+
+def _shared_spellings(secret: str) -> list[str]:
+    """Gives the forms of a secret that are masked for every task. None of them spans lines."""
+    if len(secret) < _MIN_SHARED_LENGTH:
+        return []
+    # A service's token turns up in other addresses than the one that the user typed.
+    tokens = _TOKEN_IN_URL.findall(secret) if "://" in secret else []
+    forms = {*_spellings(secret), *tokens}
+    long_lines = [
+        each for each in forms if len(each.strip()) >= _MIN_SHARED_LENGTH and each.splitlines() == [each]
+    ]
+    return [*long_lines, *_encoded_logins(secret)]
 
 
 def _spellings(secret: str) -> Iterator[str]:

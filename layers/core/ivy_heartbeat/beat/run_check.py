@@ -95,6 +95,7 @@ class CheckRun:
 
     def _evaluate(self) -> Result | Probe:
         context = self._context
+        context.secrets.protect_checklist(context.settings)
         if self._plain_config is not None:
             context.secrets.protect_url_credentials(context.task.definition.config)
             return self._check.evaluate(self._plain_config, context)

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from ivy_heartbeat.model.finding import Finding
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import MAX_MESSAGE_LENGTH, Result
 from ivy_heartbeat.model.structs import replace
@@ -30,6 +31,17 @@ def sanitize(result: Result, secrets: Secrets) -> Result:
         summary=summary,
         details=dict(details),
         message=result.message and shorten(_clean(result.message, secrets.scrub_result), MAX_MESSAGE_LENGTH),
+        findings=result.findings and tuple(_clean_finding(each, secrets) for each in result.findings),
+    )
+
+
+def _clean_finding(finding: Finding, secrets: Secrets) -> Finding:
+    """A watch has scrubbed its findings, but a plug-in may not, and a secret may have been read since."""
+    return replace(
+        finding,
+        title=_clean(finding.title, secrets.scrub_result),
+        link=finding.link if secrets.scrub(finding.link) == finding.link else "",
+        excerpt=_clean(finding.excerpt, secrets.scrub_result),
     )
 
 

@@ -1,6 +1,7 @@
 """Parses a checklist: decodes the file, finds its structure, then reads the settings and each task."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from itertools import accumulate
 
 from ivy_heartbeat.checklist.channels import Channels
 from ivy_heartbeat.checklist.check_types import CheckTypes
@@ -16,13 +17,15 @@ from ivy_heartbeat.checklist.task_names import report_unknown_names
 from ivy_heartbeat.checklist.tasks import TaskReader
 from ivy_heartbeat.checklist.tree import KeyMap
 from ivy_heartbeat.checklist.yaml_form import is_yaml_form, outline_yaml
-from ivy_heartbeat.model.checklist import Checklist, Problem
+from ivy_heartbeat.model.checklist import Checklist, Problem, Settings
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, TaskDefinition
 from ivy_heartbeat.model.text import shorten
+from ivy_heartbeat.secrets import secrets_in
 
 MAX_LINES = 500_000
+_MAX_SECRETS_BYTES = 24_000  # of each list in the settings, which every tick reads
 
 
 def parse_checklist(
@@ -74,7 +77,9 @@ def parse_checklist(
         else outline.why_empty
     )
     return Checklist(
-        settings=replace(settings, channels=channels.defined, default_channels=default_channels),
+        settings=_with_secrets(
+            replace(settings, channels=channels.defined, default_channels=default_channels), tasks
+        ),
         tasks=tasks,
         problems=problems.in_order(),
         why_empty="" if tasks else why_empty,
@@ -83,6 +88,15 @@ def parse_checklist(
         cut_task=outline.cut_task,
         ends_in_open_block=outline.ends_in_open_block,
     )
+
+
+def _with_secrets(settings: Settings, tasks: Sequence[TaskDefinition]) -> Settings:
+    def fitting(texts: list[str]) -> tuple[str, ...]:
+        sizes = accumulate(len(ascii(text)) for text in texts)
+        return tuple(text for text, size in zip(texts, sizes, strict=True) if size <= _MAX_SECRETS_BYTES)
+
+    references, typed = secrets_in([task.config for task in tasks])
+    return replace(settings, references=fitting(references), typed_secrets=fitting(typed))
 
 
 def _outline(document: Document, type_names: Collection[str], problems: Problems) -> Outline:

@@ -10,6 +10,7 @@ from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
 from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.llm import ServerSupport
+from ivy_heartbeat.secrets import Secrets
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +27,7 @@ def ask_model(
 
     Count the call in a `CallBudget` first. Without a `schema`, the reply is plain text.
     """
+    Secrets(host).protect_checklist(board.checklist.get().settings)
     identity = (model.provider, model.base_url, model.name, model.reasoning_effort)
     digest = hashlib.blake2s(ascii(identity).encode(), digest_size=8)
     stored = board.server_support.get()

@@ -14,7 +14,7 @@ from ivy_heartbeat.llm.completion import (
     Question,
 )
 from ivy_heartbeat.llm.openai_compatible import chat
-from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
+from ivy_heartbeat.llm.prompt import Prompt, ReplySchema, Turn
 from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
@@ -44,7 +44,7 @@ def complete(
     seconds: float,
     support: ServerSupport,
 ) -> Completion:
-    """Asks the model. Raises `ModelError`, whose message holds no secret.
+    """Asks the model, with secrets masked in the prompt. Raises `ModelError`, whose message holds none.
 
     While `support` does not say whether the server takes an optional parameter, a refusal that names the
     parameter makes us ask again without it. Once `support` says, a refusal is raised whatever its text.
@@ -54,9 +54,8 @@ def complete(
     """
     secrets = Secrets(host)
     try:
-        question = Question(
-            resolved_settings(model, host, secrets), prompt, schema, Deadline(seconds), support
-        )
+        model = resolved_settings(model, host, secrets)
+        question = Question(model, _scrubbed(prompt, host), schema, Deadline(seconds), support)
         client: Client = (
             chat if model.provider == "openai" else partial(converse, host.aws("bedrock-runtime"))
         )
@@ -75,7 +74,7 @@ def resolved_settings(model: ModelSettings, host: Host, secrets: Secrets) -> Mod
     """Resolves the references in the settings, and tells `secrets` which values to scrub."""
     model = replace(
         model,
-        name=Secrets(host).resolve(model.name),  # by a second `Secrets`, so that messages do not mask it
+        name=secrets.resolve(model.name, secret=False),
         base_url=secrets.resolve(model.base_url),
         api_key=secrets.resolve(model.api_key),
         headers=secrets.resolve(model.headers),
@@ -87,6 +86,13 @@ def resolved_settings(model: ModelSettings, host: Host, secrets: Secrets) -> Mod
         if not (value.isascii() and value.isprintable()):
             raise ModelError(f"the model's header {name} must be one line of plain ASCII. Correct its value")
     return model
+
+
+def _scrubbed(prompt: Prompt, host: Host) -> Prompt:
+    # By a `Secrets` with none of its own: the model's headers may be short, ordinary words.
+    scrub = Secrets(host).scrub
+    turns = [Turn(role=turn["role"], content=scrub(turn["content"])) for turn in prompt.get("turns", ())]
+    return {**prompt, "system": scrub(prompt["system"]), "turns": turns, "user": scrub(prompt["user"])}
 
 
 def _ask(client: Client, question: Question) -> Completion:
