@@ -2,9 +2,10 @@
 
 import pytest
 
+from ivy_heartbeat.persona.conversation import MAX_UNREAD
 from ivy_heartbeat.persona.notes import forget_note, list_notes
 from tests.persona.test_reaching_out import NEW_WORDS, thirty_days
-from tests.servers.model import NO, noted, refusal, yes
+from tests.servers.model import CONTENT_REFUSALS, NO, noted, refusal, refusing_a_temperature, yes
 
 DENTIST = "Remind me on Friday at nine to call the dentist"
 DENTIST_NOTE = ("reminder", "Remind me on Friday at nine", "Friday at nine", "call the dentist")
@@ -163,7 +164,8 @@ def test_notes_that_make_no_sense_do_not_silence_the_persona(ivy):
     ivy.say("Good morning")
     ivy.world.work()
     ivy.after("30m")
-    assert (ivy.sent, len(ivy.model.calls)) == (["Hello."], 4)
+    assert ivy.sent[0].startswith('I could not read "Good morning" for notes')
+    assert (ivy.sent[1:], len(ivy.model.calls)) == (["Hello."], 4)
 
 
 @pytest.mark.parametrize(("decision", "messages"), [(NO, 0), (yes(), 3)])
@@ -172,3 +174,74 @@ def test_30_idle_days_cost_at_most_36_calls_and_3_messages(ivy, decision, messag
     tell(ivy, "My exam is on the 20th", ("follow_up", "exam is on the 20th"))
     thirty_days(ivy)
     assert (len(ivy.model.calls) <= 36, len(ivy.sent)) == (True, messages)
+
+
+def test_notes_and_decisions_are_asked_at_temperature_0_and_messages_are_not(ivy, provider):
+    learning(ivy, model=ivy.model.settings(provider)).model.decide = yes()
+    tell(ivy, "Good morning")
+    ivy.after("1h")
+    assert [call.temperature for call in ivy.model.calls] == [0, 0, None]
+
+
+def test_a_server_that_refuses_a_temperature_still_takes_notes(ivy):
+    learning(ivy).model.notes = refusing_a_temperature(noted(("fact", "I am vegan")))
+    ivy.say("I am vegan")
+    ivy.world.work()
+    assert [note.quote for note in notes(ivy)] == ["I am vegan"]
+
+
+@pytest.mark.parametrize("reply", [CONTENT_REFUSALS["openai"]["moderation"], refusal(400), "banana"])
+def test_of_a_message_that_the_model_will_never_read_the_human_hears_and_its_plain_wishes_hold(ivy, reply):
+    learning(ivy).model.notes = reply
+    ivy.say("Don't write until Sunday")
+    ivy.world.work()
+    (told,) = ivy.sent
+    assert told.startswith('I could not read "Don\'t write until Sunday" for notes: the model')
+    assert "the human asked for quiet" in ivy.world.cli("persona", "list").stdout
+    tell(ivy, "I am vegan", ("fact", "I am vegan"))
+    assert ([note.kind for note in notes(ivy)], len(ivy.sent)) == (["fact", "quiet"], 1)
+
+
+@pytest.mark.parametrize(
+    ("provider", "way"), [(provider, way) for provider, ways in CONTENT_REFUSALS.items() for way in ways]
+)
+def test_one_refused_message_blocks_no_later_note_answer_or_check_in(ivy, provider, way):
+    def unless_refused(reply):
+        return lambda call: CONTENT_REFUSALS[provider][way] if "hemlock" in str(call.body) else reply
+
+    model = learning(ivy, model=ivy.model.settings(provider)).model
+    model.notes, model.write = unless_refused(noted(("fact", "I am vegan"))), unless_refused("At eight.")
+    ivy.say("Never mention hemlock again", reply=True)
+    ivy.world.work()
+    assert [text[:18] for text in ivy.sent] == ['I could not read "', "I could not answer"]
+    assert (len(model.calls), ivy.after("5m").status) == (3, "ok")
+
+    ivy.say("I am vegan. When is dinner today?", reply=True)
+    ivy.world.work()
+    assert (ivy.sent[2:], [note.kind for note in notes(ivy)]) == (["At eight."], ["fact"])
+    model.decide, model.write = unless_refused(yes()), unless_refused("How was it?")
+    ivy.after("1d")
+    assert (ivy.sent[3:], ivy.after("5m").status) == (["How was it?"], "ok")
+
+
+def test_a_message_that_makes_room_for_later_unread_ones_is_named(ivy):
+    learning(ivy)
+    for number in range(MAX_UNREAD + 1):
+        ivy.say(f"Thought {number}")
+    ivy.world.work()
+    (told,) = ivy.sent
+    assert told.startswith('I could not read "Thought 0" for notes: 20 later messages wait')
+
+
+def test_a_reminder_whose_time_passed_before_any_worker_ran_is_not_dropped_in_silence(ivy):
+    learning(ivy).say("Remind me at 5pm to call the dentist")
+    ivy.world.clock.advance("3d")
+    ivy.world.work()
+    assert ivy.sent == ["I have not set a reminder: Tue 3 Feb 2026 17:00 has passed."]
+
+
+def test_reminders_beyond_the_limit_of_one_message_are_said_to_be_unset(either_ivy):
+    ivy = learning(either_ivy)
+    tell(ivy, " ".join(f"Remind me on Friday to water {plant}{plant}." for plant in "abcdefghijklm"))
+    assert len(ivy.world.board.reminders.all()) == 12
+    assert "I read only 12 in one message" in ivy.sent[0]

@@ -6,7 +6,7 @@ from ivy_heartbeat.alerts.mutes import mute
 from ivy_heartbeat.blackboard.table import Key, Put
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.persona.inputs import PersonaChange
-from tests.servers.model import NO, yes
+from tests.servers.model import CONTENT_REFUSALS, NO, yes
 
 
 def test_a_model_that_keeps_talking_nonsense_is_an_error_until_it_makes_sense(ivy):
@@ -64,3 +64,10 @@ def test_a_damaged_topic_or_count_of_calls_does_not_stop_a_persona(ivy):
     ivy.model.decide = yes()
     ivy.after("2h")
     assert (ivy.sent, ivy.failures) == (["Hello."], [])
+
+
+def test_a_check_in_that_the_model_refuses_for_its_content_is_an_error(ivy):
+    ivy.model.decide = CONTENT_REFUSALS["openai"]["moderation"]
+    ivy.after("1h")
+    result = ivy.after("5m")
+    assert (result.status, "Not allowed" in result.summary, len(ivy.model.calls)) == ("error", True, 1)

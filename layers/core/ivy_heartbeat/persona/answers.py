@@ -1,4 +1,4 @@
-"""What has become of an answer that the human asked for, and how they hear that it failed."""
+"""What has become of an answer that the human asked for, and how they hear of a failure."""
 
 import shlex
 from typing import Literal
@@ -8,6 +8,7 @@ from ivy_heartbeat.model.job import PERSONA_QUEUE, Job
 from ivy_heartbeat.model.persona import ChatMessage, Persona
 from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Task
+from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.persona.sending import message_jobs
 
 
@@ -40,7 +41,19 @@ def answer_jobs(board: Blackboard, persona_id: str) -> list[Job]:
 def failure_jobs(persona: Persona, task: Task | None, cause: str, now: int, *, is_final: bool) -> list[Job]:
     """The jobs that tell of a failed answer on the channels where the answer would have gone."""
     then = how_to_ask_again(persona) if is_final else "I will try again shortly."
-    text = f"I could not answer: {cause.rstrip('.')}. {then}"
+    return _remark_jobs(persona, task, f"I could not answer: {cause.rstrip('.')}. {then}", now)
+
+
+def unread_jobs(persona: Persona, task: Task | None, message: ChatMessage, cause: str, now: int) -> list[Job]:
+    """The jobs that tell the human that the model will never read this message for notes."""
+    text = (
+        f'I could not read "{one_line(message.content, 40)}" for notes: {cause.rstrip(".")}. '
+        "If it holds something that I should keep, say that again."
+    )
+    return _remark_jobs(persona, task, text, now)
+
+
+def _remark_jobs(persona: Persona, task: Task | None, text: str, now: int) -> list[Job]:
     message = ChatMessage(id="", persona_id=persona.id, role="persona", content=text, timestamp=now)
     return message_jobs(persona, task, message, asked_for=True)
 

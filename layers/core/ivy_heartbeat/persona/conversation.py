@@ -16,7 +16,7 @@ from ivy_heartbeat.model.persona import ChatMessage, Persona
 from ivy_heartbeat.model.record import JsonObject, new_id
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import one_line
-from ivy_heartbeat.persona.answers import AnswerState, answer_state, failure_jobs
+from ivy_heartbeat.persona.answers import AnswerState, answer_state, failure_jobs, unread_jobs
 from ivy_heartbeat.persona.decide import model_job, notes_job
 from ivy_heartbeat.persona.gaps import named_in, talked_about
 from ivy_heartbeat.persona.inputs import MessageInput
@@ -24,7 +24,7 @@ from ivy_heartbeat.persona.prompts import HISTORY, why_too_long
 from ivy_heartbeat.persona.situation import Situation, current_situation, learns
 from ivy_heartbeat.persona.turns import after_message
 
-MAX_UNREAD = 20  # messages that wait to be read for notes; past it, the oldest are left unread
+MAX_UNREAD = 20  # messages that wait to be read for notes; past it, the oldest is given up
 CLOCK_SKEW = 5 * MINUTE  # how far a sender's clock may be ahead of ours
 
 
@@ -56,7 +56,8 @@ def add_message(
             persona, raised = _raise_exposure(board, persona, message)
             writes += raised
             if learns(situation.task_for(persona)) and not too_long:
-                persona = replace(persona, unread=(*persona.unread, message.id)[-MAX_UNREAD:])
+                persona, told = _with_unread(board, situation, persona, message)
+                jobs += told
             jobs += _reading_jobs(board, situation, persona)
         if given.reply:
             persona, answering = _ask(situation, persona, message)
@@ -144,6 +145,17 @@ def _ask(situation: Situation, persona: Persona, question: ChatMessage) -> tuple
         return persona, failure_jobs(persona, task, obstacle, now, is_final=True)
     name = task.name if task else ""
     return persona, [model_job("HandlePersonaResponse", persona, now, task=name, is_answer=True)]
+
+
+def _with_unread(
+    board: Blackboard, situation: Situation, persona: Persona, message: ChatMessage
+) -> tuple[Persona, list[Job]]:
+    """Has the message wait to be read. If an older one must make room, gives the jobs that say so."""
+    unread, told = (*persona.unread, message.id), []
+    if len(unread) > MAX_UNREAD and (oldest := board.messages.find(persona.id, unread[0])):
+        cause = f"{MAX_UNREAD} later messages wait for the model"
+        told = unread_jobs(persona, situation.task_for(persona), oldest, cause, situation.now)
+    return replace(persona, unread=unread[-MAX_UNREAD:]), told
 
 
 def _reading_jobs(board: Blackboard, situation: Situation, persona: Persona) -> list[Job]:

@@ -11,7 +11,7 @@ from typing import TypeVar
 from msgspec import Struct, field
 
 from ivy_heartbeat.brain.primary import PRIMARY_TEXTS
-from ivy_heartbeat.llm.clients import Completion
+from ivy_heartbeat.llm.clients import Completion, ContentRefused
 from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
 from ivy_heartbeat.llm.replies import InvalidReply
 from ivy_heartbeat.model.checklist import ModelSettings, Settings
@@ -27,6 +27,7 @@ from ivy_heartbeat.persona.gate import why_silent
 from ivy_heartbeat.persona.learning.checking import check_claims, last_subject
 from ivy_heartbeat.persona.learning.merging import ended_notes
 from ivy_heartbeat.persona.learning.prompt import NOTES, build_note_prompt, read_claims
+from ivy_heartbeat.persona.model_call import for_a_verdict
 from ivy_heartbeat.persona.prompts import build_heartbeat_check_prompt
 from ivy_heartbeat.persona.reasons import OpenIncident
 from ivy_heartbeat.persona.situation import CHECK_TYPE, Situation
@@ -48,8 +49,11 @@ class Cost(Struct):
     invalid: list[str] = field(default_factory=list)  # why each unreadable reply was so
 
     def ask(self, ask: Ask, prompt: Prompt, schema: ReplySchema) -> str:
-        reply = ask(prompt, schema)
         self.calls += 1
+        try:
+            reply = ask(for_a_verdict(prompt), schema)
+        except ContentRefused as error:  # it spoils this situation only
+            raise InvalidReply(str(error)) from None
         self.tokens += reply.input_tokens + reply.output_tokens
         return reply.whole_text()
 

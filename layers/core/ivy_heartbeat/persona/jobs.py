@@ -9,6 +9,7 @@ from ivy_heartbeat.llm.prompt import Prompt
 from ivy_heartbeat.llm.replies import InvalidReply
 from ivy_heartbeat.model.persona import ChatMessage, Note, Person, Persona
 from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.persona.data import HeartbeatCheckData
 from ivy_heartbeat.persona.decide import DECISION, handle_heartbeat_check
 from ivy_heartbeat.persona.gaps import find_by_name, gap, talked_about
 from ivy_heartbeat.persona.gate import why_silent
@@ -35,9 +36,7 @@ def _decide(attempt: Attempt) -> HandlerResult:
         return why_silent(speaker.persona, speaker.situation(), _notes(speaker)) is None
 
     def prompt(speaker: Speaker) -> Prompt:
-        return build_heartbeat_check_prompt(
-            read_prompt_data(speaker.board, speaker.situation(), speaker.persona)
-        )
+        return build_heartbeat_check_prompt(_prompt_data(speaker))
 
     return call_model(attempt, prompt, _store_decision, schema=DECISION, is_needed=may_speak)
 
@@ -69,7 +68,7 @@ def _write(attempt: Attempt) -> HandlerResult:
     def prompt(speaker: Speaker) -> Prompt:
         """If the decision named no topic and no follow-up is due, the widest gap becomes the topic."""
         nonlocal request
-        data = read_prompt_data(speaker.board, speaker.situation(), speaker.persona)
+        data = _prompt_data(speaker)
         widest = max(data["human"]["topics"] + data["human"]["people"], key=gap, default=None)
         is_due = due_follow_ups(_notes(speaker), speaker.board.clock())
         if widest and not (request.topic or request.is_answer or is_due):
@@ -112,6 +111,16 @@ def _store_message(speaker: Speaker, reply: str) -> Done:
 def _withhold(board: Blackboard, persona: Persona, why: str, notes: list[Note]) -> Done:
     event = persona_event(board, persona, "persona_withheld", f"{persona.name} sent nothing: {why}")
     return Done([board.personas.put(persona), event, *_close_follow_ups(board, notes)])
+
+
+def _prompt_data(speaker: Speaker) -> HeartbeatCheckData:
+    """What the prompt holds. Without the history, that is no message but one that is to be answered."""
+    data = read_prompt_data(speaker.board, speaker.situation(), speaker.persona)
+    if not speaker.with_history:
+        questions = [each for each in data["recent_history"] if each["role"] == "human"]
+        data["recent_history"] = questions[-1:] if speaker.request.is_answer else []
+        data["context"].update({"reasons": [], "reminders": [], "avoid": []})  # these quote messages
+    return data
 
 
 def _notes(speaker: Speaker) -> list[Note]:

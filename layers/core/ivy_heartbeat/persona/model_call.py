@@ -13,7 +13,7 @@ from ivy_heartbeat.jobs.retries import RetryPolicy
 from ivy_heartbeat.llm.ask import ask_model
 from ivy_heartbeat.llm.budget import CallBudget
 from ivy_heartbeat.llm.choice import NO_MODEL, model_in_effect
-from ivy_heartbeat.llm.clients import BAD_REQUEST, Completion, ModelError
+from ivy_heartbeat.llm.clients import BAD_REQUEST, Completion, ContentRefused, ModelError
 from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
 from ivy_heartbeat.llm.replies import InvalidReply
 from ivy_heartbeat.model.activity import new_event
@@ -32,6 +32,7 @@ from ivy_heartbeat.persona.turns import after_no
 RETRIES = RetryPolicy(tries=3)
 MAX_INVALID_REPLIES = 2
 LIMIT_REACHED = "the daily call limit is reached"
+_HISTORY_REFUSED = "the model refused the content, so it is asked without the earlier messages"
 _SECONDS_TO_COMMIT = 5
 _FEWEST_SECONDS = 30  # if the worker has less time than this, the call is left for the next tick
 
@@ -45,6 +46,7 @@ class Speaker(Frozen):
     request: ModelRequest
     persona: Persona
     task: Task | None  # None if it is gone, or no longer speaks for this persona
+    with_history: bool = True  # False once the model has refused a prompt that held the earlier messages
 
     @property
     def board(self) -> Blackboard:
@@ -131,16 +133,18 @@ def call_model(
     begun = retry_on_conflict(begin)
     if not isinstance(begun, Speaker):
         return begun
+    asked = for_a_verdict(prompt(begun)) if schema else prompt(begun)
     try:
-        reply = ask_model(context.board, context.host, model, prompt(begun), schema, seconds)
+        reply = ask_model(context.board, context.host, model, asked, schema, seconds)
     except ModelError as error:
-        is_final = not (error.retryable and retries) or RETRIES.is_used_up(attempt.job, context.board.clock())
-        failure, wait = Failure(str(error), is_final, error.status in BAD_REQUEST), error.retry_after_ms
-        return _if_still_wanted(
-            attempt, lambda speaker: _fail(_marked(speaker, failure), failure, on_failure, wait)
-        )
+        return _after_error(begun, prompt, error, on_failure, retries=retries)
     _record_tokens(begun, budget, reply)
     return _if_still_wanted(attempt, lambda speaker: _read_reply(speaker, reply, on_reply, on_failure))
+
+
+def for_a_verdict(prompt: Prompt) -> Prompt:
+    """Asks at temperature 0, so that decisions and notes are not left to chance."""
+    return {**prompt, "temperature": 0}
 
 
 def record_given_up(board: Blackboard, job: Job, error: str) -> list[Write]:
@@ -180,7 +184,7 @@ def _read_speaker(attempt: Attempt) -> Speaker | None:
     task = _task_of(board, request, persona)
     is_on = task is not None and attempt.context.settings.enabled and not (persona.paused or persona.damaged)
     if request.is_answer or request.message_id or (is_on and persona.human_turns == request.human_turns):
-        return Speaker(attempt, request, persona, task)
+        return Speaker(attempt, request, persona, task, attempt.job.last_error != _HISTORY_REFUSED)
     logger.debug("%s: job %s is no longer wanted", attempt.job.queue, attempt.job.id)
     return None
 
@@ -208,6 +212,35 @@ def _read_reply(
     failure = Failure(problem, would_recur=True)
     speaker = replace(speaker, persona=replace(persona, unusable_replies=persona.unusable_replies + 1))
     return _fail(_marked(speaker, failure) if persona.unusable_replies else speaker, failure, on_failure)
+
+
+def _after_error(
+    begun: Speaker,
+    prompt: Callable[[Speaker], Prompt],
+    error: ModelError,
+    on_failure: OnFailure,
+    *,
+    retries: bool,
+) -> HandlerResult:
+    """Decides whether the job is tried again, and how."""
+    attempt, request, is_refused = begun.attempt, begun.request, isinstance(error, ContentRefused)
+    has_tries = retries and not RETRIES.is_used_up(attempt.job, begun.board.clock())
+    # One refused message in the history must not block the rest of the talk.
+    if (
+        is_refused
+        and has_tries
+        and begun.with_history
+        and prompt(replace(begun, with_history=False)) != prompt(begun)
+    ):
+        return Retry(_HISTORY_REFUSED, at_once=True)
+    failure = Failure(
+        str(error), not (error.retryable and has_tries), is_refused or error.status in BAD_REQUEST
+    )
+    if is_refused and (request.is_answer or request.message_id):  # the model works, and the human is told
+        return _if_still_wanted(attempt, lambda speaker: _fail(speaker, failure, on_failure))
+    return _if_still_wanted(
+        attempt, lambda speaker: _fail(_marked(speaker, failure), failure, on_failure, error.retry_after_ms)
+    )
 
 
 def _give_up(attempt: Attempt, cause: str, on_failure: OnFailure) -> HandlerResult:

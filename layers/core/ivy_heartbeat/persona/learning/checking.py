@@ -111,11 +111,13 @@ def check_claims(
         if (sentence := _sentences_with(claim.quote, parts))
     ]
     # Code decides what is a request for a reminder, so that the model can neither invent one nor miss one.
-    requests = [sentence for sentence in parts if asks_for_reminder(sentence)][:MAX_CLAIMS]
+    requests = [sentence for sentence in parts if asks_for_reminder(sentence)]
     checked = Checked(
         has_more=any("?" in each or len(each.split()) > 3 for each in parts if each not in requests)
     )
-    for sentence in requests:
+    if len(requests) > MAX_CLAIMS:
+        checked.unset_reminders.append(f"I read only {MAX_CLAIMS} in one message. Send the others again")
+    for sentence in requests[:MAX_CLAIMS]:
         own = [each.claim for each in found if each.claim.kind == "reminder" and sentence in each.sentence]
         for claim in own or [Claim(sentence, "reminder")]:
             _add_reminder(checked, _Said(claim, sentence, message, timezone))

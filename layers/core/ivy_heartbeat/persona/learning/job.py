@@ -10,10 +10,10 @@ from ivy_heartbeat.llm.prompt import Prompt
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.errors import InvalidInput, Refused
 from ivy_heartbeat.model.job import Job
-from ivy_heartbeat.model.persona import ChatMessage, Note, Person, Persona, Topic
+from ivy_heartbeat.model.persona import ChatMessage, Note, Person, Topic
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.structs import replace
-from ivy_heartbeat.persona.answers import answer_jobs
+from ivy_heartbeat.persona.answers import answer_jobs, unread_jobs
 from ivy_heartbeat.persona.gaps import find_by_name, talked_about
 from ivy_heartbeat.persona.learning.checking import Checked, check_claims, last_subject
 from ivy_heartbeat.persona.learning.merging import ended_notes
@@ -54,8 +54,14 @@ def take_notes(attempt: Attempt) -> HandlerResult:
 
 
 def _store_notes(speaker: Speaker, reply: str) -> Done:
-    board, message = speaker.board, _message(speaker)
-    checked = _checked(speaker, message, read_claims(reply))
+    change = _read(speaker, _message(speaker), read_claims(reply))
+    persona = after_good_call(change.persona, speaker.board.clock())
+    return Done([speaker.board.personas.put(persona), *change.writes], change.jobs)
+
+
+def _read(speaker: Speaker, message: ChatMessage, claims: Sequence[Claim]) -> Change:
+    """Stores the notes that the claims and the message's plain words bear out, and marks it as read."""
+    board, checked = speaker.board, _checked(speaker, message, claims)
     change = _set_reminders(speaker, message, checked)
     ended = ended_notes(board.notes.of(message.persona_id), checked, message)
     writes: list[Write] = [*change.writes, *map(board.notes.delete, ended[:_MOST_ENDED])]
@@ -64,20 +70,25 @@ def _store_notes(speaker: Speaker, reply: str) -> Done:
             writes += _add_to_directory(board, note)
         elif note.kind != "reminder":
             writes.append(board.notes.put(note))
-    persona = after_good_call(_having_read(change.persona, message), board.clock())
+    persona = replace(change.persona, unread=tuple(id for id in change.persona.unread if id != message.id))
     if kinds := sorted({note.kind for note in checked.notes}):
         summary = f"{persona.name} took notes: {', '.join(kinds)}"
         writes.append(persona_event(board, persona, "persona_noted", summary, messageId=message.id))
-    return Done([board.personas.put(persona), *writes], change.jobs)
+    return Change(persona, writes, change.jobs)
 
 
 def _without_model(speaker: Speaker, failure: Failure) -> Change:
-    """Sets the message's reminders all the same, since code can find those by itself."""
-    message = _message(speaker)
-    change = _set_reminders(speaker, message, _checked(speaker, message, []))
+    """Sets the message's reminders all the same, since code can find those by itself.
+
+    If the model will never read the message, its plain wishes are noted too, and the human is told.
+    """
+    message, now = _message(speaker), speaker.board.clock()
     if failure.would_recur:
-        return replace(change, persona=_having_read(change.persona, message))
-    return replace(change, persona=after_no(change.persona, speaker.board.clock()))
+        change = _read(speaker, message, [])
+        told = unread_jobs(speaker.persona, speaker.task, message, failure.cause, now)
+        return replace(change, jobs=[*change.jobs, *told])
+    change = _set_reminders(speaker, message, _checked(speaker, message, []))
+    return replace(change, persona=after_no(change.persona, now))
 
 
 def _message(speaker: Speaker) -> ChatMessage:
@@ -85,10 +96,6 @@ def _message(speaker: Speaker) -> ChatMessage:
     persona_id, id = speaker.persona.id, speaker.request.message_id
     lost = ChatMessage(id=id, persona_id=persona_id, role="human", content="", timestamp=0)
     return speaker.board.messages.find(persona_id, id) or lost
-
-
-def _having_read(persona: Persona, message: ChatMessage) -> Persona:
-    return replace(persona, unread=tuple(id for id in persona.unread if id != message.id))
 
 
 def _checked(speaker: Speaker, message: ChatMessage, claims: Sequence[Claim]) -> Checked:
@@ -105,7 +112,8 @@ def _set_reminders(speaker: Speaker, message: ChatMessage, checked: Checked) -> 
     board, context, now = speaker.board, speaker.attempt.context, speaker.board.clock()
     if message.reminders_handled or speaker.task is None:
         return Change(speaker.persona)
-    is_old = now - message.timestamp > DAY
+    # A message that only fills in the history, or is read again. One whose job has merely waited is not old.
+    is_old = speaker.attempt.job.created_at - message.timestamp > DAY
     channels = channels_at_delivery(speaker.task.definition.channels, context.settings, context.host)
     writes: list[Write] = []
     lines = [f"I have not set a reminder: {why}." for why in checked.unset_reminders if not is_old]
