@@ -55,7 +55,8 @@ def main(folder, permission, ip_command):
     for case in map(json.loads, sys.stdin):
         with answering(case["delays"]) if case["delays"] else contextlib.nullcontext():
             result = world.evaluate("icmp", case["config"], timeout_ms=case["timeout_ms"])
-        print(json.dumps({key: getattr(result, key) for key in ("status", "summary", "details", "causes")}))
+        shown = ("status", "summary", "details", "causes", "is_offline")
+        print(json.dumps({key: getattr(result, key) for key in shown}))
         sys.stdout.flush()
 
 

@@ -179,6 +179,13 @@ def test_a_silent_or_stopped_server_is_an_alert(ask, server):
     stopped = ask(server=gone.address)
     assert "refused" in stopped.summary
     assert verdict(silent) == verdict(stopped) == ("alert", "unreachable")
+    assert silent.is_offline and stopped.is_offline
+
+
+def test_a_server_that_answers_with_a_failure_is_not_marked_offline(ask, server):
+    server.reply = with_rcode(dns.rcode.SERVFAIL)
+    result = ask()
+    assert (verdict(result), result.is_offline) == (("alert", "rcode"), False)
 
 
 @pytest.mark.skipif(not has_ipv6(), reason="this machine has no IPv6")
@@ -215,7 +222,7 @@ def test_a_machine_without_a_dns_server_gives_an_error(ask, resolv_conf):
     missing = ask(server=None)
     resolv_conf.write_text("# offline\n")
     for result in (missing, ask(server=None)):
-        assert result.status == "error" and "Add 'server'" in result.summary
+        assert result.status == "error" and "Add 'server'" in result.summary and result.is_offline
 
 
 @pytest.mark.parametrize(

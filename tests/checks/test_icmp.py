@@ -97,10 +97,16 @@ def test_no_route_is_an_alert_but_a_machine_without_ipv6_is_an_error(ping):
     assert result.status == "error" and "this machine could not ask" in result.summary
 
 
+def test_only_a_result_with_no_echo_at_all_is_marked_offline(ping):
+    assert ping(delays=[LOST], count=1, timeout_ms=300).is_offline
+    assert ping("192.0.2.1").is_offline  # the namespace has no route
+    assert not ping(delays=[NOW, LOST, LOST], timeout_ms=1000).is_offline
+
+
 def test_without_permission_it_is_an_error_that_says_what_to_do(tmp_path):
     with own_network(tmp_path, "none") as ping:
         result = ping()
-    assert result.status == "error" and "ping_group_range" in result.summary
+    assert result.status == "error" and "ping_group_range" in result.summary and not result.is_offline
 
 
 def test_on_lambda_it_is_an_error_and_push_warns_of_it(world):

@@ -65,6 +65,14 @@ def test_a_closed_port_is_an_alert(ask):
     assert result.summary == f"127.0.0.1:{port} refused the connection"
 
 
+def test_only_a_result_with_no_connection_is_marked_offline(ask, names):
+    assert ask(port=free_port()).is_offline
+    assert ask(host="unknown.test").is_offline
+    for config in ({"tls": True}, {"expect_text": "220"}):
+        result = ask(lambda connection: connection.sendall(b"no"), **config)
+        assert (result.status, result.is_offline) == ("alert", False)
+
+
 def test_text_from_a_checklist_is_sent_with_its_line_ends(world, server):
     server.talk = lambda connection: connection.sendall(b"+PONG" * (connection.recv(99) == b"PING\r\n"))
     keys = f'type: tcp\nhost: 127.0.0.1\nport: {server.port}\nsend: "PING\\r\\n"\nexpect_text: +PONG'

@@ -78,7 +78,8 @@ def evaluate(config: TcpConfig, context: CheckContext) -> Result:
             details["responseMs"] = response_ms = elapsed_ms(started)
     except OSError as error:
         failure = sockets.explain(error, with_port(config.host, config.port), context.deadline)
-        return probing.no_answer(failure, context, **details | {"responseMs": elapsed_ms(started)})
+        result = probing.no_answer(failure, context, **details | {"responseMs": elapsed_ms(started)})
+        return result if "connectMs" in details else result.offline()
     if not faults:  # time spent waiting for text that never came says nothing about speed
         faults += probing.slowness(response_ms, config.max_response_ms)
     if expires_at is not None:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from ivy_heartbeat.checks import probing
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.checks.dns.config import DnsConfig, split_server
-from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.references import has_reference
 from ivy_heartbeat.model.result import Result
@@ -33,7 +32,10 @@ def evaluate(config: DnsConfig, context: CheckContext) -> Result:
     address = as_ip_address(config.host.partition("%")[0])
     name = address.reverse_pointer if address else "." if config.host == "." else ascii_name(config.host)
     server = f"the DNS server {config.server}" if config.server else "this machine's DNS server"
-    servers = _servers(config, context)
+    try:
+        servers = _servers(config, context)
+    except client.NoServer as error:  # as on a laptop that has left its network
+        return Result.error(str(error)).offline()
     started = time.monotonic()
     try:
         reply = client.ask(name, config.record, servers, context.deadline)
@@ -41,7 +43,9 @@ def evaluate(config: DnsConfig, context: CheckContext) -> Result:
         records = answers.records_in(reply.message)
     except OSError as error:
         failure = explain(error, server, context.deadline)
-        return probing.no_answer(failure, context, rcode=None, responseMs=probing.elapsed_ms(started))
+        return probing.no_answer(
+            failure, context, rcode=None, responseMs=probing.elapsed_ms(started)
+        ).offline()
     except client.BadReply as error:
         details: JsonObject = {"rcode": None, "responseMs": probing.elapsed_ms(started)}
         return Result.alert(f"{server} {context.secrets.own_words(str(error))}", **details).because("reply")
@@ -63,14 +67,14 @@ def evaluate(config: DnsConfig, context: CheckContext) -> Result:
 
 
 def _servers(config: DnsConfig, context: CheckContext) -> list[Address]:
-    from ivy_heartbeat.checks.dns.client import system_servers
+    from ivy_heartbeat.checks.dns.client import NoServer, system_servers
 
     if not config.server:
         return system_servers(context.deadline)
     try:
         return look_up(*split_server(config.server), context.deadline)
     except OSError:
-        raise IvyError(
+        raise NoServer(
             f"cannot find the address of the DNS server {config.server}, so it was not asked. "
             "Check its name, or give its IP address"
         ) from None

@@ -30,6 +30,10 @@ _MAX_MESSAGE_BYTES = 65_535
 _SERVER_FAULTS = (dns.rcode.SERVFAIL, dns.rcode.REFUSED, dns.rcode.NOTIMP)
 
 
+class NoServer(IvyError):
+    """There is no DNS server to ask."""
+
+
 class BadReply(Exception):
     """A server answered, but its answer cannot be used. The message follows the server's name."""
 
@@ -45,7 +49,7 @@ def system_servers(deadline: Deadline) -> list[Address]:
         servers = dns.resolver.Resolver(RESOLV_CONF).nameservers
     except (dns.exception.DNSException, ValueError) as error:
         raise_if_out_of_resources(error)
-        raise IvyError(f"{RESOLV_CONF} names no usable DNS server. Add 'server' to the task") from None
+        raise NoServer(f"{RESOLV_CONF} names no usable DNS server. Add 'server' to the task") from None
     return [address for server in servers for address in look_up(str(server), DNS_PORT, deadline)]
 
 

@@ -41,7 +41,8 @@ def evaluate(config: IcmpConfig, context: CheckContext) -> Result:
         dns_ms = probing.elapsed_ms(started)
         sent, times = ping(address, config.count, wait_seconds, context.deadline)
     except OSError as error:
-        return probing.no_answer(explain(error, config.host, context.deadline), context, responseMs=None)
+        failure = explain(error, config.host, context.deadline)
+        return probing.no_answer(failure, context, responseMs=None).offline()
     average = round(fmean(times), 1) if times else None
     details: JsonObject = {
         "address": address.ip,
@@ -53,7 +54,7 @@ def evaluate(config: IcmpConfig, context: CheckContext) -> Result:
     }
     if average is None:
         silence = context.secrets.own_words(f" did not answer {counted(sent, 'ping')}")
-        return Result.alert(config.host + silence, **details).because("unreachable")
+        return Result.alert(config.host + silence, **details).because("unreachable").offline()
     details |= {"minMs": round(min(times), 1), "maxMs": round(max(times), 1)}
     faults = [
         *_loss(sent - len(times), sent, config.max_loss_percent),
