@@ -8,6 +8,7 @@ from ivy_heartbeat.model.llm import ModelUsage
 from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.model.schedule import Hours
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
+from ivy_heartbeat.persona.decide import model_job
 from ivy_heartbeat.persona.gate import wait, why_silent
 from ivy_heartbeat.persona.situation import Situation
 from tests.servers.model import yes
@@ -34,7 +35,7 @@ TOKYO_NIGHTS = Settings(timezone="Asia/Tokyo", quiet_hours=Hours(22 * 60, 8 * 60
         ),
         ({"last_heartbeat": NOW + 400 * DAY}, {}, None),
         ({"unanswered": 3}, {}, "3 messages are unanswered; it waits for the human"),
-        ({}, {"check_queued": True}, "a check is already queued"),
+        ({}, {"queued": [model_job("HandleHeartbeatCheck", IVY, NOW)]}, "a check is already queued"),
         ({}, {"settings": TOKYO_NIGHTS}, "quiet hours (until 08:00)"),
         (
             {},
@@ -46,8 +47,8 @@ TOKYO_NIGHTS = Settings(timezone="Asia/Tokyo", quiet_hours=Hours(22 * 60, 8 * 60
 def test_the_gate_gives_its_reason(persona, circumstances, reason):
     task = Task(TaskDefinition(name="Personas", type="persona"), TaskState(name="Personas", first_seen_at=0))
     facts = {"now": NOW, "settings": Settings(), "tasks": [task]} | circumstances
-    queued = facts.pop("check_queued", False)
-    assert why_silent(replace(IVY, **persona), Situation(**facts), check_queued=queued) == reason
+    queued = facts.pop("queued", [])
+    assert why_silent(replace(IVY, **persona), Situation(**facts), queued=queued) == reason
 
 
 def test_the_wait_doubles_with_each_no_and_each_unanswered_message_up_to_a_day():

@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 
+import pytest
+
 from ivy_heartbeat.alerts.mutes import mute
 from ivy_heartbeat.blackboard.table import Key, Put
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.persona.inputs import PersonaChange
-from tests.servers.model import CONTENT_REFUSALS, NO, yes
+from ivy_heartbeat.persona.preview import gate_verdict
+from ivy_heartbeat.services.personas import saved_situation
+from tests.servers.model import CONTENT_REFUSALS, NO, refusal, yes
 
 
 def test_a_model_that_keeps_talking_nonsense_is_an_error_until_it_makes_sense(ivy):
@@ -71,3 +75,37 @@ def test_a_check_in_that_the_model_refuses_for_its_content_is_an_error(ivy):
     ivy.after("1h")
     result = ivy.after("5m")
     assert (result.status, "Not allowed" in result.summary, len(ivy.model.calls)) == ("error", True, 1)
+
+
+def failing_check_in(ivy, step, *replies):
+    ivy.configure(task={"interval": "1m"})
+    ivy.model.decide = yes()
+    setattr(ivy.model, step, list(replies))
+    ivy.after("1h")
+
+
+@pytest.mark.parametrize("step", ["decide", "write"])
+def test_a_check_in_that_fails_shows_its_cause_from_the_first_try_and_is_told_after_the_last(
+    either_ivy, step
+):
+    ivy, cause = either_ivy, "the model's server answered 503 (Overloaded)"
+    failing_check_in(ivy, step, refusal(503, "Overloaded"))
+    assert cause in gate_verdict(ivy.world.board, saved_situation(ivy.world.runtime), ivy.persona)[1]
+    for _ in range(8):
+        result = ivy.after("1m")
+        assert (result.status, cause in result.summary) == ("error", True)
+    assert ([post["kind"] for post in ivy.posts], ivy.jobs) == (["alert"], [])
+
+
+def test_the_list_of_personas_gives_the_cause_while_it_is_tried_again_and_afterwards(ivy):
+    failing_check_in(ivy, "decide", refusal(503, "Overloaded"))
+    for wait in ("1m", "5m", "1m"):
+        assert ivy.world.cli("persona", "list").stdout.count("Overloaded") == 1
+        ivy.after(wait)
+
+
+@pytest.mark.parametrize(("step", "good"), [("decide", yes()), ("write", "Hello.")])
+def test_a_check_in_that_works_at_its_third_try_alerts_nobody(ivy, step, good):
+    failing_check_in(ivy, step, refusal(503), refusal(503), good)
+    statuses = [ivy.after("1m").status for _ in range(12)]
+    assert (statuses[0], statuses[-1], [post["message"] for post in ivy.posts]) == ("error", "ok", ["Hello."])

@@ -2,6 +2,7 @@
 
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.llm.choice import NO_MODEL
+from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.config import CheckConfig, Editable, OneOrMany
 from ivy_heartbeat.model.job import PERSONA_QUEUE, Job
 from ivy_heartbeat.model.persona import Persona
@@ -9,11 +10,12 @@ from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.persona.decide import model_job, notes_job
-from ivy_heartbeat.persona.gate import why_silent
+from ivy_heartbeat.persona.gate import failed_try, why_silent
 from ivy_heartbeat.persona.situation import is_named, situation_under
 
 MAX_QUEUED = 50  # a result and its jobs must fit in one commit
 _NAMED_IN_SUMMARY = 3
+_TIME_FOR_RETRIES = 10 * MINUTE  # a failed call that a later try makes good is not worth a notice
 
 
 class PersonaConfig(CheckConfig):
@@ -34,18 +36,19 @@ def evaluate(config: PersonaConfig, context: CheckContext) -> Result:
     personas = [each for each in stored if not config.personas or _listed(each, config)]
     speaking: list[Persona] = []
     silent: list[dict[str, str]] = []
+    retrying: Result | None = None
     for persona in sorted(personas, key=lambda persona: persona.last_heartbeat or 0):
-        check_queued = bool(board.jobs.in_queue(PERSONA_QUEUE + persona.id))
-        reason = why_silent(
-            persona, situation, board.notes.of(persona.id, for_gate=True), check_queued=check_queued
-        )
+        queued = board.jobs.in_queue(PERSONA_QUEUE + persona.id)
+        if cause := failed_try(queued):
+            retrying = _model_error(persona, cause).confirmed_after(_TIME_FOR_RETRIES)
+        reason = why_silent(persona, situation, board.notes.of(persona.id, for_gate=True), queued=queued)
         if reason is None and len(speaking) < MAX_QUEUED:
             speaking.append(persona)
         else:
             silent.append({"persona": persona.name, "reason": reason or "waits for the next beat"})
 
     jobs = [_next_job(persona, config, context) for persona in speaking]
-    result = _error(config, personas, stored) or Result.ok(_summary(speaking, silent))
+    result = _error(config, personas, stored) or retrying or Result.ok(_summary(speaking, silent))
     details = {"queued": [persona.name for persona in speaking], "notQueued": silent}
     return replace(result, details=details, jobs=tuple(jobs))
 
@@ -75,9 +78,12 @@ def _error(config: PersonaConfig, personas: list[Persona], everyone: list[Person
     worked_at = max((each.model_used_at or 0 for each in everyone if not each.model_failure), default=0)
     for persona in personas:
         if persona.model_failure and not persona.paused and (persona.model_used_at or 0) >= worked_at:
-            summary = f"the last model call for {persona.name} failed: {persona.model_failure}"
-            return Result.error(summary).because("model")
+            return _model_error(persona, persona.model_failure)
     return None
+
+
+def _model_error(persona: Persona, cause: str) -> Result:
+    return Result.error(f"the last model call for {persona.name} failed: {cause}").because("model")
 
 
 def _summary(speaking: list[Persona], silent: list[dict[str, str]]) -> str:

@@ -36,11 +36,14 @@ def list_command(invocation: Invocation) -> None:
     """List the personas, whether each may speak now, and today's use of the model."""
     runtime = invocation.open(create=False).runtime
     board, situation, directory = runtime.board, saved_situation(runtime), personas(runtime.board)
-    items = []
+    items, lines = [], []
     for persona in reversed(directory.roster.all()):
         allowed, reason = gate_verdict(board, situation, persona)
         items.append(directory.json(persona) | {"allowed": allowed, "reason": reason})
-    lines = ["{id}  {name}: {reason}".format(**item) for item in items] or [_NONE_YET]
+        lines.append(f"{persona.id}  {persona.name}: {reason}")
+        if persona.model_failure not in reason:
+            lines.append(f"    The model last failed: {persona.model_failure}")
+    lines = lines or [_NONE_YET]
     if situation.model and (today := situation.usage):
         tokens = f"{today.input_tokens:,} tokens in, {today.output_tokens:,} out"
         lines.append(f"\nToday: {today.calls} of {situation.model.daily_call_limit} model calls, {tokens}")

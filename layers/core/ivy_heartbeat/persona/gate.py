@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ivy_heartbeat.model.clock import DAY, MINUTE, format_duration, to_datetime
+from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.persona import Note, Persona
 from ivy_heartbeat.persona.situation import Situation
 from ivy_heartbeat.persona.wishes import due_follow_ups, in_force, why_quiet
@@ -14,9 +15,12 @@ NO_TASK = "no enabled persona task"
 
 
 def why_silent(
-    persona: Persona, situation: Situation, notes: Sequence[Note] = (), *, check_queued: bool = False
+    persona: Persona, situation: Situation, notes: Sequence[Note] = (), *, queued: Sequence[Job] = ()
 ) -> str | None:
-    """The reason why the persona must stay silent now, or None if the model may be asked."""
+    """The reason why the persona must stay silent now, or None if the model may be asked.
+
+    `queued` holds the jobs in its queue.
+    """
     task = situation.task_for(persona)
     if persona.damaged:  # it may have lost its `paused` or its count of unanswered messages
         return "its record is damaged"
@@ -29,7 +33,17 @@ def why_silent(
         return "muted"
     if persona.unanswered >= MAX_UNANSWERED:
         return f"{persona.unanswered} messages are unanswered; it waits for the human"
-    return _why_not_now(persona, situation, in_force(notes, persona, situation.now), check_queued)
+    if cause := failed_try(queued):
+        return f"its check-in failed, and is tried again: {cause}"
+    return _why_not_now(persona, situation, in_force(notes, persona, situation.now), bool(queued))
+
+
+def failed_try(queued: Sequence[Job]) -> str:
+    """Why the last try at a check-in failed, or "" if none did. An answer has its own `AnswerState`."""
+    failed = (
+        job for job in queued if job.failing_since is not None and job.request and not job.request.is_answer
+    )
+    return next((job.last_error for job in failed), "")
 
 
 def _why_not_now(

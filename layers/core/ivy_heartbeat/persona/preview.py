@@ -13,9 +13,9 @@ from ivy_heartbeat.persona.situation import Situation
 
 def gate_verdict(board: Blackboard, situation: Situation, persona: Persona) -> tuple[bool, str]:
     """Whether the persona may speak, and the reason in words."""
-    check_queued = bool(board.jobs.in_queue(PERSONA_QUEUE + persona.id))
+    queued = board.jobs.in_queue(PERSONA_QUEUE + persona.id)
     notes = board.notes.of(persona.id, for_gate=True)
-    reason = why_silent(persona, situation, notes, check_queued=check_queued)
+    reason = why_silent(persona, situation, notes, queued=queued)
     if reason is None and situation.model is None:
         reason = "no model is set"
     words, answer = reason or "may speak", answer_state(board, persona)
