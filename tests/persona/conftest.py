@@ -19,7 +19,7 @@ class Companion:
     def configure(self, model=None, task=None, tasks=None, **settings):
         own = {"type": "persona", "interval": "5m", "channels": ["phone"], **(task or {})}
         model = model or self.model.settings()
-        channels = {"phone": {"webhook": self.hook.url("/hook")}}
+        channels = {name: {"webhook": self.hook.url("/hook")} for name in ("phone", "partner")}
         self.world.write({"Personas": own, **(tasks or {})}, model=model, channels=channels, **settings)
 
     def add_persona(self, name, **fields):

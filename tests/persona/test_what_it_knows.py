@@ -41,11 +41,43 @@ def test_the_days_agenda_and_reminders_are_there(ivy):
     event = "UID:1\nDTSTART:20260203T102200Z\nDTEND:20260203T120000Z\nSUMMARY:Flight to Oslo"
     path = ivy.world.folder / "mine.ics"
     path.write_text(f"BEGIN:VCALENDAR\nVERSION:2.0\nBEGIN:VEVENT\n{event}\nEND:VEVENT\nEND:VCALENDAR\n")
-    ivy.configure(tasks={"Diary": {"type": "calendar", "source": str(path)}})
+    ivy.configure(
+        tasks={"Diary": {"type": "calendar", "source": str(path)}}, defaults={"channels": ["phone"]}
+    )
     ivy.world.cli("remind", "5pm", "Water the ferns")
     for prompt in both_prompts(ivy, "What is on today?"):
         assert "10:22-12:00, in 1h22m: Flight to Oslo" in prompt
         assert "17:00: Water the ferns" in prompt
+
+
+@pytest.mark.parametrize(
+    ("channels", "known"),
+    [
+        (["partner"], {"shared"}),
+        (["phone", "partner"], {"shared"}),
+        (["phone", "terminal"], {"shared", "private", "usual"}),
+        (["terminal"], {"shared", "private", "usual"}),
+    ],
+)
+def test_it_knows_only_the_incidents_events_and_reminders_that_go_to_all_its_channels(ivy, channels, known):
+    ivy.world.add_type("full", lambda config, context: Result.alert("97%"))
+    routes, tasks = {"shared": ["phone", "partner"], "private": ["phone"], "usual": []}, {}
+    for name, route in routes.items():
+        event = f"UID:1\nDTSTART:20260203T150000Z\nDTEND:20260203T160000Z\nSUMMARY:{name} event"
+        path = ivy.world.folder / f"{name}.ics"
+        path.write_text(f"BEGIN:VCALENDAR\nVERSION:2.0\nBEGIN:VEVENT\n{event}\nEND:VEVENT\nEND:VCALENDAR\n")
+        own = {"channels": route} if route else {}
+        tasks[f"Diary {name}"] = {"type": "calendar", "source": str(path), "channels": route}
+        tasks[f"{name} disk"] = {"type": "full", **own}
+        tasks[f"Pills {name}"] = {"type": "reminder", "cron": "0 18 * * *", "message": f"{name} pills", **own}
+    ivy.configure(task={"channels": channels}, tasks=tasks, defaults={"channels": ["phone"]})
+    for name, route in routes.items():
+        options = [word for channel in route for word in ("--channel", channel)]
+        assert ivy.world.cli("remind", "5pm", f"{name} errand", *options).exit_code == 0
+    for prompt in both_prompts(ivy, "What is on today?"):
+        for what in ("event", "disk", "pills", "errand"):
+            assert {name for name in routes if f"{name} {what}" in prompt} == known, what
+        assert ("not shown every calendar" in prompt) == (known == {"shared"})
 
 
 def test_muted_and_silent_incidents_are_left_out_and_one_that_was_told_is_no_reason_to_write(ivy):

@@ -1,6 +1,6 @@
 """Reads from the blackboard what a persona's prompts hold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
 from ivy_heartbeat.blackboard.board import Blackboard
@@ -12,8 +12,8 @@ from ivy_heartbeat.model.brain import Knowledge, Memory
 from ivy_heartbeat.model.clock import MINUTE, format_age, format_length, to_datetime
 from ivy_heartbeat.model.job import CHANNEL_QUEUE
 from ivy_heartbeat.model.persona import Note, Persona
-from ivy_heartbeat.model.structs import replace
-from ivy_heartbeat.model.task import Severity
+from ivy_heartbeat.model.structs import Frozen, replace
+from ivy_heartbeat.model.task import Severity, Task
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.persona.context import Records, prompt_data
 from ivy_heartbeat.persona.data import HeartbeatCheckData
@@ -32,17 +32,43 @@ _MOST_OF_A_KIND = 8  # of recalled entries, of important memories, and of learne
 _GUESS = 0.5  # knowledge with less confidence is called a guess
 
 
+class _Audience(Frozen):
+    """The channels that a persona writes to. It is told only of what goes to all of them anyway."""
+
+    channels: frozenset[str]
+    defaults: Sequence[str]
+
+    @classmethod
+    def of(cls, persona: Persona, situation: Situation) -> "_Audience":
+        """The built-in terminal does not count, since whoever reads it can list everything."""
+        task, settings = situation.task_for(persona), situation.settings
+        names = {name.lower() for name in task.definition.channels} if task else set()
+        if settings.channel("terminal") is None:
+            names.discard("terminal")
+        return cls(frozenset(names), settings.default_channels)
+
+    def may_hear(self, channels: Sequence[str]) -> bool:
+        """Whether it may hear what goes to these channels. None stands for the default ones."""
+        return self.channels <= {name.lower() for name in channels or self.defaults}
+
+    def among(self, tasks: Iterable[Task]) -> list[str]:
+        """Names the tasks that it may hear of."""
+        return [task.name for task in tasks if self.may_hear(task.definition.channels)]
+
+
 def read_prompt_data(board: Blackboard, situation: Situation, persona: Persona) -> HeartbeatCheckData:
     timezone, notes = situation.settings.timezone, board.notes.of(persona.id)
+    audience, incidents = _Audience.of(persona, situation), _incidents(board)
+    shared = audience.among(board.tasks.get_many([each.name for each in incidents]))
     records = Records(
         messages=board.messages.page(persona.id, HISTORY).items,
         notes=notes,
         topics=board.topics.all(),
         people=board.people.all(),
         principles=_principles(board),
-        agenda=list(_agenda(board, timezone)),
-        reminders=_reminders(board, notes, timezone),
-        incidents=_incidents(board),
+        agenda=list(_agenda(board, timezone, audience)),
+        reminders=_reminders(board, notes, timezone, audience),
+        incidents=[each for each in incidents if each.name in shared],
     )
     knowledge = _knowledge(board, prompt_data(situation, persona, records), notes, timezone)
     return prompt_data(situation, persona, replace(records, knowledge=knowledge))
@@ -94,8 +120,12 @@ def _entry(entry: Knowledge | Memory) -> str:
     return f"{doubt}{entry.topic}: {entry.content} (confidence {entry.confidence:g})"
 
 
-def _agenda(board: Blackboard, timezone: str) -> Iterator[str]:
+def _agenda(board: Blackboard, timezone: str, audience: _Audience) -> Iterator[str]:
     agenda, now = read_agenda(board, timezone), board.clock()
+    shared = audience.among(board.tasks.get_many(agenda.calendars))
+    if shared != agenda.calendars:
+        agenda = read_agenda(board, timezone, names=shared)
+        yield "You are not shown every calendar, so events may be missing"
     for name, why in agenda.unread.items():
         yield f"The calendar {name} could not be read, so events may be missing: {why}"
     for event in sorted(agenda.events, key=lambda event: event.end <= now):
@@ -114,11 +144,14 @@ def _event(event: AgendaEvent, now: int, timezone: str) -> str:
     return f"{start}-{end}, {state}: {what}"
 
 
-def _reminders(board: Blackboard, notes: Sequence[Note], timezone: str) -> list[str]:
+def _reminders(board: Blackboard, notes: Sequence[Note], timezone: str, audience: _Audience) -> list[str]:
     """Today's reminders, and the later ones that this persona has set."""
     own = board.reminders.get_many([note.made_id for note in notes if note.kind == "reminder"])
-    found = {(each.at, each.message) for each in own}
-    found |= {(each.at, each.message) for each in reminders_of_day(board, timezone)}
+    today = reminders_of_day(board, timezone)
+    stored = own + board.reminders.get_many([each.id for each in today if each.id])
+    tasks = audience.among(board.tasks.get_many([each.task for each in today if each.task]))
+    found = {(each.at, each.message) for each in stored if audience.may_hear(each.channels)}
+    found |= {(each.at, each.message) for each in today if each.task in tasks}
     return [f"{full_time(at, timezone)}: {message}" for at, message in sorted(found)]
 
 
