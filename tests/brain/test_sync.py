@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ivy_heartbeat.blackboard.sync import SYNC_QUEUE
+from ivy_heartbeat.blackboard.table import Delete, Put
 from ivy_heartbeat.brain import export
 from ivy_heartbeat.brain.knowledge import delete_knowledge
 from ivy_heartbeat.brain.memories import delete_memory
@@ -285,3 +287,17 @@ def test_the_command_needs_no_beat_first(world, home):
     assert len(snapshot(home / "vault")) == 4
     zeros = ["knowledgeWritten", "knowledgeRemoved", "memoriesWritten", "memoriesRemoved", "leftAlone"]
     assert world.cli_json("sync")["result"] == dict.fromkeys(zeros, 0) | {"timestamp": world.clock()}
+
+
+def test_the_note_of_a_damaged_record_stays_until_the_record_is_gone(either_world):
+    world, board = either_world, either_world.board
+    point_at(world, "vault")
+    keys = [board.knowledge.key(teach(world, "Tea", "Black")), board.memories.key(remember(world, "Met Zoë"))]
+    request(world)
+    before = snapshot(world.folder / "vault")
+    for item in board.table.get_many(keys).values():
+        board.commit(Put(replace(item, data="{", revision="damaged"), item.revision))
+    assert counts(request(world)) == (0, 0, 0, 0)
+    assert snapshot(world.folder / "vault") == before
+    board.commit(*(Delete(key, "damaged") for key in keys))
+    assert counts(request(world)) == (0, 1, 0, 1)

@@ -4,22 +4,31 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal
+from typing import Any, Literal
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.jobs import HeldQueue
 from ivy_heartbeat.blackboard.sync import SyncedFile
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.brain.knowledge import seeded_entries
-from ivy_heartbeat.brain.notes import FOLDERS, Note, digest, knowledge_note, memory_note
+from ivy_heartbeat.brain.notes import (
+    FOLDERS,
+    KNOWLEDGE_FOLDER,
+    Note,
+    digest,
+    knowledge_note,
+    memory_note,
+    record_id,
+)
 from ivy_heartbeat.brain.vaults import Vault
 from ivy_heartbeat.model.batches import batches
+from ivy_heartbeat.model.brain import Knowledge, Memory
 from ivy_heartbeat.model.structs import replace
 
 BATCH = 100
 _THREADS = 16
 
-Outcome = Literal["written", "removed", "unchanged", "left alone"]
+Outcome = Literal["written", "removed", "unchanged", "left alone", "kept"]
 
 
 class Export:
@@ -105,12 +114,28 @@ class Export:
             existing = self._digest_in_vault(file.name)
             if existing not in file.digests:
                 return "unchanged" if existing is None else "left alone"
+            if self._is_still_stored(file.name):
+                return "kept"
             self._vault.remove(file.name)
             return "removed"
 
-        for file, outcome in zip(files, pool.map(remove, files), strict=True):
+        outcomes = list(zip(files, pool.map(remove, files), strict=True))
+        for file, outcome in outcomes:
             self._count(file.name, outcome)
-        self._commit([self._files.delete(file) for file in files])
+        self._commit([self._files.delete(file) for file, outcome in outcomes if outcome != "kept"])
+
+    def _is_still_stored(self, name: str) -> bool:
+        """Whether a file's record is only missing from the lists, as a damaged one is.
+
+        The file may then be the last sound copy.
+        """
+        blank: dict[str, Any] = {"content": "", "source": "", "created_at": 0, "updated_at": 0}
+        id = record_id(self._vault.read(name))
+        if name.startswith(KNOWLEDGE_FOLDER):
+            key = self._board.knowledge.key(Knowledge(id=id, topic="", confidence=0, **blank))
+        else:
+            key = self._board.memories.key(Memory(id=id, type="semantic", **blank))
+        return bool(self._board.table.get_many([key]))
 
     def _digest_in_vault(self, name: str) -> str | None:
         """The digest of the file as it is in the vault, or None if there is no such file."""

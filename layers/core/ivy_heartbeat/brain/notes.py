@@ -39,6 +39,11 @@ def memory_note(memory: Memory) -> Note:
     return _note(MEMORIES_FOLDER, memory.content, memory, properties)
 
 
+def record_id(content: bytes) -> str:
+    """The id in a note that is as sync wrote it."""
+    return str(json.loads(content.splitlines()[1].removeprefix(b"id: ")))
+
+
 def _note(folder: str, title: str, record: Knowledge | Memory, own: dict[str, object]) -> Note:
     properties = {
         "id": record.id,
