@@ -8,6 +8,7 @@ from ivy_heartbeat.checklist.sources import BUNDLED_PATH
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.services.task_edits import edit_task
 from tests.brain.teaching import remember, remembered
+from tests.servers.http import HttpServer, Reply
 
 
 def stored(world):
@@ -69,6 +70,19 @@ def test_memory_status_alerts_near_the_cap_and_prunes_beyond_it(world, monkeypat
     monkeypatch.setattr(memories, "MEMORY_CAP", 2)
     assert world.evaluate("memory_status", {}).details == {"memories": 2, "cap": 2, "pruned": 8}
     assert remembered(world) == ["1", "0"]
+
+
+def test_a_store_that_was_nearly_full_is_told_again_once_memories_are_at_stake(world, monkeypatch):
+    monkeypatch.setattr(memories, "MEMORY_CAP", 10)
+    with HttpServer({"/hook": Reply()}) as hook:
+        task = {"type": "memory_status", "channels": ["phone"]}
+        world.write({"Memory": task}, channels={"phone": {"webhook": hook.url("/hook")}})
+        for number in range(12):
+            remember(world, str(number))
+            world.clock.advance("1d")
+            world.beat()
+    nearly, full = (request.json()["message"] for request in hook.requests)
+    assert "9 of 10" in nearly and "each new one replaces" in full
 
 
 def test_memory_status_prunes_what_has_expired_and_no_more(either_world):

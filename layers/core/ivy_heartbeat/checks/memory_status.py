@@ -17,6 +17,10 @@ def evaluate(config: MemoryStatusConfig, context: CheckContext) -> Result:
     count, cap = memories.taught_count(context.blackboard), memories.MEMORY_CAP
     details = {"memories": count, "cap": cap, "pruned": pruned}
     summary = f"{count:,} of {cap:,} taught memories" + (f", {pruned} pruned" if pruned else "")
+    if count >= cap:  # a cause of its own, so that it is told during the incident of a nearly full store
+        return Result.alert(f"{summary}; each new one replaces the least important", **details).because(
+            "full"
+        )
     if count >= NEARLY_FULL * cap:
         return Result.alert(f"{summary}; at the cap the least important go", **details)
     return Result.ok(summary, **details)
