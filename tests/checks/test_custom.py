@@ -217,3 +217,37 @@ def test_nothing_runs_where_commands_are_not_allowed(check, world):
 
 def test_the_api_cannot_change_the_command():
     assert CustomConfig.keys_marked(Mark.EDITABLE) == set()
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("test -e absent\necho all is well", "alert"),
+        ("# A comment\ntest -e absent; echo all is well", "alert"),
+        ("test -e absent || echo not needed", "ok"),
+        ("set +e\ntest -e absent\necho not needed", "ok"),
+        ("test -e absent\n[ $? = 1 ]", "ok"),
+    ],
+)
+def test_a_step_that_fails_is_not_hidden_by_a_later_one_unless_the_command_handles_it(check, command, status):
+    assert check(command).status == status
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "absent-tool | wc -l",
+        "if absent-tool | grep -q BAD; then exit 1; fi",
+        "! grep ERROR < absent.log",
+        'if [ "$absent" -gt 90 ]; then exit 1; fi',
+        "if [ $absent -gt 90 ]; then exit 1; fi",
+    ],
+)
+def test_status_0_is_an_error_if_the_shell_could_not_run_a_part(check, command):
+    result = check(command)
+    assert (result.status, result.causes) == ("error", ("shell",))
+    assert result.summary.startswith("a part of the command did not run: /bin/sh: ")
+
+
+def test_a_tool_that_may_be_missing_is_no_error_once_the_shells_complaint_is_redirected(check):
+    assert check("absent-tool 2>/dev/null || echo 'key not found' >&2").status == "ok"

@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +19,13 @@ if TYPE_CHECKING:
     from ivy_heartbeat.commands.process import Ended
 
 _UNKNOWN, _NOT_RUNNABLE, _NOT_FOUND = 3, 126, 127  # exit statuses
+# What dash and bash say of a part of a line that they could not run or test. In a pipe or a condition, the
+# line goes on after that, and can end with status 0.
+_SHELL_FAULT = re.compile(
+    rb"^/bin/sh: .*(?:not found|No such file|Permission denied|Illegal number|(?:integer|integer expression|operator) expected"
+    rb"|unexpected operator)",
+    re.MULTILINE,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -42,12 +50,18 @@ class CustomConfig(CheckConfig):
 def evaluate(config: CustomConfig, context: CheckContext) -> Result:
     from ivy_heartbeat.checks.custom.summary import KEPT_BYTES
 
-    ended = run_command(config.command, context, KEPT_BYTES)
+    ended = run_command(_stopping_at_a_failure(config.command), context, KEPT_BYTES)
     return ended if isinstance(ended, Result) else result_of(ended, context)
 
 
+def _stopping_at_a_failure(command: str | list[str]) -> str | list[str]:
+    """Keeps a later step's success from hiding a failed one. A line that reads `$?` sees to that itself."""
+    is_plain_line = isinstance(command, str) and command.strip() and "$?" not in command
+    return f"set -e; {command}" if is_plain_line else command
+
+
 def run_command(command: str | list[str], context: CheckContext, keep: int) -> "Ended | Result":
-    """Runs a command, keeping `keep` bytes of each output. Gives an `error` if it cannot be started."""
+    """Runs a command, keeping `keep` bytes of each output. Gives an `error` if it could not be run."""
     from ivy_heartbeat.commands.process import run
 
     if not "".join(command).strip():
@@ -56,7 +70,7 @@ def run_command(command: str | list[str], context: CheckContext, keep: int) -> "
         return Result.error(NOT_ALLOWED)
     arguments, environ = invocation(command, context.host, context.secrets)
     try:
-        return run(arguments, context.host.folder, environ, context.deadline, keep)
+        ended = run(arguments, context.host.folder, environ, context.deadline, keep)
     except ValueError:
         return Result.error(
             "the command, or a value it refers to, holds a NUL or invalid character. Remove it"
@@ -64,6 +78,10 @@ def run_command(command: str | list[str], context: CheckContext, keep: int) -> "
     except OSError as error:
         raise_if_out_of_resources(error)
         return _not_started(error, arguments[0], context.host.folder)
+    if ended.status == 0 and any(map(_SHELL_FAULT.search, (ended.stderr, ended.stderr_end))):
+        said = result_of(ended._replace(status=_NOT_RUNNABLE), context).summary
+        return Result.error(f"a part of the command did not run: {said}", exitCode=0).because("shell")
+    return ended
 
 
 def result_of(ended: "Ended", context: CheckContext) -> Result:
