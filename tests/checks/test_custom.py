@@ -60,7 +60,7 @@ def test_the_exit_status_gives_the_result_and_its_cause(check, code, status):
         (r"printf '\357\273\277\r\n  \n\033[0m\nthird\r\nfourth'", "third"),
         (r"printf '\033]0;title\007\033[31mred\033[0m\000\007'", "red"),
         (r"printf 'caf\351 \303\251'", "caf\ufffd é"),
-        ("cat; read line; echo no input", "no input"),
+        ("cat; read line || echo no input", "no input"),
         ("exec >&- 2>&-; sleep 0.1; exit 5", "exit status 5"),
     ],
 )

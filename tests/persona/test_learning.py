@@ -218,7 +218,7 @@ def test_one_refused_message_blocks_no_later_note_answer_or_check_in(ivy, provid
 
     ivy.say("I am vegan. When is dinner today?", reply=True)
     ivy.world.work()
-    assert (ivy.sent[2:], [note.kind for note in notes(ivy)]) == (["At eight."], ["fact"])
+    assert (ivy.sent[2:], [note.kind for note in notes(ivy)]) == (["At eight."], ["fact", "avoid"])
     model.decide, model.write = unless_refused(yes()), unless_refused("How was it?")
     ivy.after("1d")
     assert (ivy.sent[3:], ivy.after("5m").status) == (["How was it?"], "ok")

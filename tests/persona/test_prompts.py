@@ -139,7 +139,7 @@ def test_the_personas_answer_to_the_human_is_not_shown_as_unanswered(ivy):
 def test_the_prompt_has_the_local_time_the_open_incidents_and_the_knowledge_that_bears_on_it(ivy):
     board = ivy.world.board
     ivy.world.add_type("full", lambda config, context: Result.alert("disk 97%"))
-    ivy.configure(tasks={"Archive": {"type": "full"}}, timezone="Asia/Tokyo")
+    ivy.configure(tasks={"Archive": {"type": "full", "channels": ["phone"]}}, timezone="Asia/Tokyo")
     ivy.add_topic("Marathon")
     for subject, content in [
         ("knee", "Hurts in marathon training"),

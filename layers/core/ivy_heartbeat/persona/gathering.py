@@ -48,7 +48,7 @@ class _Audience(Frozen):
         return cls(frozenset(names), settings.default_channels)
 
     def may_hear(self, channels: Sequence[str]) -> bool:
-        """Whether it may hear what goes to these channels. None stands for the default ones."""
+        """Whether it may hear what goes to these channels or, if there are none, to the default ones."""
         return self.channels <= {name.lower() for name in channels or self.defaults}
 
     def among(self, tasks: Iterable[Task]) -> list[str]:
@@ -148,9 +148,10 @@ def _reminders(board: Blackboard, notes: Sequence[Note], timezone: str, audience
     """Today's reminders, and the later ones that this persona has set."""
     own = board.reminders.get_many([note.made_id for note in notes if note.kind == "reminder"])
     today = reminders_of_day(board, timezone)
-    stored = own + board.reminders.get_many([each.id for each in today if each.id])
+    stored = board.reminders.get_many([each.id for each in today if each.id])
     tasks = audience.among(board.tasks.get_many([each.task for each in today if each.task]))
-    found = {(each.at, each.message) for each in stored if audience.may_hear(each.channels)}
+    found = {(each.at, each.message) for each in own}
+    found |= {(each.at, each.message) for each in stored if audience.may_hear(each.channels)}
     found |= {(each.at, each.message) for each in today if each.task in tasks}
     return [f"{full_time(at, timezone)}: {message}" for at, message in sorted(found)]
 

@@ -22,8 +22,8 @@ _UNKNOWN, _NOT_RUNNABLE, _NOT_FOUND = 3, 126, 127  # exit statuses
 # What dash and bash say of a part of a line that they could not run or test. In a pipe or a condition, the
 # line goes on after that, and can end with status 0.
 _SHELL_FAULT = re.compile(
-    rb"^/bin/sh: .*(?:not found|No such file|Permission denied|Illegal number|(?:integer|integer expression|operator) expected"
-    rb"|unexpected operator)",
+    rb"^/bin/sh: .*(?:not found|No such file|Permission denied|Illegal number|unexpected operator"
+    rb"|(?:integer|integer expression|operator) expected)",
     re.MULTILINE,
 )
 
