@@ -1,7 +1,7 @@
 import pytest
 
 from ivy_heartbeat.persona.evaluation_cases import BUNDLED, read_cases
-from tests.servers.model import NO, noted, refusal, yes
+from tests.servers.model import CONTENT_REFUSALS, NO, noted, refusal, yes
 
 CASES = """\
 - name: wants quiet
@@ -83,3 +83,9 @@ def test_the_evaluation_stops_at_a_refused_key_and_gives_no_score(ivy):
     ivy.model.notes = refusal(401)
     run = ivy.world.cli("persona", "evaluate")
     assert (run.exit_code, run.stdout, len(ivy.model.calls)) == (1, "", 1)
+
+
+def test_it_asks_as_a_running_persona_does_and_goes_on_after_a_refused_message(ivy):
+    ivy.model.notes = [CONTENT_REFUSALS["openai"]["moderation"], noted()]
+    score = ivy.world.cli_json(*evaluate(ivy))
+    assert (score["withGate"]["invalid"], [call.temperature for call in ivy.model.calls]) == (1, [0] * 6)
