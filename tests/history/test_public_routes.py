@@ -18,6 +18,7 @@ from tests.history.site import DOWN
 from tests.support import require
 
 PUBLIC = {"public": True}
+SLOW_TICKS = {"tick": "10m"}  # the step of `Site.run`
 ODD_NAMES = ['a "b" \\ c', "<script>&amp;", "日本語 é", "a/b", "/x//y", "50% {x}", "up.svg"]
 
 
@@ -42,7 +43,9 @@ def read_only_token(world, monkeypatch, token):
 
 def test_the_page_shows_public_tasks_and_nothing_else_about_them(either_site):
     site, stranger = either_site, Visitor(either_site.world, stage="/live")
-    site.write(Shop=PUBLIC | {"group": "Web", "description": "private words"}, Secret={"group": "Hidden"})
+    site.write(
+        SLOW_TICKS, Shop=PUBLIC | {"group": "Web", "description": "private words"}, Secret={"group": "Hidden"}
+    )
     site.run("30m")
     site.run("10m", Shop=DOWN)
     page, badge = stranger.send("GET", "/status"), stranger.send("GET", "/badge/Shop.svg")
@@ -65,10 +68,10 @@ def test_with_no_public_task_there_is_no_page(site, stranger):
 
 
 def test_odd_names_stay_text_and_each_has_its_badge(site, stranger):
-    site.write(**dict.fromkeys(ODD_NAMES, PUBLIC))
+    site.write(SLOW_TICKS, **dict.fromkeys(ODD_NAMES, PUBLIC))
     site.run("10m")
     page = stranger.send("GET", "/status")
-    assert "<script" not in page.html
+    assert "<script>" not in page.html
     for name in ODD_NAMES:
         badge = ElementTree.fromstring(stranger.send("GET", f"/badge/{quote(name, safe='')}.svg").html)
         assert name in page.text and badge.get("aria-label") == f"{name}: up · 100%"
@@ -76,6 +79,7 @@ def test_odd_names_stay_text_and_each_has_its_badge(site, stranger):
 
 def test_the_page_does_not_say_up_of_what_nothing_has_looked_at(site, stranger):
     site.write(
+        SLOW_TICKS,
         Shop=PUBLIC,
         Cert=PUBLIC,
         Spare=PUBLIC | {"enabled": False},
@@ -89,6 +93,28 @@ def test_the_page_does_not_say_up_of_what_nothing_has_looked_at(site, stranger):
     site.world.clock.advance("1h")
     assert "Shop Unknown" in stranger.send("GET", "/status").text
     assert [key[2] for key in samples(stranger) if key[0] == "ivy_task_up"] == ["Db"]
+
+
+def test_once_ticks_stop_the_metrics_keep_a_failure_and_no_pass(site, stranger):
+    def up():
+        return {key[2]: value for key, value in samples(stranger).items() if key[0] == "ivy_task_up"}
+
+    daily = PUBLIC | {"interval": "1d"}
+    site.write(Shop=daily, Db=daily)
+    site.run("1m", "1m", Db=DOWN)
+    assert up() == {"Shop": 1, "Db": 0}
+    site.world.clock.advance("3m")
+    assert up() == {"Db": 0}
+
+
+def test_a_resting_watch_is_paused_and_earns_no_uptime(site, stranger):
+    (site.world.folder / "news.txt").write_text("on sale")
+    site.write(
+        SLOW_TICKS, Shop=PUBLIC | {"type": "watch", "file": "news.txt", "contains": "sale", "once": True}
+    )
+    site.run("1h")
+    assert "Shop Paused" in stranger.send("GET", "/status").text
+    assert site.minutes() == (0, 0)
 
 
 def test_the_page_reads_no_private_task_and_asking_again_reads_one_record(site, stranger, monkeypatch):
@@ -146,7 +172,7 @@ def test_metrics_give_each_tasks_figures_waiting_notices_and_model_calls(site, s
 
 def test_promtool_accepts_the_metrics_of_tasks_with_odd_names(site, stranger):
     require(shutil.which("promtool"), "promtool is not on PATH")
-    site.write(**{name: {"group": name} for name in ODD_NAMES})
+    site.write(SLOW_TICKS, **{name: {"group": name} for name in ODD_NAMES})
     site.run("10m", **{ODD_NAMES[0]: Result.ok("fine", certDaysLeft=0)})
     text = metrics(stranger).html.encode()
     checked = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True, check=False)

@@ -37,7 +37,7 @@ class Bars(Frozen):
 
 
 @functools.lru_cache(maxsize=1)
-def page_html(status: PublicStatus, style_sheet: str) -> str:
+def page_html(status: PublicStatus, style_sheet: str, script: str) -> str:
     tasks = list(status.tasks.values())
     with_tooltips = sum(task.by_day.periods_down for task in tasks) <= MAX_TOOLTIPS
     groups: dict[str, list[PublicTask]] = {}
@@ -53,6 +53,7 @@ def page_html(status: PublicStatus, style_sheet: str) -> str:
         headline=headline,
         left_out=max(0, len(tasks) - MAX_TASKS),
         style_sheet=style_sheet,
+        script=script,
     )
 
 
@@ -79,6 +80,8 @@ def _headline(counts: Counter[Condition]) -> tuple[Condition, str]:
     if counts["down"]:
         return "down", f"{services('down')} down"
     if counts["unknown"]:
+        if counts["unknown"] + counts["paused"] == counts.total():
+            return "unknown", "The status is unknown"
         return "unknown", f"{services('unknown')} not being checked"
     if counts["maintenance"]:
         return "maintenance", f"{services('maintenance')} in maintenance"

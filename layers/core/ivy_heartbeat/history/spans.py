@@ -6,7 +6,7 @@ where the run was due, and the time in between belongs to no span.
 
 from typing import NamedTuple
 
-from ivy_heartbeat.model.clock import MINUTE
+from ivy_heartbeat.model.clock import DAY, MINUTE
 from ivy_heartbeat.model.history import OpenSpan, Period, Span, SpanStatus
 from ivy_heartbeat.model.record import new_token, time_key
 from ivy_heartbeat.model.result import Result
@@ -76,12 +76,22 @@ def awaits_first_ping(task: Task) -> bool:
     return task.definition.type == "ping" and task.state.pings.finished_at is None
 
 
+def is_resting(task: Task) -> bool:
+    """True for a watch that has had its one finding. It looks no more, so its `ok` says nothing.
+
+    Only such a watch puts its next run off for a year, so its check state need not be read.
+    """
+    state = task.state
+    put_off_for = (state.check_again_at or 0) - (state.last_run_at or 0)
+    return task.definition.type == "watch" and put_off_for > 300 * DAY and state.run_request is None
+
+
 def _counted_status(task: Task, result: Result, at: int) -> SpanStatus | None:
     """The status that a result gives to the time after it, or None if it says nothing about that time."""
     if task.state.standing != "scheduled":
         return None
     if result.status == "ok":
-        return None if awaits_first_ping(task) else "ok"
+        return None if awaits_first_ping(task) or is_resting(task) else "ok"
     if result.status == "alert" and result.is_warning:
         return "warning"
     # A failure during maintenance is expected, and is no evidence that the task is down afterwards.

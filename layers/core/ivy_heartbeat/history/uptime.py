@@ -8,7 +8,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.history.spans import LATE, awaits_first_ping, is_in_maintenance, span_so_far
+from ivy_heartbeat.history.spans import LATE, awaits_first_ping, is_in_maintenance, is_resting, span_so_far
 from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import to_datetime, to_millis
 from ivy_heartbeat.model.history import UP, Span
@@ -94,6 +94,8 @@ def last_seen_condition(task: Task, now: int) -> Condition:
     state = task.state
     if state.standing != "scheduled":
         return "paused" if state.standing == "disabled" else "unknown"
+    if is_resting(task):
+        return "paused"
     if state.last_status is None:
         return "unknown"
     if state.last_status != "ok" and not state.is_warning:

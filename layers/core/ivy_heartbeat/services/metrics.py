@@ -40,27 +40,28 @@ class _Heartbeat(Collector):
         status = tick_status(self._board)
         yield GaugeMetricFamily("ivy_running", "1 while ticks succeed.", status.running)
         yield CounterMetricFamily("ivy_beats", "Ticks that have run a task.", status.pulse.beat_count)
-        yield from _of_tasks(self._board.tasks.all(), status.now)
+        yield from _of_tasks(self._board.tasks.all(), status)
         yield _waiting_notices(self._board, status)
         yield _model_calls(self._board, status)
 
 
-def _of_tasks(tasks: list[Task], now: int) -> list[GaugeMetricFamily]:
+def _of_tasks(tasks: list[Task], status: HeartbeatStatus) -> list[GaugeMetricFamily]:
     gauges = {
         name: GaugeMetricFamily(f"ivy_task_{name}", meaning, labels=["task", "group"])
         for name, meaning in _TASK_GAUGES.items()
     }
     for task in tasks:
-        for name, value in _task_values(task, now).items():
+        for name, value in _task_values(task, status).items():
             if value is not None:
                 gauges[name].add_metric([task.name, task.definition.group], value)
     return list(gauges.values())
 
 
-def _task_values(task: Task, now: int) -> dict[str, float | None]:
-    state = task.state
+def _task_values(task: Task, status: HeartbeatStatus) -> dict[str, float | None]:
+    state, now = task.state, status.now
+    up = _UP.get(last_seen_condition(task, now))
     return {
-        "up": _UP.get(last_seen_condition(task, now)),
+        "up": up if status.running or up == 0 else None,  # a failure stays, or an alert on it would resolve
         "in_maintenance": condition_of(task, now) == "maintenance",
         "incident_open": state.incident is not None,
         "duration_seconds": state.last_run_at and state.last_duration_ms / SECOND,

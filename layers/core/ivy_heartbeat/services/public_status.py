@@ -7,6 +7,8 @@ from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.history.uptime import Condition, Uptime, UptimeSeries, condition_of, last_days, uptimes
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.structs import Frozen
+from ivy_heartbeat.model.task import Task
+from ivy_heartbeat.services.status import HeartbeatStatus, tick_status
 
 KEPT_FOR = 30 * SECOND
 
@@ -21,26 +23,35 @@ class PublicTask(Frozen, kw_only=True):
 
 class PublicStatus(Frozen, kw_only=True, eq=False):
     at: int
+    checked_at: int | None  # the latest run of any of these tasks
     timezone: str
     days: list[date]
     tasks: dict[str, PublicTask]  # by name, in checklist order
 
 
 def public_status(board: Blackboard) -> PublicStatus:
-    now, timezone = board.clock(), board.checklist.get().settings.timezone
+    heartbeat = tick_status(board)
+    now, timezone = heartbeat.now, heartbeat.checklist.settings.timezone
     days, edges = last_days(now, timezone)
     tasks = board.tasks.public()
     shown = {
         task.name: PublicTask(
             name=task.name,
             group=task.definition.group,
-            condition=condition_of(task, now),
+            condition=_condition(task, heartbeat),
             uptime=by_day.total,
             by_day=by_day,
         )
         for task, by_day in zip(tasks, uptimes(board, tasks, edges), strict=True)
     }
-    return PublicStatus(at=now, timezone=timezone, days=days, tasks=shown)
+    checked_at = max(filter(None, (task.state.last_run_at for task in tasks)), default=None)
+    return PublicStatus(at=now, checked_at=checked_at, timezone=timezone, days=days, tasks=shown)
+
+
+def _condition(task: Task, heartbeat: HeartbeatStatus) -> Condition:
+    """A stored result says how a task is doing only while ticks go on."""
+    condition = condition_of(task, heartbeat.now)
+    return condition if heartbeat.running or condition == "paused" else "unknown"
 
 
 class PublicStatusCache:

@@ -33,8 +33,8 @@ def health() -> Response:
 @blueprint.get("/status")
 @public
 def status_page() -> Response:
-    style_sheet = urls.href("/static/status.css", v=static_version("status.css"))
-    return Response(page_html(_public_status(), style_sheet), mimetype="text/html", headers=_MAY_BE_CACHED)
+    files = (urls.href(f"/static/{name}", v=static_version(name)) for name in ("status.css", "status.js"))
+    return Response(page_html(_public_status(), *files), mimetype="text/html", headers=_MAY_BE_CACHED)
 
 
 @blueprint.get("/badge/<path:file_name>")
