@@ -6,6 +6,7 @@ import pytest
 
 from ivy_heartbeat.server.serving import serving
 from tests.api.client import HEARTBEAT, TOKEN, HttpClient
+from tests.dashboard.test_forms import HUGE
 
 LOG = f"{HEARTBEAT}/log"
 
@@ -61,3 +62,24 @@ def test_a_ping_counts_whatever_its_query(world, api):
     world.work()
     world.beat()
     assert api.task("Backup")["lastStatus"] == "alert"
+
+
+@pytest.mark.parametrize("huge", [*HUGE, 10**13, 10**30, -(10**30), 1e308], ids=lambda value: str(value)[:30])
+def test_no_parameter_or_field_answers_a_huge_number_with_a_500(world, api, huge):
+    world.write({"Job": {"type": "log_anomalies"}}, timezone="Pacific/Kiritimati")
+    world.beat()
+    document, failed = api.get("/openapi.json"), []
+    valid = {"message": "a", "name": "a", "topic": "a", "content": "a", "type": "semantic", "role": "human"}
+    for template, methods in document["paths"].items():
+        path = re.sub("{.*?}", "Job", template).removeprefix("/api/v1")
+        for method, operation in methods.items():
+            names = [each["name"] for each in operation.get("parameters", []) if each["in"] == "query"]
+            requests = [(None, {name: huge}) for name in names]
+            for model in re.findall(r"schemas/(\w+)", str(operation.get("requestBody"))):
+                schema = document["components"]["schemas"][model]
+                body = {name: valid.get(name, "a") for name in schema.get("required", [])}
+                requests += [(body | {name: huge}, {}) for name in schema["properties"]]
+            for body, query in requests:
+                if api.send(method.upper(), path, body, **query).status >= 500:
+                    failed.append((method, path, [*(body or query)]))
+    assert failed == []

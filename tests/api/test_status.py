@@ -84,7 +84,7 @@ def test_the_log_is_newest_first_and_can_be_filtered_and_paged(either_world):
 
 def test_a_page_too_large_for_one_reply_comes_in_parts(world, api, monkeypatch):
     with_results(world, **dict.fromkeys("abcdefg", "ok"))
-    monkeypatch.setattr(schemas, "MAX_PAGE_BYTES", 1000)
+    monkeypatch.setattr(schemas, "MAX_PAGE_BYTES", 1300)
     assert names(api.pages(TASKS, "tasks")) == [["a", "b", "c"], ["d", "e"], ["f", "g"]]
 
 

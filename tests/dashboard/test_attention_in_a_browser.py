@@ -2,12 +2,16 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from ivy_heartbeat.alerts.mutes import Target, all_mutes, mute
 from ivy_heartbeat.model.activity import RESULT_EVENT, new_event
 from ivy_heartbeat.model.clock import DAY, HOUR
+from ivy_heartbeat.model.result import Result
+from tests.api.client import EventClient
 from tests.dashboard.browsing import load, press, row, sign_in
+from tests.dashboard.visitor import TASKS
 from tests.servers.http import unused_url
 
 FINE, BROKEN = {"type": "says"}, {"type": "says", "status": "alert", "summary": "down"}
@@ -147,3 +151,60 @@ def test_a_failing_channel_leads_although_a_task_has_not_run_yet(page, site, wor
     sign_in(page, site)
     expect(page.get_by_role("heading", level=1)).to_contain_text("Notices are not getting through")
     expect(page.get_by_text("Sending to ops fails")).to_be_visible()
+
+
+def test_a_task_that_fails_behind_a_recovering_one_has_a_row_of_its_own(page, site, world):
+    slow = {"recover_after": 3, "interval": "5m"}
+    load(world, {"Router": BROKEN | slow, "Shop": FINE | {"depends_on": "Router"}})
+    world.write({"Router": FINE | slow, "Shop": FINE | {"depends_on": "Router"}})
+    world.beat(force=True)
+    sign_in(page, site)
+    expect(page.get_by_role("heading", level=1)).to_contain_text("1 task recovering")
+
+    world.write({"Router": FINE | slow | {"recover_after": 9}, "Shop": BROKEN | {"depends_on": "Router"}})
+    world.beat(force=True)
+    page.reload()
+    incidents = page.locator("#incidents")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("1 task needs attention")
+    expect(incidents.locator("li")).to_contain_text(["Alert Shop down", "Recovering Router"])
+    expect(incidents).not_to_contain_text("behind it")
+    press(row(incidents, "Shop"), "Acknowledge")
+    assert world.task("Shop").state.incident.acknowledged_at
+    press(incidents, "Router", "link")
+    expect(page.locator(".latest .state")).to_have_text("Recovering")
+
+
+@pytest.mark.parametrize("parent", [{"type": "warns"}, BROKEN | {"alert_after": 9}])
+def test_a_warning_or_a_failure_with_no_incident_accounts_for_no_other_task(page, site, world, parent):
+    world.add_type("warns", lambda config, context: Result.alert("expires in 9 days").as_warning())
+    load(world, {"Router": parent, "Shop": BROKEN | {"depends_on": "Router"}})
+    sign_in(page, site)
+    expect(page.locator("#incidents li")).to_have_count(2)
+    expect(page.locator("#incidents")).not_to_contain_text("behind it")
+    expect(row(page.locator("#incidents"), "Shop").get_by_role("button", name="Acknowledge")).to_be_visible()
+
+
+def test_a_failure_in_maintenance_is_shown_as_that_until_the_window_ends(page, site, world):
+    window = {"maintenance": [{"hours": "09:00-10:00"}]}
+    load(world, {"Db": BROKEN | window, "Drive": FINE})
+    sign_in(page, site)
+    expect(page.get_by_role("heading", level=1)).to_contain_text("1 task failing in maintenance")
+    expect(page.locator("#incidents")).to_contain_text("None is open")
+    expect(page.locator("#maintenance li")).to_have_text(re.compile("Maintenance.*Db.*down.*10:00", re.S))
+    page.goto(site + TASKS)
+    expect(row(page, "Db").locator(".state")).to_have_text("Maintenance")
+    expect(page.locator("#counts")).not_to_contain_text("in trouble")
+    assert EventClient(world.runtime).task("Db")["maintenanceUntil"] == world.clock() + HOUR
+
+    world.clock.advance("1h")
+    world.beat()
+    page.goto(site)
+    expect(page.locator("#incidents li")).to_contain_text(["Alert Db"])
+    expect(page.locator("#maintenance")).to_have_count(0)
+
+
+def test_an_incident_from_before_the_maintenance_stays_listed(page, site, world):
+    load(world, {"Db": BROKEN | {"maintenance": [{"hours": "09:01-10:00"}]}})
+    world.clock.advance("2m")
+    sign_in(page, site)
+    expect(page.locator("#incidents li")).to_contain_text(["Alert Db in maintenance"])

@@ -1,5 +1,7 @@
 """What holds for every form, in Chromium: no edit is lost or made twice, and errors are in its words."""
 
+from urllib.parse import quote
+
 import pytest
 from playwright.sync_api import expect
 
@@ -83,3 +85,39 @@ def test_errors_name_the_label_mark_the_field_and_keep_the_backticks_to_type(pag
     expect(page.get_by_role("alert")).to_contain_text("other values as `true` or `5`")
     expect(page.get_by_role("alert")).not_to_contain_text("config")
     expect(page.locator("[aria-invalid]")).to_have_attribute("name", "config.expect_json")
+
+
+HUGE = [
+    "99999999999w",
+    "999999999999d",
+    "9" * 13,
+    "9" * 30,
+    "9" * 5000,
+    "-" + "9" * 30,
+    "1e999",
+]
+HUGE += ["9999-12-31", "9999-12-31T23:59:59-23:59", "0001-01-01T00:00+23:59", "9999-12-31 23:59"]
+
+
+@pytest.mark.parametrize("huge", HUGE, ids=lambda text: text[:30])
+def test_no_field_answers_a_huge_number_with_a_500(world, visitor, huge):
+    world.write({"Job": {"type": "log_anomalies"}}, timezone="Pacific/Kiritimati")
+    world.beat()
+    pages = ["/task?name=Job", "/mutes", "/reminders", "/brain", "/brain/memories", "/personalities/new"]
+    pages += ["/personalities/human"]
+    failed = []
+    for address in pages:
+        for form in visitor.get(address).forms:
+            filled = {name: value or "1" for name, value in form.fields} | {"when": "in 1h"}
+            for name in {name for name, _ in form.fields} - {"csrf", "back", "form"}:
+                if visitor.send("POST", form.actions[0], filled | {name: huge}).status >= 500:
+                    failed.append((form.actions[0], name))
+    queries = ["/reminders/time?when=", "/reminders?page=", "/incidents?cursor=", "/incident?task=Job&id="]
+    queries += [
+        f"/security?tab=events&{name}=" for name in ("from", "to", "cursor", "from=1h&to", "to=1h&from")
+    ]
+    world.beat(force=True)
+    for address in [*pages, "/", *(each + quote(huge) for each in queries)]:
+        if visitor.get(address).status >= 500:
+            failed.append(address[:60])
+    assert failed == []

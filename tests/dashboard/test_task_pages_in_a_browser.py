@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from ivy_heartbeat.dashboard.rendering import digest
 from ivy_heartbeat.services.pings import ping_by_name
 from ivy_heartbeat.services.task_edits import edit_task
 from tests.dashboard.browsing import load, press, row, sign_in
@@ -65,6 +66,51 @@ def test_reset_says_what_it_will_change_and_does_no_more(page, site, world):
     press(page, "Reset")
     expect(page.get_by_role("status")).to_contain_text("the task is enabled")
     assert not world.task("Disk").overridden
+
+
+@pytest.mark.parametrize("address", ["/task?name=Disk", f"{TASKS}&edit={digest('Disk')}"])
+class TestAnOpenEditor:
+    def test_shows_fresh_values_and_results_and_keeps_what_is_being_typed(self, page, site, world, address):
+        page.clock.install()
+        sign_in(page, site + address)
+        interval = page.get_by_label("Interval")
+        edit_task(world.runtime, "Disk", actor="test", interval_ms=420_000)
+        page.clock.fast_forward(15_000)
+        expect(interval).to_have_value("7m")
+
+        interval.fill("9")
+        world.write({"Disk": BROKEN | {"summary": "disk 92%"}})
+        world.beat(force=True)
+        page.clock.fast_forward(15_000)
+        expect(page.locator(".latest, .what")).to_contain_text(["disk 92%"])
+        page.keyboard.type("m")
+        expect(interval).to_have_value("9m")
+
+    def test_shows_the_checklists_values_after_a_reset_with_unsaved_text(self, page, site, world, address):
+        edit_task(world.runtime, "Disk", actor="test", interval_ms=420_000)
+        sign_in(page, site + address)
+        page.get_by_label("Interval").fill("9m")
+        press(page, "Reset")
+        expect(page.get_by_label("Interval")).to_have_value("5m")
+        assert not world.task("Disk").overridden
+
+    @pytest.mark.parametrize("key", ["interval", "max_errors"])
+    def test_warns_before_a_reset_removes_a_newer_value(self, page, site, world, address, key):
+        def save_elsewhere(number):
+            change = {"interval_ms": number * 60_000} if key == "interval" else {"config": {key: number}}
+            return edit_task(world.runtime, "Disk", actor="test", **change).state.overrides
+
+        load(world, {"Disk": {"type": "log_anomalies"}})
+        save_elsewhere(7)
+        page.clock.install()
+        sign_in(page, site + address)
+        newer = save_elsewhere(42)
+        press(page, "Reset")
+        expect(page.get_by_role("alert")).to_contain_text("nothing was reset")
+        expect(page.locator("#reset-effects")).to_contain_text("42")
+        assert world.task("Disk").state.overrides == newer
+        press(page, "Reset")
+        assert not world.task("Disk").overridden
 
 
 def test_a_ping_task_gives_times_in_words_and_runs_outside_its_hours(page, site, world):

@@ -82,7 +82,7 @@ def test_each_kind_of_config_is_edited_emptied_and_reset(world, visitor, type, k
     assert world.task("Job").config == {key: stored}
     assert "is unchanged" in visitor.submit(page, EDIT).text
 
-    visitor.submit(page, EDIT, {f"config.{key}": ""})
+    page = visitor.submit(page, EDIT, {f"config.{key}": ""})
     assert model.model_validate(world.task("Job").config).model_dump() == model().model_dump()
     visitor.submit(page, "/task/reset")
     assert not world.task("Job").overridden

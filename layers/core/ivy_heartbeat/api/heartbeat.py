@@ -17,19 +17,23 @@ from ivy_heartbeat.api.schemas import (
     Listing,
     Reply,
     Served,
+    UndeliveredView,
     new_router,
     paged,
 )
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.brain.heart import heart_prompt
+from ivy_heartbeat.history.spans import is_resting
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Status
 from ivy_heartbeat.model.schedule import MAX_INTERVAL, MIN_INTERVAL
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Severity, Task
+from ivy_heartbeat.schedule.maintenance import maintenance_until
 from ivy_heartbeat.secrets import masked_config
 from ivy_heartbeat.services import task_edits, task_pages
 from ivy_heartbeat.services.acknowledgements import acknowledge
+from ivy_heartbeat.services.deliveries import Deliveries
 from ivy_heartbeat.services.failures import status_and_message
 from ivy_heartbeat.services.status import heartbeat_status
 
@@ -50,6 +54,9 @@ class TaskView(Reply):
     next_run_at: int | None
     last_status: Status | None
     last_summary: str
+    undelivered: list[UndeliveredView] = Field(description="Its messages that have not reached a channel.")
+    maintenance_until: int | None = Field(description="The end of the maintenance that it is in, or null.")
+    incident_opened_at: int | None = Field(description="Of its open incident, which can outlast a pass.")
     acknowledged_at: int | None = Field(description="When its open incident was acknowledged, or null.")
     config: JsonObject = Field(description="With secrets masked and references unresolved.")
     editable: list[str] = Field(description="The keys of `config` that a PUT may change.")
@@ -105,7 +112,9 @@ def get_status(
     status = heartbeat_status(runtime.board)
     status = replace(status, ranked=task_pages.within(runtime.board, status.ranked, group))
     read = partial(task_pages.trouble_first, runtime.board, status.ranked)
-    tasks, next_cursor = paged(read, partial(_task_view, runtime), limit, cursor)
+    tasks, next_cursor = paged(
+        read, partial(_task_view, runtime, deliveries=Deliveries(runtime.board)), limit, cursor
+    )
     return StatusView(
         running=status.running,
         failure=status.failure or None,
@@ -125,7 +134,9 @@ def get_status(
 @router.get("/brain/heartbeat/tasks", summary="List the tasks")
 def list_tasks(runtime: Served, group: Group = "", limit: Limit = PAGE_SIZE, cursor: Cursor = "") -> TaskList:
     read = partial(task_pages.every_task, runtime.board, group=group)
-    tasks, next_cursor = paged(read, partial(_task_view, runtime), limit, cursor)
+    tasks, next_cursor = paged(
+        read, partial(_task_view, runtime, deliveries=Deliveries(runtime.board)), limit, cursor
+    )
     return TaskList(tasks=tasks, next_cursor=next_cursor)
 
 
@@ -170,7 +181,8 @@ def get_prompt(runtime: Served) -> Prompt:
     return Prompt(prompt=heart_prompt(runtime.board))
 
 
-def _task_view(runtime: Runtime, task: Task) -> TaskView:
+def _task_view(runtime: Runtime, task: Task, deliveries: Deliveries | None = None) -> TaskView:
+    deliveries = deliveries or Deliveries(runtime.board)
     definition, state, schedule = task.definition, task.state, task.schedule
     problem = "the task's stored record is damaged" if task.damaged else None
     try:
@@ -190,9 +202,12 @@ def _task_view(runtime: Runtime, task: Task) -> TaskView:
         interval_ms=schedule.interval_ms if schedule.has_interval else None,
         cron=schedule.cron,
         last_run_at=state.last_run_at,
-        next_run_at=state.due_at,
+        next_run_at=None if is_resting(task) else state.due_at,
         last_status=state.last_status,
-        last_summary=state.last_summary,
+        last_summary=deliveries.summary(task),
+        undelivered=[UndeliveredView.model_validate(each) for each in deliveries.of_task(task)],
+        maintenance_until=maintenance_until(definition.maintenance, runtime.clock()),
+        incident_opened_at=state.incident.opened_at if state.incident else None,
         acknowledged_at=state.incident.acknowledged_at if state.incident else None,
         config=config,
         editable=editable,

@@ -2,10 +2,11 @@
 
 from pydantic import Field
 
-from ivy_heartbeat.api.schemas import ACTOR, Body, Done, Reply, Served, new_router
+from ivy_heartbeat.api.schemas import ACTOR, Body, Done, Reply, Served, UndeliveredView, new_router
 from ivy_heartbeat.model.errors import InvalidInput, Refused
 from ivy_heartbeat.reminders import stored
 from ivy_heartbeat.schedule.typed_time import FORMS, parse_when
+from ivy_heartbeat.services.deliveries import Deliveries
 
 router = new_router()
 
@@ -28,14 +29,24 @@ class OneReminder(Reply):
     reminder: ReminderView
 
 
+class DueReminder(UndeliveredView):
+    message: str
+
+
 class ReminderList(Reply):
     reminders: list[ReminderView]
+    undelivered: list[DueReminder] = Field(
+        description="Those that are due, for each channel that is owed one."
+    )
 
 
 @router.get("/reminders", summary="List the stored reminders that wait, soonest first")
 def list_reminders(runtime: Served) -> ReminderList:
     waiting = stored.list_reminders(runtime.board)
-    return ReminderList(reminders=[ReminderView.model_validate(each) for each in waiting])
+    return ReminderList(
+        reminders=[ReminderView.model_validate(each) for each in waiting],
+        undelivered=[DueReminder.model_validate(each) for each in Deliveries(runtime.board).of_reminders()],
+    )
 
 
 @router.post("/reminders", summary="Set a reminder", status_code=201)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 from aws_lambda_powertools.event_handler import Depends
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.event_handler.openapi.params import Query
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 from pydantic_core import to_json
 
@@ -17,6 +17,7 @@ from ivy_heartbeat.blackboard.records import Page
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.inputs import Input
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH
+from ivy_heartbeat.services.deliveries import State
 
 PREFIX = "/api/v1"
 ACTOR = "api"  # who the event log says made a change
@@ -88,6 +89,13 @@ class Reply(BaseModel):
 
 class Listing(Reply):
     next_cursor: str | None
+
+
+class UndeliveredView(Reply):
+    at: int = Field(description="When it was queued.")
+    channel: str = Field(description="Empty if it has none, or if that is not known.")
+    state: State
+    why: str
 
 
 class Done(Reply):

@@ -12,6 +12,7 @@ from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
 from ivy_heartbeat.dashboard.form_errors import Form, FormError
 from ivy_heartbeat.services.access import TokenSource
+from ivy_heartbeat.services.deliveries import Deliveries
 from ivy_heartbeat.services.outline import Outline, OutlineCache
 
 ACTOR = "dashboard"  # who the event log says made a change
@@ -41,6 +42,10 @@ class PageContext(Struct, kw_only=True, dict=True):
     @functools.cached_property
     def outline(self) -> Outline:
         return self.outlines.get(self.board, self.checklist)
+
+    @functools.cached_property
+    def deliveries(self) -> Deliveries:
+        return Deliveries(self.board)
 
     @property
     def token(self) -> str:

@@ -17,6 +17,7 @@ from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.dashboard import forms, urls
 from ivy_heartbeat.dashboard.context import current
 from ivy_heartbeat.dashboard.sessions import csrf_token, is_signed_in, take_flash
+from ivy_heartbeat.history.spans import is_resting
 from ivy_heartbeat.model.clock import (
     MINUTE,
     SECOND,
@@ -27,8 +28,11 @@ from ivy_heartbeat.model.clock import (
     to_datetime,
 )
 from ivy_heartbeat.model.text import counted, one_line, shorten
+from ivy_heartbeat.schedule.maintenance import maintenance_until
 from ivy_heartbeat.schedule.typed_time import full_time
+from ivy_heartbeat.services.deliveries import corrected, verdict
 from ivy_heartbeat.services.failures import status_and_message
+from ivy_heartbeat.services.outline import phase_of
 
 _JSON_VALUE = re.compile(r'true|false|null|-?[\d.]+|".*"|\[.*\]|\{.*\}')
 
@@ -130,7 +134,10 @@ def _environment() -> Environment:
         "csrf_token": csrf_token,
         "current": current,
         "forms": forms,
+        "is_resting": is_resting,
         "is_signed_in": is_signed_in,
+        "maintenance_until": maintenance_until,
+        "phase_of": phase_of,
         "request": request,
         "static_version": static_version,
         "take_flash": take_flash,
@@ -139,6 +146,7 @@ def _environment() -> Environment:
     environment.filters |= {
         "age": format_age,
         "as_text": as_text,
+        "corrected": corrected,
         "counted": counted,
         "digest": digest,
         "duration": format_duration,
@@ -155,5 +163,6 @@ def _environment() -> Environment:
         "tally": _tally,
         "code_spans": _code_spans,
         "took": _took,
+        "verdict": verdict,
     }
     return environment

@@ -4,12 +4,13 @@ from typing import Any, Literal, get_args, get_origin
 
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.dashboard.forms import with_decimal_point
-from ivy_heartbeat.dashboard.rendering import as_text
+from ivy_heartbeat.dashboard.rendering import as_text, digest
 from ivy_heartbeat.model.clock import format_duration
 from ivy_heartbeat.model.errors import Refused
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Task
+from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.secrets import masked_config
 from ivy_heartbeat.services.failures import status_and_message
 from ivy_heartbeat.services.task_edits import config_model, editable_keys
@@ -34,6 +35,7 @@ class ConfigField(Frozen, kw_only=True):
 class ConfigForm(Frozen):
     interval: str  # empty for a task that runs by `cron` or `at`
     reset_effects: str
+    overrides_digest: str  # Reset sends it back, to show that it removes only what the page had
     values: JsonObject  # the whole config, with secrets masked
     fields: list[ConfigField]  # the keys that may be edited
     problem: str = ""  # why the config cannot be shown
@@ -47,13 +49,14 @@ class ConfigForm(Frozen):
 def config_form(runtime: Runtime, task: Task) -> ConfigForm:
     """If the task's check type is missing or broken, the form is empty and says why. The page still opens."""
     interval = format_duration(task.schedule.interval_ms) if task.schedule.has_interval else ""
+    version = digest(repr(task.state.overrides))
     try:
         model, keys = config_model(runtime, task), editable_keys(runtime, task)
         defaults = model.model_construct().model_dump(mode="json", include=set(keys), warnings=False)
         shown, listed = masked_config(model, task.config), masked_config(model, task.definition.config)
     except Exception as error:
         _, problem = status_and_message(error, f"showing the task {task.name!r}")
-        return ConfigForm(interval, reset_effects(task), {}, [], problem)
+        return ConfigForm(interval, _reset_effects(task, {}), version, {}, [], problem)
     fields = [
         ConfigField(
             key=key,
@@ -65,18 +68,22 @@ def config_form(runtime: Runtime, task: Task) -> ConfigForm:
         for key, field in model.model_fields.items()
         if key in keys
     ]
-    return ConfigForm(interval, reset_effects(task), shown, fields)
+    return ConfigForm(interval, _reset_effects(task, shown), version, shown, fields)
 
 
-def reset_effects(task: Task) -> str:
-    """Says what going back to the checklist would change. It names config keys, but not their values."""
+def _reset_effects(task: Task, shown: JsonObject) -> str:
+    """Says what going back to the checklist would change. `shown` is the config with its secrets masked."""
     overrides, definition = task.state.overrides, task.definition
     effects = []
     if overrides.enabled is not None:
         effects.append(f"the task is {'enabled' if definition.enabled else 'disabled'}")
     if overrides.interval_ms is not None:
-        effects.append(f"the schedule goes back to {definition.schedule}")
-    effects += [f"{key} goes back to the checklist’s value" for key in overrides.config]
+        effects.append(f"the schedule goes back to {definition.schedule} from {task.schedule}")
+    for key in overrides.config:
+        present = one_line(_text(shown.get(key)), 60)
+        effects.append(
+            f"{key} goes back to the checklist’s value" + (f" from “{present}”" if present else "")
+        )
     return "; ".join(effects)
 
 

@@ -1,7 +1,7 @@
 """The order, groups and dependencies of all tasks, for pages that must not read every task each time."""
 
 from collections.abc import Iterable
-from typing import get_args
+from typing import Literal, get_args
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.checklist import LoadedChecklist
@@ -9,16 +9,41 @@ from ivy_heartbeat.blackboard.tasks import Rank, RankedName
 from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Severity, Task, TaskDefinition, TaskState
 from ivy_heartbeat.reminders.agenda import calendar_keys
+from ivy_heartbeat.schedule.maintenance import maintenance_until
 
 FAILING = (Rank.ERROR, Rank.ALERT)
 IN_TROUBLE = (*FAILING, Rank.FAULTY)
+_ALWAYS_READ = 50  # of the failing tasks. One further down that is recovering still counts as an alert
 
 
 class RootCause(Frozen):
-    """A failing task that depends on no other failing task."""
+    """A failing task that no other task's failure accounts for."""
 
     name: str
     affected: list[str]  # the failing tasks that depend on it, directly or through other failing tasks
+
+
+class Survey(Frozen):
+    kinds: dict[str, str]  # for every task, in checklist order: its phase, or else the name of its rank
+    roots: list[RootCause]  # the most severe first, and of those the one that affects the most tasks
+
+    def named(self, kind: str) -> list[str]:
+        return [name for name, its_kind in self.kinds.items() if its_kind == kind]
+
+
+def phase_of(task: Task, now: int) -> Literal["recovering", "maintenance"] | None:
+    """Names the two phases in which a task's latest result and its incident tell different stories.
+
+    It is recovering while it passes and its incident is still open. A failure in maintenance opens none.
+    """
+    state = task.state
+    if state.standing != "scheduled" or state.last_status is None:
+        return None
+    if state.last_status == "ok":
+        return "recovering" if state.incident else None
+    return (
+        "maintenance" if not state.incident and maintenance_until(task.definition.maintenance, now) else None
+    )
 
 
 class Outline:
@@ -58,12 +83,30 @@ class Outline:
             if calendar_keys(Task(each, TaskState(name=each.name, first_seen_at=0))) is not None
         ]
 
-    def root_causes(self, ranked: Iterable[RankedName]) -> list[RootCause]:
-        """Gives the most severe first, and of those the one that affects the most tasks."""
-        failing = [each.name for each in self.in_order(ranked) if each.rank in FAILING]
+    def survey(self, board: Blackboard, ranked: Iterable[RankedName], now: int) -> Survey:
+        """Sorts out the tasks that rank as failing, and reads only the states that can change the picture."""
+        ranked = self.in_order(ranked)
+        failing = dict.fromkeys(each.name for each in ranked if each.rank in FAILING)
+        telling = [
+            name
+            for position, name in enumerate(failing)
+            if position < _ALWAYS_READ
+            or maintenance_until(self.of(name).maintenance, now)
+            or any(dependent in failing for dependent in self.of(name).dependents)
+        ]
+        states = {state.name: state for state in board.tasks.states.get_many(telling)}
+        kinds = {each.name: each.rank.name.lower() for each in ranked}
+        for name, state in states.items():
+            kinds[name] = phase_of(Task(self.of(name), state), now) or kinds[name]
+        unexcused = [name for name in failing if kinds[name] not in ("recovering", "maintenance")]
+        # As for their notices, only a failure that has been told accounts for others. A warning does not.
+        causes = {name for name, state in states.items() if state.incident and not state.is_warning}
+        return Survey(kinds, self._root_causes(unexcused, causes))
+
+    def _root_causes(self, failing: list[str], causes: set[str]) -> list[RootCause]:
         below: dict[str, list[str]] = {name: [] for name in failing}
         for name in failing:
-            for parent in self.of(name).depends_on:
+            for parent in causes.intersection(self.of(name).depends_on):
                 below.get(parent, []).append(name)
         explained = {name for names in below.values() for name in names}
         roots = [RootCause(name, _reachable(name, below)) for name in failing if name not in explained]

@@ -8,6 +8,7 @@ from werkzeug.wrappers import Response
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.tasks import Rank, RankedName
 from ivy_heartbeat.dashboard.context import current
+from ivy_heartbeat.dashboard.pages.reminders import mute_finder
 from ivy_heartbeat.dashboard.rendering import render_page
 from ivy_heartbeat.model.clock import DAY, MINUTE
 from ivy_heartbeat.model.finding import Finding, Findings
@@ -17,8 +18,8 @@ from ivy_heartbeat.model.task import MAX_TIMEOUT, Task
 from ivy_heartbeat.reminders.agenda import read_agenda
 from ivy_heartbeat.reminders.coming import coming_reminders
 from ivy_heartbeat.services.mutes import list_mutes
-from ivy_heartbeat.services.outline import RootCause
-from ivy_heartbeat.services.status import heartbeat_status, waiting_notices
+from ivy_heartbeat.services.outline import Survey
+from ivy_heartbeat.services.status import heartbeat_status
 
 ROWS_SHOWN = 6  # in a list with no limit of its own
 TASKS_SHOWN = 24  # in all groups together
@@ -33,7 +34,7 @@ blueprint = Blueprint("overview", __name__)
 
 class Group(Frozen):
     name: str  # empty for the tasks that are in no group
-    counts: dict[str, int]  # of its tasks, by the name of their rank
+    counts: Counter[str]  # of its tasks, by their kind in the `Survey`
     size: int
     tasks: list[Task]  # those that are shown
 
@@ -42,49 +43,49 @@ class Group(Frozen):
 def overview() -> Response:
     board, outline = current.board, current.outline
     status = heartbeat_status(board)
-    roots = outline.root_causes(status.ranked)
+    survey = outline.survey(board, status.ranked, current.now)
     groups = outline.by_group(status.ranked)
+    shown_groups = _groups(groups, survey)
     return render_page(
         "overview.html",
         status=status,
         shown=ROWS_SHOWN,
-        counts=_counts(status.ranked),
+        counts=Counter(survey.kinds.values()),
         # A reminder or a briefing that has not run is only waiting for its time.
         not_run=sum(each.rank == Rank.NEW and not outline.of(each.name).is_timed for each in status.ranked),
         overdue=len(board.waking(current.now - _OVERDUE_AFTER).tasks),
-        incidents=_incidents(roots, status.ranked),
-        root_count=len(roots),
+        incidents=_incidents(survey),
+        root_count=len(survey.roots) + len(survey.named("recovering")),
+        in_maintenance=board.tasks.get_many(survey.named("maintenance")[:ROWS_SHOWN]),
         has_watches=bool(outline.of_type("watch")),
         findings=_recent_findings(board),
         findings_days=FINDINGS_DAYS,
         agenda=read_agenda(board, status.checklist.settings.timezone, names=outline.calendars),
         briefings=outline.of_type("briefing"),
+        late_reminders=current.deliveries.of_reminders(outline.of_type("reminder")),
+        held_until=mute_finder(),
         reminders=coming_reminders(board, outline.of_type("reminder"), ROWS_SHOWN + 1),
-        groups=_groups(groups),
+        groups=shown_groups,
+        lost=[task.name for group in shown_groups for task in group.tasks if _was_given_up(task)],
         group_count=len(groups),
-        notices=waiting_notices(board),
+        notices=current.deliveries.waiting,
         mutes=list_mutes(board),
         messages=_newest_messages(board),
     )
 
 
-def _counts(ranked: list[RankedName]) -> dict[str, int]:
-    counts = Counter(each.rank for each in ranked)
-    return {rank.name.lower(): counts[rank] for rank in Rank}
-
-
-def _incidents(roots: list[RootCause], ranked: list[RankedName]) -> list[tuple[Task, list[str]]]:
+def _incidents(survey: Survey) -> list[tuple[Task, list[str]]]:
     """Gives the first root causes, each with the tasks that it affects. Acknowledged ones come last."""
-    affected = {root.name: root.affected for root in roots[: 3 * ROWS_SHOWN]}
+    affected = {root.name: root.affected for root in survey.roots[: 3 * ROWS_SHOWN]}
     # A task keeps its incident while it is stopped by a problem.
-    stopped = [each.name for each in ranked if each.rank == Rank.FAULTY][:ROWS_SHOWN]
-    tasks = current.board.tasks.get_many([*affected, *stopped])
+    others = survey.named("faulty")[:ROWS_SHOWN] + survey.named("recovering")[:ROWS_SHOWN]
+    tasks = current.board.tasks.get_many([*affected, *others])
     tasks = [task for task in tasks if task.name in affected or task.state.incident]
     tasks.sort(key=lambda task: bool(task.state.incident and task.state.incident.acknowledged_at))
     return [(task, affected.get(task.name, [])) for task in tasks]
 
 
-def _groups(groups: dict[str, list[RankedName]]) -> list[Group]:
+def _groups(groups: dict[str, list[RankedName]], survey: Survey) -> list[Group]:
     """Shows all tasks if they fit, or else the worst few of the worst groups, in checklist order."""
     worst = sorted(groups, key=lambda name: min(each.rank for each in groups[name]))[:GROUPS_SHOWN]
     all_fit = sum(map(len, groups.values())) <= TASKS_SHOWN
@@ -93,11 +94,19 @@ def _groups(groups: dict[str, list[RankedName]]) -> list[Group]:
     tasks = {task.name: task for task in current.board.tasks.get_many(names)}
     return [
         Group(
-            name, _counts(members), len(members), [tasks[each.name] for each in members if each.name in tasks]
+            name,
+            Counter(survey.kinds[each.name] for each in members),
+            len(members),
+            [tasks[each.name] for each in members if each.name in tasks],
         )
         for name, members in groups.items()
         if name in worst
     ]
+
+
+def _was_given_up(task: Task) -> bool:
+    is_on = task.state.standing == "scheduled"
+    return is_on and any(each.state == "given_up" for each in current.deliveries.of_task(task))
 
 
 def _recent_findings(board: Blackboard) -> list[tuple[Findings, Finding]]:

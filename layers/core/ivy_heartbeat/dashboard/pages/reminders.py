@@ -1,5 +1,7 @@
 """The reminders that are still to come, and the forms that add and cancel one."""
 
+from collections.abc import Callable
+
 from flask import Blueprint
 from werkzeug.wrappers import Response
 
@@ -10,7 +12,7 @@ from ivy_heartbeat.dashboard.rendering import render_page, sentence
 from ivy_heartbeat.model.errors import InvalidInput, NotFound, Refused
 from ivy_heartbeat.model.reminder import MAX_REMINDER_LENGTH
 from ivy_heartbeat.reminders.channels import channels_at_delivery, usable_channels
-from ivy_heartbeat.reminders.coming import coming_reminders
+from ivy_heartbeat.reminders.coming import ComingReminder, coming_reminders
 from ivy_heartbeat.reminders.stored import add_reminder, cancel_reminder
 from ivy_heartbeat.schedule.typed_time import TypedTime, full_time, parse_when
 from ivy_heartbeat.services.status import tick_status
@@ -31,6 +33,8 @@ def reminder_list() -> Response:
         "reminders.html",
         status=tick_status(current.board),
         page=numbered(coming, number, REMINDERS_PER_PAGE),
+        late=current.deliveries.of_reminders(current.outline.of_type("reminder")),
+        held_until=mute_finder(),
         channels=usable_channels(settings, host),
         goes_to=lambda names: channels_at_delivery(names, settings, host),
         max_length=MAX_REMINDER_LENGTH,
@@ -66,7 +70,10 @@ def add() -> Response:
         channels=[forms.field("channel")] if forms.field("channel") else [],
         actor=ACTOR,
     )
-    return urls.redirect_back(f"The reminder is set for {_in_words(typed)}", f"reminder-{reminder.id}")
+    said = f"The reminder is set for {_in_words(typed)}"
+    if until := mute_finder()(ComingReminder(at=reminder.at, message="", channels=())):
+        said += f" A mute will hold it until {full_time(until, current.checklist.settings.timezone)}."
+    return urls.redirect_back(said, f"reminder-{reminder.id}")
 
 
 @blueprint.post("/reminders/cancel")
@@ -76,6 +83,12 @@ def cancel() -> Response:
     except NotFound:  # reworded, because the original names an id and a command
         raise NotFound("that reminder has been sent or cancelled already") from None
     return urls.redirect_back(f"The reminder is cancelled: {reminder.message}", "coming")
+
+
+def mute_finder() -> Callable[[ComingReminder], int | None]:
+    """Gives a function that tells until when a mute will hold a reminder, if one lasts past its time."""
+    mutes, outline = current.board.mutes.get(), current.outline
+    return lambda each: mutes.muted_until(each.task, outline.of(each.task).groups, each.at)
 
 
 def _read_time(typed: str) -> TypedTime:

@@ -16,7 +16,6 @@ from ivy_heartbeat.history.uptime import Uptime, uptime_by_day
 from ivy_heartbeat.model.clock import HOUR
 from ivy_heartbeat.model.result import Status
 from ivy_heartbeat.model.task import Task
-from ivy_heartbeat.schedule.maintenance import maintenance_until
 from ivy_heartbeat.services.briefings import latest_briefing
 from ivy_heartbeat.services.mutes import list_mutes
 from ivy_heartbeat.services.status import tick_status
@@ -39,7 +38,8 @@ def task_page() -> Response:
     """A refresh names the version of the history that it has. While that holds, none of it is read again."""
     board = current.board
     task = board.tasks.get(urls.arg("name"))
-    version = digest(f"{task.state.revision} {current.now // HOUR}")
+    undelivered = current.deliveries.of_task(task)
+    version = digest(f"{task.state.revision} {current.now // HOUR} {undelivered}")
     has_history = request.headers.get("X-Refresh") == version
     return render_page(
         "task.html",
@@ -47,13 +47,13 @@ def task_page() -> Response:
         status=tick_status(board),
         parents=board.tasks.get_many(task.definition.depends_on[:RELATIVES_SHOWN]),
         relatives_shown=RELATIVES_SHOWN,
-        maintenance_until=maintenance_until(task.definition.maintenance, current.now),
+        undelivered=undelivered,
         runbook=runbook_html(task.definition.notes) if task.definition.notes else "",
         ping_address=f"{current.checklist.settings.url or request.root_url.rstrip('/')}/api/v1/ping",
         config=config_form(current.runtime, task),
         mutes=list_mutes(board, [task.definition]),
         version=version,
-        past=None if has_history else _history(task) | _of_its_type(task),
+        past=None if has_history else _history(task),
     )
 
 
@@ -62,11 +62,15 @@ def _history(task: Task) -> dict[str, object]:
     latest = results(board, RESULTS_PLOTTED, None, task=task.name).items
     wanted = _STATUSES.get(urls.arg("status"))
     days = uptime_by_day(board, task, current.checklist.settings.timezone)
-    return {
+    page = results(board, RESULTS_PER_PAGE, urls.cursor(), task=task.name, status=wanted)
+    of_its_type, times = _of_its_type(task)
+    since = min([*times, *(event.at for event in page.items)], default=current.now)
+    return of_its_type | {
+        "undelivered": current.deliveries.history(task, since),
         "durations": summarize(latest),
         "phases": phases(latest),
         "details": details_in_words(latest[0].metadata) if latest else [],
-        "results": results(board, RESULTS_PER_PAGE, urls.cursor(), task=task.name, status=wanted),
+        "results": page,
         "uptime": sum(days.values(), Uptime()),
         "days": len(days),
         "bars": day_bars(
@@ -76,11 +80,14 @@ def _history(task: Task) -> dict[str, object]:
     }
 
 
-def _of_its_type(task: Task) -> dict[str, object]:
+def _of_its_type(task: Task) -> tuple[dict[str, object], list[int]]:
+    """Gives what only this type of task shows, and the times of the messages in it."""
     board = current.board
     if task.definition.type == "watch":
-        return {
-            "watch": watch_status(board, task, current.checklist.settings.timezone),
-            "looks": board.findings.page(LOOKS_PER_PAGE, urls.cursor("before"), task=task.name),
-        }
-    return {"briefing": latest_briefing(board, task)} if task.definition.type == "briefing" else {}
+        looks = board.findings.page(LOOKS_PER_PAGE, urls.cursor("before"), task=task.name)
+        status = watch_status(board, task, current.checklist.settings.timezone)
+        return {"watch": status, "looks": looks}, [look.at for look in looks.items]
+    if task.definition.type == "briefing":
+        latest = latest_briefing(board, task)
+        return {"briefing": latest}, [latest.at] if latest else []
+    return {}, []

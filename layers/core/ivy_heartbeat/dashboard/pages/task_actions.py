@@ -10,7 +10,7 @@ from ivy_heartbeat.dashboard import forms, urls
 from ivy_heartbeat.dashboard.context import ACTOR, current
 from ivy_heartbeat.dashboard.pages.task_list import TASKS_PER_PAGE
 from ivy_heartbeat.dashboard.rendering import digest
-from ivy_heartbeat.dashboard.task_form import changed_config, config_form, reset_effects
+from ivy_heartbeat.dashboard.task_form import changed_config, config_form
 from ivy_heartbeat.model.errors import Refused
 from ivy_heartbeat.model.schedule import MAX_INTERVAL, MIN_INTERVAL
 from ivy_heartbeat.model.task import Task
@@ -46,10 +46,11 @@ def disable() -> Response:
 
 @blueprint.post("/task/reset")
 def reset() -> Response:
-    """The form sends a digest of what it said Reset would do, so that nothing else happens unannounced."""
+    """The form sends a digest of the overrides that it showed, so that no newer one is removed unasked."""
     before = current.board.tasks.get(forms.field("name"))
-    effects = reset_effects(before)
-    if forms.field("effects") not in ("", digest(effects)):
+    form = config_form(current.runtime, before)
+    effects = form.reset_effects
+    if effects and forms.field("effects") not in ("", form.overrides_digest):
         raise Refused("the task was changed elsewhere, so nothing was reset. Read again what Reset will do")
     task = reset_task(current.runtime, before.name, actor=ACTOR)
     return _done(task, f"is reset: {effects}" if effects else "is as the checklist says")

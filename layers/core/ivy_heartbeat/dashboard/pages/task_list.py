@@ -46,10 +46,12 @@ def _task_list() -> Response:
     tasks = current.board.tasks.get_many(page.items)
     edited = next((task for task in tasks if digest(task.name) == edit), None)
     mutes = list_mutes(current.board)
+    expected = set(current.outline.survey(current.board, status.ranked, current.now).named("maintenance"))
     return render_page(
         "tasks.html",
         status=status,
-        in_trouble=sum(each.rank in IN_TROUBLE for each in status.ranked),
+        in_trouble=sum(each.rank in IN_TROUBLE and each.name not in expected for each in status.ranked),
+        in_maintenance=len(expected),
         groups=current.outline.groups,
         page=page,
         tasks=tasks,

@@ -174,7 +174,9 @@ async function send(form, button) {
     headers: { "X-Script": "1" },
     signal: AbortSignal.timeout(SAVE_TIMEOUT_MS),
   });
-  if (reply.headers.has("X-Location")) return goOn(new URL(reply.headers.get("X-Location"), location), form);
+  if (reply.headers.has("X-Location")) {
+    return goOn(new URL(reply.headers.get("X-Location"), location), document.getElementById(form.dataset.discards) ?? form);
+  }
   const page = await readPage(reply);
   const isOurs = "address" in page.body.dataset && (reply.status < 500 || page.querySelector(".form-error"));
   if (isOurs && showAnswer(page, form)) return false;
