@@ -100,18 +100,18 @@ def test_a_channel_gets_only_what_it_takes_and_nothing_is_left_over(scene, hook,
 
 
 @pytest.mark.parametrize("status", [400, 413, 422])
-def test_a_refused_notice_is_set_aside_until_the_channel_is_changed(scene, hook, ops, status):
+def test_a_refused_notice_is_set_aside_and_offered_again(scene, hook, ops, status):
     tasks = {"Odd": {}, "Site": {"severity": "critical"}}
     hook.routes["/hook"] = lambda request: Reply(status if request.json()["check"] == "Odd" else 200)
     scene.write(tasks, ops)
     for name in tasks:
         scene.trouble[name] = "down"
         scene.beats(2, every="2d")
-    assert [request.json()["check"] for request in hook.requests] == ["Odd", "Site"]
+    assert [request.json()["check"] for request in hook.requests] == ["Odd", "Odd", "Odd", "Site", "Odd", "Odd"]
     assert [(each.type, each.task) for each in scene.world.events(errors_only=True)] == [
         ("notice_refused", "Odd")
     ]
-    assert f"definition changes (the webhook answered {status})" in scene.world.cli("status").stdout
+    assert f"now and then (the webhook answered {status})" in scene.world.cli("status").stdout
 
     scene.write(tasks, {"ops": {"webhook": hook.url("/mended")}})
     scene.beats()

@@ -3,19 +3,15 @@ import subprocess
 import sys
 import textwrap
 
-from ivy_heartbeat.alerts.delivery import FEWEST_TRIES, GIVEN_UP_EVENT, LONGEST_WAIT
+from ivy_heartbeat.alerts.delivery import LONGEST_WAIT
 from ivy_heartbeat.beat.runtime import Budget
-from ivy_heartbeat.model.clock import DAY, HOUR, system_clock
+from ivy_heartbeat.model.clock import system_clock
 from ivy_heartbeat.model.message import Message
 from ivy_heartbeat.worker import handle_message
 from tests.servers.http import Reply
 
 BOTH_ENDS = [("alert", "Site"), ("recovered", "Site")]
 QUEUE = Message("jobs", queue="channel:ops")
-
-
-def given_up(world):
-    return [event for event in world.events(errors_only=True) if event.type == GIVEN_UP_EVENT]
 
 
 def test_a_check_that_fails_twenty_times_and_then_passes_sends_two_notices(either_scene, hook, ops):
@@ -121,37 +117,6 @@ def test_a_long_outage_is_tried_less_often_and_the_ticks_between_stay_idle(scene
     scene.world.clock.advance("14m")
     scene.world.tick()
     assert scene.world.message_queue.messages == []
-
-
-def test_notices_are_given_up_after_a_day_each_with_an_error_event(scene, hook, ops):
-    world = scene.world
-    scene.write({name: {"interval": "7d"} for name in "ABC"}, ops)
-    hook.status, scene.trouble = 503, dict.fromkeys("ABC", "down")
-    scene.beats(DAY // LONGEST_WAIT, every=LONGEST_WAIT)
-    assert (len(scene.waiting()), given_up(world)) == (3, [])
-
-    scene.beats()
-
-    assert not scene.waiting()
-    assert sorted(event.task for event in given_up(world)) == ["A", "B", "C"]
-    assert "on 'ops' after 1d: the webhook answered 503" in given_up(world)[0].summary
-
-
-def test_an_alert_that_was_given_up_arrives_once_the_channel_works_and_holds_up_no_other(scene, hook, ops):
-    scene.write({"Odd": {"interval": "7d"}, "Site": {"interval": "7d"}}, ops)
-    hook.routes["/hook"] = lambda request: Reply(500 if request.json()["check"] == "Odd" else 200)
-    scene.trouble = {"Odd": "down"}
-    scene.beats(FEWEST_TRIES + 1, every=HOUR)
-    scene.trouble["Site"] = "down"
-    scene.world.beat(force=True)
-    assert "Site" in [request.json()["check"] for request in hook.requests]
-    assert [each["check"] for each in scene.world.cli_json("status")["givenUpNotices"]] == ["Odd"]
-
-    del hook.routes["/hook"]
-    scene.beats(2, every=HOUR)
-
-    assert hook.told() == [("alert", "Odd")]
-    assert [event.task for event in given_up(scene.world)] == ["Odd"]
 
 
 def test_a_laptop_that_slept_for_days_gives_nothing_up(scene, hook, ops):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.blackboard.table import Put
+from ivy_heartbeat.blackboard.table import Delete, Put
 
 ALERT, RECOVERED = ("alert", "Site"), ("recovered", "Site")
 STATE = {
@@ -34,8 +34,12 @@ def as_released(world, **state):
             incident = only({"opened_at", "told_at", "causes"}, data.get("incident", {}))
             data = only(STATE, data) | ({"incident": incident} if incident else {}) | state
         elif item.key.partition.startswith("job#"):
-            data = only(JOB, data) | {"notice": only(NOTICE, data["notice"])}
+            data = only(JOB, data) | {
+                "notice": only(NOTICE, data["notice"] | {"check": data["notice"]["title"]})
+            }
         else:
+            if item.key.partition.startswith("untold#"):
+                world.board.commit(Delete(item.key, item.revision))
             continue
         world.board.commit(Put(replace(item, data=json.dumps(data), format=1), item.revision))
 

@@ -65,7 +65,8 @@ def test_a_job_that_cannot_be_decoded_is_given_up_and_the_others_arrive(either_w
     queue_notice(world, "third", "phone")
     world.beat()
 
-    assert (arrived(hook), waiting(world)) == ([("/ops", "second"), ("/phone", "third")], [])
+    lost = ("/ops", "A notice for the channel 'ops' is lost, because its record is damaged.")
+    assert (arrived(hook), waiting(world)) == ([lost, ("/ops", "second"), ("/phone", "third")], [])
     assert errors(world) == [
         ("job_given_up", "gave up a job in the queue 'channel:ops': its record is damaged")
     ]
@@ -86,7 +87,9 @@ def test_a_job_of_an_unknown_queue_or_kind_is_given_up_and_not_delivered(world, 
     queue_notice(world, "second")
     world.beat()
 
-    assert (arrived(hook), waiting(world)) == ([("/ops", "second")], [])
+    *lost, second = arrived(hook)
+    assert (second, waiting(world)) == (("/ops", "second"), [])
+    assert [reason in text for _, text in lost] == [True] * ("queue" not in changes)
     assert [(type, reason in summary) for type, summary in errors(world)] == [("job_given_up", True)]
 
 

@@ -1,96 +1,187 @@
-"""The jobs of a channel's queue. Each sends one notice, and is deleted once that is sent or given up."""
+"""The jobs of a channel's queue. Each sends one notice, and is tried until the channel has taken it."""
 
-from ivy_heartbeat.alerts.channel_rules import channel_digest
-from ivy_heartbeat.alerts.command_jobs import run_once
+from collections.abc import Iterable, Sequence
+
+from ivy_heartbeat.alerts import trouble
+from ivy_heartbeat.alerts.channel_rules import accepts, channel_digest
 from ivy_heartbeat.alerts.notice_events import notice_event
 from ivy_heartbeat.alerts.planning import plan_delivery
-from ivy_heartbeat.alerts.routing.facts import hold, notice_in
+from ivy_heartbeat.alerts.routing.facts import Hold, hold, is_stale, notice_in
 from ivy_heartbeat.alerts.routing.holds import REFUSED
-from ivy_heartbeat.alerts.sending import SEND_SECONDS, Sender
-from ivy_heartbeat.alerts.summing_up import summing_up
+from ivy_heartbeat.alerts.sending import Sender, SendFailure
+from ivy_heartbeat.alerts.summing_up import offline_notice, summing_up
 from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.commit_size import packed
+from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import Write
-from ivy_heartbeat.jobs.attempt import Attempt, JobContext, TryEachAlone
-from ivy_heartbeat.jobs.outcomes import Done, Outcome, Postpone, Retry, SetAside
+from ivy_heartbeat.jobs.attempt import Attempt, JobContext, LeaseLost, TryEachAlone
+from ivy_heartbeat.jobs.outcomes import Done, GiveUp, Outcome, Postpone, Retry, SetAside
 from ivy_heartbeat.jobs.queue_type import QueueType
 from ivy_heartbeat.jobs.retries import RetryPolicy, failing_for
-from ivy_heartbeat.model.clock import DAY, MINUTE, format_age
-from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job
+from ivy_heartbeat.model.clock import HOUR, MINUTE
+from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job, Untold, wake_up_job
 from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.schedule.due import asked_to_run_again
 
-GIVEN_UP_EVENT = "notice_given_up"
-KEEP_TRYING_FOR = DAY
-FEWEST_TRIES = 60  # so that a laptop which slept for a day does not give up at its first try
 LONGEST_WAIT = 15 * MINUTE
-_SECONDS_TO_RECORD = 3  # of the worker's time, reserved for storing the outcome of a send
+_OFFER_REFUSED_AFTER = 5 * MINUTE, HOUR  # at least, and at most
+_SECONDS_TO_RECORD = 5  # of the worker's time, reserved for storing the outcome of a send
 
 
-def _send(attempt: Attempt) -> Outcome:
+def _deliver(attempt: Attempt) -> Outcome:
     context, sender = attempt.context, _sender(attempt.context)
-    if sender.kind == "command":
-        return run_once(attempt, sender)
-    seconds = min(SEND_SECONDS, context.seconds_left() - _SECONDS_TO_RECORD)
-    if seconds < 1:
+    if attempt.job.command_started:
+        return GiveUp("ivy-heartbeat was interrupted, and the command is not started again: it may have run")
+    seconds = min(sender.seconds, context.seconds_left() - _SECONDS_TO_RECORD)
+    if seconds < (sender.seconds if sender.kind == "command" else 1):
         return Postpone()
+    untold = _untold(context.board, attempt.jobs)
+    if not context.queue.keep():
+        raise LeaseLost
+    if any(each.offline == "both" for each in untold):
+        return _look_again_first(attempt, sender, untold, seconds)
 
     # If we crash after the send, routing must know that the channel may have these alerts and is owed an end.
-    untold = {job.id for job in attempt.jobs if job.opens and not job.started and sender.kind}
-    attempt.update(lambda job: replace(job, started=True) if job.id in untold else job)
-    notices = [notice_in(job) for job in attempt.jobs]
-    if attempt.job.came_and_went:
-        notices = [summing_up(attempt.jobs, context.settings.timezone)]
-    failure = sender.send(notices, context.board.clock(), seconds)
+    marked = _store(
+        context, (replace(each, may_know=True) for each in untold if sender.kind and not each.may_know)
+    )
+    failure = _run_once(attempt, sender) if sender.kind == "command" else _send(attempt, sender, seconds)
     if failure is None:
         return Done()
+    if failure.has_run:
+        return GiveUp(failure.reason)
     if not failure.may_have_arrived:
-        attempt.jobs = [replace(job, started=False) if job.id in untold else job for job in attempt.jobs]
-    return _set_aside(attempt, failure.reason) if failure.refused else Retry(failure.reason)
+        _store(context, (replace(each, may_know=False) for each in marked))
+    return _set_aside(attempt, failure.reason) if failure.refused else _retry(attempt, failure)
 
 
 def _sender(context: JobContext) -> Sender:
     return Sender(context.queue.name.removeprefix(CHANNEL_QUEUE), context.settings, context.host)
 
 
+def _send(attempt: Attempt, sender: Sender, seconds: float) -> SendFailure | None:
+    now = attempt.context.board.clock()
+    notices = [replace(notice_in(job), was_stuck=failing_for(job, now) >= HOUR) for job in attempt.jobs]
+    if attempt.job.came_and_went:
+        notices = [summing_up(attempt.jobs, attempt.context.settings.timezone)]
+    return sender.send(notices, now, seconds)
+
+
+def _run_once(attempt: Attempt, sender: Sender) -> SendFailure | None:
+    """Stores that the channel's command starts, holds the queue for as long as it may take, and runs it.
+
+    An agent may have sent mail or changed files before it failed, so a second run could do harm.
+    """
+
+    def mark_started() -> None:
+        attempt.jobs = [replace(attempt.job, command_started=True)]
+        attempt.count(sender.seconds)
+
+    retry_on_conflict(mark_started)
+    failure = _send(attempt, sender, sender.seconds)
+    if failure and not failure.has_run:
+        attempt.jobs = [replace(attempt.job, command_started=False)]
+    return failure
+
+
+def _retry(attempt: Attempt, failure: SendFailure) -> Retry:
+    context = attempt.context
+    if failure.is_offline:
+        waiting = context.board.untold.of(attempt.job.channel).values()
+        _store(
+            context, (replace(each, offline="both") for each in waiting if each.offline in ("task", "asked"))
+        )
+    # After a day, try other notices too: the channel may fail only on this one.
+    return Retry(
+        failure.reason,
+        others_may_pass=not failure.is_offline and is_stale(attempt.job, context.board.clock()),
+    )
+
+
+def _look_again_first(attempt: Attempt, sender: Sender, untold: Sequence[Untold], seconds: float) -> Outcome:
+    """Has tasks run again before their alerts go, since neither they nor the channel could connect.
+
+    One message stands for them all, and shows whether the channel is back. Where the channel takes no such
+    message, the tasks run again before each try.
+    """
+    context, board, now = attempt.context, attempt.context.board, attempt.context.board.clock()
+    notice = offline_notice(attempt.jobs, context.settings.timezone)
+    failure = sender.send([notice], now, seconds) if accepts(sender.name, context.settings, notice) else None
+    if failure and not failure.refused:
+        return Retry(failure.reason)
+    names = {notice_in(job).task or "" for job in attempt.jobs}
+
+    def ask() -> None:
+        failing = [task for task in board.tasks.get_many(sorted(names)) if task.state.is_failing]
+        for writes in packed([board.tasks.states.put(asked_to_run_again(task, now))] for task in failing):
+            board.commit(*writes)
+
+    retry_on_conflict(ask)
+    asked = {each.incident_id for each in untold}
+    both = [each for each in board.untold.of(sender.name).values() if each.offline == "both"]
+    _store(
+        context, (replace(each, offline="asked" if each.incident_id in asked else "task") for each in both)
+    )
+    context.commit([], [wake_up_job(context.queue.name, now)])
+    return Postpone(until=now)
+
+
 def _set_aside(attempt: Attempt, refusal: str) -> Outcome:
     if len(attempt.jobs) > 1:  # the channel may take all but one of them
         raise TryEachAlone
-    context, job = attempt.context, attempt.job
-    refused = replace(job, refused_by=channel_digest(job.channel, context.settings), last_error=refusal)
-    event = notice_event(context.board, "refused", job, refusal)
-    return SetAside(hold(refused, REFUSED, context.board.clock()).job, [event])
+    context, job, now = attempt.context, attempt.job, attempt.context.board.clock()
+    digest, (shortest, longest) = channel_digest(job.channel, context.settings), _OFFER_REFUSED_AFTER
+    refused = replace(job.after_failure(refusal, now, is_counted=attempt.is_counted), refused_by=digest)
+    until = now + min(longest, max(shortest, failing_for(refused, now) // 10))
+    events = [] if job.refused_by == digest else [notice_event(context.board, "refused", job, refusal)]
+    return SetAside(hold(refused, Hold("refused", REFUSED, until), now).job, events)
 
 
-def _record_sent(board: Blackboard, job: Job) -> list[Write]:
-    if job.hold_reason:
-        reason = f"its hold has ended (the reason was: {job.hold_reason})"
-    else:
-        reason = f"the channel works again ({job.last_error})" if job.last_error else "nothing held it"
-    return [notice_event(board, "sent", job, reason)]
+def _untold(board: Blackboard, jobs: Sequence[Job]) -> list[Untold]:
+    ids = filter(None, (notice_in(job).incident_id for job in jobs))
+    return list(board.untold.of(jobs[0].channel, ids).values())
 
 
-def _record_given_up(board: Blackboard, job: Job, failure: str) -> list[Write]:
-    """Records the failure. An incident's first alert and its end are kept, since the channel needs them."""
-    now = board.clock()
-    writes = [notice_event(board, "given_up", job, failure, f" after {format_age(failing_for(job, now))}")]
-    is_owed = job.opens or (notice_in(job).is_end and notice_in(job).incident_id is not None)
-    if is_owed and _RETRIES.is_used_up(job, now):
-        kept = replace(job, id=f"{job.id}-kept", revision=None, given_up=True, started=False)
-        writes.append(board.jobs.put(replace(kept, not_before=now + LONGEST_WAIT)))
+def _store(context: JobContext, changed: Iterable[Untold]) -> list[Untold]:
+    """Stores these records, and gives them with their new revisions."""
+    records = list(changed)
+    puts = list(map(context.board.untold.put, records))
+    for writes in packed([put] for put in puts):
+        context.board.commit(*writes)
+    return [replace(each, revision=put.item.revision) for each, put in zip(records, puts, strict=True)]
+
+
+def _record_sent(board: Blackboard, jobs: Sequence[Job]) -> list[Write]:
+    writes: list[Write] = list(map(board.untold.delete, _untold(board, jobs)))
+    for job in jobs:
+        if job.hold_reason and job.refused_by is None:
+            reason = f"its hold has ended (the reason was: {job.hold_reason})"
+        else:
+            reason = f"the channel works again ({job.last_error})" if job.last_error else "nothing held it"
+        writes.append(notice_event(board, "sent", job, reason))
+        writes += trouble.command_worked(board, job) if job.command_started else []
     return writes
 
 
-_RETRIES = RetryPolicy(
-    tries=FEWEST_TRIES,
-    keep_trying_ms=KEEP_TRYING_FOR,
-    back_off=lambda job, now: min(LONGEST_WAIT, failing_for(job, now) // 10),
-    counts_for_all=True,
-)
+def _record_failed_command(board: Blackboard, job: Job, failure: str) -> list[Write]:
+    return [
+        *map(board.untold.delete, _untold(board, [job])),
+        notice_event(board, "given_up", job, failure),
+        *trouble.command_failed(board, job, failure),
+    ]
+
 
 QUEUE_TYPE = QueueType(
-    handlers={"DeliverNotice": _send},
+    handlers={"DeliverNotice": _deliver},
     needs="notice",
     plan=lambda context, jobs: plan_delivery(context, jobs, _sender(context)),
-    retries=_RETRIES,
+    retries=RetryPolicy(
+        tries=None,
+        back_off=lambda job, now: min(LONGEST_WAIT, failing_for(job, now) // 10),
+        counts_for_all=True,
+    ),
     record_done=_record_sent,
-    record_given_up=_record_given_up,
+    record_given_up=_record_failed_command,
+    record_unusable=trouble.notice_unusable,
+    after_turn=trouble.review_channel,
 )

@@ -34,6 +34,7 @@ def judge(task: Task, result: Result, now: int) -> Verdict:
             state, openings=tuple(at for at in state.openings if abs(now - at) <= FLAPPING_PERIOD)
         )
     runs = runs_counted(state, result)
+    state = replace(state, is_warning=result.status == "alert" and result.is_warning)
     if result.status == "ok":
         return _after_pass(task, replace(state, failures=0, confirm_at=None), runs, now)
 
@@ -53,7 +54,9 @@ def judge(task: Task, result: Result, now: int) -> Verdict:
         )
 
     has_new_cause = not causes.keys() <= incident.causes.keys()
-    incident = replace(incident, causes=_remembered(incident.causes, causes, result, now))
+    incident = replace(
+        incident, causes=_remembered(incident.causes, causes, result, now), is_warning=state.is_warning
+    )
     if has_new_cause:
         return Verdict(replace(state, incident=replace(incident, told_at=now)), "alert")
     if incident.acknowledged_at is None and is_reminder_due(task, incident.told_at, now):
@@ -98,6 +101,7 @@ def _opened(task: Task, state: TaskState, causes: dict[str, int], now: int) -> V
         told_at=now,
         causes=causes,
         channels=definition.channels,
+        is_warning=state.is_warning,
         is_flapping=definition.hold_flapping and len(openings) >= FLAPPING_OPENINGS,
     )
     openings = openings[1 - FLAPPING_OPENINGS :]
@@ -112,7 +116,9 @@ def _digests(result: Result) -> list[str]:
 def _remembered(known: dict[str, int], present: dict[str, int], result: Result, now: int) -> dict[str, int]:
     """The causes to remember. Past ones stay for a day, so that alternating causes are each told once."""
     # An `error` result could not look, so it is no evidence that an earlier cause has gone.
-    oldest = now - FORGET_CAUSE_AFTER if result.status == "alert" else 0
+    # After a warning the task works, so an outage that comes back once it has worked for a while is news.
+    kept_for = STEADY_FOR if result.is_warning else FORGET_CAUSE_AFTER
+    oldest = now - kept_for if result.status == "alert" else 0
     past = (
         (cause, seen_at) for cause, seen_at in known.items() if cause not in present and seen_at >= oldest
     )

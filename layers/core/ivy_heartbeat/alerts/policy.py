@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from ivy_heartbeat.alerts.incidents import STEADY_FOR, Verdict
 from ivy_heartbeat.model.checklist import Problem
 from ivy_heartbeat.model.clock import format_duration
-from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job, Notice, NoticeKind
+from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job, Notice, NoticeKind, Untold
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.status import Status
 from ivy_heartbeat.model.structs import replace
-from ivy_heartbeat.model.task import Task
+from ivy_heartbeat.model.task import Task, TaskState
 
+OWN_TITLE = "heartbeat"  # of the notices in which ivy-heartbeat speaks of itself
 _PROBLEMS_PER_NOTICE = 10
 _FLAPPING = f"It is flapping, so it counts as failing until it has passed for {format_duration(STEADY_FOR)}"
 
@@ -28,12 +29,25 @@ def jobs_of_result(task: Task, verdict: Verdict, result: Result, now: int) -> li
         notice = notice_of_incident(verdict.tell, after, result.status, result.summary, now)
         named = {name.lower() for name in task.definition.channels}
         channels = [name for name in after.incident_channels if name.lower() in named]
-        jobs += delivery_jobs(notice, channels, opens=task.state.incident is None)
+        jobs += delivery_jobs(notice, channels)
     if result.message:
         notice = notice_of_task("message", task, result.status, result.message, now)
-        notice = replace(notice, timed=task.definition.is_timed, findings=result.findings)
+        is_timed = task.definition.is_timed
+        notice = replace(notice, timed=is_timed, supersedes=is_timed, findings=result.findings)
         jobs += delivery_jobs(notice, task.definition.channels)
     return jobs
+
+
+def untold_records(before: TaskState, after: TaskState, *, is_offline: bool = False) -> list[Untold]:
+    """A record for each channel that this change adds to the task's incident. Commit them with its alerts."""
+    if after.incident is None or (before.incident and before.incident.channels is None):
+        return []
+    had = before.incident.channels or () if before.incident else ()
+    return [
+        Untold(channel=channel, incident_id=after.incident_id, offline="task" if is_offline else None)
+        for channel in dict.fromkeys(after.incident.channels or ())
+        if channel not in had
+    ]
 
 
 def notice_of_task(kind: NoticeKind, task: Task, status: Status, message: str, now: int) -> Notice:
@@ -60,7 +74,10 @@ def notice_of_incident(kind: NoticeKind, task: Task, status: Status, message: st
     if kind == "alert" and incident.is_flapping:
         message = f"{message.rstrip('.')}. {_FLAPPING}"
     notice = notice_of_task(kind, task, status, message, now)
-    return replace(notice, incident_id=task.state.incident_id, opened_at=incident.opened_at)
+    is_warning = task.state.outage is None
+    return replace(
+        notice, incident_id=task.state.incident_id, opened_at=incident.opened_at, is_warning=is_warning
+    )
 
 
 def notice_of_problems(known: Sequence[Problem], found: Sequence[Problem], now: int) -> Notice | None:
@@ -76,19 +93,24 @@ def notice_of_problems(known: Sequence[Problem], found: Sequence[Problem], now: 
 
 
 def checklist_notice(message: str, now: int) -> Notice:
+    return own_notice("alert", message, now, title="checklist")
+
+
+def own_notice(kind: NoticeKind, message: str, now: int, *, title: str = OWN_TITLE) -> Notice:
+    """A notice that belongs to no task, and stays on the channels for which it is queued."""
     return Notice(
         id=new_id(now),
-        kind="alert",
-        title="checklist",
-        status="error",
-        severity="high",
+        kind=kind,
+        title=title,
+        status="error" if kind == "alert" else "ok",
+        severity="medium" if kind == "message" else "high",
         message=message,
         created_at=now,
     )
 
 
-def delivery_jobs(notice: Notice, channels: Iterable[str], *, opens: bool = False) -> list[Job]:
-    """One job for each channel, which sends the notice on it. `opens` marks an incident's first alert."""
+def delivery_jobs(notice: Notice, channels: Iterable[str]) -> list[Job]:
+    """One job for each channel, which sends the notice on it."""
     addressees = tuple(dict.fromkeys(channels))
     return [
         Job(
@@ -98,7 +120,6 @@ def delivery_jobs(notice: Notice, channels: Iterable[str], *, opens: bool = Fals
             created_at=notice.created_at,
             notice=notice,
             addressees=addressees,
-            opens=opens,
         )
         for channel in addressees
     ]

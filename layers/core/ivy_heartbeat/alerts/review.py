@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ivy_heartbeat.alerts.policy import delivery_jobs, notice_of_incident
+from ivy_heartbeat.alerts.policy import delivery_jobs, notice_of_incident, untold_records
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import Conflict, Write
 from ivy_heartbeat.history.changes import with_history
@@ -72,11 +72,11 @@ def reviewed(board: Blackboard, task: Task, now: int) -> Reviewed:
         summary = (
             state.last_summary if state.is_failing else "it passes, but has not yet counted as recovered"
         )
-        jobs = delivery_jobs(
-            notice_of_incident("alert", task, _status(state), summary, now), added, opens=True
-        )
+        jobs = delivery_jobs(notice_of_incident("alert", task, _status(state), summary, now), added)
         channels = (*task.incident_channels, *added)[-2 * MAX_CHANNELS :]  # its end must fit one transaction
+        before = replace(state, incident=replace(incident, channels=task.incident_channels))
         state = replace(state, incident=replace(incident, channels=channels))
+        writes = list(map(board.untold.put, untold_records(before, state)))
     return Reviewed(state, [*writes, *map(board.jobs.put, jobs)], {job.queue for job in jobs})
 
 

@@ -3,7 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from ivy_heartbeat.alerts.channel_rules import is_agent_channel
-from ivy_heartbeat.alerts.channels.base import NotDelivered, RanAndFailed, RefusedForGood, SendRequest
+from ivy_heartbeat.alerts.channels.base import (
+    NotConnected,
+    NotDelivered,
+    RanAndFailed,
+    RefusedForGood,
+    SendRequest,
+)
 from ivy_heartbeat.alerts.wording import OutgoingMessage
 from ivy_heartbeat.model.checklist import Channel, Settings
 from ivy_heartbeat.model.clock import SECOND
@@ -25,9 +31,10 @@ class SendFailure(Frozen):
     """Why a message was not delivered. Unless one of the flags is set, another try may help."""
 
     reason: str  # with no secret in it
-    refused: bool = False  # the channel will never take this message as it is, though it may take others
+    refused: bool = False  # the channel blames this message, and may take others
     has_run: bool = False  # the channel's command was started, and must not be started again
     may_have_arrived: bool = False  # there was no answer, so the channel may have the message after all
+    is_offline: bool = False  # nothing came back from the other side
 
 
 class Sender(Frozen):
@@ -82,7 +89,9 @@ class Sender(Frozen):
             return deadline.run(lambda: self._send_now(message, deadline))
         except TimeoutError:
             deadline.expire()
-            return SendFailure(f"no answer within {deadline.seconds:.0f} s", may_have_arrived=True)
+            return SendFailure(
+                f"no answer within {deadline.seconds:.0f} s", may_have_arrived=True, is_offline=True
+            )
         except IvyError as error:  # such as no thread to send on
             return SendFailure(str(error))
 
@@ -115,10 +124,13 @@ class Sender(Frozen):
                 )
             )
         except IvyError as error:
+            cause = error.cause if isinstance(error, FetchError) else None
             return SendFailure(
                 one_line(secrets.scrub(str(error))),
                 refused=isinstance(error, RefusedForGood | TooLarge),
                 has_run=isinstance(error, RanAndFailed),
-                may_have_arrived=isinstance(error, FetchError) and error.cause in ("timeout", "broken"),
+                may_have_arrived=cause in ("timeout", "broken"),
+                is_offline=isinstance(error, NotConnected)
+                or cause in ("dns", "refused", "unreachable", "timeout"),
             )
         return None

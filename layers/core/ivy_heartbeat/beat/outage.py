@@ -8,7 +8,7 @@ import logging
 import threading
 from collections.abc import Callable
 
-from ivy_heartbeat.alerts.policy import delivery_jobs
+from ivy_heartbeat.alerts.policy import delivery_jobs, own_notice
 from ivy_heartbeat.beat.handover import hand_over_jobs
 from ivy_heartbeat.beat.reconcile import loading
 from ivy_heartbeat.beat.runtime import Runtime
@@ -21,12 +21,10 @@ from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import format_age
 from ivy_heartbeat.model.errors import IvyError, safe_text, safe_text_with_stack
 from ivy_heartbeat.model.job import Notice
-from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import one_line
 
 TELL_AFTER = 3  # failed ticks in a row. A full or locked store is told at once
-SUBJECT = "heartbeat"  # stands where a notice has the task's name
 
 logger = logging.getLogger(__name__)
 _one_at_a_time = threading.Lock()  # the ticks of `serve` overlap, and must not both tell
@@ -95,15 +93,7 @@ def _tell(runtime: Runtime, outage: Outage) -> tuple[str, ...]:
     from ivy_heartbeat.alerts.sending import Sender
 
     settings, now = _settings(runtime), runtime.clock()
-    notice = Notice(
-        id=new_id(now),
-        kind="alert",
-        title=SUBJECT,
-        status="error",
-        severity="high",
-        message=f"Ticks are failing, so checks may not run: {outage.reason}",
-        created_at=now,
-    )
+    notice = own_notice("alert", f"Ticks are failing, so checks may not run: {outage.reason}", now)
     if is_muted_or_quiet(notice, settings, _mutes(runtime), now):
         return ()  # the first failed tick after that tells
     told = []
@@ -138,12 +128,6 @@ def _mutes(runtime: Runtime) -> Mutes:
 
 
 def _recovery(outage: Outage, now: int) -> Notice:
-    return Notice(
-        id=new_id(now),
-        kind="recovered",
-        title=SUBJECT,
-        status="ok",
-        severity="high",
-        message=f"Ticks work again, after failing for {format_age(now - outage.since)}",
-        created_at=now,
+    return own_notice(
+        "recovered", f"Ticks work again, after failing for {format_age(now - outage.since)}", now
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct, field
 
 from ivy_heartbeat.alerts.incidents import judge, runs_counted
-from ivy_heartbeat.alerts.policy import jobs_of_result
+from ivy_heartbeat.alerts.policy import jobs_of_result, untold_records
 from ivy_heartbeat.beat.evaluate import Evaluated
 from ivy_heartbeat.beat.related import ask_related_to_run, channels_to_reconsider, request_after_run
 from ivy_heartbeat.beat.repair import with_default_schedule
@@ -129,6 +129,7 @@ def _writes(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task)
         *history,
         board.events.put(_event(session_id, evaluated, now)),
         *map(board.memories.put, result.memories),
+        *map(board.untold.put, untold_records(task.state, state, is_offline=result.is_offline)),
     ]
     if result.findings:
         others.append(
@@ -175,7 +176,7 @@ def state_after(task: Task, evaluated: Evaluated, judged: TaskState) -> TaskStat
     asked_meanwhile = state.run_request != claim.task.state.run_request
     start_afresh = state.first_run_at is None or lies_ahead(state.first_run_at, claim.run_at)
     return replace(
-        request_after_run(judged, asked_meanwhile, has_passed=result.status == "ok"),
+        request_after_run(judged, asked_meanwhile, has_passed=not judged.is_down),
         damaged=False,
         lease=None,
         lost_leases=0,

@@ -15,7 +15,7 @@ from ivy_heartbeat.model.clock import start_of_minute
 from ivy_heartbeat.model.record import new_token
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import MAX_CHANNELS, Task, TaskState
-from ivy_heartbeat.schedule.due import rescheduled
+from ivy_heartbeat.schedule.due import asked_to_run_again, rescheduled
 
 _ATTEMPTS = 5
 
@@ -24,6 +24,7 @@ def ask_related_to_run(board: Blackboard, ended: Sequence[Evaluated]) -> set[str
     """Stores the run requests that these results call for, and gives the names of the tasks concerned."""
     parents: dict[str, list[str]] = {}  # each with the channels of the tasks that wait for it
     dependents: set[str] = set()
+    is_down: dict[str, bool] = {}
     for evaluated in ended:
         task = evaluated.claim.task
         if not (task.definition.depends_on or task.definition.dependents):
@@ -32,13 +33,12 @@ def ask_related_to_run(board: Blackboard, ended: Sequence[Evaluated]) -> set[str
         if verdict.tell == "alert" or (verdict.state.failures and not task.state.failures):
             for name in task.definition.depends_on:
                 parents.setdefault(name, []).extend(task.definition.channels)
-        if task.state.is_in_trouble and evaluated.result.status == "ok" and not verdict.state.incident:
+        if (task.state.is_down or task.state.outage) and not (verdict.state.is_down or verdict.state.outage):
             dependents.update(task.definition.dependents)
-    for evaluated in ended:  # these results answer the question already
-        if evaluated.result.status == "ok":
-            dependents.discard(evaluated.claim.task.name)
-        else:
-            parents.pop(evaluated.claim.task.name, None)
+        is_down[task.name] = verdict.state.is_down
+    # These results answer the question already.
+    parents = {name: channels for name, channels in parents.items() if not is_down.get(name)}
+    dependents -= {each.claim.task.name for each in ended if each.result.status == "ok"}
 
     names = sorted(parents.keys() | dependents)
     pending = names
@@ -66,13 +66,19 @@ def request_after_run(state: TaskState, asked_meanwhile: bool, has_passed: bool)
 
 
 def channels_to_reconsider(task: Task, after: TaskState) -> tuple[str, ...]:
-    """The channels on which this result may lift a hold that is due to `depends_on`."""
+    """The channels on which this result may lift a hold that waits for a run or for a parent."""
     before, definition = task.state, task.definition
-    has_changed = (before.is_failing, before.incident_id) != (after.is_failing, after.incident_id)
+    has_changed = _standing(before) != _standing(after)
     is_related = definition.dependents or (definition.depends_on and after.incident)
-    if is_related and (has_changed or before.run_request):
+    if (is_related and (has_changed or before.run_request)) or (
+        before.parent_recovered_at and after.incident
+    ):
         return (*definition.channels, *(before.waiting_channels or ()))[:MAX_CHANNELS]
     return ()
+
+
+def _standing(state: TaskState) -> tuple[bool, bool, str]:
+    return state.is_failing, state.is_warning, state.incident_id
 
 
 def _store_requests(
@@ -96,7 +102,7 @@ def _asked(task: Task, waiting_channels: list[str] | None, has_recovered_parent:
     if state.standing != "scheduled" or task.definition.is_timed:
         return state
     # A parent that has only just failed is not run again: that would count twice towards its `alert_after`.
-    has_just_failed = state.is_failing and (state.last_run_at or 0) >= start_of_minute(now)
+    has_just_failed = state.is_down and (state.last_run_at or 0) >= start_of_minute(now)
     as_parent = waiting_channels is not None and not has_just_failed
     # A run that is under way may yet fail because of the outage that has just ended.
     as_dependent = has_recovered_parent and (state.is_failing or state.lease is not None)
@@ -104,8 +110,8 @@ def _asked(task: Task, waiting_channels: list[str] | None, has_recovered_parent:
         channels = dict.fromkeys([*(state.waiting_channels or ()), *(waiting_channels or ())])
         state = replace(state, waiting_channels=tuple(channels)[:MAX_CHANNELS])
     if as_dependent:
-        state = replace(state, parent_recovered_at=now)
-    if not (as_parent or as_dependent):
+        return asked_to_run_again(Task(task.definition, state), now)
+    if not as_parent:
         return state
     request = state.run_request if state.run_request and not state.lease else new_token()
     return rescheduled(Task(task.definition, replace(state, run_request=request, queued_until=None)), now)

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from msgspec import field
+from msgspec import field, json
 
 from ivy_heartbeat.blackboard.activity import SESSIONS, Events, PulseRecord, Sessions
+from ivy_heartbeat.blackboard.channels import ChannelTroubles, UntoldIncidents
 from ivy_heartbeat.blackboard.check_states import CheckStates
 from ivy_heartbeat.blackboard.checklist import ChecklistRecord
 from ivy_heartbeat.blackboard.findings import FindingsLog
@@ -18,6 +19,7 @@ from ivy_heartbeat.blackboard.records import WAKE_PARTITION
 from ivy_heartbeat.blackboard.reminders import REMINDERS, Reminders
 from ivy_heartbeat.blackboard.sync import SyncedFiles, SyncRecord
 from ivy_heartbeat.blackboard.table import (
+    FORMAT_VERSION,
     Index,
     Range,
     Table,
@@ -27,7 +29,9 @@ from ivy_heartbeat.blackboard.table import (
     commit_separately,
 )
 from ivy_heartbeat.blackboard.tasks import STATES, Tasks
+from ivy_heartbeat.blackboard.upgrade import upgraded_queue
 from ivy_heartbeat.model.clock import Clock
+from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.record import time_key
 from ivy_heartbeat.model.structs import Frozen
@@ -93,6 +97,8 @@ class Blackboard:
         self.sessions = Sessions(table, clock)
         self.jobs = Jobs(table, clock)
         self.queue_leases = QueueLeases(table, clock)
+        self.untold = UntoldIncidents(table, clock)
+        self.channel_troubles = ChannelTroubles(table, clock)
         self.reminders = Reminders(table, clock)
         self.mutes = MutesRecord(table, clock)
         self.memories = Memories(table, clock)
@@ -111,6 +117,27 @@ class Blackboard:
     def commit_groups(self, groups: Iterable[Sequence[Write]]) -> None:
         """Commits each group of writes by itself. A conflict leaves that group out."""
         commit_groups(self.table, groups)
+
+    def jobs_to_change(self, queue: str) -> list[Job]:
+        """As `jobs.in_queue`, but first stores the jobs of earlier releases in the present format.
+
+        Use it before writing any of them, which would lose what they say of their channel's knowledge.
+        """
+        items = self.table.query(Range(JOBS + queue))
+        read = [(item, job) for item in items if (job := self.jobs.recover(item))]
+        jobs = [job for _, job in read]
+        old = {
+            job.id: json.decode(item.data)
+            for item, job in read
+            if item.format < FORMAT_VERSION and not job.damaged
+        }
+        if not old:
+            return jobs
+        names = {job.notice.task for job in jobs if job.notice and job.notice.task}
+        open_incidents = {each.name: each.incident_id for each in self.tasks.states.get_many(sorted(names))}
+        for job, untold in reversed(list(upgraded_queue(jobs, old, open_incidents))):
+            self.commit(self.jobs.put(job), *([self.untold.put(untold)] if untold else []))
+        return self.jobs.in_queue(queue)
 
     def waking(self, until: int) -> Waking:
         """Finds the tasks, job queues, sessions and reminders that are due by `until`, in one index query."""

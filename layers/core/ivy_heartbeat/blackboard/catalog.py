@@ -5,6 +5,7 @@ from typing import Any
 from ivy_heartbeat.blackboard import (
     activity,
     agenda,
+    channels,
     check_states,
     checklist,
     findings,
@@ -27,6 +28,7 @@ from ivy_heartbeat.model.record import Record
 # By the partition's name up to its first #, and a singleton by its own name.
 REPOSITORIES: dict[str, type[Repository[Any]]] = {
     "agenda": agenda.Agendas,
+    "channel-trouble": channels.ChannelTroubles,
     "check-state": check_states.CheckStates,
     "checklist": checklist.ChecklistRecord,
     "event": activity.Events,
@@ -54,6 +56,7 @@ REPOSITORIES: dict[str, type[Repository[Any]]] = {
     "synced": sync.SyncedFiles,
     "task": tasks.Definitions,
     "topic": personas.Topics,
+    "untold": channels.UntoldIncidents,
 }
 
 

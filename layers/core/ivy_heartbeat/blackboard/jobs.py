@@ -103,8 +103,6 @@ class Jobs(Repository[Job]):
         places = {Index.WAKE: wake_key(record.not_before)}
         if record.is_waiting:
             places[Index.LISTING] = Key("job", record.id + record.queue)
-        elif record.given_up:
-            places[Index.SUBSET] = Key("given-up-job", record.id + record.queue)
         return places
 
     def stand_in(self, item: Item) -> JsonObject:
@@ -124,10 +122,6 @@ class Jobs(Repository[Job]):
         """Counts the jobs of each queue without reading them."""
         entries = self._table.query_index(Index.LISTING, Range("job"))
         return Counter(entry.key.partition.removeprefix(JOBS) for entry in entries)
-
-    def given_up(self, limit: int) -> Page[Job]:
-        """The notices that have had all their tries and are kept in case their channel comes back."""
-        return self._page(Range("given-up-job"), limit, index=Index.SUBSET)
 
     def update_each(self, jobs: Iterable[Job]) -> None:
         """Stores each job, unless it has been changed or deleted since it was read."""

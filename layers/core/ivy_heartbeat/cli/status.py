@@ -23,7 +23,7 @@ from ivy_heartbeat.schedule.maintenance import maintenance_until
 from ivy_heartbeat.services.audience import topic_warnings
 from ivy_heartbeat.services.groups import tasks_in
 from ivy_heartbeat.services.report_json import optional_iso, problem_json
-from ivy_heartbeat.services.status import HeartbeatStatus, heartbeat_status, why_waiting
+from ivy_heartbeat.services.status import HeartbeatStatus, failing_agents, heartbeat_status, why_waiting
 from ivy_heartbeat.services.watches import watch_status_json, watch_statuses
 
 _NOTICES_SHOWN = 50
@@ -37,16 +37,16 @@ def command(invocation: Invocation, groups: tuple[str, ...]) -> None:
     local = invocation.open(create=False)
     status, tasks = _with_checklist_as_saved(local.runtime, heartbeat_status(local.runtime.board))
     tasks.sort(key=lambda task: rank_of(task.state))
-    jobs = local.runtime.board.jobs
-    waiting, given_up = jobs.waiting(_NOTICES_SHOWN), jobs.given_up(_NOTICES_SHOWN)
+    waiting = local.runtime.board.jobs.waiting(_NOTICES_SHOWN)
     if groups:
         tasks = tasks_in(tasks, groups)
         names = {task.name for task in tasks}
-        waiting, given_up = _about(waiting, names), _about(given_up, names)
+        waiting = _about(waiting, names)
     shown = [task.definition for task in tasks] if groups else None
     mutes, mute_lines = describe_mutes(local.runtime.board, shown)
     watches = watch_statuses(local.runtime.board, tasks, status.checklist.settings.timezone)
     warnings = topic_warnings(status.checklist.settings, local.runtime.host)
+    warnings += failing_agents(local.runtime.board)
     lines = [
         *_heading_lines(status, tasks, local.db),
         *_section("Warnings", warnings),
@@ -56,14 +56,10 @@ def command(invocation: Invocation, groups: tuple[str, ...]) -> None:
             "Open incidents", [_incident_line(task, status.now) for task in tasks if task.state.incident]
         ),
         *_section("Waiting notices", _notice_lines(waiting, status.now)),
-        *_section("Given up, but kept for when the channel works again", _notice_lines(given_up, status.now)),
         *_section("Muted", mute_lines),
         *_section("Problems", problem_lines(status.checklist.source, status.checklist.all_problems)),
     ]
-    notices = {
-        "waitingNotices": _notices_json(waiting, status.now),
-        "givenUpNotices": _notices_json(given_up, status.now),
-    }
+    notices = {"waitingNotices": _notices_json(waiting, status.now)}
     others = {"mutes": mutes, "watches": [watch_status_json(each) for each in watches]}
     invocation.show(_reply(status, tasks, local.db) | notices | others | {"warnings": warnings}, lines)
 

@@ -5,10 +5,8 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct, field
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.commit_size import in_commits
-from ivy_heartbeat.blackboard.jobs import QUEUE_LEASE, HeldQueue
-from ivy_heartbeat.blackboard.records import retry_on_conflict
-from ivy_heartbeat.blackboard.table import Conflict, Write
+from ivy_heartbeat.blackboard.jobs import JOBS, QUEUE_LEASE, HeldQueue
+from ivy_heartbeat.blackboard.table import Conflict, Put, Write
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.host import Host
@@ -37,17 +35,23 @@ class JobContext(Frozen):
     queue: HeldQueue
     seconds_left: Callable[[], float]
     queues_with_new_jobs: set[str] = field(default_factory=set)
+    done: set[str] = field(default_factory=set)  # the ids of the jobs that this turn has done
 
     def commit(self, writes: Sequence[Write], new_jobs: Sequence[Job] = (), seconds: float = 0) -> None:
         """Commits only if this worker still holds the lease, and extends the lease by `seconds` more."""
-        puts = map(self.board.jobs.put, new_jobs)
+        writes = [*writes, *map(self.board.jobs.put, new_jobs)]
         try:
-            self.queue.commit(*writes, *puts, hold_for=QUEUE_LEASE + round(seconds * SECOND))
+            self.queue.commit(*writes, hold_for=QUEUE_LEASE + round(seconds * SECOND))
         except Conflict:
             if not self.queue.renew():
                 raise LeaseLost from None
             raise
-        self.queues_with_new_jobs.update(job.queue for job in new_jobs)
+        self.note_new_jobs(writes)
+
+    def note_new_jobs(self, writes: Sequence[Write]) -> None:
+        """Has the queues announced in which these writes have put a job."""
+        places = (write.key.partition for write in writes if isinstance(write, Put))
+        self.queues_with_new_jobs.update(each.removeprefix(JOBS) for each in places if each.startswith(JOBS))
 
 
 class Attempt(Struct):
@@ -76,29 +80,6 @@ class Attempt(Struct):
             raise
         self.jobs = [replace(job, revision=put.item.revision) for job, put in zip(counted, puts, strict=True)]
         self.is_counted = True
-
-    def update(self, change: Callable[[Job], Job]) -> None:
-        """Stores a change to each job in the middle of a try. Raises `Cancelled` if they are all gone."""
-
-        def commit_next() -> bool:
-            put = self.context.board.jobs.put
-            all_changed = [after for job in self.jobs if (after := change(job)) != job]
-            changed = next(in_commits(all_changed, lambda job: [put(job)]), [])
-            puts = list(map(put, changed))
-            try:
-                self.context.board.commit(*puts)
-            except Conflict:
-                self.reload()
-                raise
-            stored = {
-                job.id: replace(job, revision=write.item.revision)
-                for job, write in zip(changed, puts, strict=True)
-            }
-            self.jobs = [stored.get(job.id, job) for job in self.jobs]
-            return len(changed) < len(all_changed)
-
-        while retry_on_conflict(commit_next):
-            pass
 
     def reload(self) -> None:
         """Reads the jobs again. Raises `Cancelled` if they have all been deleted."""

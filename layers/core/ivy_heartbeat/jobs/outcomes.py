@@ -20,6 +20,7 @@ class Retry(Frozen):
     error: str
     at_least_ms: int = 0  # a wait that the other side asked for; it is used if it is longer than the back-off
     at_once: bool = False  # try again now, with no back-off
+    others_may_pass: bool = False  # the job itself may be at fault, so jobs of other tasks are tried too
     writes: Sequence[Write] = ()
 
 

@@ -1,6 +1,6 @@
 """What the runner must know about one type of queue. `alerts/delivery.py` is an example to follow."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import takewhile
 from typing import Literal
 
@@ -26,7 +26,6 @@ class Plan(Frozen):
     batches: Sequence[list[Job]] = ()  # in order; each goes to its handler in one call
     # Committed before the batches run, such as to hold or drop jobs. A group that fits is one commit.
     changes: Sequence[Sequence[Write]] = ()
-    queues_with_new_jobs: Collection[str] = ()  # by those changes
 
 
 def one_by_one(context: JobContext, jobs: list[Job]) -> Plan:
@@ -65,10 +64,14 @@ class QueueType(Frozen, kw_only=True):
     needs: Literal["notice", "request"] | None = None  # the field that each of its jobs must have
     plan: Callable[[JobContext, list[Job]], Plan] = one_by_one  # sees the whole queue, and changes nothing
     retries: RetryPolicy = field(default_factory=RetryPolicy)
-    # The writes that put on record that a job was done.
-    record_done: Callable[[Blackboard, Job], Sequence[Write]] = lambda board, job: ()
+    # The writes that put on record that these jobs were done.
+    record_done: Callable[[Blackboard, Sequence[Job]], Sequence[Write]] = lambda board, jobs: ()
     # The writes that put on record that a job was given up, and why.
     record_given_up: Callable[[Blackboard, Job, str], Sequence[Write]] = error_event
+    # The same for a job that no handler could do.
+    record_unusable: Callable[[Blackboard, Job, str], Sequence[Write]] = error_event
+    # Called at the end of a worker's turn at the queue, with the jobs that it began with.
+    after_turn: Callable[[JobContext, Sequence[Job]], None] = lambda context, jobs: None
 
     def why_unusable(self, job: Job) -> str | None:
         """The reason why no handler could do this job, or None if one can."""

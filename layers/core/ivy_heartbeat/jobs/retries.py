@@ -17,15 +17,11 @@ def _short_then_long(job: Job, now: int) -> int:
 
 
 class RetryPolicy(Frozen, kw_only=True):
-    tries: int = 3
-    keep_trying_ms: int = 0  # a job is given up only when it has had its tries and has failed for this long
+    tries: int | None = 3  # None: the runner never gives a job up
     back_off: Callable[[Job, int], int] = _short_then_long  # from the failed job and the time, to the wait
     # Whether a failed try also counts for the jobs that were ready behind it, as when they all need one
     # server. Otherwise each would go through all its tries in turn.
     counts_for_all: bool = False
 
-    def is_used_up(self, job: Job, now: int) -> bool:
-        """Whether the job has had all its tries, and is to be given up. That happens only once."""
-        if job.given_up:
-            return False
-        return job.attempts >= self.tries and failing_for(job, now) >= self.keep_trying_ms
+    def is_used_up(self, job: Job, _now: int = 0) -> bool:
+        return self.tries is not None and job.attempts >= self.tries

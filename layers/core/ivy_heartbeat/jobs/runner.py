@@ -24,6 +24,7 @@ from ivy_heartbeat.model.message import MessageQueue
 from ivy_heartbeat.model.structs import replace
 
 _LAST_TRIES_SECONDS = 20  # once a worker has spent this long, giving up a job also ends its turn at the queue
+_MOST_FAILURES = 5  # in one turn, while other jobs may pass those that fail
 
 logger = logging.getLogger(__name__)
 
@@ -47,12 +48,13 @@ def run_queue(
                 return
             context = JobContext(board, host, board.checklist.get().settings, queue, seconds_left)
             try:
-                jobs = board.jobs.in_queue(name)
+                jobs = board.jobs_to_change(name)
                 wake_ups = [job for job in jobs if job.next_step == "WakeUp"]
                 work = [job for job in jobs if job.next_step != "WakeUp"]
                 if usable := _usable_jobs(context, queue_type, work):
                     _run_jobs(context, queue_type, usable)
                 board.commit_separately(map(board.jobs.delete, wake_ups))
+                queue_type.after_turn(context, usable)
             except LeaseLost:
                 logger.debug("%s: another worker has taken over", name)
         announce_jobs(message_queue, context.queues_with_new_jobs - {name})
@@ -64,7 +66,9 @@ def _usable_jobs(context: JobContext, queue_type: QueueType, jobs: list[Job]) ->
     for job in jobs:
         if reason := queue_type.why_unusable(job):
             store(
-                Attempt(context, [job]), queue_type, GiveUp(reason, error_event(context.board, job, reason))
+                Attempt(context, [job]),
+                queue_type,
+                GiveUp(reason, queue_type.record_unusable(context.board, job, reason)),
             )
         else:
             usable.append(job)
@@ -88,13 +92,12 @@ def _run_jobs(context: JobContext, queue_type: QueueType, jobs: list[Job]) -> No
     logger.debug("%s: %d jobs give %d batches to run and %d changes", context.queue.name, *counts)
     for writes in packed(plan.changes, spare=1):  # the last write renews the lease
         context.commit(writes)
-    context.queues_with_new_jobs.update(plan.queues_with_new_jobs)
     _run_batches(context, queue_type, plan.batches)
 
 
 def _run_batches(context: JobContext, queue_type: QueueType, batches: Sequence[list[Job]]) -> None:
-    """Runs the batches in order, and stops at the first that has to wait."""
-    waiting, started = deque(batches), time.monotonic()
+    """Runs the batches in order, as far as those that fail let them."""
+    waiting, started, failures = deque(batches), time.monotonic(), 0
     while waiting and context.queue.keep():
         attempt = Attempt(context, waiting.popleft())
         try:
@@ -114,10 +117,13 @@ def _run_batches(context: JobContext, queue_type: QueueType, batches: Sequence[l
             continue
         if kept and outcome.at_once:
             waiting.appendleft(kept)
-        elif kept:
-            _share_failure(context, queue_type, kept[0], waiting)
-            return
-        elif time.monotonic() - started > _LAST_TRIES_SECONDS:
+            continue
+        has_time = time.monotonic() - started <= _LAST_TRIES_SECONDS
+        if kept:
+            failures += 1
+            may_pass = outcome.others_may_pass and has_time and failures < _MOST_FAILURES
+            waiting = _after_failure(context, queue_type, kept, waiting, others_may_pass=may_pass)
+        elif not has_time:
             return
 
 
@@ -131,14 +137,32 @@ def _run_handler(attempt: Attempt, queue_type: QueueType) -> tuple[Outcome, list
         return Done(), []
 
 
-def _share_failure(
-    context: JobContext, queue_type: QueueType, failed: Job, behind: Iterable[list[Job]]
-) -> None:
-    """Counts a failed try for the jobs behind it too, if the queue's retry policy says so."""
+def _after_failure(
+    context: JobContext,
+    queue_type: QueueType,
+    failed: list[Job],
+    rest: Iterable[list[Job]],
+    *,
+    others_may_pass: bool,
+) -> deque[list[Job]]:
+    """Gives the batches that may pass a failed one. If the policy says so, the try counts for the rest."""
+    passing: deque[list[Job]] = deque()
+    behind: list[Job] = []
+    tasks = _tasks_of(failed)
+    for batch in rest:
+        if others_may_pass and tasks.isdisjoint(_tasks_of(batch)):
+            passing.append(batch)
+        else:
+            behind += batch
     if queue_type.retries.counts_for_all:
         now = context.board.clock()
-        jobs = (job.after_failure(failed.last_error, now) for batch in behind for job in batch)
-        context.board.jobs.update_each(replace(job, not_before=failed.not_before) for job in jobs)
+        jobs = (job.after_failure(failed[0].last_error, now) for job in behind)
+        context.board.jobs.update_each(replace(job, not_before=failed[0].not_before) for job in jobs)
+    return passing
+
+
+def _tasks_of(jobs: Iterable[Job]) -> set[str]:
+    return {job.notice.task for job in jobs if job.notice and job.notice.task}
 
 
 def _is_outage(error: Exception) -> bool:

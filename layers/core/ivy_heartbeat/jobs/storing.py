@@ -14,7 +14,7 @@ from ivy_heartbeat.model.clock import HOUR
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.structs import replace
 
-_JOBS_PER_COMMIT = 30  # each may come with an event and a new job, and a commit takes 100 writes
+_JOBS_PER_COMMIT = 30  # each may come with an event and one more write, and a commit takes 100 writes
 _TRIES_TO_STORE = 4
 _LONGEST_REQUESTED_WAIT = HOUR
 
@@ -90,7 +90,7 @@ def _commit(attempt: Attempt, queue_type: QueueType, outcome: Outcome) -> list[J
     if isinstance(outcome, Retry) or (isinstance(outcome, GiveUp) and outcome.writes is None):
         writes += [each for job in given_up for each in queue_type.record_given_up(board, job, outcome.error)]
     if isinstance(outcome, Done):
-        writes += [each for job in attempt.jobs for each in queue_type.record_done(board, job)]
+        writes += queue_type.record_done(board, attempt.jobs)
     puts = [board.jobs.put(job) for job in kept]
     ended = attempt.jobs if isinstance(outcome, Done) else given_up
     writes += [*puts, *map(board.jobs.delete, ended)]
@@ -98,6 +98,9 @@ def _commit(attempt: Attempt, queue_type: QueueType, outcome: Outcome) -> list[J
         context.commit(writes, new_jobs)
     else:
         board.commit(*writes)
+        context.note_new_jobs(writes)
+    if isinstance(outcome, Done):
+        context.done.update(job.id for job in attempt.jobs)
 
     name = context.queue.name
     logger.debug(
@@ -129,9 +132,9 @@ def _what_remains(attempt: Attempt, queue_type: QueueType, outcome: Outcome) -> 
             return [replace(job, not_before=until, last_error=outcome.reason) for job in jobs], []
         case Retry():
             failed = [job.after_failure(outcome.error, now, is_counted=attempt.is_counted) for job in jobs]
-            kept = [job for job in failed if not policy.is_used_up(job, now)]
+            kept = [job for job in failed if not policy.is_used_up(job)]
             if kept and not outcome.at_once:
                 wait = max(policy.back_off(kept[0], now), min(outcome.at_least_ms, _LONGEST_REQUESTED_WAIT))
                 kept = [replace(job, not_before=now + wait) for job in kept]
-            return kept, [job for job in failed if policy.is_used_up(job, now)]
+            return kept, [job for job in failed if policy.is_used_up(job)]
     return [], []

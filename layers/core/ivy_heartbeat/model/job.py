@@ -16,8 +16,17 @@ NextStep = Literal[
 ]
 # Why a notice waits. parent: a task that it depends on is failing, or was. parent's run: that is not known
 # yet. unwanted: the channel does not take such an alert. not named: its task has stopped naming the channel.
+# offline: its task is looked at again first, since the machine seems to have been offline.
 HoldKind = Literal[
-    "mute", "quiet hours", "maintenance", "parent", "parent's run", "unwanted", "not named", "refused"
+    "mute",
+    "quiet hours",
+    "maintenance",
+    "parent",
+    "parent's run",
+    "unwanted",
+    "not named",
+    "refused",
+    "offline",
 ]
 
 CHANNEL_QUEUE = "channel:"
@@ -41,6 +50,8 @@ class Notice(Frozen, kw_only=True):
     topic: str | None = None
     asked_for: bool = False  # an answer that the human is waiting for; quiet hours let it through
     timed: bool = False  # the user chose its time, so quiet hours let it through
+    supersedes: bool = False  # its task's earlier messages are needless if they still wait
+    was_stuck: bool = False  # its channel failed for an hour or more. Set only for sending
     # From the task's definition, as it was when the notice was made.
     description: str = ""
     notes: str = ""
@@ -49,6 +60,7 @@ class Notice(Frozen, kw_only=True):
     # About the incident.
     incident_id: str | None = None
     opened_at: int | None = None
+    is_warning: bool = False  # what it was about still worked, so it explains no other task's failure
     affected: int = 0  # failing tasks that depend on this one
     findings: tuple[Finding, ...] = ()
 
@@ -82,20 +94,17 @@ class Job(Record, kw_only=True, metaclass=AcceptsStoredNames):
     failing_since: int | None = None
     last_error: str = ""
     crashed: bool = False  # its handler has raised an exception, so later jobs do not wait for it
-    started: bool = False  # the channel may have had its notice
     notice: Notice | None = None
     request: ModelRequest | None = None
     command_started: bool = False  # its channel's command may have run, so it must not be started again
 
     # What routing keeps about a notice.
-    addressees: tuple[str, ...] = ()  # the channels for which it was queued; empty in format 1
-    opens: bool = False  # it is the first that this channel hears of the incident
+    addressees: tuple[str, ...] = ()  # the channels for which it was queued
     hold: HoldKind | None = None
     hold_reason: str = ""  # of its latest hold, also once that has ended
     came_and_went: int = 0  # it stands for this many incidents that ended before the channel heard of them
     outlived: bool = False  # its incident was seen to be over while the end was not in the queue
     refused_by: str | None = None  # the digest of the channel's definition when it refused the notice
-    given_up: bool = False  # it has had all its tries, and is only kept in case the channel comes back
 
     @property
     def channel(self) -> str:
@@ -104,12 +113,27 @@ class Job(Record, kw_only=True, metaclass=AcceptsStoredNames):
     @property
     def is_waiting(self) -> bool:
         """False for a job that is not expected to be done: lists and counts of waiting work leave it out."""
-        return self.next_step != "WakeUp" and self.hold not in ("unwanted", "not named") and not self.given_up
+        return self.next_step != "WakeUp" and self.hold not in ("unwanted", "not named")
 
     def after_failure(self, error: str, now: int, *, is_counted: bool = False) -> "Job":
         """The job after a failed try. `is_counted` says that `attempts` includes that try already."""
         since = now if self.failing_since is None else min(self.failing_since, now)
         return replace(self, attempts=self.attempts + (not is_counted), failing_since=since, last_error=error)
+
+
+class Untold(Record, kw_only=True):
+    """What a channel knows of an incident, until it has certainly been told.
+
+    It is stored with the incident's first alert for the channel, and deleted when a notice of the incident
+    has been delivered or none is left. So a channel of the incident that has no such record has been told.
+    """
+
+    channel: str
+    incident_id: str
+    may_know: bool = False  # a send was begun and did not clearly fail, so the channel is owed the end
+    # task: the check could not connect. both: nor could the channel, so the machine may have been offline.
+    # asked: the channel is back, and the task has been asked to run again.
+    offline: Literal["task", "both", "asked"] | None = None
 
 
 def wake_up_job(queue: str, now: int) -> Job:

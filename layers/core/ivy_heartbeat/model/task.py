@@ -88,6 +88,7 @@ class Incident(Frozen, kw_only=True):
     # The channels for which its alert was queued, and which are owed its end. Format 1 has None.
     channels: tuple[str, ...] | None = None
     is_flapping: bool = False  # it stays open until the task has passed for a while
+    is_warning: bool = False  # its latest failing result was about something that still works
     passes: int = 0  # in a row, towards `recover_after`
     passing_since: int | None = None
 
@@ -127,8 +128,8 @@ class TaskState(Record, kw_only=True):
     due_at: int | None = None  # None: off the schedule
     first_run_at: int | None = None  # slots count from here
     run_request: str | None = None  # a token, so that a request made during a run outlives that run
-    # Set if the request is due to `depends_on`: the channels of the failing dependents that wait for the run,
-    # and the time at which a parent recovered.
+    # Set if routing made the request: the channels of the failing dependents that wait for the run, and the
+    # time at which a parent recovered or the machine came back online.
     waiting_channels: tuple[str, ...] | None = None
     parent_recovered_at: int | None = None
     check_again_at: int | None = None
@@ -157,6 +158,16 @@ class TaskState(Record, kw_only=True):
     @property
     def is_failing(self) -> bool:
         return self.failures > 0
+
+    @property
+    def is_down(self) -> bool:
+        """True while it fails with more than a warning. Only then can it be why its dependents fail."""
+        return self.is_failing and not self.is_warning
+
+    @property
+    def outage(self) -> Incident | None:
+        """The open incident, unless it is only a warning at present."""
+        return None if self.is_warning or (self.incident and self.incident.is_warning) else self.incident
 
     @property
     def is_in_trouble(self) -> bool:

@@ -161,11 +161,13 @@ def _incidents(board: Blackboard) -> list[OpenIncident]:
     now, mutes = board.clock(), board.mutes.get()
     failing = board.tasks.get_many([each.name for each in board.tasks.ranked(last=Rank.ALERT)])
     failing.sort(key=lambda task: -get_args(Severity).index(task.definition.severity))
+    channels = {channel for task in failing for channel in task.definition.channels}
+    untold = {channel: board.untold.of(channel) for channel in channels}
     unsent = {
         (channel, job.notice.task): job.hold
-        for channel in {channel for task in failing for channel in task.definition.channels}
-        for job in board.jobs.in_queue(CHANNEL_QUEUE + channel)
-        if job.notice and job.opens
+        for channel in channels
+        for job in (board.jobs.in_queue(CHANNEL_QUEUE + channel) if untold[channel] else ())
+        if job.notice and job.notice.kind == "alert" and job.notice.incident_id in untold[channel]
     }
     found = []
     for task in failing:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ivy_heartbeat.model.clock import MINUTE, SECOND, start_of_minute
+from ivy_heartbeat.model.record import new_token
 from ivy_heartbeat.model.schedule import Schedule
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import MAX_TIMEOUT, Task, TaskState
@@ -93,6 +94,14 @@ def rescheduled_after_edit(task: Task, now: int) -> TaskState:
     is_failing_timed = task.definition.is_timed and task.state.last_status == "error"
     check_again_at = start_of_minute(now) if task.definition.sets_own_time or is_failing_timed else None
     return rescheduled(Task(task.definition, replace(task.state, check_again_at=check_again_at)), now)
+
+
+def asked_to_run_again(task: Task, now: int) -> TaskState:
+    """Has the task run at once, because what made it fail has ended. A run under way does not count."""
+    state = task.state
+    request = state.run_request if state.run_request and not state.lease else new_token()
+    asked = replace(state, run_request=request, parent_recovered_at=now, queued_until=None)
+    return rescheduled(Task(task.definition, asked), now)
 
 
 def _due_at(task: Task, now: int) -> int | None:

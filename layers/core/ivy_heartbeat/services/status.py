@@ -10,7 +10,6 @@ from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.structs import Frozen, replace
 
 JOBS_EXAMINED = 100
-GIVEN_UP_EXAMINED = 10
 
 
 class HeartbeatStatus(Frozen):
@@ -57,12 +56,23 @@ class WaitingNotices(Frozen):
 
 
 def waiting_notices(board: Blackboard) -> WaitingNotices:
-    """Reads the oldest notices that have not been sent, with those that are kept after their last try."""
-    pages = board.jobs.waiting(JOBS_EXAMINED), board.jobs.given_up(GIVEN_UP_EXAMINED)
-    jobs = [job for page in pages for job in page.items if job.notice]
-    return WaitingNotices(
-        sorted(jobs, key=lambda job: not job.last_error), not any(page.cursor for page in pages)
-    )
+    """Reads the oldest notices that have not been sent."""
+    page = board.jobs.waiting(JOBS_EXAMINED)
+    jobs = [job for job in page.items if job.notice]
+    return WaitingNotices(sorted(jobs, key=lambda job: not job.last_error), not page.cursor)
+
+
+def failing_agents(board: Blackboard) -> list[str]:
+    """A line for each task whose agent's command failed at its last run."""
+    troubles = [each for each in board.channel_troubles.all() if each.kind == "command"]
+    in_use = {
+        task.name: task.definition.channels for task in board.tasks.get_many([each.task for each in troubles])
+    }
+    return [
+        f"the agent '{each.channel}' failed for {each.task}: {each.reason}"
+        for each in troubles
+        if each.channel in in_use.get(each.task, ())
+    ]
 
 
 def why_waiting(job: Job, now: int) -> str:

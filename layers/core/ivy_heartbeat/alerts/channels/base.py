@@ -16,8 +16,12 @@ class NotDelivered(IvyError):
     """The channel did not confirm that it has the message."""
 
 
+class NotConnected(NotDelivered):
+    """No connection to the channel could be made."""
+
+
 class RefusedForGood(NotDelivered):
-    """The channel will never take this message as it is, though it may take others."""
+    """The channel blames this message, and may take others."""
 
 
 class RanAndFailed(NotDelivered):

@@ -2,7 +2,7 @@
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from ivy_heartbeat.alerts.channels.base import NotDelivered, RefusedForGood, SendRequest
+from ivy_heartbeat.alerts.channels.base import NotConnected, NotDelivered, RefusedForGood, SendRequest
 from ivy_heartbeat.alerts.topics import subscribers_of
 
 _MAX_BYTES = 20_000
@@ -25,4 +25,4 @@ def send(request: SendRequest) -> None:
         failure = RefusedForGood if refusal.get("Code") == "InvalidParameter" else NotDelivered
         raise failure(f"SNS answered {refusal.get('Code')}: {refusal.get('Message')}") from None
     except BotoCoreError as error:
-        raise NotDelivered(f"cannot reach SNS: {error}") from None
+        raise NotConnected(f"cannot reach SNS: {error}") from None

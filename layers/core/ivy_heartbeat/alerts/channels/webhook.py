@@ -36,13 +36,14 @@ def send(request: SendRequest) -> None:
 
 
 def _payload(notice: Notice, message: OutgoingMessage) -> JsonObject:
+    text = "\n".join(filter(None, (notice.message, message.occasion.lateness(notice))))
     payload: JsonObject = {
         "id": notice.id,
         "kind": notice.kind,
         "check": notice.title,
         "status": notice.status,
         "severity": notice.severity,
-        "message": message.body(MAX_PROMPT_BYTES) if message.for_agent else notice.message,
+        "message": message.body(MAX_PROMPT_BYTES) if message.for_agent else text,
         "timestamp": iso(notice.created_at),
     }
     if notice.persona_id is not None:

@@ -21,14 +21,13 @@ GATHER_CRITICAL_SECONDS = 2
 def route(jobs: Sequence[Job], facts: Facts) -> list[Decision]:
     """Gives one decision for each of a channel's jobs, in their order, which must be oldest first."""
     unique, decisions = _without_copies(jobs)
-    by_check: dict[str | None, list[Job]] = {}
+    by_task: dict[str | None, list[Job]] = {}
     for job in unique:
-        earlier = by_check.setdefault(notice_in(job).task, [])
-        earlier.append(_up_to_date(job, earlier, facts))
-    dependencies = Dependencies([job for own in by_check.values() for job in own], facts)
-    for check, own in by_check.items():
+        by_task.setdefault(notice_in(job).task, []).append(_up_to_date(job, facts))
+    dependencies = Dependencies([job for own in by_task.values() for job in own], facts)
+    for name, own in by_task.items():
         decisions += (
-            _with_affected(each, facts, dependencies) for each in _route_task(check, own, facts, dependencies)
+            _with_affected(each, facts, dependencies) for each in _route_task(name, own, facts, dependencies)
         )
     order = {job.id: position for position, job in enumerate(jobs)}
     return sorted(decisions, key=lambda decision: order[decision.job.id])
@@ -42,20 +41,24 @@ def gather_seconds(new_jobs: Sequence[Job]) -> int:
 
 
 def _route_task(
-    check: str | None, jobs: list[Job], facts: Facts, dependencies: Dependencies
+    name: str | None, jobs: list[Job], facts: Facts, dependencies: Dependencies
 ) -> Iterator[Decision]:
     # When a critical notice skips quiet hours, its task's other notices do too, so that they stay in order.
     is_critical = any(notice_in(job).severity == "critical" and not job.came_and_went for job in jobs)
     about_incidents = [job for job in jobs if notice_in(job).incident_id is not None]
     sums = [job for job in jobs if job.came_and_went]
     if about_incidents:
-        for decision in IncidentRouter(facts, dependencies, check, is_critical).route(about_incidents):
+        for decision in IncidentRouter(facts, dependencies, name, is_critical).route(about_incidents):
             if decision.job.came_and_went:
                 sums.append(decision.job)
             else:
                 yield decision
-    for job in jobs:
-        if notice_in(job).incident_id is None and not job.came_and_went:
+    messages = [job for job in jobs if notice_in(job).incident_id is None and not job.came_and_went]
+    latest = max((job.id for job in messages if notice_in(job).supersedes), default="")
+    for job in messages:
+        if notice_in(job).timed and job.id < latest and not job.command_started:
+            yield drop(job, "a later message of its task takes its place")
+        else:
             yield _route_message(job, facts, is_critical=is_critical)
     if sums:  # one job for each task, so that a long mute does not make the queue grow
         first, last = sums[0], sums[-1]
@@ -83,30 +86,20 @@ def _without_copies(jobs: Sequence[Job]) -> tuple[list[Job], list[Decision]]:
     return unique, [drop(job, "the channel gets another copy of it") for job in copies]
 
 
-def _up_to_date(job: Job, earlier: Sequence[Job], facts: Facts) -> Job:
-    """Gives an alert its task's present severity and instruction, and fills in what format 1 lacks."""
-    notice, task = notice_in(job), facts.tasks.get(notice_in(job).task or "")
-    if task is None or notice.kind == "message":
+def _up_to_date(job: Job, facts: Facts) -> Job:
+    """Gives an incident's alert its task's present severity and instruction."""
+    notice, task = notice_in(job), facts.task(notice_in(job).task)
+    if task is None or notice.incident_id is None or notice.is_end:
         return job
-    if not job.addressees:
-        told = [each for each in earlier if notice_in(each).incident_id is not None]
-        notice = replace(notice, incident_id="")
-        job = replace(
-            job,
-            addressees=(facts.channel,),
-            opens=notice.kind == "alert" and (not told or notice_in(told[-1]).is_end),
-            # Nothing says whether the oldest alert is its incident's first, so the channel may know of it.
-            started=notice.kind == "alert" and not told,
-            hold="mute" if job.not_before and not job.attempts else None,
-        )
-    if notice.incident_id is not None and not notice.is_end:
-        notice = replace(notice, severity=task.definition.severity, instruction=task.definition.instruction)
-    return replace(job, notice=notice)
+    definition = task.definition
+    return replace(
+        job, notice=replace(notice, severity=definition.severity, instruction=definition.instruction)
+    )
 
 
 def _with_affected(decision: Decision, facts: Facts, dependencies: Dependencies) -> Decision:
     notice = notice_in(decision.job)
-    task = facts.tasks.get(notice.task or "")
+    task = facts.task(notice.task)
     if decision.action != "send" or notice.kind not in ("alert", "reminder") or not task:
         return decision
     counted = replace(notice, affected=dependencies.affected_by(task))

@@ -19,10 +19,10 @@ class Dependencies:
 
     def __init__(self, jobs: Sequence[Job], facts: Facts) -> None:
         self._facts = facts
-        self._untold = {notice_in(job).incident_id: job for job in jobs if job.opens}
+        self._alerts = {notice_in(job).incident_id: job for job in jobs if notice_in(job).kind == "alert"}
         self._ends: dict[str | None, list[Notice]] = {}
         for notice in map(notice_in, jobs):
-            if notice.is_end:
+            if notice.is_end and not notice.is_warning:
                 self._ends.setdefault(notice.task, []).append(notice)
 
     def hold_of(self, job: Job, task: Task) -> Hold | None:
@@ -39,10 +39,10 @@ class Dependencies:
         return None
 
     def explaining(self, job: Job, task: Task) -> Task | None:
-        """A parent whose open incident accounts for this notice, and is known to the channel."""
+        """A parent whose outage accounts for this notice, and is known to the channel. A warning is none."""
         notice = notice_in(job)
         for parent in self._parents(task):
-            incident = parent.state.incident
+            incident = parent.state.outage
             if not incident or not self._is_known(parent, task):
                 continue
             # An incident can stay open while its task passes. What begins to fail then has another cause.
@@ -64,6 +64,8 @@ class Dependencies:
 
     def affected_by(self, task: Task) -> int:
         """Counts the failing tasks that depend on this one, directly or through other failing tasks."""
+        if task.state.is_warning:
+            return 0
         below = self._walk(task, lambda each: each.definition.dependents, lambda each: each.state.is_failing)
         return sum(each.state.is_failing for each in below)
 
@@ -72,7 +74,7 @@ class Dependencies:
         now, parents = self._facts.now, self._parents(task)
         limit = self._limit(notice_in(job).created_at)
         for parent in parents:
-            if not (parent.state.is_failing and self._takes_alerts_of(parent)):
+            if not (parent.state.is_down and self._takes_alerts_of(parent)):
                 continue
             windows = parent.definition.maintenance
             # The parent's incident opens with its first run after maintenance, so allow time for that.
@@ -99,9 +101,9 @@ class Dependencies:
         facts = self._facts
         if not facts.is_among(parent.incident_channels):
             return False
-        waiting = self._untold.get(parent.state.incident_id)
+        waiting = self._alerts.get(parent.state.incident_id)
         if waiting is None:
-            return True
+            return not facts.knows_nothing_of(parent.state.incident_id)
         if not self._takes_alerts_of(parent) or facts.has_refused(waiting):
             return False
         if child.definition.severity != "critical":
@@ -109,16 +111,18 @@ class Dependencies:
         # A critical alert does not wait behind one that is itself held.
         is_critical = parent.definition.severity == "critical"
         is_held = user_hold(notice_in(waiting), facts, is_critical=is_critical, is_open=True)
-        return not is_held and not any(each.state.incident for each in self._parents(parent))
+        return not is_held and not any(each.state.outage for each in self._parents(parent))
 
     def _takes_alerts_of(self, task: Task) -> bool:
         alert = notice_of_task("alert", task, "alert", "", self._facts.now)
         return self._facts.is_among(task.definition.channels) and not self._facts.why_not_accepted(alert)
 
     def _parents(self, task: Task) -> list[Task]:
-        """The task's parents and, above each that is in trouble, that one's parents too."""
+        """The task's parents and, above each that is or was just down, that one's parents too."""
         return self._walk(
-            task, lambda each: each.definition.depends_on, lambda each: each.state.is_in_trouble
+            task,
+            lambda each: each.definition.depends_on,
+            lambda each: each.state.is_down or bool(each.state.outage),
         )
 
     def _lineage(self, task: Task) -> list[Task]:

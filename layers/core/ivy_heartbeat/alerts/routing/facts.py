@@ -1,13 +1,17 @@
 """What routing decides from, and the form of its decisions."""
 
+from collections import ChainMap
 from collections.abc import Iterable, Mapping
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
+
+from msgspec import field
 
 from ivy_heartbeat.alerts.channel_rules import channel_digest, why_not_accepted
 from ivy_heartbeat.blackboard.mutes import Mutes
+from ivy_heartbeat.jobs.retries import failing_for
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import DAY
-from ivy_heartbeat.model.job import HoldKind, Job, Notice
+from ivy_heartbeat.model.job import HoldKind, Job, Notice, Untold
 from ivy_heartbeat.model.structs import Frozen, replace
 from ivy_heartbeat.model.task import Task
 
@@ -23,6 +27,7 @@ class Facts(Frozen, kw_only=True):
     settings: Settings
     mutes: Mutes
     tasks: Mapping[str, Task]  # those of the notices, and those above and below them in `depends_on`
+    untold: Mapping[str, Untold] = field(default_factory=dict)  # by incident id
     now: int
 
     def is_among(self, channels: Iterable[str]) -> bool:
@@ -32,12 +37,26 @@ class Facts(Frozen, kw_only=True):
         return why_not_accepted(self.channel, self.settings, notice)
 
     def has_refused(self, job: Job) -> bool:
-        """True if the channel, as it is defined at present, has refused this notice for good."""
+        """True if the channel, as it is defined at present, has refused this notice."""
         return job.refused_by is not None and job.refused_by == channel_digest(self.channel, self.settings)
 
-    def channels_of(self, check: str | None) -> tuple[str, ...]:
-        """Where notices about this name belong. One about no task stays, unless its channel is gone."""
-        if task := self.tasks.get(check or ""):
+    def task(self, name: str | None) -> Task | None:
+        return self.tasks.get(name) if name else None
+
+    def knows_nothing_of(self, incident_id: str | None) -> bool:
+        """True if the channel is certain not to have heard of this incident."""
+        untold = self.untold.get(incident_id or "")
+        return untold is not None and not untold.may_know
+
+    def knowing(self, incident_id: str) -> "Facts":
+        """These facts, but with a channel that may know of this incident."""
+        untold = self.untold.get(incident_id)
+        changed = {incident_id: replace(untold, may_know=True)} if untold else {}
+        return replace(self, untold=ChainMap(changed, cast(dict[str, Untold], self.untold)))
+
+    def channels_of(self, name: str | None) -> tuple[str, ...]:
+        """Where this task's notices belong. One of no task stays, unless its channel is gone."""
+        if task := self.task(name):
             return task.definition.channels
         return (self.channel,) if self.is_set else self.settings.default_channels
 
@@ -53,11 +72,17 @@ class Decision(Frozen):
     job: Job  # as it is to be stored or sent
     reason: str = ""
     move_to: tuple[str, ...] = ()  # channels that get the notice in place of this one, or as well
+    is_owed_end: bool = False  # the channel takes the task to be failing, so it may as well know the incident
 
 
 def notice_in(job: Job) -> Notice:
     assert job.notice, "a channel's queue holds only notices"
     return job.notice
+
+
+def is_stale(job: Job, now: int) -> bool:
+    """True if the notice has failed for a day. From then on it counts as held, and holds up no other."""
+    return failing_for(job, now) >= DAY
 
 
 def send(job: Job) -> Decision:

@@ -1,16 +1,14 @@
 """The holds that the user has asked for: mutes, quiet hours and maintenance."""
 
-from ivy_heartbeat.alerts.routing.facts import Decision, Facts, Hold, drop, hold, notice_in, send
+from ivy_heartbeat.alerts.routing.facts import Decision, Facts, Hold, hold, notice_in, send
 from ivy_heartbeat.blackboard.mutes import Mutes
 from ivy_heartbeat.model.checklist import Settings
-from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.job import Job, Notice
 from ivy_heartbeat.schedule.hours import quiet_until
 from ivy_heartbeat.schedule.maintenance import maintenance_until
 
 USER_HOLDS = ("mute", "quiet hours", "maintenance")
-KEEP_REFUSED_FOR = 30 * DAY
-REFUSED = Hold("refused", "the channel refused it, so it is set aside until the channel's definition changes")
+REFUSED = "the channel refused it, so it is set aside and offered again now and then"
 
 
 def user_hold(notice: Notice, facts: Facts, *, is_critical: bool, is_open: bool = False) -> Hold | None:
@@ -18,7 +16,7 @@ def user_hold(notice: Notice, facts: Facts, *, is_critical: bool, is_open: bool 
 
     Maintenance holds only what says that a task is failing, which `is_open` stands for.
     """
-    task, settings, now = facts.tasks.get(notice.task or ""), facts.settings, facts.now
+    task, settings, now = facts.task(notice.task), facts.settings, facts.now
     holds = []
     if until := facts.mutes.muted_until(
         notice.task or "", task.definition.groups if task else notice.group, now
@@ -41,9 +39,7 @@ def is_muted_or_quiet(notice: Notice, settings: Settings, mutes: Mutes, now: int
 def send_unless_held(job: Job, facts: Facts, *, is_critical: bool, is_open: bool = False) -> Decision:
     """The last step for a notice that the channel should get."""
     notice = notice_in(job)
-    if facts.has_refused(job):
-        if not is_open and facts.now - notice.created_at >= KEEP_REFUSED_FOR:
-            return drop(job, "the channel refused it, and has not been changed for 30 days")
-        return hold(job, REFUSED, facts.now)
+    if facts.has_refused(job) and job.hold == "refused" and facts.now < job.not_before:
+        return hold(job, Hold("refused", REFUSED, job.not_before), facts.now)
     why = user_hold(notice, facts, is_critical=is_critical, is_open=is_open)
     return hold(job, why, facts.now) if why else send(job)

@@ -1,8 +1,4 @@
-"""Routes the notices of a task's incidents, so that a channel ends up knowing where things stand.
-
-The queue itself says what a channel has been told. Its first alert of an incident (`Job.opens`) stays there
-until it is sent or the incident has ended. So if that alert is not there, the channel knows of the incident.
-"""
+"""Routes the notices of a task's incidents, so that a channel ends up knowing where things stand."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -10,7 +6,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from ivy_heartbeat.alerts.routing.dependencies import Dependencies
-from ivy_heartbeat.alerts.routing.facts import Decision, Facts, Hold, drop, hold, notice_in
+from ivy_heartbeat.alerts.routing.facts import Decision, Facts, Hold, drop, hold, is_stale, notice_in
 from ivy_heartbeat.alerts.routing.holds import USER_HOLDS, send_unless_held, user_hold
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.job import Job
@@ -19,6 +15,9 @@ from ivy_heartbeat.model.task import Task
 
 NOT_NAMED = "the task does not name this channel any more"
 _SUPERSEDED = "a later notice of its task says where things stand"
+_LOOKING_AGAIN = Hold(
+    "offline", "its task is looked at again first, since this machine seems to have been offline"
+)
 
 
 class WaitingIncident(Struct):
@@ -39,25 +38,14 @@ class WaitingIncident(Struct):
         return next((job for job in self.jobs if notice_in(job).is_end), None)
 
     @property
-    def untold(self) -> Job | None:
-        """The first alert, if the channel is certain not to have it."""
-        return next((job for job in self.jobs if job.opens and not job.started), None)
-
-    @property
-    def was_held(self) -> bool:
-        return any(job.hold in USER_HOLDS or job.given_up for job in self.jobs)
+    def id(self) -> str:
+        return notice_in(self.jobs[0]).incident_id or ""
 
 
 def by_incident(jobs: Sequence[Job]) -> list[WaitingIncident]:
-    """Splits one task's notices by incident. Those of format 1 have no incident id, so an end parts them."""
-    opened = {notice_in(job).incident_id for job in jobs if job.opens} - {""}
-    found: dict[str | int | None, WaitingIncident] = {}
-    ends = 0
+    found: dict[str | None, WaitingIncident] = {}
     for job in jobs:
-        notice = notice_in(job)
-        key = notice.incident_id if notice.incident_id in opened else ends
-        found.setdefault(key, WaitingIncident([])).jobs.append(job)
-        ends += notice.is_end
+        found.setdefault(notice_in(job).incident_id, WaitingIncident([])).jobs.append(job)
     return list(found.values())
 
 
@@ -66,52 +54,62 @@ class IncidentRouter(Frozen):
 
     facts: Facts
     dependencies: Dependencies
-    check: str | None
+    name: str | None
     is_critical: bool
 
     def route(self, jobs: Sequence[Job]) -> Iterator[Decision]:
-        incidents = by_incident(jobs)
+        incidents, router = by_incident(jobs), self
         for incident, following in zip(incidents, [*incidents[1:], None], strict=True):
-            end = incident.end
-            if end is None:
-                yield from self._while_open(incident)
-            elif following and not incident.untold and (end.given_up or self.facts.has_refused(end)):
+            end, facts = incident.end, router.facts
+            if following and end and not facts.knows_nothing_of(incident.id) and self._is_stuck(end):
                 # The channel still takes the task to be failing, so it is owed the next incident's end.
-                following.jobs = [replace(job, started=job.started or job.opens) for job in following.jobs]
                 yield from (drop(job, _SUPERSEDED) for job in incident.jobs)
-            else:
-                yield from self._after_end(incident, end, is_last=following is None)
+                router = replace(self, facts=facts.knowing(following.id))
+                continue
+            is_last = following is None
+            decisions = (
+                router._after_end(incident, end, is_last=is_last) if end else router._while_open(incident)
+            )
+            yield from (replace(each, is_owed_end=router is not self) for each in decisions)
+            router = self
 
     @property
     def _task(self) -> Task | None:
-        return self.facts.tasks.get(self.check or "")
+        return self.facts.task(self.name)
 
     @property
     def _is_named(self) -> bool:
-        return self.facts.is_among(self.facts.channels_of(self.check))
+        return self.facts.is_among(self.facts.channels_of(self.name))
+
+    def _is_stuck(self, job: Job) -> bool:
+        return is_stale(job, self.facts.now) or self.facts.has_refused(job)
+
+    def _offline(self, incident_id: str | None) -> str | None:
+        untold = self.facts.untold.get(incident_id or "")
+        return untold.offline if untold else None
 
     def _while_open(self, incident: WaitingIncident) -> Iterator[Decision]:
-        incident_id, task = notice_in(incident.jobs[0]).incident_id, self._task
-        if incident_id and not (task and task.state.incident_id == incident_id):
+        task = self._task
+        if not (task and task.state.incident_id == incident.id):
             yield from map(self._without_its_end, incident.jobs)
             return
 
         alerts = incident.alerts
         if len(alerts) > 1 and (
-            alerts[0].hold or alerts[0].given_up or self._alert(alerts[0]).action == "hold"
+            alerts[0].hold or self._is_stuck(alerts[0]) or self._alert(alerts[0], task).action == "hold"
         ):
-            # The first job says what the channel knows, so it stays, and takes over the latest notice.
+            # The first job keeps its place and its hold, and takes over the latest notice.
             for earlier, job in pairwise(alerts):
                 yield drop(replace(job, notice=earlier.notice), _SUPERSEDED)
             alerts = [replace(alerts[0], notice=alerts[-1].notice, refused_by=alerts[-1].refused_by)]
-        decisions = [self._alert(job) for job in alerts]
+        decisions = [self._alert(job, task) for job in alerts]
         yield from decisions
 
         reminders = incident.reminders
         if not any(
             each.action != "drop" and each.job.hold not in ("unwanted", "refused") for each in decisions
         ):
-            yield from map(self._reminder, reminders[-1:])
+            yield from (self._reminder(job, task) for job in reminders[-1:])
             reminders = reminders[:-1]
         yield from (drop(job, "another notice of its task is waiting") for job in reminders)
 
@@ -121,23 +119,29 @@ class IncidentRouter(Frozen):
             return drop(job, "its incident is over")
         return Decision("hold", replace(job, outlived=True, not_before=self.facts.now + MINUTE))
 
-    def _alert(self, job: Job) -> Decision:
-        facts, task = self.facts, self._task
+    def _alert(self, job: Job, task: Task) -> Decision:
+        facts, notice = self.facts, notice_in(job)
+        # An alert that the channel is not to get is kept while it is news, in case an edit changes that.
+        is_news = notice.incident_id in facts.untold
         if not self._is_named:  # the task's present channels have alerts of their own
-            return hold(job, Hold("not named", NOT_NAMED), facts.now) if job.opens else drop(job, NOT_NAMED)
-        if reason := facts.why_not_accepted(notice_in(job)):
-            return hold(job, Hold("unwanted", reason), facts.now) if job.opens else drop(job, reason)
-        if task and not job.started and (why := self.dependencies.hold_of(job, task)):
+            return hold(job, Hold("not named", NOT_NAMED), facts.now) if is_news else drop(job, NOT_NAMED)
+        if reason := facts.why_not_accepted(notice):
+            return hold(job, Hold("unwanted", reason), facts.now) if is_news else drop(job, reason)
+        if self._offline(notice.incident_id) == "asked" and (
+            task.state.run_request or not task.state.is_failing
+        ):
+            return hold(job, _LOOKING_AGAIN, facts.now)
+        may_have_arrived = is_news and not facts.knows_nothing_of(notice.incident_id)
+        if not may_have_arrived and (why := self.dependencies.hold_of(job, task)):
             return hold(job, why, facts.now)
         return send_unless_held(job, facts, is_critical=self.is_critical, is_open=True)
 
-    def _reminder(self, job: Job) -> Decision:
-        task = self._task
+    def _reminder(self, job: Job, task: Task) -> Decision:
         if reason := self.facts.why_not_accepted(notice_in(job)) if self._is_named else NOT_NAMED:
             return drop(job, reason)
-        if task and task.state.incident and task.state.incident.acknowledged_at is not None:
+        if task.state.incident and task.state.incident.acknowledged_at is not None:
             return drop(job, "its incident has been acknowledged")
-        if task and (parent := self.dependencies.explaining(job, task)):
+        if parent := self.dependencies.explaining(job, task):
             return drop(job, f"it depends on {parent.name}, which is failing")
         return send_unless_held(job, self.facts, is_critical=self.is_critical, is_open=True)
 
@@ -151,23 +155,30 @@ class IncidentRouter(Frozen):
             return
 
         # The channel still gets the end if it may have had the alert.
-        if self.facts.is_set and not incident.untold:
+        if self.facts.is_set and not self.facts.knows_nothing_of(incident.id):
             decisions = list(self._on_this_channel(incident, end))
         else:
             decisions = [drop(job, NOT_NAMED) for job in (*incident.alerts, end)]
+        moving = {end.id, *(job.id for job in incident.alerts[:1] if incident.id in self.facts.untold)}
         move_to = new_channels(end, self.facts)
         for each in decisions:
-            yield replace(each, move_to=move_to) if each.job.opens or each.job.id == end.id else each
+            yield replace(each, move_to=move_to) if each.job.id in moving else each
+
+    def _unheard_alert(self, incident: WaitingIncident) -> Job | None:
+        """The incident's first alert, if the channel is certain not to have it."""
+        return next(iter(incident.alerts), None) if self.facts.knows_nothing_of(incident.id) else None
 
     def _why_needless(self, incident: WaitingIncident, end: Job, *, is_last: bool) -> str | None:
         """The reason why nothing at all needs to be said of an incident that has ended, if there is one."""
-        task, untold = self._task, incident.untold
-        if untold and untold.hold == "not named" and not task:
+        task, unheard = self._task, self._unheard_alert(incident)
+        if self._offline(incident.id) == "asked" and unheard:
+            return "it failed only while this machine seems to have been offline"
+        if unheard and unheard.hold == "not named" and not task:
             return NOT_NAMED
-        if untold and (
-            self.dependencies.explains_ended(untold, notice_in(end), task)
+        if unheard and (
+            self.dependencies.explains_ended(unheard, notice_in(end), task)
             if task
-            else untold.hold == "parent"
+            else unheard.hold == "parent"
         ):
             return "it failed only while a task that it depends on was failing"
         has_moved_here = not self.facts.is_among(end.addressees)
@@ -177,19 +188,25 @@ class IncidentRouter(Frozen):
 
     def _on_this_channel(self, incident: WaitingIncident, end: Job) -> Iterator[Decision]:
         """Decides on the alerts and the end of an incident that is over."""
-        facts, untold, alerts = self.facts, incident.untold, incident.alerts
-        is_unwanted = untold and facts.why_not_accepted(notice_in(untold))
-        is_held = incident.was_held or user_hold(notice_in(end), facts, is_critical=self.is_critical)
-        if untold and is_held and not is_unwanted:
+        facts, unheard, alerts = self.facts, self._unheard_alert(incident), incident.alerts
+        is_unwanted = unheard and facts.why_not_accepted(notice_in(unheard))
+        is_held = (
+            any(job.hold in USER_HOLDS for job in incident.jobs)
+            or (is_stale(incident.jobs[0], facts.now) and self._offline(incident.id) != "both")
+            or user_hold(notice_in(end), facts, is_critical=self.is_critical)
+        )
+        if unheard and is_held and not is_unwanted:
             yield from (drop(job, "it came and went while it was held, and is summed up") for job in alerts)
             # `route` merges these, and decides on the one that remains.
             yield Decision("send", _summed_up(alerts[-1], end))
             return
 
         for job in alerts:
+            is_news = job is alerts[0] and incident.id in facts.untold
+            is_named_already = self._offline(incident.id) == "asked"
             if reason := facts.why_not_accepted(notice_in(job)):
                 yield drop(job, reason)
-            elif facts.has_refused(job) or (not job.opens and (is_held or job.hold)):
+            elif facts.has_refused(job) or is_named_already or (not is_news and (is_held or job.hold)):
                 yield drop(job, "its incident is over")
             else:
                 yield send_unless_held(job, facts, is_critical=self.is_critical)
@@ -218,4 +235,4 @@ def _summed_up(alert: Job, end: Job) -> Job:
         instruction="",
         notes="",
     )
-    return replace(end, notice=line, came_and_went=1, given_up=False, refused_by=None)
+    return replace(end, notice=line, came_and_went=1, refused_by=None)

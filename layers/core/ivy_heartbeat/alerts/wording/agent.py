@@ -47,6 +47,7 @@ def _event(notice: Notice, occasion: Occasion) -> JsonObject:
         "kind": notice.kind,
         "meaning": _WHAT_HAPPENED.get(notice.kind),
         "time": local(notice.created_at),
+        "late": occasion.lateness(notice),
         "status": notice.status,
         "severity": notice.severity,
         "group": notice.group,

@@ -3,7 +3,7 @@
 from typing import get_args
 from urllib.parse import quote
 
-from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, SECOND, format_duration, wall_time
+from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, SECOND, format_age, format_duration, wall_time
 from ivy_heartbeat.model.job import Notice
 from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Severity
@@ -35,6 +35,15 @@ class Occasion(Frozen):
 
     def time_if_late(self, notice: Notice) -> str:
         return wall_time(notice.created_at, self.timezone) if self.now - notice.created_at > _LATE else ""
+
+    def lateness(self, notice: Notice) -> str:
+        """The remark of a message that is late because its channel failed. Empty for any other notice."""
+        time = self.time_if_late(notice)
+        if not (time and notice.was_stuck and notice.kind == "message"):
+            return ""
+        return (
+            f"({format_age(self.now - notice.created_at)} late: written {time}, but the channel was failing)"
+        )
 
 
 def is_end(notice: Notice) -> bool:

@@ -19,11 +19,12 @@ _SHORTEST_PART = 40  # bytes; a part that would have to be cut shorter is left o
 def describe(notice: Notice, occasion: Occasion, max_bytes: int) -> str:
     """What happened, then the facts, the description, the notes and the link.
 
-    Where room is short the link is kept, and the other parts are cut or left out from the last one back.
+    Where room is short lateness and the link are kept. The rest is cut or left out from the last part back.
     """
     gap = "\n\n" if notice.kind == "message" else "\n"
     link = occasion.link(notice)
     link = gap + link if link and size(link) < max_bytes // 2 else ""
+    link = f"\n\n{late}{link}" if (late := occasion.lateness(notice)) else link
     room = max_bytes - size(link)
     text = _message(notice, room) if notice.kind == "message" else cut(headline(notice, occasion), room)
     for part in _details(notice, occasion):
@@ -47,7 +48,9 @@ def _details(notice: Notice, occasion: Occasion) -> list[str]:
     description = one_line(notice.description, _DESCRIPTION_LENGTH)
     notes = "" if is_end(notice) else shorten(printable(notice.notes).strip(), _NOTES_LENGTH)
     if notice.kind == "message":
-        written = f"Written {time}." if (time := occasion.time_if_late(notice)) else ""
+        written = (
+            f"Written {time}." if (time := occasion.time_if_late(notice)) and not notice.was_stuck else ""
+        )
         return [f"\n\n{part}" for part in (written, description, notes) if part]
     lines = [f"\n{line}" for line in (_outage(notice, occasion), _affected(notice), description) if line]
     return [*lines, f"\n\n{notes}"] if notes else lines

@@ -19,6 +19,7 @@ from ivy_heartbeat.services.audience import unheard_tasks
 from ivy_heartbeat.services.doctor.diagnosis import Diagnosis, Installation, fault, ok, unknown, warning
 from ivy_heartbeat.services.lambda_warnings import channel_obstacles
 from ivy_heartbeat.services.mutes import list_mutes
+from ivy_heartbeat.services.status import failing_agents
 
 _JOBS_READ = 1000
 
@@ -46,6 +47,8 @@ def _trouble(installation: Installation, checklist: Checklist) -> Iterator[Diagn
         with contextlib.suppress(UnresolvedReference):  # that is reported under `secrets`
             yield from _definition(installation, name, channel, settings)
     yield from _notices(installation, settings)
+    for line in failing_agents(installation.runtime.board):
+        yield fault(line, "Mend its command. It runs again with the task's next notice")
     for target, until in list_mutes(installation.runtime.board).items():
         yield warning(
             f"{target} is muted until {iso(until)}", "`ivy-heartbeat mute --all --off` ends all mutes"
@@ -90,7 +93,7 @@ def _notices(installation: Installation, settings: Settings) -> Iterator[Diagnos
     late_before = board.clock() - max(LATE_AFTER, 2 * settings.tick_ms)
     failed: dict[str, list[Job]] = {}
     untried: list[Job] = []
-    for job in (*board.jobs.waiting(_JOBS_READ).items, *board.jobs.given_up(_JOBS_READ).items):
+    for job in board.jobs.waiting(_JOBS_READ).items:
         if job.notice and job.last_error:
             failed.setdefault(job.channel, []).append(job)
         elif not job.hold and max(job.created_at, job.not_before) <= late_before:
@@ -99,7 +102,7 @@ def _notices(installation: Installation, settings: Settings) -> Iterator[Diagnos
         yield fault(
             f"channel {name}: {counted(len(jobs), 'notice')} not delivered: {jobs[-1].last_error}",
             f"Mend the channel, and try it with `ivy-heartbeat notify-test {name}`. "
-            "If you have removed it, its notices move to another channel or are given up within a day",
+            "If you have removed it, its notices move to another channel",
         )
     if untried:
         age = format_age(board.clock() - min(job.created_at for job in untried))
