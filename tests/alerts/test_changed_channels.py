@@ -107,7 +107,7 @@ def test_a_refused_notice_is_set_aside_and_offered_again(scene, hook, ops, statu
     for name in tasks:
         scene.trouble[name] = "down"
         scene.beats(2, every="2d")
-    assert [request.json()["check"] for request in hook.requests] == ["Odd", "Odd", "Odd", "Site", "Odd", "Odd"]
+    assert [request.json()["check"] for request in hook.requests] == ["Odd", "Odd", "Site", "Odd", "Odd"]
     assert [(each.type, each.task) for each in scene.world.events(errors_only=True)] == [
         ("notice_refused", "Odd")
     ]

@@ -48,6 +48,14 @@ def test_on_lambda_memory_is_this_process_against_the_functions_size(world):
     assert world.evaluate("system_health", ROOMY).details["memoryPercent"] == pytest.approx(50, abs=10)
 
 
+@pytest.mark.parametrize(("limit", "status"), [("1000", "alert"), ("1100", "ok"), ("max", "ok")])
+def test_in_a_container_memory_is_measured_against_its_limit(world, monkeypatch, limit, status):
+    for name, text in {"max": limit, "current": "1000", "stat": "anon 995\ninactive_file 5"}.items():
+        (world.folder / f"memory.{name}").write_text(f"{text}\n")
+    monkeypatch.setattr("ivy_heartbeat.checks.system_health.CGROUP", world.folder)
+    assert world.evaluate("system_health", ROOMY | {"max_memory_percent": 99}).status == status
+
+
 def test_what_it_cannot_look_at_is_never_ok(world):
     world.set_host(folder=world.folder / "unmounted")
     result = world.evaluate("system_health", ROOMY)

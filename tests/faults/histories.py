@@ -57,7 +57,6 @@ class History(Simulation):
     def end_all_holds(self):
         """Whatever is failing goes on failing, for long enough that flapping and every wait are over."""
         self._answers, self._settings = {}, {}
-        self._edits += 1  # changes each channel's address, so that refused notices are tried again
         for keys in self._keys.values():
             keys.pop("maintenance", None)
             keys["channels"] = [name for name in keys["channels"] if name in self._channels]
@@ -81,6 +80,9 @@ class History(Simulation):
                     assert self._is_explained(name, known, states), f"{channel} never heard of {name}"
         waiting = self.world.board.jobs.waiting(100).items
         assert {job.hold for job in waiting} <= {"parent"}, waiting
+        for channel in self._channels:
+            open_ids = {state.incident_id for state in states.values()}
+            assert self.world.board.untold.of(channel).keys() <= open_ids, f"{channel} has a stray record"
 
     def verify_no_nagging(self):
         """Without faults, nothing arrives twice, and no end comes to a channel that has had no alert."""

@@ -11,6 +11,7 @@ from ivy_heartbeat.blackboard.catalog import REPOSITORIES, record_in, repository
 from ivy_heartbeat.blackboard.table import FORMAT_VERSION
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.reminders.stored import list_reminders
+from tests.alerts.conftest import Hook, Scene
 from tests.servers.http import HttpServer, Reply
 from tests.world import World
 
@@ -50,7 +51,11 @@ def test_every_record_is_read_with_nothing_lost_and_is_where_it_would_be_put(ope
     assert len({type(repository_of(opened.board, item)) for item in items}) == KINDS_OF_RECORD[version]
     for item in items:
         again = repository_of(opened.board, item).put(record_in(opened.board, item)).item
-        assert (json.loads(again.data), again.indexes) == (json.loads(item.data), item.indexes)
+        stored = json.loads(item.data)
+        if notice := stored.get("notice") if item.format < 3 else None:
+            notice["task"] = notice["title"] = notice.pop("check")
+            stored = {key: value for key, value in stored.items() if key not in ("opens", "started")}
+        assert (json.loads(again.data), again.indexes) == (stored, item.indexes)
 
 
 def test_format_1_still_means_what_it_meant(opened):
@@ -141,3 +146,61 @@ def test_format_2_still_means_what_it_meant(opened):
     assert database.state.incident.acknowledged_at is not None
     assert [each.items[0].title for each in opened.board.findings.page(10).items] == ["news.txt"]
     assert [each.message for each in list_reminders(opened.board)] == ["Call the dentist"]
+
+
+@pytest.mark.parametrize("version", [2])
+def test_format_2_goes_on_and_its_watch_judges_nothing_again(opened):
+    (opened.folder / "news.txt").write_text("Tickets are on sale\n")
+    on_ops = {"channels": ["ops"]}
+    tasks = {
+        "Disk 日本語": {"type": "custom", "command": "true", "severity": "high"} | on_ops,
+        "Database": {"type": "custom", "command": "true", "depends_on": "Disk 日本語"} | on_ops,
+        "Tickets": {"type": "watch", "file": "news.txt", "ask": "Are tickets on sale?"} | on_ops,
+        "Personas": {"type": "persona", "enabled": False} | on_ops,
+    }
+    with Hook() as hook, HttpServer({"*": Reply(500)}) as model:
+        settings = {"provider": "openai", "base_url": model.url("/v1"), "name": "small"}
+        opened.write(
+            tasks, channels={"ops": {"webhook": hook.url()}}, model=settings, timezone="Europe/Zurich"
+        )
+        opened.cli("mute", "--all", "--off")
+        for _ in range(3):
+            opened.clock.advance("1h")
+            assert not opened.beat(adopt=True).errors
+    assert [each for each in hook.told() if each[1] != "Reminder"] == [
+        ("alert", "Disk 日本語"),
+        ("message", "Personas"),
+        ("message", "Tickets"),
+        ("recovered", "Disk 日本語"),
+    ]
+    assert opened.task("Tickets").state.last_status == "ok"
+    assert not [request for request in model.requests if b"tickets on sale" in request.body]
+    assert all(each["closedAt"] for each in opened.cli_json("incidents")["items"])
+
+
+def test_each_channel_of_format_2_still_hears_what_it_was_owed(either_world, monkeypatch):
+    world, scene = either_world, Scene(either_world)
+    assert world.cli("restore", SAMPLES / "2-notices.jsonl").exit_code == 0
+    world.clock.set("2026-02-04T10:05:00")
+    tasks = {name: {"interval": "1d"} for name in ("Told", "Given up", "Failed once", "Muted", "Ended")}
+    tasks["Too low"] = {"interval": "1d", "severity": "low"}
+    with Hook() as hook:
+        monkeypatch.setenv("HOOK", hook.url())
+        scene.write(tasks, {"ops": {"webhook": "${env:HOOK}", "min_severity": "medium"}})
+        world.beat(adopt=True)
+        owed = [
+            ("alert", "Failed once"),
+            ("alert", "Given up"),
+            ("message", "Reminder"),
+            ("recovered", "Ended"),
+        ]
+        assert sorted(hook.told()) == owed
+
+        hook.accepted.clear()
+        world.beat(force=True)
+        world.cli("mute", "Muted", "--off")
+        scene.beats()
+    ends = [("recovered", name) for name in ("Told", "Given up", "Failed once")]
+    assert sorted(hook.told()) == [("message", "heartbeat"), *sorted(ends)]
+    assert "Muted: failed once" in hook.accepted[-1]["message"]
+    assert (world.board.jobs.in_queue("channel:ops"), world.board.untold.of("ops")) == ([], {})

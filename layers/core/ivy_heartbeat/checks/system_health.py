@@ -1,6 +1,7 @@
 """Checks the memory and disk where the beat runs, whether tasks and jobs get done, and who hears of it."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
@@ -20,6 +21,7 @@ from ivy_heartbeat.schedule.due import is_due, is_running
 if TYPE_CHECKING:  # reading a checklist loads this module, and should not pay for the alerts' code
     from ivy_heartbeat.alerts.topics import SilentTopic
 
+CGROUP = Path("/sys/fs/cgroup")
 LATE_AFTER = 10 * MINUTE
 _QUEUED_AHEAD = 10 * MINUTE  # a task that waits for a worker is indexed up to this far ahead
 _TIME_TO_CONFIRM = 30 * MINUTE  # for the subscription of a new stack
@@ -87,12 +89,22 @@ def _memory_percent(host: Host) -> float:
     import psutil
 
     if not host.on_lambda:
-        return float(psutil.virtual_memory().percent)
+        return max(float(psutil.virtual_memory().percent), _container_memory_percent())
     # The machine that a Lambda sees is larger than what the function may use.
     megabytes = host.environ.get("AWS_LAMBDA_FUNCTION_MEMORY_SIZE", "")
     if not megabytes.isdecimal():
         raise IvyError("AWS_LAMBDA_FUNCTION_MEMORY_SIZE is not set")
     return float(100 * psutil.Process().memory_info().rss / (int(megabytes) * 2**20))
+
+
+def _container_memory_percent() -> float:
+    """The share of a container's limit that is in use, as `docker stats` counts it. 0 with no such limit."""
+    try:
+        limit, used = (int((CGROUP / f"memory.{name}").read_text()) for name in ("max", "current"))
+    except (FileNotFoundError, ValueError):  # the limit reads "max" if there is none
+        return 0
+    figures = dict(line.split() for line in (CGROUP / "memory.stat").read_text().splitlines())
+    return 100 * (used - int(figures["inactive_file"])) / limit
 
 
 def _look_at_topics(context: CheckContext, found: _Findings) -> None:

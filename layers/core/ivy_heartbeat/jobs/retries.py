@@ -23,5 +23,5 @@ class RetryPolicy(Frozen, kw_only=True):
     # server. Otherwise each would go through all its tries in turn.
     counts_for_all: bool = False
 
-    def is_used_up(self, job: Job, _now: int = 0) -> bool:
+    def is_used_up(self, job: Job) -> bool:
         return self.tries is not None and job.attempts >= self.tries

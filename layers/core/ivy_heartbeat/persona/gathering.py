@@ -68,7 +68,7 @@ def read_prompt_data(board: Blackboard, situation: Situation, persona: Persona) 
         principles=_principles(board),
         agenda=list(_agenda(board, timezone, audience)),
         reminders=_reminders(board, notes, timezone, audience),
-        incidents=[each for each in incidents if each.name in shared],
+        incidents=[each for each in incidents if each.name in shared][:_MOST_INCIDENTS],
     )
     knowledge = _knowledge(board, prompt_data(situation, persona, records), notes, timezone)
     return prompt_data(situation, persona, replace(records, knowledge=knowledge))
@@ -157,7 +157,7 @@ def _reminders(board: Blackboard, notes: Sequence[Note], timezone: str, audience
 
 
 def _incidents(board: Blackboard) -> list[OpenIncident]:
-    """The worst open incidents, without those that are muted or that no channel is meant to hear of."""
+    """The open incidents, worst first, but none that is muted or that no channel is meant to hear of."""
     now, mutes = board.clock(), board.mutes.get()
     failing = board.tasks.get_many([each.name for each in board.tasks.ranked(last=Rank.ALERT)])
     failing.sort(key=lambda task: -get_args(Severity).index(task.definition.severity))
@@ -180,4 +180,4 @@ def _incidents(board: Blackboard) -> list[OpenIncident]:
         is_told = incident.acknowledged_at is not None or any(place not in unsent for place in places)
         text = f"{task.name}: {task.state.last_status} for {age} ({summary})"
         found.append(OpenIncident(task.name, text, incident.opened_at, is_told))
-    return found[:_MOST_INCIDENTS]
+    return found

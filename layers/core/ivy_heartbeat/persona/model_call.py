@@ -119,7 +119,7 @@ def call_model(
         speaker = _read_speaker(attempt)
         if speaker is None or not is_needed(speaker):
             return Done()
-        if RETRIES.is_used_up(attempt.job, context.board.clock()):
+        if RETRIES.is_used_up(attempt.job):
             return GiveUp(f"no reply in {RETRIES.tries} tries")
         call = budget.count_call()
         if call is None and (speaker.request.is_answer or speaker.request.message_id):

@@ -61,7 +61,8 @@ class IncidentRouter(Frozen):
         incidents, router = by_incident(jobs), self
         for incident, following in zip(incidents, [*incidents[1:], None], strict=True):
             end, facts = incident.end, router.facts
-            if following and end and not facts.knows_nothing_of(incident.id) and self._is_stuck(end):
+            is_owed = end and self._is_stuck(end) and not facts.knows_nothing_of(incident.id)
+            if is_owed and following and self._takes(following):
                 # The channel still takes the task to be failing, so it is owed the next incident's end.
                 yield from (drop(job, _SUPERSEDED) for job in incident.jobs)
                 router = replace(self, facts=facts.knowing(following.id))
@@ -80,6 +81,11 @@ class IncidentRouter(Frozen):
     @property
     def _is_named(self) -> bool:
         return self.facts.is_among(self.facts.channels_of(self.name))
+
+    def _takes(self, incident: WaitingIncident) -> bool:
+        return self._is_named and any(
+            not self.facts.why_not_accepted(notice_in(job)) for job in incident.alerts
+        )
 
     def _is_stuck(self, job: Job) -> bool:
         return is_stale(job, self.facts.now) or self.facts.has_refused(job)

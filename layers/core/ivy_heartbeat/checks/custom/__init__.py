@@ -50,14 +50,8 @@ class CustomConfig(CheckConfig):
 def evaluate(config: CustomConfig, context: CheckContext) -> Result:
     from ivy_heartbeat.checks.custom.summary import KEPT_BYTES
 
-    ended = run_command(_stopping_at_a_failure(config.command), context, KEPT_BYTES)
+    ended = run_command(config.command, context, KEPT_BYTES)
     return ended if isinstance(ended, Result) else result_of(ended, context)
-
-
-def _stopping_at_a_failure(command: str | list[str]) -> str | list[str]:
-    """Keeps a later step's success from hiding a failed one. A line that reads `$?` sees to that itself."""
-    is_plain_line = isinstance(command, str) and command.strip() and "$?" not in command
-    return f"set -e; {command}" if is_plain_line else command
 
 
 def run_command(command: str | list[str], context: CheckContext, keep: int) -> "Ended | Result":
