@@ -31,7 +31,7 @@ class Assistant:
 
     def call(self, tool, **arguments):
         reply = json.loads(self.text(tool, **arguments))
-        assert reply == self.last.structured_content
+        assert self.last.structured_content == (None if "dataNote" in reply else reply)
         return reply
 
     def refusal(self, tool, **arguments):

@@ -57,7 +57,7 @@ class BrainTools(Frozen):
         entry, is_new = knowledge.teach_once(board, new, actor=ACTOR)
         if given and not is_new and _is_own(entry):
             entry = knowledge.edit_knowledge(board, entry.id, KnowledgeEdit.read(given), actor=ACTOR)
-        return {"isNew": is_new, "entry": self._view(entry)}
+        return as_data({"isNew": is_new, "entry": self._view(entry)})
 
     def forget(self, id: Annotated[str, Field(description="From `recall` or `remember`.")]) -> JsonObject:
         """Deletes an entry for good. It works only on those stored with `remember`, whose source is `mcp`."""
@@ -69,7 +69,7 @@ class BrainTools(Frozen):
             raise Refused(
                 "this entry was not stored with `remember`. The user can delete it in the dashboard"
             )
-        return {"forgotten": self._view(knowledge.delete_knowledge(board, id, actor=ACTOR))}
+        return as_data({"forgotten": self._view(knowledge.delete_knowledge(board, id, actor=ACTOR))})
 
     def _view(self, entry: Knowledge | Memory) -> JsonObject:
         own: JsonObject = (

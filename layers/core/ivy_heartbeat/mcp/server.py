@@ -107,7 +107,9 @@ def _served(tool: Tool) -> Callable[..., CallToolResult]:
             ) from None
         if isinstance(reply, str):
             return CallToolResult(content=[TextContent(type="text", text=reply)])
-        text = quoted_json(reply) if DATA_KEY in reply else json.dumps(reply, ensure_ascii=False)
+        if DATA_KEY in reply:  # only as text, since clients prefer structured content and do not quote it
+            return CallToolResult(content=[TextContent(type="text", text=quoted_json(reply))])
+        text = json.dumps(reply, ensure_ascii=False)
         return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=reply)
 
     return call
