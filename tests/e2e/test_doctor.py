@@ -154,6 +154,11 @@ BREAKAGES = {
         model=it.model | {"base_url": unused_url()}
     ),
     ("model", "fault", "api_key"): lambda it: answer(it, "/v1/models", Reply(401, SECRET)),
+    ("model", "unknown", "lists no models for a bearer key"): lambda it: answer(
+        it,
+        "/v1/models",
+        Reply(401, {"error": {"type": "authentication_error", "message": "Invalid bearer token"}}),
+    ),
     ("model", "warning", "does not list large"): lambda it: it.write(model=it.model | {"name": "large"}),
     ("model", "unknown", "no list of models"): lambda it: answer(it, "/v1/models", Reply(404)),
     ("model", "unknown", "Bedrock was not asked"): lambda it: it.write(

@@ -7,9 +7,10 @@ import pytest
 from click.testing import CliRunner
 
 from infra.harness.stack import STACK_NAME
+from ivy_heartbeat.cli.common import Invocation
 from ivy_heartbeat.cli.main import cli
 from ivy_heartbeat.model.activity import Pulse
-from ivy_heartbeat.model.clock import system_clock
+from ivy_heartbeat.model.clock import MINUTE, system_clock
 from tests.servers.http import Reply
 from tests.world import markdown
 
@@ -166,6 +167,18 @@ def test_what_is_overloaded_is_named(stack):
         ("concurrency", "warning", "can run 6 Lambdas at once, and the stack may need 8"),
         ("table", "warning", "throttled 7 requests"),
     )
+
+
+def test_an_alarm_that_silence_raises_is_no_fault_until_the_metrics_have_had_time_to_start(stack):
+    stack.aws("cloudwatch").set_alarm_state(
+        AlarmName="WorkerStoppedAlarm", StateValue="ALARM", StateReason="no data"
+    )
+    assert not stack.unnamed(("alarms", "unknown", "15 minutes late"))
+    assert stack.doctor()[0] == 0
+
+    later = Invocation(clock=lambda: system_clock() + 30 * MINUTE)
+    run = CliRunner().invoke(cli, ["doctor", "--stack", STACK_NAME], obj=later, catch_exceptions=False)
+    assert "WorkerStoppedAlarm is raised: The jobs worker" in " ".join(run.stdout.split())
 
 
 def test_what_the_checklist_needs_and_the_stack_lacks_is_named(harness_session, monkeypatch):

@@ -1,6 +1,7 @@
 """Asks an OpenAI-compatible server which models it offers. That is free, unlike a question to a model."""
 
 import json
+import re
 
 from ivy_heartbeat.llm.clients import resolved_settings
 from ivy_heartbeat.llm.completion import ModelError, refusal
@@ -10,6 +11,14 @@ from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.fetch import Request, fetch
 from ivy_heartbeat.secrets import Secrets
+
+_ANTHROPICS_REFUSAL = re.compile(
+    rb'"authentication_error".{0,100}(?:bearer token|x-api-key header)', re.I | re.S
+)
+
+
+class KeyNotTried(ModelError):
+    """The list of models takes another kind of login than a call, so its refusal says nothing of the key."""
 
 
 def is_offered(model: ModelSettings, host: Host, seconds: float) -> bool | None:
@@ -23,6 +32,8 @@ def is_offered(model: ModelSettings, host: Host, seconds: float) -> bool | None:
         response = fetch(_request(model), Deadline(seconds))
     except IvyError as error:
         raise ModelError(secrets.scrub(str(error))) from None
+    if response.status == 401 and _ANTHROPICS_REFUSAL.search(response.body):
+        raise KeyNotTried("its server answers, but like Anthropic's it lists no models for a bearer key")
     if response.status == 401 or response.status >= 500:  # with 403, the key may only lack the right to list
         raise refusal(response.status, "")
     try:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ivy_heartbeat.llm.budget import CallBudget
 from ivy_heartbeat.llm.choice import model_in_effect
 from ivy_heartbeat.llm.clients import ModelError, complete
-from ivy_heartbeat.llm.listing import is_offered
+from ivy_heartbeat.llm.listing import KeyNotTried, is_offered
 from ivy_heartbeat.llm.prompt import Prompt
 from ivy_heartbeat.model.checklist import Checklist, ModelSettings
 from ivy_heartbeat.model.clock import SECOND
@@ -40,6 +40,8 @@ def examine(installation: Installation, checklist: Checklist) -> Iterator[Diagno
         return
     try:
         yield _ask(installation, model) if installation.may_ask_model else _look_up(installation, model)
+    except KeyNotTried as error:
+        yield unknown(str(error), _ASK)
     except ModelError as error:
         yield fault(str(error), "Check that its server runs, and the settings under `model`")
     if CallBudget(runtime.board, settings.timezone, 0).today().calls >= model.daily_call_limit:

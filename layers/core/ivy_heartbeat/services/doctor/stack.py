@@ -5,11 +5,11 @@ from typing import Any
 
 from ivy_heartbeat.alerts.topics import silent_topics
 from ivy_heartbeat.model.checklist import Settings
-from ivy_heartbeat.model.clock import HOUR, SECOND, to_datetime
+from ivy_heartbeat.model.clock import HOUR, MINUTE, SECOND, to_datetime, to_millis
 from ivy_heartbeat.model.errors import aws_cause
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.text import counted
-from ivy_heartbeat.services.doctor.diagnosis import Diagnosis, Installation, fault, ok, warning
+from ivy_heartbeat.services.doctor.diagnosis import Diagnosis, Installation, fault, ok, unknown, warning
 
 OUTDATED = warning(
     "it was deployed by an earlier version, so its own parts were not looked at", "Run `make deploy`"
@@ -18,6 +18,7 @@ OUTDATED = warning(
 _QUEUES = {"jobs": "JobsQueueUrl", "checks": "ChecksQueueUrl"}
 _BACKLOG = 100  # messages
 _BESIDE_CHECK_WORKERS = 3  # the beat, the jobs worker and a request each need a Lambda too
+_METRICS_START_WITHIN = 25 * MINUTE  # those of a new queue can lag by 15, and an alarm looks back 10
 # A deploy changes only what has changed in the template.
 _RECREATE = "A deploy does not bring it back. Create it again as in template.yaml, under the same name"
 
@@ -90,7 +91,10 @@ def examine_alarms(installation: Installation) -> Iterator[Diagnosis]:
         if not alarm.get("ActionsEnabled", True):
             remedy = f"Run `aws cloudwatch enable-alarm-actions --alarm-names {name}`"
             found.append(fault(f"the alarm {name} tells nobody, since its actions are disabled", remedy))
-        if alarm["StateValue"] == "ALARM":
+        if alarm["StateValue"] == "ALARM" and _may_lack_metrics(installation, alarm):
+            text = f"the alarm {name} is raised, but is new, and its first metrics can be 15 minutes late"
+            found.append(unknown(text, "Run `doctor` again half an hour after the deploy"))
+        elif alarm["StateValue"] == "ALARM":
             text = f"the alarm {name} is raised: {alarm.get('AlarmDescription', '')}".rstrip(". ")
             found.append(fault(text, "Mend the other faults, or read the log. The alarm then ends by itself"))
     yield from found or [ok(f"none of the {len(names)} is raised")]
@@ -114,6 +118,12 @@ def examine_concurrency(installation: Installation) -> Iterator[Diagnosis]:
         text = f"the account can run {allowed} Lambdas at once, and the stack may need {needed}"
         found.append(warning(text, f"{ask_for_more}, or deploy with fewer CheckWorkers"))
     yield from found or [ok(f"the account can run {allowed:,} Lambdas at once, and the stack needs {needed}")]
+
+
+def _may_lack_metrics(installation: Installation, alarm: JsonObject) -> bool:
+    """True for an alarm that silence raises, while it is so new that its metric may not have started."""
+    age = installation.runtime.clock() - to_millis(alarm["AlarmConfigurationUpdatedTimestamp"])
+    return alarm.get("TreatMissingData") == "breaching" and age < _METRICS_START_WITHIN
 
 
 def _queue_trouble(installation: Installation, name: str) -> Iterator[Diagnosis]:
