@@ -1,14 +1,28 @@
 """Reads the definition of one channel."""
 
+import re
 from typing import Any, get_args
 
 from ivy_heartbeat.checklist import values
 from ivy_heartbeat.checklist.keys import Keys, Reader, read
 from ivy_heartbeat.checklist.problems import ParseError
 from ivy_heartbeat.checklist.tree import KeyMap
-from ivy_heartbeat.model.checklist import Channel
+from ivy_heartbeat.model.checklist import NO_TELEGRAM_CHAT, Channel
 from ivy_heartbeat.model.job import NoticeKind
+from ivy_heartbeat.model.references import REFERENCE
 from ivy_heartbeat.model.task import MAX_TIMEOUT, Severity
+
+# With each reference as `$`. One at the very end, or in the query, may hold the chat's id.
+_TELEGRAM_WITHOUT_CHAT = re.compile(
+    r"(?:tgram|telegram)://[^/?]*(?:/+|(?<!\$))(?:\?(?!.*(?:\bto=|\$)).*)?", re.I
+)
+
+
+def _apprise(value: Any) -> str:
+    typed = values.address(r"[\w+]+://", "an Apprise URL, like ntfy://host/topic")(value)
+    if _TELEGRAM_WITHOUT_CHAT.fullmatch(REFERENCE.sub("$", typed)):
+        raise ValueError(NO_TELEGRAM_CHAT)
+    return typed
 
 
 def _command(value: Any) -> str | tuple[str, ...]:
@@ -32,7 +46,7 @@ def _kinds(value: Any) -> tuple[str, ...]:
 
 _TARGETS: dict[str, Reader] = {
     "webhook": values.web_address,
-    "apprise": values.address(r"[\w+]+://", "an Apprise URL, like ntfy://host/topic"),
+    "apprise": _apprise,
     "sns": values.address(
         r"arn:[\w-]+:sns:", "a topic's ARN, like arn:aws:sns:eu-west-1:123456789012:alerts"
     ),

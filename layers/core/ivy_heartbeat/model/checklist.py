@@ -13,6 +13,11 @@ from ivy_heartbeat.model.task import DEFAULT_KEEP_RESULTS, Severity, TaskDefinit
 # How a checklist is written: Markdown with front matter, Markdown without, or YAML.
 Layout = Literal["front_matter", "markdown", "yaml"]
 
+NO_TELEGRAM_CHAT = (
+    "the address names no chat, so notices would go to whoever first wrote to the bot. Write to your bot, "
+    "find the chat's id at api.telegram.org/botTOKEN/getUpdates, and add it: tgram://TOKEN/ID"
+)
+
 
 class Channel(Confidential, kw_only=True):
     kind: Literal["webhook", "apprise", "sns", "command"]

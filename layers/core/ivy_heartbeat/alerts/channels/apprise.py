@@ -11,6 +11,7 @@ from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat, NotifyType
 from ivy_heartbeat.alerts.channels.base import REFUSING_STATUSES, NotDelivered, RefusedForGood, SendRequest
 from ivy_heartbeat.alerts.channels.priorities import with_priority
 from ivy_heartbeat.alerts.wording import OutgoingMessage
+from ivy_heartbeat.model.checklist import NO_TELEGRAM_CHAT
 from ivy_heartbeat.model.references import REFERENCE
 from ivy_heartbeat.net.hosts import is_failed_lookup
 
@@ -21,6 +22,10 @@ _MAX_MAIL_BYTES = 20_000
 _MENTION = re.compile(r"(?<!\w)@(?=[\w&!])|@(?=everyone|here)|!(?=\w)", re.I)
 _MENTION_IN_LINK = re.compile(r"@(?=everyone|here|channel|all)", re.I)
 _LINK = re.compile(r"(https?://[^\s<>]+)")
+# Where to break a link that shows other words than its address: [words](URL), [words]: URL and <a href=URL>.
+# The ]: of an IPv6 address is followed by its port.
+_DISGUISED_LINK = re.compile(r"\](?=\(|:(?![0-9]+(?:[/\s]|$)))|<(?=a\s|img\s)", re.I)
+_SLACK_LINK = re.compile(r"(<[^<>|\n]+)\|(?=[^\n>]*>)")  # <URL|words>, which Mattermost reads too
 _ZERO_WIDTH_SPACE = "\u200b"
 # How Apprise's services log an HTTP status. ntfy adds two digits of its own.
 _LOGGED_STATUS = re.compile(r"\berror=(\d{3})(?:\d\d)?\b")
@@ -69,7 +74,7 @@ def send(request: SendRequest) -> None:
     if request.target.lower().startswith("mailto"):
         title, body = message.title, message.body(_MAX_MAIL_BYTES)
     else:
-        title = _without_mentions(message.title)
+        title = _as_plain_text(message.title)
         # A service without titles gets the title at the top of the body.
         room = min(_MAX_BYTES, max(service.body_maxlen - len(title) - 10, service.body_maxlen // 2))
         body = _chat_body(message, room)
@@ -110,25 +115,29 @@ def _service(url: str, asset: AppriseAsset) -> NotifyBase:
     warning = _first_warning.take()  # also if it is harmless, or it would be taken for a later failure's
     if service is None:
         raise NotDelivered(f"Apprise cannot use this URL: {warning}")
+    if str(service.service_name) == "Telegram" and not getattr(service, "targets", None):
+        raise NotDelivered(NO_TELEGRAM_CHAT)
     return service
 
 
 def _chat_body(message: OutgoingMessage, max_bytes: int) -> str:
-    """The fullest body that still fits once its mentions are broken and it is written as JSON."""
+    """The fullest body that still fits once it is made plain and written as JSON."""
     instruction = message.notices[0].instruction if message.for_agent else ""  # it may mention the agent
     room = max_bytes
     while True:
-        body = instruction + _without_mentions(message.body(room).removeprefix(instruction))
+        body = instruction + _as_plain_text(message.body(room).removeprefix(instruction))
         if len(body.encode()) <= max_bytes and len(json.dumps(body)) <= _MAX_JSON_BYTES:
             return body
         room = room * 9 // 10
 
 
-def _without_mentions(text: str) -> str:
-    """Breaks each mention with an invisible space, so that a check's output cannot ping a whole chat.
+def _as_plain_text(text: str) -> str:
+    """Breaks mentions and disguised links, so that outside text cannot ping a whole chat or mislead a tap.
 
-    That would also break a link, so there the @ is percent-encoded instead.
+    Many services read Markdown whatever format they are told, and they escape it in different ways. An
+    invisible space works in all of them. It would break an address, so there the @ is percent-encoded.
     """
+    text = _DISGUISED_LINK.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", _SLACK_LINK.sub(r"\1 ¦ ", text))
     parts = _LINK.split(text)  # the links are the odd items
     parts[::2] = [_MENTION.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", part) for part in parts[::2]]
     parts[1::2] = [_MENTION_IN_LINK.sub("%40", link) for link in parts[1::2]]
