@@ -166,3 +166,11 @@ def test_the_mask_for_digests_does_not_depend_on_other_tasks(world, monkeypatch)
     text = f"my-own-value {SECRET} Bearer {TOKEN}"
     assert secrets.scrub_own(text) == f"{MASK} {SECRET} Bearer {TOKEN}"
     assert secrets.scrub(text) == f"{MASK} {MASK} Bearer {MASK}"
+
+
+def test_a_reminder_is_sent_as_the_user_typed_it(world, site):
+    text = "The guest network has the password: summer2026"
+    reminder = {"type": "reminder", "message": text, "interval": "1h", "channels": "hook"}
+    world.write({"Wi-Fi": reminder}, channels={"hook": {"webhook": site.url("/hook")}})
+    world.beat(force=True, only="Wi-Fi")
+    assert site.requests[0].json()["message"] == text

@@ -144,7 +144,7 @@ class Secrets:
         return map_texts(value, self._scrubbed)
 
     def scrub_own(self, text: str) -> str:
-        """Masks only this task's own secrets and the credentials in URLs. It is for digests, not for showing.
+        """Masks only this task's own secrets and the credentials in URLs. It is not for showing outside text.
 
         What `scrub` masks depends on the other tasks, and on what this process has read from SSM, so a digest
         of its text could change although the source has not. Stored digests rely on this mask staying as it

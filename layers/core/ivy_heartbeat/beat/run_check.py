@@ -121,7 +121,8 @@ class CheckRun:
             context.secrets.raise_if_store_caused_timeout()
         if result.state is not None:
             result = result.keeping(_plain_state(result.state, min(self._check.state_bytes, MAX_STATE_BYTES)))
-        return CheckOutput(sanitize(result, context.secrets), _state_to_store(context, result.state))
+        safe = sanitize(result, context.secrets, message_is_typed=context.task.definition.type == "reminder")
+        return CheckOutput(safe, _state_to_store(context, result.state))
 
     def _failure(self, error: BaseException) -> CheckOutput:
         if isinstance(error, KeyboardInterrupt) and threading.current_thread() is threading.main_thread():

@@ -20,7 +20,9 @@ _SHORT_DETAILS = 1000  # characters; as JSON, one takes at most 12 bytes
 _LIMITS = ((2000, 100), (300, 20), (80, 5))
 
 
-def sanitize(result: Result, secrets: Secrets) -> Result:
+def sanitize(result: Result, secrets: Secrets, *, message_is_typed: bool = False) -> Result:
+    """With `message_is_typed`, the message is the user's own, and may well be meant to hold a password."""
+    scrub_message = secrets.scrub_own if message_is_typed else secrets.scrub_result
     # Scrubbed before anything is cut, since half a secret would not be recognised.
     summary = one_line(_clean(result.summary, secrets.scrub_result)) or result.status
     details = result.details
@@ -30,7 +32,7 @@ def sanitize(result: Result, secrets: Secrets) -> Result:
         result,
         summary=summary,
         details=dict(details),
-        message=result.message and shorten(_clean(result.message, secrets.scrub_result), MAX_MESSAGE_LENGTH),
+        message=result.message and shorten(_clean(result.message, scrub_message), MAX_MESSAGE_LENGTH),
         findings=result.findings and tuple(_clean_finding(each, secrets) for each in result.findings),
     )
 
