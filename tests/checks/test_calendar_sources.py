@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from ivy_heartbeat.checks.calendar import CHECK
+from ivy_heartbeat.secrets import masked_config
 from tests.checks.ics import CLASH, calendar, event
 from tests.servers.http import HttpServer, Reply, unused_url
 from tests.servers.radicale import Radicale
@@ -193,3 +194,34 @@ def test_reading_a_checklist_loads_neither_calendar_nor_mail_libraries():
         "print({'icalendar', 'imap_tools', 'pycurl'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_feed_that_is_only_for_browsers_is_read_also_after_a_redirect(world):
+    def outlook(request):
+        agent = request.headers["User-Agent"]
+        is_browser = agent.startswith("Mozilla/5.0 (") and "Chrome/" in agent
+        return Reply(body=calendar()) if is_browser else Reply(500)
+
+    with HttpServer({"/": outlook}) as server:
+        with HttpServer({"/": Reply(302, headers={"Location": server.url()})}) as old:
+            assert world.evaluate("calendar", {"source": old.url()}).status == "ok"
+        assert "ivy-heartbeat" in server.requests[0].headers["User-Agent"]
+
+
+@pytest.mark.parametrize("key", ["source", "caldav_url"])
+def test_headers_are_sent_and_their_values_are_secret(world, key):
+    headers = {"X-Gate": "opensesame", "User-Agent": "mine"}
+    with HttpServer({"*": Reply(body=calendar(event("opensesame", "not a time")))}) as server:
+        result = world.evaluate("calendar", {key: server.url("/a"), "headers": headers})
+    assert {name: server.requests[0].headers[name] for name in headers} == headers
+    assert "opensesame" not in f"{result} {masked_config(CHECK.config, {'headers': headers})}"
+
+
+def test_default_headers_do_not_go_to_a_calendar(world):
+    with HttpServer({"*": Reply(body=calendar())}) as server:
+        tasks = {"Meetings": {"type": "calendar", "source": server.url("/calendar")}}
+        tasks["Shop"] = {"type": "http", "url": server.url("/shop")}
+        world.write(tasks, defaults={"headers": {"X-Shop": "opensesame"}})
+        world.beat()
+    sent = {each.path: each.headers["X-Shop"] for each in server.requests}
+    assert sent == {"/calendar": None, "/shop": "opensesame"}

@@ -160,3 +160,42 @@ def test_https_to_a_port_without_tls_says_so(world):
     with HttpServer() as server:
         result = world.evaluate("http", {"url": server.url().replace("http:", "https:")})
     assert result.summary.endswith("That port may not use TLS")
+
+
+@pytest.mark.parametrize(
+    ("expression", "body", "said"),
+    [
+        ("!contains(codes, '500')", {"codes": [500]}, "compares text with a number"),
+        ("!contains(codes, `500`)", {"codes": ["500"]}, "compares text with a number"),
+        ("queue < '200'", {"queue": "1000"}, "orders numbers as text"),
+        ("!(queue > '200')", {"queue": 1000}, "does not have the shape"),
+        ("length(disks[?used > `90`]) == `0`", {"disks": [{"used": "95"}]}, "does not have the shape"),
+    ],
+)
+def test_quotes_alone_do_not_pass_contains_or_an_ordering(ask, expression, body, said):
+    result = ask(body, expect_json=expression)
+    assert verdict(result) == ("alert", "json")
+    assert said in result.summary
+
+
+@pytest.mark.parametrize("expression", ["contains(codes, `200`)", "day > '2026-01-09'", "queue < '200'"])
+def test_contains_and_orderings_that_mean_what_they_say_pass(ask, expression):
+    body = {"codes": [200], "day": "2026-01-10", "queue": "150"}
+    assert verdict(ask(body, expect_json=expression)) == ("ok",)
+
+
+@pytest.mark.parametrize(
+    ("path", "leads_to", "config", "status"),
+    [
+        ("/api/healthz", "/users/sign_in?next=/api/healthz", {}, "error"),
+        ("/orders", "/login", {"headers": {"Cookie": "session=expired"}}, "error"),
+        ("/", "/login", {}, "ok"),
+        ("/health", "/auth/health", {}, "ok"),
+        ("/health", "/authors", {}, "ok"),
+        ("/health", "/login", {"expect_text": "Welcome"}, "ok"),
+    ],
+)
+def test_a_sign_in_page_does_not_pass_for_the_page_behind_it(world, path, leads_to, config, status):
+    with HttpServer({path: Reply(302, headers={"Location": leads_to}), "*": Reply(body="Welcome")}) as server:
+        result = world.evaluate("http", {"url": server.url(path), **config})
+    assert (result.status, "sign-in page" in result.summary) == (status, status == "error")

@@ -84,6 +84,11 @@ class Channels:
             )
             self._problems.warn(task.name, line, message)
 
+    def take_reminders(self, names: tuple[str, ...]) -> bool:
+        """True if the `kinds` of any of these channels let through what `remind_every` sends."""
+        kinds = (self.defined[name].kinds if name in self.defined else () for name in names)
+        return any(not each or "reminder" in each for each in kinds)
+
     def _is_agent(self, name: str) -> bool:
         return name in self.defined and self.defined[name].is_agent
 

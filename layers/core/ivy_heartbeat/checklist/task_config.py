@@ -52,6 +52,11 @@ def missing_key(model: type[CheckConfig], config: JsonObject) -> str:
     return " or ".join(f"'{key}'" for key in model.needs_one_of)
 
 
+def mistakes_in(model: type[CheckConfig], config: JsonObject) -> list[str]:
+    """Gives the check type's `mistakes`, with no secret in them."""
+    return [_without_secrets(each, model, config) for each in model.mistakes(config)]
+
+
 def read_config(model: type[CheckConfig], table: KeyMap, line: int) -> JsonObject:
     """Validates a task's config and gives the form to store. Raises `ParseError` or `ValidatorCrashed`.
 

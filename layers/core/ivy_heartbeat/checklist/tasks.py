@@ -1,5 +1,6 @@
 """Reads tasks: applies the defaults, validates each task's keys, then its check type's config."""
 
+import re
 from collections.abc import Container
 from functools import cache
 from typing import Any
@@ -15,7 +16,7 @@ from ivy_heartbeat.checklist.keys import Keys, as_key_map, read, report_unknown
 from ivy_heartbeat.checklist.maintenance import in_zone
 from ivy_heartbeat.checklist.outline import RawTask
 from ivy_heartbeat.checklist.problems import ParseError, Problems, UnusableType, shown_key, suggestion
-from ivy_heartbeat.checklist.task_config import ValidatorCrashed, config_keys, missing_key
+from ivy_heartbeat.checklist.task_config import ValidatorCrashed, config_keys, missing_key, mistakes_in
 from ivy_heartbeat.checklist.task_keys import (
     FIELDS,
     READERS,
@@ -98,7 +99,22 @@ class TaskReader:
         definition = self._definition(task, position, fields)
         if own.get("instruction"):
             self._channels.warn_of_unused_instruction(definition, table["instruction"].line)
+        if own.get("remind_every"):
+            self._report_idle_reminder(definition, table["remind_every"].line)
         return self._channels.without_idle_agents(definition, table.get("channels"), line)
+
+    def _report_idle_reminder(self, task: TaskDefinition, line: int) -> None:
+        """Reports a `remind_every` that repeats nothing, and warns of one that repeats less than it seems."""
+        if task.type == "reminder" or task.schedule.at:
+            advice = "it repeats only alerts. To repeat this task, give it 'cron' or 'interval'"
+        elif not self._channels.take_reminders(task.channels):
+            advice = "none of the task's channels takes the kind 'reminder'. Name one that does"
+        else:
+            if task.type in ("watch", "briefing", "persona"):
+                message = "remind_every repeats only the notice that this task fails, and not its messages"
+                self._problems.warn(task.name, line, message)
+            return
+        self._problems.add(task.name, line, f"remind_every does nothing here: {advice}")
 
     def _report_missing_key(self, model: type[CheckConfig], fields: dict[str, Any], task: RawTask) -> None:
         missing = missing_key(model, {"instruction": fields.get("instruction")} | fields["config"])
@@ -143,12 +159,16 @@ class TaskReader:
             report_unknown(others, (*keys.names, *TASK_KEYS.names), self._problems, task.name)
         drop_empty(table, task.name, self._problems)
         try:
-            return config_with_defaults(model, table, defaults.config, task.name, task.line)
+            config, inherited = config_with_defaults(model, table, defaults.config, task.name, task.line)
         except ValidatorCrashed as crash:
             message = f"its check type raised {crash} while reading this config, so each run is an error"
             self._problems.add(task.name, task.line, f"{message}. Correct the config, or update the plug-in")
             # Stored as typed: each run validates it again, and gives the error's text without secrets.
             return crash.typed, ()
+        for mistake in mistakes_in(model, config):
+            at_fault = table.get(re.split(r"\W", mistake)[0])  # it starts with its key
+            self._problems.add(task.name, at_fault.line if at_fault else task.line, mistake)
+        return config, inherited
 
 
 def _inherited(defaults: Defaults, yielded: list[str]) -> dict[str, Any]:

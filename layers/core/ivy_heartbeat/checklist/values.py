@@ -10,7 +10,7 @@ from ivy_heartbeat.model.clock import SECOND, format_duration, parse_duration
 from ivy_heartbeat.model.references import REFERENCE
 from ivy_heartbeat.model.task import RECENT_RESULTS
 from ivy_heartbeat.model.text import printable
-from ivy_heartbeat.net.url import valid_proxy
+from ivy_heartbeat.net.url import port_mistake, valid_proxy
 
 MAX_SETTING_BYTES = 4000
 MAX_INSTRUCTION_BYTES = 8000  # it is stored with each notice
@@ -168,7 +168,11 @@ def address(pattern: str, expected: str) -> Callable[[Any], str]:
     return read
 
 
-web_address = address(r"https?://[^\s/]\S*$", "a URL that starts with http:// or https://")
+def web_address(value: Any) -> str:
+    typed = address(r"https?://[^\s/]\S*$", "a URL that starts with http:// or https://")(value)
+    if mistake := port_mistake(typed):
+        raise ValueError(mistake)
+    return typed
 
 
 def link_base(value: Any) -> str:
@@ -178,7 +182,7 @@ def link_base(value: Any) -> str:
         raise ValueError(
             "expected an address like https://ivy.example.org, with no login, query or reference"
         )
-    return typed.rstrip("/")
+    return web_address(typed).rstrip("/")
 
 
 def instruction(value: Any) -> str:

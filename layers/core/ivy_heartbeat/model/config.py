@@ -6,7 +6,7 @@ It loads pydantic, which is slow. Code that runs in every tick imports it only f
 import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
-from typing import Annotated, Any, ClassVar, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, TypeVar, get_args, get_origin
 
 from pydantic import (
     BaseModel,
@@ -114,6 +114,23 @@ class CheckConfig(BaseModel):
         return ()
 
     @classmethod
+    def mistakes(cls, config: JsonObject) -> Iterator[str]:
+        """Says what will make a run fail, in a config as it is stored. `validate` reports it; the task runs.
+
+        A value that holds a reference is validated only at a run, but its shape can be wrong already.
+        """
+        for key, section in cls.sections().items():
+            if isinstance(config.get(key), dict):
+                yield from (f"{key}.{each}" for each in section.mistakes(config[key]))
+        waiting = [key for key in config if key not in cls.sections() and has_reference(config[key])]
+        errors = _errors_in(cls, config) if waiting else []
+        for key in waiting:
+            # Each alternative of a union gives an error, and the value is wrong only if all of them hold.
+            found = [error for error in errors if error["loc"][:1] == (key,)]
+            if found and all(_holds_for_any_value(error, _field_parts(cls)[key]) for error in found):
+                yield explain(found[0])
+
+    @classmethod
     def normalize(cls, typed: JsonObject) -> JsonObject:
         """Validates all that can be known before references are resolved, and gives the form to store.
 
@@ -156,6 +173,24 @@ def _sections(model: type[CheckConfig]) -> dict[str, type[CheckConfig]]:
         for part in parts
         if isinstance(part, type) and issubclass(part, CheckConfig)
     }
+
+
+def _errors_in(model: type[CheckConfig], config: JsonObject) -> list[ErrorDetails]:
+    try:
+        model.model_validate(config)
+    except ValidationError as failure:
+        return failure.errors()
+    except (Exception, SystemExit):  # a plug-in's validator need not cope with a reference
+        pass
+    return []
+
+
+def _holds_for_any_value(error: ErrorDetails, parts: tuple[object, ...]) -> bool:
+    """True if the error would remain whatever text the references stood for."""
+    kinds = [kind for part in parts if isinstance(kind := get_origin(part) or part, type)]
+    takes_several = any(issubclass(kind, Collection | BaseModel) and kind is not str for kind in kinds)
+    is_several = isinstance(error["input"], list | dict)
+    return error["type"].endswith("_type") or (is_several and not takes_several)
 
 
 def _as_meant(value: Any, parts: tuple[object, ...]) -> Any:

@@ -37,7 +37,8 @@ def explain(handle: pycurl.Curl, code: int, text: str, hop: Hop) -> FetchError:
     )
 
 
-def reached_proxy(handle: pycurl.Curl) -> bool:
+def reached_peer(handle: pycurl.Curl) -> bool:
+    """True once there is a connection to the proxy or, without one, to the site."""
     return bool(handle.getinfo(pycurl.NUM_CONNECTS) or handle.getinfo(pycurl.REQUEST_SIZE))
 
 

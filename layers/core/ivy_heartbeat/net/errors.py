@@ -28,6 +28,7 @@ class FetchError(IvyError):
         self.cause: Cause = cause
         self.own_words: list[str] = []  # the parts of the message that quote nothing, not even the host
         self.elapsed_ms = 0  # how long an HTTP request had been under way
+        self.is_offline = cause in ("dns", "refused", "unreachable")  # no connection could be made
 
     @property
     def is_on_this_side(self) -> bool:
@@ -42,8 +43,10 @@ def about(server: str, cause: Cause, message: str) -> FetchError:
     return failure
 
 
-def timed_out(server: str, seconds: float) -> FetchError:
-    return about(server, "timeout", f"{server} did not finish answering within {seconds:g} s")
+def timed_out(server: str, seconds: float, *, has_connected: bool) -> FetchError:
+    failure = about(server, "timeout", f"{server} did not finish answering within {seconds:g} s")
+    failure.is_offline = not has_connected
+    return failure
 
 
 def lookup_failed(server: str) -> FetchError:
@@ -77,7 +80,9 @@ def failed_here(server: str, error: OSError) -> FetchError:
 
 def of_proxy(failure: FetchError) -> FetchError:
     """Marks a failure as that of the proxy, and not of the site behind it."""
-    return FetchError("proxy", f"the proxy failed: {failure}")
+    marked = FetchError("proxy", f"the proxy failed: {failure}")
+    marked.is_offline = failure.is_offline
+    return marked
 
 
 def proxy_wants_login(proxy: str) -> FetchError:

@@ -15,7 +15,6 @@ from ivy_heartbeat.net.url import Url, parse_proxy
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _DEFAULT_HEADERS = {
-    "user-agent": b"User-Agent: ivy-heartbeat",
     "accept-encoding": b"Accept-Encoding: gzip",
     "connection": b"Connection: close",
     # A name without a value keeps libcurl from adding that header.
@@ -129,7 +128,7 @@ class Hop(Confidential):
 
     def _header_options(self) -> Options:
         options: Options = {}
-        lines = dict(_DEFAULT_HEADERS)
+        lines = {"user-agent": b"User-Agent: " + self.request.user_agent.encode(), **_DEFAULT_HEADERS}
         if (login := self.login) and self.digest:
             options[pycurl.HTTPAUTH] = pycurl.HTTPAUTH_DIGEST
             options[pycurl.USERNAME], options[pycurl.PASSWORD] = map(_login_bytes, login)

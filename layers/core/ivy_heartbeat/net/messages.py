@@ -32,6 +32,7 @@ class Request(Confidential):
     proxy: str = ""  # its URL, with references resolved; empty or "none" for a direct connection
     client_cert: Path | None = None  # PEM
     client_key: Path | None = None  # PEM; not needed if the key is in `client_cert`
+    user_agent: str = "ivy-heartbeat"  # unlike `headers`, it follows a redirect to another host
 
 
 class Timings(Struct):

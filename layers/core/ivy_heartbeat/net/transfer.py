@@ -125,9 +125,10 @@ class Transfer:
         """Gives the error for a deadline that has passed. `handle` is None if the hop has not started."""
         if self._opened_at is not None:
             self.timings.total += (time.monotonic() - self._opened_at) * 1000
-        if self.hop.proxy and not (handle and curl_errors.reached_proxy(handle)):
-            return errors.of_proxy(errors.timed_out(self.hop.proxy.authority, self.deadline.seconds))
-        return errors.timed_out(self.hop.url.authority, self.deadline.seconds)
+        has_connected = bool(handle and curl_errors.reached_peer(handle))
+        peer = self.hop.url if has_connected else self.hop.peer
+        failure = errors.timed_out(peer.authority, self.deadline.seconds, has_connected=has_connected)
+        return errors.of_proxy(failure) if self.hop.proxy and not has_connected else failure
 
     def _on_header(self, line: bytes) -> int | None:
         if not self._connected:

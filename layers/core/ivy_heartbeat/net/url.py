@@ -4,7 +4,10 @@ import re
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
+from ivy_heartbeat.model.json_values import texts
 from ivy_heartbeat.model.lazy import load
+from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.references import REFERENCE
 from ivy_heartbeat.net.errors import FetchError
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -12,6 +15,7 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 _PROXY_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
 _BARE_PERCENT_SIGN = re.compile(r"%(?![0-9a-fA-F]{2})")
 _KEPT_AS_TYPED = "%/:?@!$&'()*+,;="
+_TYPED_PORT = re.compile(r"\w+://[^/?#]*:([0-9]+)(?:[/?#]|$)")
 
 NO_PROXY = "none"
 PROXY_FORM = "should be a URL like http://proxy.example.org:3128 or socks5://127.0.0.1:1080, or none"
@@ -52,6 +56,18 @@ class Url(NamedTuple):
         """True if this URL's credentials may go to the other: it has the same origin, or only adds TLS."""
         ends = (self.scheme, self.port), (other.scheme, other.port)
         return self.host == other.host and (ends[0] == ends[1] or ends == (("http", 80), ("https", 443)))
+
+
+def port_mistake(typed: str) -> str:
+    """Says what is wrong with a URL's port, or gives nothing. The rest of the URL may hold references."""
+    port = _TYPED_PORT.match(REFERENCE.sub("x", typed.strip()))
+    is_sound = not port or (len(port[1]) < 10 and 0 < int(port[1]) < 65536)
+    return "" if is_sound else "its port should be a number from 1 to 65535"
+
+
+def port_mistakes(config: JsonObject, *keys: str) -> list[str]:
+    """Gives the same for the URLs under these keys of a config, each with its key."""
+    return [f"{key}: {why}" for key in keys for url in texts(config.get(key)) if (why := port_mistake(url))]
 
 
 def parse_proxy(typed: str) -> Url | None:

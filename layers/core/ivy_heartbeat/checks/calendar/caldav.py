@@ -162,7 +162,7 @@ class Account:
         request = Request(
             str(url),
             method,
-            headers,
+            self._query.config.headers | headers,
             body.encode(),
             ca_file=self._ca_file,
             max_bytes=MAX_FEED_BYTES + 1,

@@ -1,6 +1,7 @@
 """The keys of a `calendar` task."""
 
 import re
+from collections.abc import Collection, Iterator
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -8,7 +9,9 @@ from pydantic import AfterValidator, Field
 from ivy_heartbeat.checks.probe_keys import Proxy
 from ivy_heartbeat.model.addresses import Addresses
 from ivy_heartbeat.model.config import CheckConfig, Editable, OneOrMany, Secret
+from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.net.hosts import valid_host
+from ivy_heartbeat.net.url import port_mistakes
 
 MAX_SOURCES = 50
 MAX_LOOKAHEAD_HOURS = 366 * 24
@@ -57,6 +60,7 @@ class CalendarConfig(CheckConfig):
     caldav_url: Annotated[str, AfterValidator(_caldav_url)] = ""
     username: str = ""
     password: Secret[str] = ""
+    headers: Secret[dict[str, str]] = Field(default_factory=dict)
     trusted_hosts: OneOrMany[Annotated[str, AfterValidator(_trusted_host)]] = Field(default_factory=list)
     ca_file: str | None = None
     proxy: Proxy = ""
@@ -66,6 +70,16 @@ class CalendarConfig(CheckConfig):
     me: Editable[Addresses] = Field(default_factory=list)
     include_free: Editable[bool] = False
     ignore_titles: Editable[_Names] = Field(default_factory=list)
+
+    @classmethod
+    def mistakes(cls, config: JsonObject) -> Iterator[str]:
+        yield from super().mistakes(config)
+        yield from port_mistakes(config, "source", "caldav_url")
+
+    @classmethod
+    def skipped_defaults(cls, own: JsonObject, defaults: JsonObject) -> Collection[str]:
+        """Default headers are meant for `http` tasks, and may hold a token that no calendar should get."""
+        return ("headers",)
 
     @classmethod
     def is_secret(cls, key: str, text: str) -> bool:

@@ -15,9 +15,10 @@ MAX_EVENTS_IN_WINDOW = 20_000
 class SourceError(IvyError):
     """A whole calendar cannot be read. The message never holds a URL's path, query or credentials."""
 
-    def __init__(self, cause: str, message: str) -> None:
+    def __init__(self, cause: str, message: str, *, is_offline: bool = False) -> None:
         super().__init__(message)
         self.cause = cause
+        self.is_offline = is_offline  # no connection could be made
 
 
 class UnreadableEvent(Exception):

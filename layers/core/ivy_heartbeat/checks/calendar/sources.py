@@ -17,6 +17,8 @@ from ivy_heartbeat.net.fetch import Request, fetch
 from ivy_heartbeat.net.text import as_utf8
 from ivy_heartbeat.net.url import Url
 
+# Outlook sends a published calendar only to what looks like Chrome or another browser.
+_USER_AGENT = "Mozilla/5.0 (X11; Linux x86_64) Chrome/139.0.0.0 ivy-heartbeat"
 _ADVICE = {
     401: "It wants a login: use the feed's secret address, or put user:password@ in the URL",
     403: "Check that the feed is still shared",
@@ -60,7 +62,14 @@ def _open_url(source: str, query: Query, host: Host) -> Iterator[_Opened]:
     url = re.sub("(?i)^webcals?:", "https:", source)
     ca_file = host.path(query.config.ca_file) if query.config.ca_file else None
     with spool() as file:
-        request = Request(url, ca_file=ca_file, max_bytes=MAX_FEED_BYTES + 1, proxy=query.proxy)
+        request = Request(
+            url,
+            headers=query.config.headers,
+            ca_file=ca_file,
+            max_bytes=MAX_FEED_BYTES + 1,
+            proxy=query.proxy,
+            user_agent=_USER_AGENT,
+        )
         response = fetch(request, query.deadline, file.write)
         if (status := response.status) != 200:
             answer = f"{Url.parse(url).authority} answered HTTP {status}"
@@ -73,7 +82,7 @@ def _open_url(source: str, query: Query, host: Host) -> Iterator[_Opened]:
 @contextmanager
 def _open_object(source: str, query: Query, host: Host) -> Iterator[_Opened]:
     client = host.aws("s3")  # first: it imports botocore under a lock
-    from botocore.exceptions import BotoCoreError, ClientError
+    from botocore.exceptions import BotoCoreError, ClientError, ConnectTimeoutError, EndpointConnectionError
 
     bucket, key = bucket_and_key(source)
     if not bucket or not key:
@@ -87,5 +96,7 @@ def _open_object(source: str, query: Query, host: Host) -> Iterator[_Opened]:
                     file.write(piece)
         except (BotoCoreError, ClientError) as error:
             raise_if_out_of_resources(error)
-            raise SourceError("s3", f"cannot read {source} ({aws_cause(error)})") from None
+            is_offline = isinstance(error, EndpointConnectionError | ConnectTimeoutError)
+            message = f"cannot read {source} ({aws_cause(error)})"
+            raise SourceError("s3", message, is_offline=is_offline) from None
         yield file, stored.get("ContentType", "")

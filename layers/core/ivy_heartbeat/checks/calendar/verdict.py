@@ -33,6 +33,7 @@ class Gathered(Struct):
     calendars: list[CalendarData] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # for each cause, its phrase in the summary
     own_words: list[str] = field(default_factory=list)  # the parts of those phrases that quote nothing
+    is_offline: bool = False  # there are failures, and in each no connection could be made
 
     def add(self, label: str, read: Callable[[], Iterable[CalendarData]]) -> None:
         try:
@@ -41,6 +42,8 @@ class Gathered(Struct):
                 self.calendars.append(calendar)
         except (SourceError, FetchError, TooLarge) as error:
             cause = "size" if isinstance(error, TooLarge) else error.cause
+            is_offline = not isinstance(error, TooLarge) and error.is_offline
+            self.is_offline = is_offline and (self.is_offline or not self.failures)
             self.failures[f"{label} {cause}"] = f"{label}: {error}"
             self.own_words += [f"{label}: ", *(error.own_words if isinstance(error, FetchError) else ())]
 
@@ -90,6 +93,8 @@ def look_for_conflicts(config: CalendarConfig, context: CheckContext) -> Result:
     # During an alert, an unreadable event is not a cause of its own, or it would bring a second notice.
     unreadable = ("unreadable",) if skipped and not over_threshold else ()
     result = Result(status, "; ".join(phrases), details, (*gathered.failures, *unreadable, *causes))
+    if gathered.is_offline and not over_threshold:
+        result = result.offline()
     # A source that could not be read may still have the conflicts that it had.
     digests = dict.fromkeys([*map(cause_digest, causes), *(reported if gathered.failures else ())])
     return result.keeping({"reported": sorted(islice(digests, _MAX_TRACKED))} if digests else {})

@@ -1,5 +1,6 @@
 """Requests a URL, and compares the response with what the task expects."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -14,6 +15,10 @@ from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.net.messages import Response
 
+_SIGN_IN = re.compile(r"/(?:log[_-]?[io]n|sign[_-]?in|sso|saml2?|oauth2?|authorize|auth)(?![\w-])", re.I)
+_HEALTH = re.compile(r"[^/]/_?(?:health\w*|readyz?|livez?|ping)(?:[/?.]|$)", re.I)
+_LOGIN_HEADERS = frozenset({"authorization", "cookie", "x-api-key"})
+
 
 def evaluate(config: AnyHttpConfig, context: CheckContext) -> Probe | Result:
     if not config.url:
@@ -27,9 +32,10 @@ def evaluate(config: AnyHttpConfig, context: CheckContext) -> Probe | Result:
 
 def _assess(config: AnyHttpConfig, context: CheckContext, answer: Response | FetchError) -> Result:
     if isinstance(answer, FetchError):
-        return probing.no_answer(
+        result = probing.no_answer(
             answer, context, statusCode=None, responseMs=answer.elapsed_ms, finalUrl=None
         )
+        return result.offline() if answer.is_offline else result
     context.secrets.own_words(answer.final_url.partition("//")[0] + "//")
     all_well = f"HTTP {answer.status} in {answer.elapsed_ms} ms"
     return probing.verdict(_faults(config, answer, context), all_well, _details(answer, context.now), context)
@@ -41,6 +47,8 @@ def _faults(config: AnyHttpConfig, response: Response, context: CheckContext) ->
         yield "status", f"HTTP {response.status}, expected {' or '.join(map(str, expected))}"
     elif looks_at_body(config):
         yield from body_faults(config, response, context)
+    elif _is_turned_away(config, response):
+        yield None, "it redirects to a sign-in page, so it was not checked. Give it a valid login in headers"
     yield from probing.slowness(response.elapsed_ms, config.max_response_ms)
     if config.min_cert_days is None:
         return
@@ -49,6 +57,20 @@ def _faults(config: AnyHttpConfig, response: Response, context: CheckContext) ->
         yield from probing.certificate_expiry(days, config.min_cert_days)
     elif not context.task.takes_default("min_cert_days"):
         yield None, "there is no certificate for min_cert_days to look at. Use an https:// url"
+
+
+def _is_turned_away(config: AnyHttpConfig, response: Response) -> bool:
+    """True if a health URL, or a request with a login, has ended at a sign-in page.
+
+    For any other request that is how a working site answers a stranger.
+    """
+    reached = response.final_url.partition("?")[0]
+    if not _SIGN_IN.search(reached) or _SIGN_IN.search(config.url) or _HEALTH.search(reached):
+        return False
+    has_login = "@" in config.url.split("/")[2] or not _LOGIN_HEADERS.isdisjoint(
+        map(str.lower, config.headers)
+    )
+    return has_login or bool(_HEALTH.search(config.url))
 
 
 def _details(response: Response, now: int) -> JsonObject:

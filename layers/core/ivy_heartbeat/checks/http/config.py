@@ -1,6 +1,6 @@
 """The keys of the `http` check: a request, and what to expect of its response."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
@@ -49,6 +49,12 @@ class HttpConfig(RequestConfig):
     expect_json: Editable[Annotated[str | None, BeforeValidator(json_body.expression)]] = None
     max_response_ms: MaxResponseMs = None
     min_cert_days: MinCertDays = None
+
+    @classmethod
+    def mistakes(cls, config: JsonObject) -> Iterator[str]:
+        yield from super().mistakes(config)
+        if expression := config.get("expect_json"):
+            yield from (f"expect_json: {each}" for each in json_body.bad_calls(expression))
 
     @classmethod
     def skipped_defaults(cls, own: JsonObject, defaults: JsonObject) -> Collection[str]:

@@ -8,10 +8,13 @@ hold for that very number. That shows only once there is a body, so the check th
 import contextlib
 import functools
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
+from decimal import Decimal
 from typing import Any
 
 from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.model.text import counted, nearest
 from ivy_heartbeat.secrets import Secrets
 
 MAX_EXPRESSION_LENGTH = 2000
@@ -19,6 +22,8 @@ _MAX_QUOTED_LENGTH = 60
 _MAX_QUOTED_EXPRESSION = 100  # a longer one would push the values off the end of the summary
 _HOW_TO_QUOTE = "Write text as 'ok', and other values as `true` or `5`"
 _MIXED_TYPES = f"compares text with a number or a boolean, which never equals it. {_HOW_TO_QUOTE}"
+_TEXT_ORDER = "orders numbers as text, in which '10' comes before '9'. Write it like to_number(size) < `9`"
+_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _CONSTANTS = ("literal", "multi_select_dict", "multi_select_list")
 _SELECTIONS = {"projection": "[*]", "filter_projection": "[?…]"}
 _LOGIC = ("comparator", "and_expression", "or_expression", "not_expression")
@@ -48,6 +53,31 @@ def expression(typed: object) -> str | None:
     return typed
 
 
+def bad_calls(expected: str) -> Iterator[str]:
+    """Describes each call of an unknown function, or with the wrong number of arguments.
+
+    JMESPath itself finds these only when a body leads it to the call.
+    """
+    if "(" not in expected:
+        return
+    import jmespath
+    from jmespath.functions import Functions
+
+    known: dict[str, Any] = Functions.FUNCTION_TABLE
+    nodes: list[Any] = [jmespath.compile(expected).parsed]
+    for node in nodes:  # the list grows as it is read
+        nodes += [child for child in node["children"] if isinstance(child, dict)]
+        if node["type"] != "function_expression":
+            continue
+        name, given = node["value"], len(node["children"])
+        if name not in known:
+            close = nearest(name, known)
+            advice = f"Did you mean {close}()?" if close else "Correct it"
+            yield f"JMESPath has no function {name}(). {advice}"
+        elif given != len(takes := known[name]["signature"]) and not (given and takes[-1].get("variadic")):
+            yield f"{name}() takes {counted(len(takes), 'argument')}, not {given}. Correct the call"
+
+
 def fault(expected: str, body: str, secrets: Secrets) -> str | None:
     """Says how the body fails the expression, or gives None if it passes.
 
@@ -73,9 +103,10 @@ def fault(expected: str, body: str, secrets: Secrets) -> str | None:
     except _WRONG_SHAPE:
         return f"the JSON does not have the shape that {scrub(expected)} needs"
     quoted = scrub(expected) if len(expected) <= _MAX_QUOTED_EXPRESSION else "expect_json"
-    with contextlib.suppress(*_WRONG_SHAPE):
-        if bool(found) != bool(_lenient_interpreter().visit(compiled.parsed, document)):
-            return f"{quoted} {_MIXED_TYPES}"
+    for doubt, interpreter in _lenient_interpreters().items():
+        with contextlib.suppress(*_WRONG_SHAPE):
+            if bool(found) != bool(interpreter.visit(compiled.parsed, document)):
+                return f"{quoted} {doubt}"
     if found:
         return None
     values = dict.fromkeys(_compared_values(compiled.parsed, document, secrets))
@@ -85,9 +116,10 @@ def fault(expected: str, body: str, secrets: Secrets) -> str | None:
 
 
 @functools.cache
-def _lenient_interpreter() -> Any:
-    """Gives an interpreter that evaluates expressions as if '5' equalled 5, and 'true' equalled true."""
-    from jmespath.visitor import TreeInterpreter
+def _lenient_interpreters() -> dict[str, Any]:
+    """Gives interpreters that read '5' as 5, each under what to say if that changes the outcome."""
+    from jmespath.functions import Functions, signature
+    from jmespath.visitor import Options, TreeInterpreter
 
     exact = TreeInterpreter.COMPARATOR_FUNC
 
@@ -97,10 +129,27 @@ def _lenient_interpreter() -> Any:
             return text == json.dumps(value)
         return bool(exact["eq"](one, other))
 
-    class Lenient(TreeInterpreter):
+    def by_value(order: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+        def compare(*sides: Any) -> Any:
+            are_numbers = all(_NUMBER.fullmatch(str(side)) for side in sides)
+            return order(*map(Decimal, map(str, sides))) if are_numbers else order(*sides)
+
+        return compare
+
+    class LenientFunctions(Functions):
+        @signature({"types": ["array", "string"]}, {"types": []})
+        def _func_contains(self, subject: Any, wanted: Any) -> bool:
+            return wanted in subject or (
+                isinstance(subject, list) and any(equal(wanted, each) for each in subject)
+            )
+
+    class Equating(TreeInterpreter):
         COMPARATOR_FUNC = exact | {"eq": equal, "ne": lambda one, other: not equal(one, other)}
 
-    return Lenient()
+    class Ordering(TreeInterpreter):
+        COMPARATOR_FUNC = exact | {name: by_value(exact[name]) for name in ("lt", "lte", "gt", "gte")}
+
+    return {_MIXED_TYPES: Equating(Options(custom_functions=LenientFunctions())), _TEXT_ORDER: Ordering()}
 
 
 def _compared_values(node: Any, document: object, secrets: Secrets, wanted: bool = True) -> Iterator[str]:

@@ -1,12 +1,15 @@
 """The keys that say how to request a URL. The `http` check and a watch's `page` and `feed` share them."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from ivy_heartbeat.checks.probe_keys import Proxy
 from ivy_heartbeat.model.config import CheckConfig, Secret
+from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.net.url import port_mistakes
 
 
 def _url(typed: str) -> str:
@@ -46,3 +49,10 @@ class RequestConfig(CheckConfig):
     @classmethod
     def is_secret(cls, key: str, text: str) -> bool:
         return key != "proxy" or "@" in text  # a proxy without a login may be shown
+
+    @classmethod
+    def mistakes(cls, config: JsonObject) -> Iterator[str]:
+        yield from super().mistakes(config)
+        yield from port_mistakes(config, "url", "page", "feed")
+        if config.get("client_key") and not config.get("client_cert"):
+            yield "client_key is set without client_cert. Add the certificate's file"
