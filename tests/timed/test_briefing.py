@@ -59,7 +59,9 @@ def test_a_whole_briefing(timed, found):
         "Weather": silent | {"says": "4 °C, rain from 16:00", "interval": "1d"},
         "Bins": {"type": "reminder", "cron": "0 19 * * tue", "message": "Put the bins out"},
     }
-    timed.write(tasks | morning(include=["meetings", "Mail", "Weather"]), timezone="Europe/Zurich")
+    timed.write(
+        tasks | morning(include=["meetings", "Mail", "Weather", "Disk", "Shop"]), timezone="Europe/Zurich"
+    )
     timed.world.cli("remind", "5pm", "Call the dentist")
     found["Mail"] = [
         Finding(title="Ana: Contract", excerpt="Can you sign by Friday?", link="https://m.example/1")
@@ -117,7 +119,7 @@ def test_an_unknown_name_in_include_is_a_problem_and_is_named(timed):
 
 
 def test_each_finding_is_in_one_briefing_even_if_one_is_dropped(timed, found):
-    timed.write({"Mail": WATCH} | morning())
+    timed.write({"Mail": WATCH | {"channels": ["terminal"]}} | morning())
     found["Mail"] = [Finding(title="First")]
     timed.sent()
     assert "First" in timed.sent("10:00")[0]
@@ -128,6 +130,16 @@ def test_each_finding_is_in_one_briefing_even_if_one_is_dropped(timed, found):
     (message,) = timed.sent("2026-02-05T10:00")
     assert ("First" in message, "Second" in message) == (False, True)
     assert "Second" not in timed.sent("2026-02-06T10:00")[0]
+
+
+def test_a_late_briefing_is_not_dropped_if_it_alone_has_a_finding_or_has_no_next_time(timed, found):
+    timed.write({"Mail": WATCH, "Once": {"type": "briefing", "at": "2026-02-06 09:00"}} | morning())
+    timed.sent()
+    found["Mail"] = [Finding(title="Contract")]
+    (message,) = timed.sent("2026-02-04T19:00")
+    assert message.endswith("• Contract\n(9h late: this was due Wed 04 Feb 10:00)")
+    assert timed.sent("2026-02-05T19:00") == []
+    assert [notice["check"] for notice in timed.notices("2026-02-06T19:00")] == ["Once"]
 
 
 def test_findings_that_are_committed_just_after_a_briefing_are_in_the_next(timed):
@@ -240,3 +252,103 @@ def test_it_waits_only_so_long_for_a_slow_task(timed, monkeypatch):
     timed.write(morning() | {"Mail": WATCH})
     assert len(timed.sent(force=True)) == 1
     assert timed.world.task("Mail").state.last_summary == "looked"
+
+
+def test_with_include_it_holds_only_the_incidents_and_reminders_that_go_to_all_its_channels(timed):
+    failing, both = {"type": "probe", "status": "alert"}, ["phone", "Partner"]
+    reminder = {"type": "reminder", "cron": "0 19 * * *"}
+    tasks = {
+        "Partner's calendar": MEETINGS,
+        "Private site": failing,
+        "Silent site": failing | {"channels": []},
+        "Minor site": failing | {"channels": both, "severity": "low"},
+        "Boiler": failing | {"channels": both},
+        "Named site": failing,
+        "Ring": reminder | {"message": "Private ring"},
+        "Bins": reminder | {"message": "Put the bins out", "channels": both},
+        "Cat": reminder | {"message": "Feed the cat"},
+    }
+    partner = {"webhook": timed.hook.url("/hook"), "min_severity": "medium"}
+    theirs = morning(include=["Partner's calendar", "Named site", "Cat"], channels=["partner"])
+    timed.write(tasks | theirs | {"Mine": morning()["Morning"]}, channels={"partner": partner})
+    timed.world.cli("remind", "5pm", "Private dentist")
+    timed.world.cli("remind", "6pm", "Book the table", "--channel", "partner")
+    timed.sent()
+    sent = {notice["check"]: notice["message"] for notice in timed.notices("10:00")}
+    shared = ("Review", "Boiler", "Named site", "Put the bins out", "Feed the cat", "Book the table")
+    private = ("Private site", "Silent site", "Minor site", "Private ring", "Private dentist")
+    assert [each for each in shared + private if each in sent["Morning"]] == list(shared)
+    assert [each for each in shared + private if each not in sent["Mine"]] == []
+
+
+def titles(message):
+    return [line.removeprefix("• ") for line in message.splitlines() if line.startswith("• ")]
+
+
+def findings(name, count, length=0):
+    return [Finding(title=f"{name} {number}".ljust(length, "x")) for number in range(count)]
+
+
+def waiting_briefings(world, channel="phone"):
+    return [job.notice.message for job in world.board.jobs.in_queue(f"channel:{channel}") if job.notice]
+
+
+def test_after_a_week_s_mute_the_latest_briefing_has_the_findings_of_all(either_timed, found):
+    timed, world = either_timed, either_timed.world
+    world.add_type("watch", lambda _, context: replace(Result.ok(""), findings=found.pop("Mail", ())))
+    timed.write({"Mail": WATCH} | morning())
+    found["Mail"] = findings("Told", 1)
+    assert titles(timed.sent("10:00")[0]) == ["Told 0"]
+    world.cli("mute", "--all", "--for", "7d")
+    for day in range(4, 10):
+        found["Mail"] = findings(f"Day {day}", 4)
+        assert timed.sent(f"2026-02-{day:02}T10:00") == []
+    expected = [f"Day {day} {number}" for day in range(9, 3, -1) for number in range(4)]
+    assert titles(waiting_briefings(world)[-1]) == expected
+    assert titles(timed.sent("2026-02-10T10:00")[-1]) == expected
+    assert titles(timed.sent("2026-02-11T10:00")[0]) == []
+
+
+@pytest.mark.parametrize(("channels", "is_carried"), [(["phone"], True), (["phone", "terminal"], False)])
+def test_a_removed_watch_s_waiting_findings_are_carried_but_not_to_new_channels(
+    timed, found, channels, is_carried
+):
+    timed.write({"Mail": WATCH} | morning())
+    timed.world.cli("mute", "--all", "--for", "7d")
+    found["Mail"] = findings("Held", 1)
+    timed.sent("10:00")
+    timed.write(morning(channels=channels))
+    timed.sent("11:00"), timed.sent("2026-02-04T10:00")
+    assert ("Held 0" in waiting_briefings(timed.world)[-1]) == is_carried
+
+
+def test_findings_that_do_not_fit_come_in_later_briefings_once_each_and_after_the_new_ones(timed, found):
+    names = [f"Feed {number}" for number in range(40)]
+    timed.write(dict.fromkeys(names, WATCH) | morning())
+    expected, told = [], []
+    for day in range(3, 16):
+        if day < 6:
+            found.update({name: findings(f"{name} day {day}", 1, 90) for name in names})
+            found["Feed 0"] = findings(f"Feed 0 day {day}", 30, 90)
+            expected += [each.title for batch in found.values() for each in batch]
+        (message,) = timed.sent(f"2026-02-{day:02}T10:00")
+        assert len(message) <= 3600
+        told += titles(message)
+    assert sorted(told) == sorted(expected)
+    of_first = [title[:12] for title in told if title.startswith("Feed 0 ")]
+    assert of_first[-1] == "Feed 0 day 3"
+
+
+def test_a_watch_whose_channel_takes_no_findings_has_them_all_listed(timed, found):
+    pager = {"webhook": timed.hook.url("/hook"), "kinds": ["alert"]}
+    timed.write({"Mail": WATCH | {"channels": ["pager"]}} | morning(), channels={"pager": pager})
+    found["Mail"] = findings("Mail", 12)
+    assert len(titles(timed.sent("10:00")[0])) == 12
+
+
+def test_what_a_watch_has_told_by_itself_is_counted_and_not_carried(timed, found):
+    timed.write({"Mail": WATCH | {"channels": ["terminal"]}} | morning())
+    found["Mail"] = findings("Mail", 12)
+    (message,) = timed.sent("10:00")
+    assert (len(titles(message)), message.splitlines()[-1]) == (10, "…and 2 more")
+    assert titles(timed.sent("2026-02-04T10:00")[0]) == []

@@ -10,6 +10,7 @@ from ivy_heartbeat.schedule.timed import times_between
 class DayReminder(Frozen, kw_only=True):
     at: int
     message: str
+    channels: tuple[str, ...] = ()  # for a stored reminder, none means the default channels
     id: str = ""  # of a stored reminder
     task: str = ""  # of a reminder in the checklist
     repeats: bool = False  # it comes again later that day
@@ -24,7 +25,7 @@ def reminders_of_day(board: Blackboard, timezone: str, *, days_later: int = 0) -
     start = start_of_day(now, timezone, days_later) if days_later else start_of_minute(now)
     end = start_of_day(now, timezone, days_later + 1)
     found = [
-        DayReminder(at=each.at, message=each.message, id=each.id)
+        DayReminder(at=each.at, message=each.message, channels=each.channels, id=each.id)
         for each in board.reminders.all()
         if start <= each.at < end
     ]
@@ -33,5 +34,8 @@ def reminders_of_day(board: Blackboard, timezone: str, *, days_later: int = 0) -
             times = times_between(task.state.timing, start, end)
             if (first := next(times, None)) is not None:
                 message, repeats = task.config.get("message") or task.name, next(times, None) is not None
-                found.append(DayReminder(at=first, message=message, task=task.name, repeats=repeats))
+                channels = task.definition.channels
+                found.append(
+                    DayReminder(at=first, message=message, channels=channels, task=task.name, repeats=repeats)
+                )
     return sorted(found, key=lambda each: each.at)

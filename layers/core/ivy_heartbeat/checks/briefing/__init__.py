@@ -6,6 +6,7 @@ from pydantic import Field
 
 from ivy_heartbeat.checks.base import MAX_STATE_BYTES, CheckContext, CheckType
 from ivy_heartbeat.checks.briefing.contents import Contents, collect
+from ivy_heartbeat.checks.briefing.news import state_after_listing
 from ivy_heartbeat.checks.briefing.rewording import reworded
 from ivy_heartbeat.checks.briefing.wording import plain_text, unread_section
 from ivy_heartbeat.checks.timed import due_since, result_without_message
@@ -20,7 +21,7 @@ from ivy_heartbeat.net.reach import is_local_url
 from ivy_heartbeat.reminders.wording import with_lateness
 from ivy_heartbeat.schedule.timed import time_after
 
-LATEST = 4 * HOUR  # a briefing that is later than this is dropped
+LATEST = 4 * HOUR  # a briefing that is later than this is dropped, unless that would lose something
 # The share of the task's time limit in which calendars must answer. The rest is for the model.
 _CALENDARS_SHARE = 0.8
 _CALENDARS_SHARE_WITH_MODEL = 0.5
@@ -43,15 +44,17 @@ def evaluate(config: BriefingConfig, context: CheckContext) -> Result:
         return result
     schedule, first_due = context.task.schedule, due_since(context)
     due_at = None if first_due is None else _latest_due(schedule, first_due, context.now)
-    if first_due is not None and due_at is None and not context.by_hand:
-        # The state stays as it is, so the next briefing has these findings.
-        due = wall_time(first_due, schedule.timezone)
-        return Result.ok(f"dropped: over {format_duration(LATEST)} late (due {due})", sent=False)
-
     prompt = config.prompt.strip()
     share = _CALENDARS_SHARE_WITH_MODEL if prompt else _CALENDARS_SHARE
     contents = collect(config.include, context, calendar_seconds=share * context.deadline.remaining())
-    message, by_model, model_failure = plain_text(contents), False, ""
+    # A laptop that is always opened late would otherwise never tell what only the briefing tells.
+    is_needed = context.by_hand or schedule.at or any(each.is_owed for each in contents.news)
+    if due_at is not None and context.now - due_at > LATEST and not is_needed:
+        due = wall_time(due_at, schedule.timezone)
+        return Result.ok(f"dropped: over {format_duration(LATEST)} late (due {due})", sent=False)
+
+    message, shown = plain_text(contents)
+    by_model, model_failure = False, ""
     if prompt:
         try:
             # Code names what could not be read, since a model may leave that out.
@@ -64,15 +67,16 @@ def evaluate(config: BriefingConfig, context: CheckContext) -> Result:
     result = _result(contents, by_model, model_failure)
     # The dashboard shows this text. A check's state is stored as it is given, so it is scrubbed here.
     text = shorten(context.secrets.scrub_result(printable(message)), MAX_MESSAGE_LENGTH)
-    return replace(result, message=message).keeping(contents.bookmarks | {"text": text})
+    state = state_after_listing(contents.bookmarks, contents.news, shown)
+    return replace(result, message=message).keeping(state | {"text": text})
 
 
-def _latest_due(schedule: Schedule, first_due: int, now: int) -> int | None:
-    """Gives the latest time at which it was due, or None if even that is too long ago."""
-    at = first_due if first_due >= now - LATEST else time_after(schedule, first_due, now - LATEST - 1)
-    latest = None
-    while at is not None and at <= now:
-        latest, at = at, time_after(schedule, at, at)
+def _latest_due(schedule: Schedule, first_due: int, now: int) -> int:
+    """Gives the latest time at which it was due. It skips ahead, since many may have been missed."""
+    recent = time_after(schedule, first_due, now - LATEST) if first_due < now - LATEST else None
+    latest = recent if recent is not None and recent <= now else first_due
+    while (at := time_after(schedule, latest, latest)) is not None and at <= now:
+        latest = at
     return latest
 
 

@@ -1,15 +1,19 @@
 """Collects what a briefing holds."""
 
+from collections.abc import Iterable
 from typing import get_args
 
+from ivy_heartbeat.alerts.channel_rules import accepts
+from ivy_heartbeat.alerts.policy import notice_of_task
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.briefing.calendars import read_today
-from ivy_heartbeat.checks.briefing.news import News, news_since_last_briefing
+from ivy_heartbeat.checks.briefing.news import News, untold_news
 from ivy_heartbeat.model.agenda import AgendaEvent
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Severity, Task
 from ivy_heartbeat.reminders.agenda import calendar_keys
+from ivy_heartbeat.reminders.channels import channels_at_delivery
 from ivy_heartbeat.reminders.day import DayReminder, reminders_of_day
 
 
@@ -22,7 +26,7 @@ class Contents(Frozen, kw_only=True):
     reminders: list[DayReminder]
     news: list[News]
     others: list[Task]  # named in `include` for their latest result
-    bookmarks: JsonObject  # the check state that marks `news` as told
+    bookmarks: JsonObject  # the check state that marks `news` as seen
 
 
 def collect(include: list[str] | None, context: CheckContext, *, calendar_seconds: float) -> Contents:
@@ -34,9 +38,14 @@ def collect(include: list[str] | None, context: CheckContext, *, calendar_second
     calendars = [task for task in running if calendar_keys(task) is not None]
 
     events, unread_calendars = read_today(calendars, context, calendar_seconds)
-    news, bookmarks = news_since_last_briefing(watches, context)
+    news, bookmarks = untold_news(watches, context)
     unread |= {task.name: why for task in chosen if (why := _why_unread(task))} | unread_calendars
     incidents = [task for task in tasks if task.state.incident and task.enabled]
+    reminders = reminders_of_day(board, timezone)
+    if include is not None:  # it may be for someone else, who must not learn what is not sent to them
+        names = {task.name for task in chosen}
+        incidents = [task for task in incidents if task.name in names or _alerts_all_readers(task, context)]
+        reminders = [each for each in reminders if each.task in names or _reminds_all_readers(each, context)]
     others = [task for task in running if not _is_source(task) and not task.state.incident]
     return Contents(
         now=context.now,
@@ -44,7 +53,7 @@ def collect(include: list[str] | None, context: CheckContext, *, calendar_second
         incidents=sorted(incidents, key=_urgency),
         unread=unread,
         events=events,
-        reminders=reminders_of_day(board, timezone),
+        reminders=reminders,
         news=news,
         others=sorted(others, key=lambda task: task.state.last_status == "ok"),
         bookmarks=bookmarks,
@@ -63,6 +72,23 @@ def _chosen(
         typed: "no such task or group is running" for name, typed in wanted.items() if name not in known
     }
     return [task for task in tasks if not _names(task).isdisjoint(wanted)], unknown
+
+
+def _alerts_all_readers(task: Task, context: CheckContext) -> bool:
+    alert = notice_of_task("alert", task, "alert", "", context.now)
+    taking = (name for name in task.definition.channels if accepts(name, context.settings, alert))
+    return _covers_readers(taking, context)
+
+
+def _reminds_all_readers(reminder: DayReminder, context: CheckContext) -> bool:
+    if reminder.task:
+        return _covers_readers(reminder.channels, context)
+    return _covers_readers(channels_at_delivery(reminder.channels, context.settings, context.host), context)
+
+
+def _covers_readers(channels: Iterable[str], context: CheckContext) -> bool:
+    """True if every channel of the briefing is among these."""
+    return set(map(str.lower, context.task.definition.channels)) <= set(map(str.lower, channels))
 
 
 def _names(task: Task) -> set[str]:

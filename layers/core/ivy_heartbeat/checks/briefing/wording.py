@@ -4,7 +4,7 @@ Every text from outside is put on one line after a mark of ours, so it cannot pa
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ivy_heartbeat.checks.briefing.contents import Contents
 from ivy_heartbeat.checks.briefing.news import MAX_LISTED, News
@@ -19,14 +19,25 @@ from ivy_heartbeat.schedule.days import start_of_day
 # Under the 4,096 of a Telegram message, with room for a title, a link and a note that it is late.
 MAX_LENGTH = 3600
 _ROWS = (20, 10, 6, 4, 2, 1)  # the most rows of a list, tried in turn until the whole fits
+_ROOM_FOR_FINDINGS = 1200  # the other lists are cut to leave this much, if there are findings
 _NAME, _TEXT, _LINK = 50, 100, 200  # characters
 
 
-def plain_text(contents: Contents) -> str:
-    for rows in _ROWS:
-        if len(text := _text(contents, rows)) <= MAX_LENGTH:
+def plain_text(contents: Contents) -> tuple[str, dict[str, int]]:
+    """Gives the text, and how many of each watch's findings it lists. The watches take turns for the room."""
+    shown = {each.task: 0 for each in contents.news}
+    room = MAX_LENGTH - (_ROOM_FOR_FINDINGS if shown else 0)
+    rows = next((rows for rows in _ROWS if len(_text(contents, rows, shown)) <= room), _ROWS[-1])
+    turns = sorted(
+        (number, place, each.task)
+        for place, each in enumerate(contents.news)
+        for number in range(1, len(each.newest) + 1)
+    )
+    for number, _, task in turns:
+        if len(_text(contents, rows, shown | {task: number})) > MAX_LENGTH:
             break
-    return text
+        shown[task] = number
+    return _text(contents, rows, shown), shown
 
 
 def unread_section(contents: Contents, rows: int = 5) -> str:
@@ -34,14 +45,14 @@ def unread_section(contents: Contents, rows: int = 5) -> str:
     return _section("Could not read", lines, rows)
 
 
-def _text(contents: Contents, rows: int) -> str:
+def _text(contents: Contents, rows: int, shown: Mapping[str, int]) -> str:
     sections = [
         _section("Needs attention", [_incident(task, contents.now) for task in contents.incidents], rows),
         unread_section(contents, rows),
         _agenda(contents, rows),
         _section("Reminders", [_reminder(each, contents.timezone) for each in contents.reminders], rows),
-        *(_news(each, min(rows, MAX_LISTED)) for each in contents.news[:rows]),
-        _more_news(contents.news[rows:]),
+        *(_news(each, shown[each.task]) for each in contents.news),
+        _more_news([each for each in contents.news if not shown[each.task]]),
         _section("Latest results", [_latest(task, contents.now) for task in contents.others], rows),
     ]
     today = to_datetime(contents.now, contents.timezone)
@@ -96,7 +107,8 @@ def _reminder(reminder: DayReminder, timezone: str) -> str:
 
 
 def _news(news: News, rows: int) -> str:
-    lines = [_finding(each) for each in news.newest]
+    """Lists a watch's findings. A long list has no excerpts, so that more of it fits."""
+    lines = [_finding(each, with_excerpt=rows <= MAX_LISTED) for each in news.newest[:rows]]
     return _section(f"New in {one_line(news.task, _NAME)}", lines, rows, news.count)
 
 
@@ -105,9 +117,9 @@ def _more_news(rest: Sequence[News]) -> str:
     return f"…and {count:,} more from other watches" if rest else ""
 
 
-def _finding(finding: Finding) -> str:
+def _finding(finding: Finding, *, with_excerpt: bool) -> str:
     lines = [f"• {one_line(finding.title or finding.excerpt, _TEXT)}"]
-    if (excerpt := one_line(finding.excerpt, _TEXT)) not in lines[0]:
+    if with_excerpt and (excerpt := one_line(finding.excerpt, _TEXT)) not in lines[0]:
         lines.append(excerpt)
     if len(finding.link) <= _LINK and re.fullmatch(r"https?://\S+", finding.link):  # half a link is no use
         lines.append(one_line(finding.link, _LINK))
