@@ -3,8 +3,9 @@ from dataclasses import replace
 import pytest
 
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict, Put
-from ivy_heartbeat.model.errors import NotFound
+from ivy_heartbeat.model.errors import InvalidInput, NotFound
 from ivy_heartbeat.reminders import stored
+from ivy_heartbeat.schedule.typed_time import parse_when
 from tests.api.client import EventClient
 from tests.support import at
 
@@ -188,7 +189,7 @@ def test_refusals(timed, arguments, complaint):
 def test_the_limit_of_waiting_reminders(timed, monkeypatch):
     monkeypatch.setattr(stored, "MAX_REMINDERS", 2)
     timed.write({})
-    assert [remind(timed, "5pm", "x")["ok"] for _ in range(3)] == [True, True, False]
+    assert [remind(timed, "5pm", text)["ok"] for text in "abca"] == [True, True, False, True]
 
 
 def test_the_routes(timed):
@@ -204,13 +205,15 @@ def test_the_routes(timed):
         "message": "Later",
         "channels": ["phone"],
     }
-    assert api.get("/reminders") == {"reminders": [sooner, later]}
+    assert api.create("/reminders", {"when": "5pm", "message": "Later"})["reminder"] == later
+    assert api.get("/reminders")["reminders"] == [sooner, later]
     for when in (
         {},
         {"at": later["at"], "when": "5pm"},
         {"at": 1770000000},
         {"at": 10**30},
         {"when": "soon"},
+        {"when": "in 99999999999w"},
     ):
         api.send("POST", "/reminders", when | {"message": "x"}).refusal(400)
     api.delete(f"/reminders/{later['id']}")
@@ -232,3 +235,26 @@ def test_timed_messages_pass_quiet_hours_and_wait_for_a_mute(timed):
     timed.world.cli("mute", "--all", "--for", "2h")
     assert timed.sent("11:00") == []
     assert sorted(notice["check"] for notice in timed.notices("12:00")) == everything
+
+
+def test_a_reminder_that_is_added_again_after_a_lost_answer_is_the_same_one(either_timed):
+    world = either_timed.world
+    either_timed.write({})
+
+    def add(*arguments):
+        return world.cli_json("remind", *arguments)["reminder"]["id"]
+
+    first = [add("in 2h", "Tea"), add("17:00", "Tea")]
+    world.clock.advance("35s")
+    assert [add("in 2h", "Tea "), add("5pm", "Tea", "--channel", "PHONE")] == first
+    others = [add("17:01", "Tea"), add("17:00", "Cake"), add("17:00", "Tea", "--channel", "terminal")]
+    assert len({*first, *others}) == world.cli_json("remind")["count"] == 5
+    assert either_timed.sent("11:01") == ["Tea"]
+
+
+@pytest.mark.parametrize("when", ["in 99999999999w", "in 999999999999d1h", "in 9999w", "2999-12-31 24:00"])
+def test_a_time_that_is_too_far_ahead_is_refused_in_plain_words(timed, when):
+    timed.write({})
+    with pytest.raises(InvalidInput, match="over the limit of 5 years ahead"):
+        parse_when(when, timed.world.clock(), "Pacific/Kiritimati")
+    assert "5 years ahead" in timed.world.cli("remind", when, "Tea").stderr

@@ -7,17 +7,17 @@ from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.checklist import Settings
-from ivy_heartbeat.model.clock import DAY, iso
+from ivy_heartbeat.model.clock import MINUTE, iso
 from ivy_heartbeat.model.errors import InvalidInput, NotFound, Refused
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.record import new_token
 from ivy_heartbeat.model.reminder import MAX_REMINDER_LENGTH, Reminder
 from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.text import one_line, printable
-from ivy_heartbeat.reminders.channels import checked_channels
+from ivy_heartbeat.reminders.channels import channels_at_delivery, checked_channels
+from ivy_heartbeat.schedule.typed_time import require_near_enough
 
 MAX_REMINDERS = 500
-MAX_YEARS_AHEAD = 5
 _ID_LENGTH = 8
 
 
@@ -38,6 +38,9 @@ def prepare_reminder(
 ) -> PreparedReminder:
     """Checks a new reminder and gives its writes, for a caller that has a commit of its own to join.
 
+    A request is repeated when its answer was lost, so if the same reminder waits, this gives that one and no
+    writes. Times under a minute apart are the same, since "in 2h" is a little later each time.
+
     Raises `InvalidInput`, or `Refused` if no more fit or no default channel would get it.
     """
     now, text = board.clock(), printable(message).strip()
@@ -47,12 +50,20 @@ def prepare_reminder(
         raise InvalidInput(f"the text is over the limit of {MAX_REMINDER_LENGTH:,} characters. Shorten it")
     if at <= now:
         raise InvalidInput(f"that time has passed. Give one after {iso(now)}, which is {now} in milliseconds")
-    if at > now + MAX_YEARS_AHEAD * 366 * DAY:
-        raise InvalidInput(
-            f"that time is over the limit of {MAX_YEARS_AHEAD} years ahead. Give an earlier one"
-        )
+    require_near_enough(at, now)
     names = checked_channels(channels, settings, host)
-    if len(board.reminders.all()) >= MAX_REMINDERS:
+
+    def receivers(channels: Sequence[str]) -> set[str]:
+        return set(channels_at_delivery(channels, settings, host))
+
+    waiting = board.reminders.all()
+    for each in waiting:
+        if abs(each.at - at) < MINUTE and (each.message, receivers(each.channels)) == (
+            text,
+            receivers(names),
+        ):
+            return PreparedReminder(each, [])
+    if len(waiting) >= MAX_REMINDERS:
         raise Refused(f"{MAX_REMINDERS} reminders are waiting, which is the limit. Cancel some")
     reminder = Reminder(id=new_token()[:_ID_LENGTH], at=at, message=text, channels=names)
     return PreparedReminder(
@@ -72,7 +83,8 @@ def add_reminder(
 ) -> Reminder:
     """Stores a reminder. It raises what `prepare_reminder` raises."""
     prepared = prepare_reminder(board, host, settings, at=at, message=message, channels=channels, actor=actor)
-    board.commit(*prepared.writes)
+    if prepared.writes:
+        board.commit(*prepared.writes)
     return prepared.reminder
 
 

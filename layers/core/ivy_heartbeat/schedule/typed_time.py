@@ -7,12 +7,13 @@ import re
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from ivy_heartbeat.model.clock import parse_duration, to_datetime, to_millis
+from ivy_heartbeat.model.clock import DAY, parse_duration, to_datetime, to_millis
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.text import one_line
 
 FORMS = "in 2h, 17:30, 5pm, tomorrow 9:00, fri 9am or 2027-01-01 09:00"
+MAX_YEARS_AHEAD = 5
 
 _MAX_LENGTH = 100
 _YEARS = range(1900, 3000)
@@ -58,7 +59,15 @@ def parse_when(text: str, now: int, timezone: str) -> TypedTime:
             f"{full_time(typed.at, timezone)} has passed. It is {full_time(now, timezone)} in {timezone}. "
             "Give a later time"
         )
+    require_near_enough(typed.at, now)
     return typed
+
+
+def require_near_enough(at: int, now: int) -> None:
+    if at > now + MAX_YEARS_AHEAD * 366 * DAY:
+        raise InvalidInput(
+            f"that time is over the limit of {MAX_YEARS_AHEAD} years ahead. Give an earlier one"
+        )
 
 
 def parse_date_and_time(text: str, *, default_time: str | None = None) -> datetime:
