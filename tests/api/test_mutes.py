@@ -69,8 +69,8 @@ def test_each_change_of_a_mute_is_an_event(world, api):
     api.delete(MUTES["group"])
     api.delete(MUTES["group"])
     assert logged(world, "muted", "unmuted") == [
-        ("muted", "api", "Group EU/West: muted for 1h, until 2026-02-03T10:00:00Z"),
-        ("muted", "cli", "Web: muted for 5m, until 2026-02-03T09:05:00Z"),
+        ("muted", "api", "Group EU/West: muted for 1h, until Tue 3 Feb 2026 10:00 (UTC)"),
+        ("muted", "cli", "Web: muted for 5m, until Tue 3 Feb 2026 09:05 (UTC)"),
         ("unmuted", "api", "Group EU/West: its mute was ended"),
     ]
     assert "muted" in [each.type for each in world.events(task="Web")]

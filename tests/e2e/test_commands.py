@@ -5,7 +5,9 @@ import json
 import pytest
 from click.testing import CliRunner
 
+from ivy_heartbeat.blackboard import paging
 from ivy_heartbeat.cli.main import COMMANDS, cli
+from ivy_heartbeat.model.activity import new_event
 from tests.aws import create_table
 from tests.world import markdown
 
@@ -175,3 +177,23 @@ def test_a_mistyped_command_gets_a_suggestion(world):
     run = world.cli("chekc")
     assert run.exit_code == 2
     assert "No such command 'chekc'. Did you mean 'check'?" in run.output
+
+
+def test_observe_finds_an_event_behind_any_number_of_others(world, monkeypatch):
+    monkeypatch.setattr(paging, "MAX_PAGES", 1)  # so that a search pauses after 1,000 events, not 100,000
+    now = world.clock()
+    events = [
+        new_event("common" if age % 1200 else "rare", "", now - age, actor="test") for age in range(2500)
+    ]
+    world.board.commit_separately(map(world.board.events.put, events))
+    assert world.cli_json("observe", "--type", "rare")["count"] == 3
+    assert world.cli_json("observe", "--type", "rare", "--limit", "2")["count"] == 2
+    assert len(world.cli("observe", "--csv").stdout.splitlines()) == 2501
+
+
+def test_the_log_gives_a_mute_s_end_in_the_checklist_s_time_zone(world):
+    world.write({"Site": UP}, timezone="Asia/Tokyo")
+    world.beat()
+    world.cli("mute", "Site", "--for", "2h")
+    (event,) = world.cli_json("observe", "--type", "muted")["items"]
+    assert event["summary"] == "Site: muted for 2h, until Tue 3 Feb 2026 20:00 (Asia/Tokyo)"

@@ -7,9 +7,10 @@ from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.mutes import Mutes
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.model.activity import Event, new_event
-from ivy_heartbeat.model.clock import DAY, format_duration, iso
+from ivy_heartbeat.model.clock import DAY, format_duration
 from ivy_heartbeat.model.job import CHANNEL_QUEUE, wake_up_job
 from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.schedule.typed_time import full_time
 
 MAX_MUTE = 366 * DAY
 MAX_EVENTS = 20  # for one change: they are committed with it
@@ -86,13 +87,14 @@ def _change(board: Blackboard, actor: str, change: Callable[[Ends], Ends]) -> No
             groups={each.group: until for each, until in after.items() if each.group},
             damaged=False,
         )
-        board.commit(board.mutes.put(changed), *map(board.events.put, _events(before, after, now, actor)))
+        events = _events(before, after, now, actor, board.checklist.get().settings.timezone)
+        board.commit(board.mutes.put(changed), *map(board.events.put, events))
 
     retry_on_conflict(attempt)
     reconsider_waiting_notices(board)  # also a new mute may have replaced a longer one
 
 
-def _events(before: Ends, after: Ends, now: int, actor: str) -> list[Event]:
+def _events(before: Ends, after: Ends, now: int, actor: str, timezone: str) -> list[Event]:
     def event(kind: str, target: Target, what: str, **more: object) -> Event:
         about = {"checkName": target.task} if target.task else {"group": target.group} if target.group else {}
         return new_event(
@@ -100,7 +102,8 @@ def _events(before: Ends, after: Ends, now: int, actor: str) -> list[Event]:
         )
 
     for target, until in after.items() - before.items():
-        what = f"muted for {format_duration(round(until - now, -3))}, until {iso(until)}"
+        length = format_duration(round(until - now, -3))
+        what = f"muted for {length}, until {full_time(until, timezone)} ({timezone})"
         return [event("muted", target, what, until=until)]
     ended = [target for target in before if target not in after]
     if len(ended) > MAX_EVENTS:

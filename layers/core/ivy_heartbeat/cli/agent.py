@@ -12,7 +12,7 @@ from ivy_heartbeat.services.activity import list_agents
 def list_command(invocation: Invocation, include_ended: bool, limit: int) -> None:
     """List the active sessions, newest first."""
     board = invocation.open(create=False).runtime.board
-    agents = list_agents(board, include_ended=include_ended, limit=limit).items
+    agents = list_agents(board, include_ended=include_ended, limit=limit)
     lines = [
         "{session_id}  {agent_name}  {project}  {status:9}  {started_at}  last seen {last_seen_at}".format(
             **agent

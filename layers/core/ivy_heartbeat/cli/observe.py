@@ -2,7 +2,7 @@
 
 import click
 
-from ivy_heartbeat.cli.common import Invocation, as_usage_error, ivy_command, marked, warn
+from ivy_heartbeat.cli.common import Invocation, as_usage_error, ivy_command, marked
 from ivy_heartbeat.cli.tables import csv_lines, csv_option, refuse_two_formats, warn_if_unknown
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.status import Status
@@ -11,7 +11,7 @@ from ivy_heartbeat.services.activity import Filter, list_events, list_heartbeats
 from ivy_heartbeat.services.groups import names_in_group
 from ivy_heartbeat.services.periods import read_period
 
-_MAX_LIMIT = 100_000
+_ALL = 10**9
 _COLUMNS = ("timestamp", "type", "check", "status", "summary")
 
 
@@ -31,7 +31,7 @@ _COLUMNS = ("timestamp", "type", "check", "status", "summary")
 @click.option("--session", metavar="ID", help="Only records of this session.")
 @click.option("--since", metavar="WHEN", help="A duration like 7d, or an ISO time; local if it has no zone.")
 @click.option("--until", metavar="WHEN", help="Up to this time.")
-@click.option("--limit", type=click.IntRange(1, _MAX_LIMIT), help="[default: 20; all with --csv]")
+@click.option("--limit", type=click.IntRange(1, _ALL), help="[default: 20; all with --csv]")
 @csv_option
 def command(
     invocation: Invocation,
@@ -64,19 +64,17 @@ def command(
         session_id=session,
         since=start,
         until=end,
-        limit=limit or (_MAX_LIMIT if as_csv else 20),
+        limit=limit or (_ALL if as_csv else 20),
     )
-    listing = list_heartbeats(board, wanted) if heartbeats else list_events(board, wanted)
+    items = list_heartbeats(board, wanted) if heartbeats else list_events(board, wanted)
     if as_csv:
-        lines = csv_lines(_COLUMNS, map(_row, listing.items))
+        lines = csv_lines(_COLUMNS, map(_row, items))
     else:
         nothing = f"No {'heartbeats' if heartbeats else 'events'} found"
-        lines = [_line(item) for item in listing.items] or [nothing]
-    invocation.show_list(listing.items, lines)
-    if task and not listing.items:
+        lines = [_line(item) for item in items] or [nothing]
+    invocation.show_list(items, lines)
+    if task and not items:
         warn_if_unknown(board, task)
-    if listing.gave_up or len(listing.items) == _MAX_LIMIT:
-        warn("Older events were not looked at. Narrow the search with --check or --until.")
 
 
 def _line(item: JsonObject) -> str:

@@ -61,11 +61,6 @@ class Filter(Frozen, kw_only=True):
         return self.kind is None or event.type != RESULT_EVENT
 
 
-class Listing(Frozen):
-    items: list[JsonObject]
-    gave_up: bool  # before the limit or the end was reached
-
-
 def find_events(
     board: Blackboard, wanted: Filter, cursor: str | None = None, seconds: float = REQUEST_SECONDS
 ) -> Page[Event]:
@@ -87,14 +82,13 @@ def find_events(
     return full_page(read, wanted.limit, cursor, seconds)
 
 
-def list_events(board: Blackboard, wanted: Filter) -> Listing:
-    events, gave_up = _events(board, wanted)
-    return Listing([_event_json(event) for event in events], gave_up)
+def list_events(board: Blackboard, wanted: Filter) -> list[JsonObject]:
+    return [_event_json(event) for event in _events(board, wanted)]
 
 
-def list_heartbeats(board: Blackboard, wanted: Filter) -> Listing:
+def list_heartbeats(board: Blackboard, wanted: Filter) -> list[JsonObject]:
     """Lists heartbeats. They are not stored, but made from result events and each session's summary."""
-    events, gave_up = _events(board, replace(wanted, type=RESULT_EVENT))
+    events = _events(board, replace(wanted, type=RESULT_EVENT))
     beats = [
         (event.at, _heartbeat_json(event.actor_id, event.at, event.summary, event.metadata))
         for event in events
@@ -115,23 +109,27 @@ def list_heartbeats(board: Blackboard, wanted: Filter) -> Listing:
         and holds_every_word(wanted.search, session.progress)
     ]
     newest_first = sorted(closing + beats, key=lambda beat: -beat[0])
-    return Listing([beat for _, beat in newest_first[: wanted.limit]], gave_up)
+    return [beat for _, beat in newest_first[: wanted.limit]]
 
 
-def list_agents(board: Blackboard, *, include_ended: bool, limit: int) -> Listing:
+def list_agents(board: Blackboard, *, include_ended: bool, limit: int) -> list[JsonObject]:
     now = board.clock()
     if include_ended:
         sessions = full_page(board.sessions.page, limit, None, math.inf).items
     else:
         open_ids = sorted(board.waking(now + 2 * STALE_AFTER).sessions, reverse=True)
         sessions = [each for each in board.sessions.get_many(open_ids) if _status(each, now) == "active"]
-    return Listing([_agent_json(session, now) for session in sessions[:limit]], False)
+    return [_agent_json(session, now) for session in sessions[:limit]]
 
 
-def _events(board: Blackboard, wanted: Filter) -> tuple[list[Event], bool]:
-    """Gives the events, and whether the search gave up."""
-    page = find_events(board, wanted, seconds=math.inf)
-    return page.items, page.cursor is not None and len(page.items) < wanted.limit
+def _events(board: Blackboard, wanted: Filter) -> list[Event]:
+    """Searches until it has enough events or reaches the end of the log, however long that takes."""
+    page = find_events(board, wanted)
+    events = list(page.items)
+    while page.cursor and len(events) < wanted.limit:
+        page = find_events(board, replace(wanted, limit=wanted.limit - len(events)), page.cursor)
+        events += page.items
+    return events
 
 
 def _status(session: Session, now: int) -> str:
