@@ -128,7 +128,7 @@ class Runner:
         self._longest_timeout = max([self._longest_timeout, *(task.definition.timeout_ms for task in tasks)])
 
     def _run_next(self, evaluators: Evaluators, names: set[str]) -> None:
-        """Puts first in line those of these tasks that `depends_on` has asked to run.
+        """Puts first in line those of these tasks that have been asked to run.
 
         One that is running comes here again with its result, in whichever beat that is.
         """
@@ -215,7 +215,9 @@ class Runner:
             )
         if recorded.jobs:
             self._gather(recorded)
-        return recorded.asked_to_run
+        # Whoever asked for a run may have asked again while it ran.
+        requested = {each.claim.task.name for each in recorded.results if each.claim.task.state.run_request}
+        return recorded.asked_to_run | requested
 
     def _gather(self, recorded: Recorded) -> None:
         """Notes new jobs, and when the workers must hear of them at the latest."""

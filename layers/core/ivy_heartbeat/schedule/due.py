@@ -90,10 +90,24 @@ def rescheduled_after_edit(task: Task, now: int) -> TaskState:
     """As `rescheduled`. A check that sets its own time runs at once, since it set that by the old facts.
 
     So does a timed task that is failing, so that the edit can end its incident. It sends nothing early.
+    So does a task that was failing when it was switched off or removed, since that closed its incident.
     """
-    is_failing_timed = task.definition.is_timed and task.state.last_status == "error"
-    check_again_at = start_of_minute(now) if task.definition.sets_own_time or is_failing_timed else None
-    return rescheduled(Task(task.definition, replace(task.state, check_again_at=check_again_at)), now)
+    definition, state = task.definition, task.state
+    is_back = state.standing == "disabled" or not state.is_failing  # closing an incident resets the failures
+    needs_new_result = state.last_status not in ("ok", None) and (definition.is_timed or is_back)
+    check_again_at = start_of_minute(now) if definition.sets_own_time or needs_new_result else None
+    return rescheduled(Task(definition, replace(state, check_again_at=check_again_at)), now)
+
+
+def with_rerun_if_outdated(before: Task, after: Task, now: int) -> Task:
+    """Asks for another run if an edit changes what is checked while a run is checking the old thing.
+
+    A timed task is left alone: another run would send its message twice.
+    """
+    is_same = (before.definition.type, before.config) == (after.definition.type, after.config)
+    if is_same or after.definition.is_timed or not is_running(after.state, now):
+        return after
+    return Task(after.definition, replace(after.state, run_request=new_token()))
 
 
 def asked_to_run_again(task: Task, now: int) -> TaskState:

@@ -11,7 +11,7 @@ from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.checks.registry import UnavailableType
 from ivy_heartbeat.history.changes import with_history
 from ivy_heartbeat.model.activity import new_event
-from ivy_heartbeat.model.clock import format_duration
+from ivy_heartbeat.model.clock import SECOND, format_duration
 from ivy_heartbeat.model.config import CheckConfig, invalid_fields
 from ivy_heartbeat.model.errors import InvalidInput, IvyError, Refused, TooLarge
 from ivy_heartbeat.model.message import Message
@@ -21,10 +21,16 @@ from ivy_heartbeat.model.schedule import MAX_INTERVAL, MIN_INTERVAL
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import NO_OVERRIDES, Overrides, Task, TaskState
 from ivy_heartbeat.model.text import one_line
-from ivy_heartbeat.schedule.due import rescheduled, rescheduled_after_edit
+from ivy_heartbeat.schedule.due import (
+    LEASE_MARGIN,
+    rescheduled,
+    rescheduled_after_edit,
+    with_rerun_if_outdated,
+)
 from ivy_heartbeat.secrets import MASK, masked_config
 
 MAX_OVERRIDE_BYTES = 16_000  # they are part of the task's state, which every result writes again
+_DOUBLE_CLICK = 3 * SECOND
 
 Change = tuple[TaskState, Sequence[Write]]
 
@@ -81,7 +87,8 @@ def request_run(runtime: Runtime, name: str, *, actor: str) -> Task:
         if not task.enabled:
             raise Refused(f"{name!r} is disabled. Enable it first")
         now = runtime.clock()
-        request = task.state.run_request or new_token()  # a double click is one run
+        # A request that waits serves this one too. A run that has begun does not, but for a double click.
+        request = (not _has_run_for(task, _DOUBLE_CLICK, now) and task.state.run_request) or new_token()
         state = rescheduled(Task(task.definition, replace(task.state, run_request=request)), now)
         return state, [_event(runtime, task, "task_run_requested", "asked to run now", actor)]
 
@@ -106,6 +113,11 @@ def config_model(runtime: Runtime, task: Task) -> type[CheckConfig]:
     if isinstance(check, UnavailableType):
         raise Refused(check.reason)
     return check.config
+
+
+def _has_run_for(task: Task, span: int, now: int) -> bool:
+    lease = task.state.lease
+    return lease is not None and now - (lease.until - LEASE_MARGIN - task.definition.timeout_ms) > span
 
 
 def _refuse_if_switched_off(runtime: Runtime) -> None:
@@ -155,6 +167,7 @@ def _with_overrides(
     edited = Task(task.definition, replace(task.state, overrides=overrides))
     event = _event(runtime, task, event_type, _what_changed(task, edited), actor)
     now = runtime.clock()
+    edited = with_rerun_if_outdated(task, edited, now)
     state, history = with_history(runtime.board, task, rescheduled_after_edit(edited, now), now)
     # Disabling a failing task closes its incident. The next tick finds the notice.
     state, writes, _ = reviewed(runtime.board, Task(task.definition, state), now)

@@ -10,7 +10,7 @@ from ivy_heartbeat.model.checklist import Checklist, Problem
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.references import Mark
 from ivy_heartbeat.model.structs import replace
-from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
+from ivy_heartbeat.model.task import Standing, Task, TaskDefinition, TaskState
 from ivy_heartbeat.schedule.due import rescheduled_after_edit
 
 MAX_STORED_PROBLEMS = 100
@@ -31,7 +31,8 @@ def state_for(runtime: Runtime, definition: TaskDefinition, stored: TaskState | 
         editable = check.config.keys_marked(Mark.EDITABLE)
         kept = {key: value for key, value in overrides.config.items() if key in editable}
         overrides = replace(overrides, config=kept)
-    state = replace(state, standing="scheduled", removed_at=None, overrides=overrides)
+    standing: Standing = "disabled" if state.standing == "disabled" else "scheduled"
+    state = replace(state, standing=standing, removed_at=None, overrides=overrides)
     return rescheduled_after_edit(Task(definition, state), now)
 
 
