@@ -91,6 +91,7 @@ Globals:
         PYDANTIC_DISABLE_PLUGINS: __all__  # searching for them would slow each cold start
         IVY_DB: !Sub dynamodb://${Table}
         IVY_CONFIG: !Sub s3://${Bucket}/IVY_HEARTBEAT.md
+        IVY_STACK: !Ref AWS::StackName
         IVY_JOBS_QUEUE: !Ref JobsQueue
         IVY_CHECKS_QUEUE: !Ref ChecksQueue
         IVY_SSM_PREFIX: !Sub /ivy-heartbeat/${AWS::StackName}/

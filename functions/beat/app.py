@@ -1,4 +1,4 @@
-"""BeatFunction: one tick, from the schedule or by hand."""
+"""BeatFunction: one tick, from the schedule, by hand or for `check --stack`."""
 
 # ruff: noqa: E402
 import gc
@@ -12,11 +12,13 @@ import msgspec
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from ivy_heartbeat import wiring
+from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.beat.tick import TickOptions, tick
 from ivy_heartbeat.lambda_handler import budget_for, lambda_handler, log_report
 from ivy_heartbeat.model.clock import to_millis
-from ivy_heartbeat.model.errors import InvalidInput, IvyError
+from ivy_heartbeat.model.errors import InvalidInput, IvyError, NotFound, Refused
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.services.report_json import lambda_reply
 
 USAGE = 'Give a scheduled event, {"dryRun": true}, {"force": true} or {"only": "Name"}'
@@ -34,6 +36,8 @@ class Request(msgspec.Struct, forbid_unknown_fields=True, rename="camel"):
 @lambda_handler
 def handler(event: object, context: LambdaContext) -> JsonObject:
     budget = budget_for(context, wiring.lambda_beat_seconds())
+    if isinstance(event, dict) and event.keys() == {"check"}:
+        return _check(event["check"], budget)
     options = TickOptions(**_asked(event), follow_up=True, budget=budget)
     runtime = wiring.lambda_runtime()
     report = tick(runtime, options)
@@ -41,6 +45,23 @@ def handler(event: object, context: LambdaContext) -> JsonObject:
     if report.failures:
         raise IvyError(report.failure)  # the alarm counts failed invocations
     return lambda_reply(runtime, report)
+
+
+def _check(given: object, budget: Budget) -> JsonObject:
+    """Gives what `check --stack` prints. Its user sees what goes wrong, so that need not raise the alarm."""
+    from ivy_heartbeat.cli.check_output import CheckFlags, output_of, tick_options  # no tick needs click
+
+    try:
+        flags = msgspec.convert(given, CheckFlags)
+    except msgspec.ValidationError as error:
+        raise InvalidInput(f"{error}. Deploy the stack with the command line's version") from None
+    runtime = wiring.lambda_runtime()
+    try:
+        report = tick(runtime, replace(tick_options(runtime, flags), budget=budget))
+    except (NotFound, Refused) as error:
+        return {"refused": str(error)}
+    log_report(report)
+    return msgspec.structs.asdict(output_of(runtime, report, flags))
 
 
 def _asked(event: object) -> JsonObject:

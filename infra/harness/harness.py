@@ -67,7 +67,7 @@ class Harness:
             gateway = Gateway(self.template, self.invoke)
             cleanup.callback(gateway.stop)
             self.api_url = gateway.url
-            self.lambda_api = LambdaApi()
+            self.lambda_api = LambdaApi(self.invoke)
             cleanup.callback(self.lambda_api.stop)
             self._cleanup = cleanup.pop_all()
         return self

@@ -1,14 +1,15 @@
-"""Stands in for the parts of Lambda's own API that `doctor` reads. moto has them only with Docker."""
+"""Stands in for the parts of Lambda's own API that the command line uses. moto needs Docker for them."""
 
 import json
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from werkzeug.serving import make_server
 from werkzeug.wrappers import Request, Response
 
+from infra.harness.emulator import FunctionError
 from infra.harness.gateway import QuietHandler
 from infra.harness.process import HOST
 from infra.harness.template import Json
@@ -24,7 +25,8 @@ class LambdaSettings:
 
 
 class LambdaApi:
-    def __init__(self) -> None:
+    def __init__(self, invoke: Callable[[str, object], Any]) -> None:
+        self._invoke = invoke
         self.settings = LambdaSettings()
         self._server = make_server(HOST, 0, self._answer, threaded=True, request_handler=QuietHandler)
         self.url = f"http://{HOST}:{self._server.port}"
@@ -34,9 +36,14 @@ class LambdaApi:
         self._server.shutdown()
 
     def _answer(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
-        reply = self._reply(Request(environ))
+        headers = {}
+        try:
+            reply = self._reply(Request(environ))
+        except FunctionError as error:  # Lambda answers 200 to this too
+            reply = {"errorMessage": str(error).removeprefix("IvyError: ")}
+            headers["X-Amz-Function-Error"] = "Unhandled"
         response = Response(
-            json.dumps(reply or {}), 404 if reply is None else 200, mimetype="application/json"
+            json.dumps(reply or {}), 404 if reply is None else 200, headers, mimetype="application/json"
         )
         return response(environ, start_response)
 
@@ -52,4 +59,6 @@ class LambdaApi:
             case "GET", ["functions", name, "concurrency"]:
                 reserved = settings.reserved_concurrency.get(name)
                 return {} if reserved is None else {"ReservedConcurrentExecutions": reserved}
+            case "POST", ["functions", name, "invocations"]:
+                return dict(self._invoke(name, json.loads(request.get_data())))
         return None

@@ -1,5 +1,7 @@
 """A tick reads the checklist while an editor is still writing it."""
 
+import textwrap
+
 import pytest
 
 from ivy_heartbeat.checks import CheckConfig, Result
@@ -102,3 +104,44 @@ def test_a_file_cut_before_a_parent_leaves_its_dependents_linked(world):
     world.path.write_text(text[: text.index("```\n\n## Router")])
     world.beat()
     assert world.task("Site").definition.depends_on == ("Router",)
+
+
+SETTINGS = "timezone: Asia/Tokyo\nchannels:\n  phone:\n    webhook: http://127.0.0.1/hook\n"
+TO_PHONE = "defaults:\n  channels: [phone]\n"
+
+
+@pytest.mark.parametrize("form", ["markdown", "yaml"])
+def test_a_file_read_empty_or_cut_in_its_settings_for_one_tick_tells_and_changes_nothing(world, form):
+    settings = SETTINGS + TO_PHONE
+    if form == "markdown":
+        whole, last_cut = f"---\n{settings}---\n{FIRST}", len(settings) + 8
+    else:
+        top = "heartbeat:\n" + textwrap.indent(settings, "  ")
+        whole, last_cut = top + "  checks:\n    - {name: First, type: words, text: fine}\n", len(top)
+    assert tick(world, whole) == {"First": "fine"}
+    stored = world.board.checklist.get().settings
+    assert stored.default_channels == ("phone",)
+    for end in range(last_cut + 1):
+        tick(world, whole[:end])
+        assert (told(world), world.board.checklist.get().settings) == ([], stored), whole[:end]
+        assert tick(world, whole) == {"First": "fine"}
+
+
+@pytest.mark.parametrize(
+    ("texts", "notices"),
+    [
+        (["", "", ""], [0, 1, 1]),
+        (["---\ntimezone: UTC\n"] * 3, [0, 1, 1]),
+        (["", "---\ntimezone: UTC\n", "", "\0"], [0, 0, 1, 1]),
+        (["", FIRST, "", FIRST], [0, 0, 0, 0]),
+    ],
+)
+def test_a_file_that_stays_unreadable_is_told_once(world, texts, notices):
+    tick(world, FIRST)
+    assert [(tick(world, text), len(told(world)))[1] for text in texts] == notices
+
+
+def test_settings_without_a_task_are_taken_at_the_second_tick(world):
+    tick(world, FIRST)
+    assert [tick(world, f"---\n{SETTINGS}---\n") for _ in range(2)] == [{"First": "fine"}, {}]
+    assert world.board.checklist.get().settings.timezone == "Asia/Tokyo"

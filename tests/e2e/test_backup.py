@@ -66,7 +66,7 @@ def test_a_blackboard_in_use_is_replaced_only_when_asked(backup, either_world):
         (lambda lines: lines[:2] + lines[3:], "is not whole"),
         (lambda lines: [*lines[:4], lines[4][:30]], "ivy.jsonl:5 is not one whole JSON value"),
         (lambda lines: [*lines[:4], b'{"key": 1}', *lines[5:]], "ivy.jsonl:5 is not a record"),
-        (lambda lines: [lines[0].replace(b'"format":2', b'"format":3'), *lines[1:]], "Upgrade ivy-heartbeat"),
+        (lambda lines: [lines[0].replace(b'"format":', b'"format":9'), *lines[1:]], "Upgrade ivy-heartbeat"),
         (lambda lines: [line.replace(b'"at":', b'"at":0.') for line in lines], "is damaged"),
         (lambda lines: [line.replace(b'"name":"Down"', b'"name":"Up"') for line in lines], "does not match"),
         (lambda lines: lines[1:], "is not a backup"),

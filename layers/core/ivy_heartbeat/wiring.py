@@ -5,7 +5,8 @@ import hashlib
 import os
 import resource
 import threading
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,10 @@ LOCAL_PROBES = 896  # an open TLS connection takes about 80 KB, so these keep th
 _OWN_FILES, _FILES_PER_CHECK = 64, 3  # a command has two pipes and a selector
 _OWN_ADDRESS_SPACE, _ADDRESS_SPACE_PER_CHECK = 400 * 2**20, 80 * 2**20  # a thread's stack and malloc arena
 BEAT_SECONDS = 55  # on Lambda; what cannot finish in this time goes to the workers
+BEAT_CLIENT = "lambda, for a beat"  # `AwsClients` gives a client under this name that waits for a whole beat
+_STACK_WAIT_SECONDS = 150  # for a stack's worker: enough for a cold start and a model's usual time limit
+# Seconds to wait for the slow services. They get one try: a second could repeat work or be paid for twice.
+_SLOW_CLIENTS = {"bedrock-runtime": 300, BEAT_CLIENT: 100}
 
 
 class Places(Frozen, kw_only=True):
@@ -38,11 +43,38 @@ class Places(Frozen, kw_only=True):
     stack: str | None = None
 
 
+class StackQueue:
+    """Has a stack's own workers do what a command on this machine asks for."""
+
+    failure = ""  # a worker's errors are in the stack's log
+
+    def __init__(self, queue: SqsQueue, board: Blackboard) -> None:
+        self._queue = queue
+        self._board = board
+        self._job_queues: set[str] = set()
+
+    def send(self, messages: Sequence[Message], delay_ms: int = 0) -> list[Message]:
+        self._job_queues |= {message.queue for message in messages if message.kind == "jobs"}
+        return self._queue.send(messages, delay_ms)
+
+    def drain(self, timeout_seconds: float | None = None) -> bool:
+        """Waits until the workers have done the jobs that were announced. False if the time ran out first."""
+        give_up_at = time.monotonic() + (_STACK_WAIT_SECONDS if timeout_seconds is None else timeout_seconds)
+        while any(map(self._has_due_jobs, list(self._job_queues))):
+            if time.monotonic() >= give_up_at:
+                return False
+            time.sleep(0.5)
+        return True
+
+    def _has_due_jobs(self, queue: str) -> bool:
+        return any(job.not_before <= self._board.clock() for job in self._board.jobs.in_queue(queue))
+
+
 class Local(Frozen):
-    """A runtime outside Lambda, whose jobs are processed by threads of this process."""
+    """A runtime outside Lambda. Its work is done by threads of this process or, if it is a stack's, there."""
 
     runtime: Runtime
-    message_queue: ThreadQueue
+    message_queue: ThreadQueue | StackQueue
     db: str
     db_alone: bool  # the user has named a blackboard, and no checklist for it
     outputs: Mapping[str, str]  # of the stack, if one is named
@@ -78,15 +110,14 @@ class AwsClients:
         from botocore.config import Config
         from botocore.exceptions import BotoCoreError
 
-        is_model = service == "bedrock-runtime"  # slow to answer, and its caller does the retrying
         config = Config(
             connect_timeout=3,
-            read_timeout=300 if is_model else 10,
-            retries={"mode": "standard", "total_max_attempts": 1 if is_model else 4},
+            read_timeout=_SLOW_CLIENTS.get(service, 10),
+            retries={"mode": "standard", "total_max_attempts": 1 if service in _SLOW_CLIENTS else 4},
             max_pool_connections=64,
         )
         try:
-            return self._session.client(service, config=config)
+            return self._session.client("lambda" if service == BEAT_CLIENT else service, config=config)
         except BotoCoreError as error:
             raise IvyError(f"cannot use AWS: {error} Check AWS_PROFILE and AWS_DEFAULT_REGION") from None
 
@@ -147,13 +178,22 @@ def open_local(places: Places, *, create: bool = True, clock: Clock = system_clo
     def work(message: Message) -> None:
         from ivy_heartbeat.worker import handle_message  # most commands queue nothing
 
-        handle_message(runtime, message, Budget())
+        # A stack's table may have been named by --db. The work is stored, so its next tick finds it.
+        if not board.checklist.get().stack:
+            handle_message(runtime, message, Budget())
 
-    queue = ThreadQueue(work)
     board = Blackboard(open_table(db, aws, create=create), clock, _outage_file(db))
+    sqs = SqsQueue(aws, outputs.get("JobsQueueUrl", ""), outputs.get("ChecksQueueUrl", ""))
+    queue = StackQueue(sqs, board) if outputs else ThreadQueue(work)
     threads, probes = _checks_at_once(LOCAL_THREADS), 2 * _checks_at_once(LOCAL_PROBES // 2)
     runtime = Runtime(
-        board=board, source=source, host=host, message_queue=queue, threads=threads, probes=probes
+        board=board,
+        source=source,
+        host=host,
+        message_queue=queue,
+        stack=places.stack or "",
+        threads=threads,
+        probes=probes,
     )
     names_checklist = places.config or places.stack or os.environ.get("IVY_CONFIG")
     db_alone = bool(places.db or os.environ.get("IVY_DB")) and not names_checklist
@@ -164,6 +204,7 @@ def as_stack(host: Host, outputs: Mapping[str, str]) -> Host:
     return replace(
         host,
         timezone="UTC",
+        allow_commands=False,  # they are not meant for this machine
         ssm_prefix=outputs.get("SecretsPrefix", ""),
         alert_topic=outputs.get("AlertTopicArn", ""),
         alert_email=outputs.get("AlertEmail", ""),
@@ -205,6 +246,7 @@ def lambda_runtime() -> Runtime:
         source=local_source(environ["IVY_CONFIG"], aws),
         host=host,
         message_queue=SqsQueue(aws, environ.get("IVY_JOBS_QUEUE", ""), environ.get("IVY_CHECKS_QUEUE", "")),
+        stack=environ.get("IVY_STACK", ""),
     )
 
 

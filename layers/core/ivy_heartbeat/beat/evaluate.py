@@ -75,6 +75,7 @@ class Evaluators:
     """
 
     def __init__(self, runtime: Runtime, settings: Settings) -> None:
+        runtime.require_own_tasks()  # every run of a check passes here
         self._runtime = runtime
         self._settings = settings
         self._pauses = PauseDetector()

@@ -9,10 +9,12 @@ from typing import Any
 from msgspec import field
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.checklist.sources import Source
+from ivy_heartbeat.blackboard.checklist import LoadedChecklist
+from ivy_heartbeat.checklist.sources import S3Source, Source
 from ivy_heartbeat.checks.base import CheckType
 from ivy_heartbeat.checks.registry import Registry
 from ivy_heartbeat.model.clock import Clock
+from ivy_heartbeat.model.errors import Refused
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.message import MessageQueue
 from ivy_heartbeat.model.structs import Frozen
@@ -23,6 +25,7 @@ class Runtime(Frozen, kw_only=True):
     source: Source
     host: Host
     message_queue: MessageQueue
+    stack: str = ""  # the stack that this process is part of, or was given with --stack
     checks: Mapping[str, CheckType[Any]] = field(default_factory=Registry)
     threads: int = 128  # checks at once; with their helper threads, well within Lambda's limit of 1,024
     probes: int = 256  # at once, in a beat of only probes, which need no thread and fewer descriptors
@@ -32,6 +35,27 @@ class Runtime(Frozen, kw_only=True):
     @property
     def clock(self) -> Clock:
         return self.board.clock
+
+    def owning_stack(self, loaded: LoadedChecklist | None = None) -> str:
+        """Names the stack on which the tasks have to run, or gives "" if they may run in this process.
+
+        A stack's tasks expect its network and its secrets, and its commands are not meant for this machine.
+        That holds also if its table and checklist were named without --stack. `loaded` saves a read.
+        """
+        if self.host.on_lambda:
+            return ""
+        if self.stack or not isinstance(self.source, S3Source):
+            return self.stack
+        loaded = loaded or self.board.checklist.get()
+        return loaded.stack if loaded.location == self.source.location else ""
+
+    def require_own_tasks(self, loaded: LoadedChecklist | None = None) -> None:
+        """Raises `Refused` if the tasks may not run in this process."""
+        if stack := self.owning_stack(loaded):
+            raise Refused(
+                f"these tasks belong to the stack {stack}, and run only there. Use `ivy-heartbeat check "
+                f"--stack {stack}`, or give a copy of the checklist with --config to try them on this machine"
+            )
 
 
 class Budget:

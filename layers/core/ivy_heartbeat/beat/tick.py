@@ -73,6 +73,7 @@ def _tick(runtime: Runtime, options: TickOptions, at: int) -> Report:
         if not _runs_stored_tasks(runtime, checklist, failure):
             return _without_checklist(runtime, failure, at)
 
+    runtime.require_own_tasks(checklist)
     pulse = upkeep.note_tick(board)
     waking = _wake(runtime, at, failures)
     woken = [*_reached(waking.tasks, at), *just_stored]

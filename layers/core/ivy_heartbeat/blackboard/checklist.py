@@ -10,6 +10,7 @@ from ivy_heartbeat.model.structs import replace
 
 class LoadedChecklist(Record, kw_only=True):
     location: str = ""  # empty until the first beat
+    stack: str = ""  # the name of the stack that has loaded it, and that alone may run its tasks
     bundled: bool = False  # the bundled copy stands in, since the location has never held a checklist
     # These three are written last: they say that every task is stored as that text defines it.
     digest: str = ""
@@ -30,6 +31,7 @@ class LoadedChecklist(Record, kw_only=True):
     layout: Layout = "front_matter"  # lets the dashboard offer text to paste that fits
     problems: tuple[Problem, ...] = ()
     failure: str = ""  # why the location cannot be read at present
+    untold_failures: int = 0  # ticks that have met a failure of which no notice has told yet
 
     def outdated(self) -> "LoadedChecklist":
         """Gives the record such that the next tick compares every stored task with the checklist."""

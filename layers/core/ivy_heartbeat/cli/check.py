@@ -1,21 +1,23 @@
 """`ivy-heartbeat check`."""
 
 import contextlib
+import json
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 import click
+import msgspec
 
-from ivy_heartbeat.beat.dry_run import dry_run as run_dry
+from ivy_heartbeat.beat.dry_run import dry_run
 from ivy_heartbeat.beat.options import TickOptions
 from ivy_heartbeat.beat.report import Progress, Report
 from ivy_heartbeat.beat.runtime import Runtime
-from ivy_heartbeat.cli.check_output import report_lines
-from ivy_heartbeat.cli.common import Invocation, ivy_command, problem_lines, warn
-from ivy_heartbeat.model.errors import IvyError, NotFound
-from ivy_heartbeat.services.groups import tasks_as_saved, tasks_in
-from ivy_heartbeat.services.report_json import report_json
-from ivy_heartbeat.wiring import Local
+from ivy_heartbeat.cli.check_output import CheckFlags, Output, output_of, tick_options
+from ivy_heartbeat.cli.common import Invocation, ivy_command, warn
+from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.wiring import BEAT_CLIENT, Local
 
 _SECONDS_BETWEEN_TICKS = 60
 
@@ -26,6 +28,7 @@ _SECONDS_BETWEEN_TICKS = 60
     "check --dry-run",
     'check --force --only "Calendar Conflicts" --verbose',
     "check --quiet --config ~/ops/checklist.md",
+    "check --stack ivy-heartbeat --force --only Site",
 )
 @click.option("--once", is_flag=True, expose_value=False, help="Run one beat and exit (the default).")
 @click.option("--dry-run", is_flag=True, help="Say what would run. Evaluates and writes nothing.")
@@ -37,37 +40,50 @@ _SECONDS_BETWEEN_TICKS = 60
 )
 @click.option("--quiet", "-q", is_flag=True, help="Print only trouble, for cron.")
 @click.option("--adopt", is_flag=True, help="Let a blackboard that served another checklist serve this one.")
-def command(
-    invocation: Invocation,
-    dry_run: bool,
-    verbose: bool,
-    force: bool,
-    only: tuple[str, ...],
-    groups: tuple[str, ...],
-    quiet: bool,
-    adopt: bool,
-) -> None:
-    """Run the tasks that are due, and record their results."""
-    local = invocation.open(create=not dry_run)
-    if groups:
-        only += _names_in(groups, local.runtime, adopt)
-    with _progress_bar(wanted=not (quiet or dry_run or invocation.json)) as on_progress:
-        options = TickOptions(
-            dry_run=dry_run, force=force, only=only, adopt=adopt, list_all=True, on_progress=on_progress
-        )
-        report = (run_dry if dry_run else _tick)(local.runtime, options)
-
+def command(invocation: Invocation, **given: Any) -> None:
+    """Run the tasks that are due, and record their results. A stack's tasks run on the stack."""
+    flags = CheckFlags(**given, json=invocation.json)
+    if invocation.stack and (invocation.config or invocation.db):
+        raise click.UsageError("--stack does not go with --config or --db: a stack runs its own checklist.")
+    local = invocation.open(create=not flags.dry_run)
+    output = _check_on_stack(local, flags) if invocation.stack else _check_here(local.runtime, flags)
     try:
-        reply = report_json(local.runtime, report) if invocation.json else {}
-        invocation.show(reply, report_lines(report, verbose=verbose, quiet=quiet))
-        _explain(report)
+        invocation.show(output.reply, output.lines)
+        for warning in output.warnings:
+            warn(warning)
     finally:
         # Notices go out even if the output has nowhere to go.
-        _wait_for_jobs(local, keep_ticking=not (only or dry_run))
-    if report.failures:
-        raise click.ClickException(report.failure)
+        _wait_for_jobs(local, keep_ticking=not (flags.only or flags.groups or flags.dry_run))
+    if output.failure:
+        raise click.ClickException(output.failure)
     if local.message_queue.failure:
         sys.exit(1)
+
+
+def _check_here(runtime: Runtime, flags: CheckFlags) -> Output:
+    with _progress_bar(wanted=not (flags.quiet or flags.dry_run or flags.json)) as on_progress:
+        options = replace(tick_options(runtime, flags), on_progress=on_progress)
+        report = (dry_run if flags.dry_run else _tick)(runtime, options)
+    return output_of(runtime, report, flags)
+
+
+def _check_on_stack(local: Local, flags: CheckFlags) -> Output:
+    """Invokes the stack's beat, and waits for it."""
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    stack, function = local.runtime.stack, local.outputs.get("BeatFunctionName", "")
+    try:
+        answer = local.runtime.host.aws(BEAT_CLIENT).invoke(
+            FunctionName=function, Payload=msgspec.json.encode({"check": flags})
+        )
+        reply = json.load(answer["Payload"])
+    except (BotoCoreError, ClientError) as error:
+        raise IvyError(f"no answer from the beat of the stack {stack}: {error}") from None
+    if "FunctionError" in answer:
+        raise IvyError(f"the beat of the stack {stack} failed: {reply.get('errorMessage')}")
+    if "refused" in reply:
+        raise IvyError(reply["refused"])
+    return msgspec.convert(reply, Output)
 
 
 def _tick(runtime: Runtime, options: TickOptions) -> Report:
@@ -87,24 +103,6 @@ def _wait_for_jobs(local: Local, *, keep_ticking: bool) -> None:
                 warn(failure)
         except IvyError as error:
             warn(str(error))
-
-
-def _names_in(groups: tuple[str, ...], runtime: Runtime, adopt: bool) -> tuple[str, ...]:
-    tasks = tasks_in(tasks_as_saved(runtime, adopt=adopt), groups)
-    names = tuple(task.name for task in tasks if task.state.standing != "faulty")
-    if not names:
-        raise NotFound("a problem stops every task in the group. See `ivy-heartbeat validate`")
-    return names
-
-
-def _explain(report: Report) -> None:
-    checklist = report.checklist
-    if checklist.bundled:
-        warn(f"There is no checklist at {checklist.location} yet, so the bundled one is in use.")
-    if report.nothing_to_run:
-        warn(report.nothing_to_run)
-    for line in problem_lines(checklist.source, checklist.problems):
-        warn(line)
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""A beat's report as text."""
+"""What `check` asks of a beat, and what it prints. A stack's beat does the same for `check --stack`."""
 
 import json
 from collections.abc import Iterator
@@ -7,16 +7,78 @@ from typing import TYPE_CHECKING
 import click
 
 from ivy_heartbeat.beat.due_status import DueStatus
+from ivy_heartbeat.beat.options import TickOptions
 from ivy_heartbeat.beat.report import Report
-from ivy_heartbeat.cli.common import marked
+from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.cli.common import marked, problem_lines
 from ivy_heartbeat.model.clock import MINUTE, SECOND, iso
+from ivy_heartbeat.model.errors import NotFound
+from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.schedule import Schedule
+from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.text import counted
+from ivy_heartbeat.services.groups import tasks_as_saved, tasks_in
+from ivy_heartbeat.services.report_json import cut_for_lambda, report_json
 
 if TYPE_CHECKING:
     from ivy_heartbeat.beat.evaluate import Evaluated
 
 NO_ITEMS = "No checklist items found"
+_LAMBDA_TEXT_BYTES = 4_000_000  # a reply may have 6 MB
+
+
+class CheckFlags(Frozen, kw_only=True, forbid_unknown_fields=True):
+    dry_run: bool = False
+    force: bool = False
+    only: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    adopt: bool = False
+    verbose: bool = False
+    quiet: bool = False
+    json: bool = False
+
+
+class Output(Frozen):
+    reply: JsonObject  # under --json
+    lines: list[str]  # otherwise
+    warnings: list[str]
+    failure: str
+
+
+def tick_options(runtime: Runtime, flags: CheckFlags) -> TickOptions:
+    only = flags.only
+    if flags.groups:
+        tasks = tasks_in(tasks_as_saved(runtime, adopt=flags.adopt), flags.groups)
+        names = tuple(task.name for task in tasks if task.state.standing != "faulty")
+        if not names:
+            raise NotFound("a problem stops every task in the group. See `ivy-heartbeat validate`")
+        only += names
+    return TickOptions(dry_run=flags.dry_run, force=flags.force, only=only, adopt=flags.adopt, list_all=True)
+
+
+def output_of(runtime: Runtime, report: Report, flags: CheckFlags) -> Output:
+    reply = report_json(runtime, report) if flags.json else {}
+    lines = [] if flags.json else list(report_lines(report, verbose=flags.verbose, quiet=flags.quiet))
+    if runtime.host.on_lambda:
+        reply, lines = reply and cut_for_lambda(reply), _cut_for_lambda(lines)
+    return Output(reply, lines, list(_warnings(report)), report.failure)
+
+
+def _cut_for_lambda(lines: list[str]) -> list[str]:
+    size = 0
+    for count, line in enumerate(lines):
+        if (size := size + len(json.dumps(line)) + 2) > _LAMBDA_TEXT_BYTES:
+            return [*lines[:count], "The rest is too long for Lambda's reply. See `observe`", lines[-1]]
+    return lines
+
+
+def _warnings(report: Report) -> Iterator[str]:
+    checklist = report.checklist
+    if checklist.bundled:
+        yield f"There is no checklist at {checklist.location} yet, so the bundled one is in use."
+    if report.nothing_to_run:
+        yield report.nothing_to_run
+    yield from problem_lines(checklist.source, checklist.problems)
 
 
 def report_lines(report: Report, *, verbose: bool, quiet: bool) -> Iterator[str]:
@@ -41,6 +103,8 @@ def _beat_lines(report: Report, verbose: bool) -> Iterator[str]:
         name = decision.task.name
         if name in results:
             yield from _result_lines(results.pop(name), verbose)
+        elif name in report.queued:
+            yield f"  → {name}: handed to a worker, since it may take long. `observe` will have its result"
         elif not decision.disabled:
             yield "  " + marked(None, f"{name}: skipped (not due, {decision.note})")
         elif verbose:
@@ -50,6 +114,8 @@ def _beat_lines(report: Report, verbose: bool) -> Iterator[str]:
     counts = [f"{len(report.results)} checked", counted(report.count("alert"), "alert")]
     if errors := report.count("error"):
         counts.append(counted(errors, "error"))
+    if report.queued:
+        counts.append(f"{len(report.queued)} queued")
     yield ""
     yield ", ".join([*counts, f"{report.skipped} skipped (not due)"])
 

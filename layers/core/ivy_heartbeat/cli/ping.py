@@ -20,11 +20,10 @@ def command(invocation: Invocation, name: str, exit_status: int | None, start: b
     if start and exit_status is not None:
         raise click.UsageError("give --start or --exit-status, not both")
     runtime = invocation.open().runtime
-    if not invocation.stack:  # a stack loads its own checklist, and resolves the tokens with its own secrets
-        try:
-            reconcile(runtime, Budget())
-        except UnreadableChecklist as failure:  # the task is still stored, and its ping must not be lost
-            warn(str(failure))
+    try:
+        reconcile(runtime, Budget())
+    except UnreadableChecklist as failure:  # the task is still stored, and its ping must not be lost
+        warn(str(failure))
     task = ping_by_name(
         runtime.board, task_named(runtime.board, name).name, "start" if start else exit_status or 0
     )

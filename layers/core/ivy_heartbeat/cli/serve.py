@@ -25,10 +25,11 @@ def command(invocation: Invocation, host: str, port: int, no_tick: bool, adopt: 
         raise click.BadParameter("is empty. Give an address, like 127.0.0.1", param_hint="--host")
     token, token_place = local_token()
     local = invocation.open()
-    checklist = local.runtime.source.location
+    checklist, stack = local.runtime.source.location, local.runtime.owning_stack()
+    ticks = not (no_tick or stack)
     with (
         contextlib.suppress(KeyboardInterrupt),
-        serving(local.runtime, token, host=host, port=port, tick=not no_tick, adopt=adopt) as url,
+        serving(local.runtime, token, host=host, port=port, tick=ticks, adopt=adopt) as url,
     ):
         invocation.show(
             {"ok": True, "url": url, "token": token_place, "checklist": checklist, "db": local.db},
@@ -37,7 +38,8 @@ def command(invocation: Invocation, host: str, port: int, no_tick: bool, adopt: 
                 f"  token       in {token_place}",
                 f"  checklist   {checklist}",
                 f"  blackboard  {local.db}",
-                f"{'Not ticking' if no_tick else 'Ticking'}. Ctrl-C stops it.",
+                *([f"  tasks run   on the stack {stack}"] if stack else []),
+                f"{'Ticking' if ticks else 'Not ticking'}. Ctrl-C stops it.",
             ],
         )
         if not is_loopback(host):

@@ -93,8 +93,10 @@ def restore(board: Blackboard, path: Path, *, replace_all: bool, location: str |
         raise Refused(
             "this blackboard is not empty. Add --replace to drop what it holds, or choose another --db"
         )
+    stack = ""  # a blackboard stays a stack's, or stays no stack's, wherever the backup was made
     with contextlib.suppress(BlackboardError):  # damage may be the very reason for restoring
-        location = location or board.checklist.get().location
+        served = board.checklist.get()
+        location, stack = location or served.location, served.stack
 
     for keys in batches((key for key in strangers if key not in revisions), _BATCH):
         _overwrite(board.table, dict.fromkeys(keys))
@@ -104,7 +106,7 @@ def restore(board: Blackboard, path: Path, *, replace_all: bool, location: str |
     # Makes the next tick compare every task with the checklist, which may have changed since.
     board.checklist.update(
         lambda loaded: replace(
-            loaded.outdated(), location=location or loaded.location, reconciling_until=None
+            loaded.outdated(), location=location or loaded.location, stack=stack, reconciling_until=None
         )
     )
     return len(revisions)

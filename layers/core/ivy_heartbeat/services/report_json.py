@@ -53,6 +53,11 @@ def lambda_reply(runtime: Runtime, report: Report) -> JsonObject:
     reply = report_json(runtime, report)
     if not report.dry_run:
         reply["dueResults"] = [each for each in reply["dueResults"] if each["isDue"]]
+    return cut_for_lambda(reply)
+
+
+def cut_for_lambda(report: JsonObject) -> JsonObject:
+    reply = dict(report)
     for name in _LISTS:
         # Trouble is the last to be cut.
         by_worth = sorted(enumerate(reply[name]), key=lambda entry: entry[1].get("status") == "ok")

@@ -52,7 +52,7 @@ def parse_as_saved(
         etag=reading.etag,
         parser_version=parser_version(runtime, plugin_types),
         plugin_types=plugin_types,
-        cut_digest="" if checklist.cut_task is None else reading.digest,
+        cut_digest=reading.digest if checklist.cut_task is not None or not checklist.tasks else "",
         ends_with_newline=reading.document.ends_with_newline,
     )
     if not half_saved.needs_second_read(checklist, reading.digest, loaded):

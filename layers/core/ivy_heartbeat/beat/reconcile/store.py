@@ -26,7 +26,7 @@ from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.job import Notice
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
-from ivy_heartbeat.schedule.due import lies_ahead
+from ivy_heartbeat.schedule.due import lies_ahead, with_rerun_if_outdated
 
 LEASE = MINUTE
 _TASKS_PER_COMMIT = (MAX_WRITES_PER_COMMIT - 1) // 2
@@ -41,11 +41,13 @@ def reconcile(runtime: Runtime, budget: Budget, *, adopt: bool = False) -> tuple
     """Stores the checklist if it has changed. Gives its record, and the names of the tasks written.
 
     The caller needs those names because an index may not show them yet. If the checklist cannot be read, this
-    queues one notice, leaves the tasks as they were and raises `UnreadableChecklist`.
+    leaves the tasks as they were and raises `UnreadableChecklist`. A stack's checklist is left to the stack.
     """
     give_up_at = time.monotonic() + min(runtime.reconcile_wait_seconds, budget.remaining() / 4)
     while True:
         loaded = runtime.board.checklist.get()
+        if runtime.owning_stack(loaded):
+            return loaded, set()
         try:
             with contextlib.suppress(Conflict, _LeaseLost):
                 if outcome := _attempt(runtime, loaded, budget, adopt):
@@ -65,7 +67,7 @@ def _attempt(
     board = runtime.board
     reading = loading.read(runtime, loaded, adopt=adopt)
     if reading.document is None:
-        confirmed = replace(loaded, etag=reading.etag, failure="")
+        confirmed = replace(_readable(runtime, loaded), etag=reading.etag)
         return (loaded if confirmed == loaded else board.checklist.save(confirmed)), set()
 
     now, until = runtime.clock(), loaded.reconciling_until
@@ -73,7 +75,9 @@ def _attempt(
         return None
     checklist, version = parse_as_saved(runtime, reading, loaded)
     # Clear the digest first, so that an interrupted update is resumed even if the old text comes back.
-    cleared = replace(loaded, digest="", etag="", parser_version="", failure="", settings=checklist.settings)
+    cleared = replace(
+        _readable(runtime, loaded), digest="", etag="", parser_version="", settings=checklist.settings
+    )
     update = _Update(
         runtime, checklist, replace(cleared, location=runtime.source.location, bundled=reading.bundled)
     )
@@ -81,6 +85,11 @@ def _attempt(
         return update.run(version, budget), update.written
     finally:
         update.release()
+
+
+def _readable(runtime: Runtime, loaded: LoadedChecklist) -> LoadedChecklist:
+    """Gives the record once this runtime has read the checklist."""
+    return replace(loaded, failure="", untold_failures=0, stack=runtime.stack)
 
 
 class _Update:
@@ -188,8 +197,11 @@ class _Update:
             runs_alike = stored and plan.runs_alike(stored, wanted)
             # Write the state even if it is equal: its new revision tells a running beat of the change.
             if not (runs_alike and state and state.standing == "scheduled"):
+                kept = state
+                if stored and state:
+                    kept = with_rerun_if_outdated(Task(stored, state), Task(wanted, state), now).state
                 yield from self._state_writes(
-                    state, plan.stored_state_for(self._runtime, wanted, state, now), now
+                    state, plan.stored_state_for(self._runtime, wanted, kept, now), now
                 )
             return
         if stored and name not in self._faulty:
@@ -208,12 +220,19 @@ class _Update:
 
 
 def _tell_of_failure(runtime: Runtime, loaded: LoadedChecklist, failure: str) -> None:
-    """Records why the checklist cannot be read. Queues a notice only if it could be read before."""
-    if not loaded.location or loading.is_foreign(runtime, loaded) or loaded.failure == failure:
+    """Records why the checklist cannot be read, and queues one notice once that is more than a slow save.
+
+    That is when a second tick fails in the same way, or a third in any way.
+    """
+    if not loaded.location or loading.is_foreign(runtime, loaded):
         return
-    notice = None if loaded.failure else checklist_notice(failure, runtime.clock())
-    with contextlib.suppress(Conflict):  # another beat is doing the same
-        _commit_with_notice(runtime.board, replace(loaded, failure=failure), notice)
+    was_told = bool(loaded.failure) and not loaded.untold_failures
+    is_lasting = loaded.failure == failure or loaded.untold_failures >= 2
+    untold = 0 if was_told or is_lasting else loaded.untold_failures + 1
+    notice = checklist_notice(failure, runtime.clock()) if is_lasting and not was_told else None
+    if (failed := replace(loaded, failure=failure, untold_failures=untold)) != loaded:
+        with contextlib.suppress(Conflict):  # another beat is doing the same
+            _commit_with_notice(runtime.board, failed, notice)
 
 
 def _commit_with_notice(board: Blackboard, loaded: LoadedChecklist, notice: Notice | None) -> None:
