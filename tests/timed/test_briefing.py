@@ -305,7 +305,7 @@ def test_after_a_week_s_mute_the_latest_briefing_has_the_findings_of_all(either_
         assert timed.sent(f"2026-02-{day:02}T10:00") == []
     expected = [f"Day {day} {number}" for day in range(9, 3, -1) for number in range(4)]
     assert titles(waiting_briefings(world)[-1]) == expected
-    assert titles(timed.sent("2026-02-10T10:00")[-1]) == expected
+    assert list(map(titles, timed.sent("2026-02-10T10:00"))) == [expected]
     assert titles(timed.sent("2026-02-11T10:00")[0]) == []
 
 
@@ -320,6 +320,18 @@ def test_a_removed_watch_s_waiting_findings_are_carried_but_not_to_new_channels(
     timed.write(morning(channels=channels))
     timed.sent("11:00"), timed.sent("2026-02-04T10:00")
     assert ("Held 0" in waiting_briefings(timed.world)[-1]) == is_carried
+
+
+def test_findings_behind_a_failing_channel_reach_the_channel_that_replaces_it(timed, found):
+    with HttpServer({"*": Reply(503)}) as down:
+        channels = {"old": {"webhook": down.url()}}
+        timed.write({"Mail": WATCH} | morning(channels=["old"]), channels=channels)
+        for day in (3, 4):
+            found["Mail"] = findings(f"Day {day}", 1)
+            timed.sent(f"2026-02-0{day}T10:00")
+        timed.write({"Mail": WATCH} | morning(), channels=channels)
+        messages = timed.sent("2026-02-05T10:00")
+    assert [titles(each) for each in messages if each.startswith("Thursday")] == [["Day 4 0", "Day 3 0"]]
 
 
 def test_findings_that_do_not_fit_come_in_later_briefings_once_each_and_after_the_new_ones(timed, found):

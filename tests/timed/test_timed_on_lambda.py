@@ -19,7 +19,7 @@ def test_a_reminder_and_a_stored_reminder_are_each_sent_once(harness, hook):  # 
     assert harness.beat()["results"] == []
     api = HttpClient(harness.api_url, harness.api_token)
     cancelled = api.create("/reminders", {"when": "in 1h", "message": "Never"})["reminder"]
-    assert api.get("/reminders") == {"reminders": [cancelled]}
+    assert api.get("/reminders")["reminders"] == [cancelled]
     api.delete(f"/reminders/{cancelled['id']}")
 
     due_at = api.create("/reminders", {"when": "in 1s", "message": "Call"})["reminder"]["at"]
@@ -32,7 +32,7 @@ def test_a_reminder_and_a_stored_reminder_are_each_sent_once(harness, hook):  # 
         harness.beat()
         harness.pump()
     assert sorted(notice["message"] for notice in hook.accepted) == ["Bins out", "Call"]
-    assert api.get("/reminders") == {"reminders": []}
+    assert api.get("/reminders")["reminders"] == []
 
 
 def test_a_briefing_reads_its_calendar_and_is_worded_by_bedrock(harness, hook):  # noqa: F811

@@ -118,7 +118,7 @@ def _last_one_waits(context: CheckContext) -> bool:
     task, jobs = context.task, context.blackboard.jobs
     return any(
         job.notice and (job.notice.task, job.notice.kind) == (task.name, "message")
-        for channel in task.definition.channels
+        for channel in {*task.definition.channels, *context.state["channels"]}  # with those that it had then
         for job in jobs.in_queue(CHANNEL_QUEUE + channel)
     )
 
