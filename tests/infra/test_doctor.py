@@ -7,10 +7,11 @@ import pytest
 from click.testing import CliRunner
 
 from infra.harness.stack import STACK_NAME
-from ivy_heartbeat.cli.common import Invocation
 from ivy_heartbeat.cli.main import cli
 from ivy_heartbeat.model.activity import Pulse
-from ivy_heartbeat.model.clock import MINUTE, system_clock
+from ivy_heartbeat.model.clock import system_clock
+from ivy_heartbeat.services.doctor.diagnosis import Installation
+from ivy_heartbeat.services.doctor.stack import examine_alarms
 from tests.servers.http import Reply
 from tests.world import markdown
 
@@ -169,16 +170,32 @@ def test_what_is_overloaded_is_named(stack):
     )
 
 
-def test_an_alarm_that_silence_raises_is_no_fault_until_the_metrics_have_had_time_to_start(stack):
-    stack.aws("cloudwatch").set_alarm_state(
-        AlarmName="WorkerStoppedAlarm", StateValue="ALARM", StateReason="no data"
+@pytest.mark.parametrize(
+    ("missing_data", "minutes_old", "level"),
+    [("breaching", 2, "unknown"), ("breaching", 30, "fault"), ("notBreaching", 2, "fault")],
+)
+def test_silence_is_no_fault_until_an_alarms_metric_has_had_time_to_start(
+    dynamodb_world, missing_data, minutes_old, level
+):
+    runtime = dynamodb_world.runtime
+    cloudwatch = runtime.host.aws("cloudwatch")
+    cloudwatch.put_metric_alarm(
+        AlarmName="Stopped",
+        Namespace="AWS/SQS",
+        MetricName="NumberOfMessagesDeleted",
+        Statistic="Sum",
+        Period=60,
+        EvaluationPeriods=6,
+        ComparisonOperator="LessThanThreshold",
+        Threshold=1,
+        TreatMissingData=missing_data,
     )
-    assert not stack.unnamed(("alarms", "unknown", "15 minutes late"))
-    assert stack.doctor()[0] == 0
+    cloudwatch.set_alarm_state(AlarmName="Stopped", StateValue="ALARM", StateReason="no data")
+    dynamodb_world.clock.set(f"{datetime.now(UTC) + timedelta(minutes=minutes_old):%Y-%m-%dT%H:%M:%S}")
 
-    later = Invocation(clock=lambda: system_clock() + 30 * MINUTE)
-    run = CliRunner().invoke(cli, ["doctor", "--stack", STACK_NAME], obj=later, catch_exceptions=False)
-    assert "WorkerStoppedAlarm is raised: The jobs worker" in " ".join(run.stdout.split())
+    [found] = examine_alarms(Installation(runtime=runtime, db="", outputs={"AlarmNames": "Stopped"}))
+
+    assert (found.level, "15 minutes late" in found.text) == (level, level == "unknown")
 
 
 def test_what_the_checklist_needs_and_the_stack_lacks_is_named(harness_session, monkeypatch):
