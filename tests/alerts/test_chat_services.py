@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 
 from ivy_heartbeat.model.structs import replace
 from tests.alerts.test_channels import ALERT, send
-from tests.servers.http import HttpServer, Reply
+from tests.servers.http import HttpServer, Reply, unused_url
 
 
 @pytest.fixture
@@ -54,3 +54,15 @@ def test_a_disguised_link_stays_text(world, service, url, key, disguised):
     assert not [markup for markup in ("<a ", "<img ", "|Your bank") if markup in shown + text]
     assert "evil.example" in shown
     assert "http://[::1]:8080/a_(b)?c[]=1" in text
+
+
+@pytest.mark.parametrize(
+    ("scheme", "rest"), [("json", "/"), ("mailto", "?from=a@example.org&to=b@example.org")]
+)
+def test_a_service_that_takes_no_connection_is_offline(world, scheme, rest):
+    assert send(world, "apprise", unused_url(rest).replace("http", scheme, 1)).is_offline
+
+
+def test_a_service_that_answers_with_an_error_is_not_offline(world):
+    with HttpServer({"*": Reply(503)}) as server:
+        assert not send(world, "apprise", server.url().replace("http", "json", 1)).is_offline

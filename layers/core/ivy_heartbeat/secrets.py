@@ -148,7 +148,7 @@ class Secrets:
 
         What `scrub` masks depends on the other tasks, and on what this process has read from SSM, so a digest
         of its text could change although the source has not. Stored digests rely on this mask staying as it
-        is. On the text that this gives, `scrub` adds and removes no line.
+        is. On the text that this gives, `scrub` adds and removes no line feed.
         """
         return _without(self._values, text)
 

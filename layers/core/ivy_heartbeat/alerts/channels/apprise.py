@@ -1,5 +1,6 @@
 """Sends to mail, push and chat services, through Apprise."""
 
+import errno
 import json
 import logging
 import re
@@ -8,7 +9,13 @@ import threading
 
 from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat, NotifyType
 
-from ivy_heartbeat.alerts.channels.base import REFUSING_STATUSES, NotDelivered, RefusedForGood, SendRequest
+from ivy_heartbeat.alerts.channels.base import (
+    REFUSING_STATUSES,
+    NotConnected,
+    NotDelivered,
+    RefusedForGood,
+    SendRequest,
+)
 from ivy_heartbeat.alerts.channels.priorities import with_priority
 from ivy_heartbeat.alerts.wording import OutgoingMessage
 from ivy_heartbeat.model.checklist import NO_TELEGRAM_CHAT
@@ -29,6 +36,13 @@ _SLACK_LINK = re.compile(r"(<[^<>|\n]+)\|(?=[^\n>]*>)")  # <URL|words>, which Ma
 _ZERO_WIDTH_SPACE = "\u200b"
 # How Apprise's services log an HTTP status. ntfy adds two digits of its own.
 _LOGGED_STATUS = re.compile(r"\berror=(\d{3})(?:\d\d)?\b")
+_NO_CONNECTION = (
+    errno.ECONNREFUSED,
+    errno.ENETUNREACH,
+    errno.EHOSTUNREACH,
+    errno.ENETDOWN,
+    errno.EADDRNOTAVAIL,
+)
 
 
 class _FirstWarning(logging.Handler):
@@ -47,10 +61,17 @@ class _FirstWarning(logging.Handler):
             cause = cause.__context__
         reason = "the DNS lookup of its host failed" if is_failed_lookup(cause) else cause
         warning = f"{record.getMessage()} ({reason})" if cause else record.getMessage()
-        vars(self.of_this_thread).setdefault("first", warning.rstrip("."))
+        is_offline = (
+            is_failed_lookup(cause)
+            or isinstance(cause, TimeoutError)
+            or (isinstance(cause, OSError) and cause.errno in _NO_CONNECTION)
+        )
+        vars(self.of_this_thread).setdefault("first", (warning.rstrip("."), is_offline))
 
-    def take(self) -> str:
-        return str(vars(self.of_this_thread).pop("first", "it gave no reason"))
+    def take(self) -> tuple[str, bool]:
+        """Gives the warning, and whether it says that nothing came back from the service."""
+        first: tuple[str, bool] = vars(self.of_this_thread).pop("first", ("it gave no reason", False))
+        return first
 
 
 _first_warning = _FirstWarning()
@@ -82,7 +103,9 @@ def send(request: SendRequest) -> None:
         body, title, notify_type=NotifyType(message.tone), body_format=NotifyFormat.TEXT
     )
     if not sent:
-        warning = _first_warning.take()
+        warning, is_offline = _first_warning.take()
+        if is_offline:
+            raise NotConnected(f"Apprise could not send: {warning}")
         status = _LOGGED_STATUS.search(warning)
         failure = RefusedForGood if status and int(status[1]) in REFUSING_STATUSES else NotDelivered
         raise failure(f"Apprise could not send: {warning}")
@@ -112,7 +135,7 @@ def server_of(url: str) -> tuple[str, int | None] | None:
 
 def _service(url: str, asset: AppriseAsset) -> NotifyBase:
     service = Apprise.instantiate(url, asset=asset)
-    warning = _first_warning.take()  # also if it is harmless, or it would be taken for a later failure's
+    warning, _ = _first_warning.take()  # also a harmless one, or it would be taken for a later failure's
     if service is None:
         raise NotDelivered(f"Apprise cannot use this URL: {warning}")
     if str(service.service_name) == "Telegram" and not getattr(service, "targets", None):
