@@ -11,6 +11,7 @@ from tests.faults.injection import Fault
 from tests.faults.simulation import SLOW, Simulation, at_point
 
 SEEDS = {"sqlite": int(os.environ.get("HISTORIES", "8")), "dynamodb": 1}
+ONCE_FAILED = [39, 60, 98, 131]  # each has a notice that moves or is refused while its task fails again
 
 
 @pytest.mark.parametrize("with_faults", [False, True])
@@ -18,7 +19,7 @@ def test_once_all_holds_have_ended_each_channel_knows_where_things_stand(
     backend, new_world, webhook, with_faults
 ):
     faults, kinds = itertools.cycle(Fault), set()
-    for seed in range(SEEDS[backend]):
+    for seed in [*range(SEEDS[backend]), *ONCE_FAILED * (backend == "sqlite")]:
         chance = random.Random(f"{seed} {with_faults}")
 
         def choose(_point, chance=chance):

@@ -14,18 +14,18 @@ _TASKS_LISTED = 30
 
 def summing_up(jobs: Sequence[Job], timezone: str) -> Notice:
     """Each job stands for one task. The notice's id stays the same from one try to the next."""
-    total = counted(sum(job.came_and_went for job in jobs), "incident")
+    total = sum(job.came_and_went for job in jobs)
     lines = [_line(job, timezone) for job in jobs[:_TASKS_LISTED]]
     if len(jobs) > len(lines):
         lines.append(f"…and {len(jobs) - len(lines):,} more. See `ivy-heartbeat incidents`")
     latest = max(map(notice_in, jobs), key=lambda notice: notice.id)
     return Notice(
-        id=f"{latest.id}-summary",
+        id=f"{latest.id}-summary-{total}",
         kind="message",
         title=OWN_TITLE,
         status="ok",
         severity="low",
-        message="\n".join([f"{total} came and went while notices were held:", *lines]),
+        message="\n".join([f"{counted(total, 'incident')} came and went while notices were held:", *lines]),
         created_at=latest.created_at,
     )
 

@@ -80,9 +80,11 @@ def _route_message(job: Job, facts: Facts, *, is_critical: bool) -> Decision:
 
 def _without_copies(jobs: Sequence[Job]) -> tuple[list[Job], list[Decision]]:
     """Drops the second copy of a notice that has moved here from two channels."""
-    first = {notice_in(job).id: job for job in reversed(jobs)}
-    copies = [job for job in jobs if first[notice_in(job).id] is not job]
-    unique = [job for job in jobs if first[notice_in(job).id] is job]
+    first: dict[tuple[str, str], Job] = {}  # by kind too, since a summary has the id of the end it stands for
+    for job in jobs:
+        first.setdefault((notice_in(job).id, notice_in(job).kind), job)
+    unique, kept = list(first.values()), {job.id for job in first.values()}
+    copies = [job for job in jobs if job.id not in kept]
     return unique, [drop(job, "the channel gets another copy of it") for job in copies]
 
 

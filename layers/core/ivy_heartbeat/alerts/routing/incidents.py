@@ -67,10 +67,7 @@ class IncidentRouter(Frozen):
                 yield from (drop(job, _SUPERSEDED) for job in incident.jobs)
                 router = replace(self, facts=facts.knowing(following.id))
                 continue
-            is_last = following is None
-            decisions = (
-                router._after_end(incident, end, is_last=is_last) if end else router._while_open(incident)
-            )
+            decisions = router._after_end(incident, end) if end else router._while_open(incident)
             yield from (replace(each, is_owed_end=router is not self) for each in decisions)
             router = self
 
@@ -151,8 +148,8 @@ class IncidentRouter(Frozen):
             return drop(job, f"it depends on {parent.name}, which is failing")
         return send_unless_held(job, self.facts, is_critical=self.is_critical, is_open=True)
 
-    def _after_end(self, incident: WaitingIncident, end: Job, *, is_last: bool) -> Iterator[Decision]:
-        if reason := self._why_needless(incident, end, is_last=is_last):
+    def _after_end(self, incident: WaitingIncident, end: Job) -> Iterator[Decision]:
+        if reason := self._why_needless(incident, end):
             yield from (drop(job, reason) for job in incident.jobs)
             return
         yield from (drop(job, "its incident is over") for job in incident.reminders)
@@ -174,7 +171,7 @@ class IncidentRouter(Frozen):
         """The incident's first alert, if the channel is certain not to have it."""
         return next(iter(incident.alerts), None) if self.facts.knows_nothing_of(incident.id) else None
 
-    def _why_needless(self, incident: WaitingIncident, end: Job, *, is_last: bool) -> str | None:
+    def _why_needless(self, incident: WaitingIncident, end: Job) -> str | None:
         """The reason why nothing at all needs to be said of an incident that has ended, if there is one."""
         task, unheard = self._task, self._unheard_alert(incident)
         if self._offline(incident.id) == "asked" and unheard:
@@ -188,7 +185,13 @@ class IncidentRouter(Frozen):
         ):
             return "it failed only while a task that it depends on was failing"
         has_moved_here = not self.facts.is_among(end.addressees)
-        if has_moved_here and is_last and task and self.facts.is_among(task.incident_channels):
+        is_in_later = task and self.facts.is_among(task.incident_channels)
+        if (
+            has_moved_here
+            and task
+            and is_in_later
+            and not self.facts.knows_nothing_of(task.state.incident_id)
+        ):
             return "the channel has been told of a later incident"
         return None
 
