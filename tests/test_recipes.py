@@ -149,7 +149,8 @@ def test_a_note_before_each_meeting(ivy, meeting):
 
 def test_a_morning_briefing(ivy, meeting):
     ivy.load("A note an hour before each meeting", "A morning briefing")
-    [message] = ivy.after("22h")
+    ivy.after("1h")  # the note before today's meeting
+    [message] = ivy.after("21h")
     assert "10:30–11:00 Design review" in message
     assert ivy.model.calls == []
 

@@ -260,3 +260,20 @@ def test_push_is_told_what_cannot_work_on_lambda():
     assert CHECK.lambda_obstacles(config) == []
     assert "cannot reach" in CHECK.lambda_obstacles(config | {"imap_host": "localhost"})[0]
     assert "IMAP_PASS" in CHECK.lambda_obstacles(config | {"imap_pass": ""})[0]
+
+
+@pytest.mark.parametrize("password_was_wrong", [False, True])
+def test_a_listed_senders_mail_alerts_though_it_grew_old_between_two_runs(
+    world, account, deliver, password_was_wrong
+):
+    def run(**keys):
+        world.write({"Mail": {"type": "email", "senders": "boss@example.org", **account.config, **keys}})
+        (ran,) = world.beat().results
+        world.clock.advance("3d")
+        return ran.result.status
+
+    assert run() == "ok"
+    deliver(age=71 * HOUR)
+    if password_was_wrong:
+        assert [run(imap_pass="wrong") for _ in range(2)] == ["error"] * 2
+    assert (run(), run()) == ("alert", "ok")

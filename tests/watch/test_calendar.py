@@ -1,7 +1,10 @@
 import pytest
 
+from ivy_heartbeat.model.clock import HOUR
 from tests.checks.ics import calendar, event
-from tests.watch.watching import NAME
+from tests.servers.model import refusal
+from tests.support import at
+from tests.watch.watching import NAME, QUESTION
 
 REVIEW = event("Review", "14:00", "15:00", "LOCATION:Room 4", uid="review")
 
@@ -82,3 +85,50 @@ def test_a_look_leaves_the_days_events_for_the_agenda_but_a_preview_does_not(wat
     assert watch.world.board.agendas.of(NAME) is None
     watch.look()
     assert [each.title for each in watch.world.board.agendas.of(NAME).events] == ["Review"]
+
+
+@pytest.mark.parametrize(
+    "schedule",
+    [
+        {"interval": "2h"},
+        {"cron": "0 9,15 * * *"},
+        {"interval": "1h", "active_hours": "09:00-12:00"},
+        {"interval": "1h", "days": "tue, fri"},
+    ],
+    ids=str,
+)
+def test_each_meeting_is_told_once_before_it_starts_however_far_off_the_next_look_is(watch, schedule):
+    watch.define(calendar={"source": "work.ics", "lookahead_hours": 1}, **schedule)
+    watch.write(
+        "work.ics", calendar(event("Call", "10:30", "10:45", "RRULE:FREQ=HOURLY;INTERVAL=5;COUNT=12"))
+    )
+    first, told_at = at("2026-02-03T10:30:00"), []
+    for hour in range(72):
+        result = watch.look("1h" if hour else 0)
+        told_at += [watch.world.clock()] * len(result.findings if result else ())
+    assert len(told_at) == 12
+    assert all(time < first + 5 * HOUR * number for number, time in enumerate(told_at))
+
+
+@pytest.mark.parametrize("server_was_down", [False, True])
+def test_meetings_that_began_while_the_machine_slept_are_told_as_that(watch, server_was_down):
+    watch.define(calendar={"source": watch.url, "lookahead_hours": 1})
+    events = [event("Before", "07:00", "08:00"), event("Lunch", "12:00", "13:00")]
+    body = calendar(*events, event("Workshop", ":20260205T090000Z", ":20260205T170000Z"))
+    watch.serve(body)
+    assert watch.found() == []
+    watch.world.clock.advance("2d")
+    if server_was_down:
+        watch.serve("", 503)
+        assert watch.look().status == "error"
+    watch.serve(body)
+    assert (watch.found(), watch.found()) == (["Lunch (already over)", "Workshop (already begun)"], [])
+
+
+def test_a_meeting_that_is_taken_out_while_it_waits_for_the_model_is_named(watch):
+    watch.define(calendar={"source": "work.ics"}, ask=QUESTION)
+    watch.write("work.ics", calendar(REVIEW))
+    watch.model.write = refusal(503)
+    watch.look()
+    watch.write("work.ics", calendar())
+    assert (watch.found(), watch.found()) == (["Review (could not be judged)"], [])

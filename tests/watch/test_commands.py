@@ -77,7 +77,8 @@ def test_status_shows_each_watchs_looks_model_calls_findings_and_what_waits(watc
     watch.define(file="*.txt", ask=QUESTION, daily_calls=2)
     for name, text in {"a": "URGENT", "b": "calm", "c": "calm"}.items():
         watch.write(f"{name}.txt", text)
-    for _ in range(5):
+        watch.look()
+    for _ in range(2):
         watch.look()
     figures = {"looks": 5, "modelCalls": 2, "callsToday": 2, "findings": 1, "waitingTitles": ["c.txt"]}
     assert figures.items() <= watch.status.items()

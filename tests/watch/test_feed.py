@@ -1,6 +1,8 @@
 import pytest
 
-from tests.watch.watching import QUESTION, entry, rss
+from tests.servers.http import Reply
+from tests.servers.model import refusal
+from tests.watch.watching import QUESTION, entry, rss, says_yes_to_urgent
 
 OLD = [entry(f"URGENT story {number}") for number in range(200)]
 KEYS = [{}, {"contains": "urgent"}, {"ask": QUESTION}]
@@ -126,20 +128,99 @@ def test_500_new_entries_are_all_told_in_notices_of_50_a_minute_apart(watch):
     assert "450 more items waiting" in watch.messages[0]["message"]
 
 
-def test_500_new_entries_cost_no_more_than_the_days_calls_and_the_user_is_told_once(watch):
+def test_a_flood_of_entries_takes_half_of_each_days_calls_and_holds_up_no_later_one(watch):
     watch.define(feed=watch.url, ask=QUESTION)
     watch.serve_feed()
     watch.look()
-    watch.serve_feed(*(entry(f"Story {number}") for number in range(500)))
+    flood = [entry(f"Story {number}") for number in range(500)]
+    watch.serve_feed(*flood)
     first, second = watch.look(), watch.look()
     assert (first.status, first.details) == (
         "ok",
-        {"items": 500, "judged": 100, "findings": 0, "waiting": 400},
+        {"items": 500, "judged": 50, "findings": 0, "waiting": 450},
     )
-    assert (second.summary, watch.calls) == ("400 items waiting for tomorrow's model calls", 100)
-    (notice,) = watch.messages
-    assert "daily limit of 100 model calls, with 400 items waiting" in notice["message"]
-    assert watch.status["stateBytes"] < 25_000
-    assert (watch.look("1d").details["waiting"], watch.calls) == (300, 200)
+    assert second.summary == "450 items waiting for the backlog's half of tomorrow's model calls"
+    watch.serve_feed(*flood, entry("URGENT"))
+    assert (watch.found(), watch.calls) == (["URGENT"], 51)
+    assert watch.status["stateBytes"] < 50_000
+    assert (watch.look("1d").details["waiting"], watch.calls) == (400, 101)
+    assert ["a backlog of 450 items" in each["message"] for each in watch.messages] == [True, False]
     watch.serve_feed()
-    assert "300 items left the source while waiting" in watch.look().summary
+    assert watch.found()[49:] == ["Story 149 (could not be judged)", "350 items (could not be judged)"]
+
+
+def test_the_daily_limit_is_told_once_a_day(watch):
+    watch.define(feed=watch.url, ask=QUESTION, daily_calls=2)
+    for count in range(5):
+        watch.serve_feed(*(entry(f"Story {number}") for number in range(count)))
+        watch.look()
+    (notice,) = watch.messages
+    assert ("daily limit of 2 model calls, with 1 item waiting" in notice["message"], watch.calls) == (
+        True,
+        2,
+    )
+
+
+@pytest.mark.parametrize("ids", [lambda title, place: title, lambda title, place: place + 1])
+@pytest.mark.parametrize("waits_for", ["the model", "tomorrow"])
+def test_an_entry_that_leaves_while_it_waits_is_named_with_its_link(watch, waits_for, ids):
+    def serve(*titles):
+        watch.serve_feed(*(entry(title, id=ids(title, place)) for place, title in enumerate(titles)))
+        return watch.look()
+
+    watch.define(feed=watch.url, ask=QUESTION, daily_calls=1, once=True)
+    serve()
+    watch.model.write = refusal(503) if waits_for == "the model" else "no"
+    serve("Stays")
+    serve("Fire, roof", "Stays")
+    (finding,) = serve("Stays").findings
+    assert (finding.title, finding.link) == (
+        "Fire, roof (could not be judged)",
+        "https://news.example/Fire--roof",
+    )
+    assert "has left the source" in watch.messages[-1]["message"]
+    watch.model.write = says_yes_to_urgent
+    assert (watch.found("1d"), watch.status["resting"]) == ([], False)
+
+
+def test_more_entries_leave_than_a_notice_holds_and_all_are_named(watch):
+    watch.define(feed=watch.url, ask=QUESTION)
+    watch.model.write = refusal(503)
+    for count in (0, 70):
+        watch.serve_feed(*(entry(f"Story {number}") for number in range(count)))
+        watch.look()
+    watch.serve_feed()
+    assert watch.found() + watch.found("1m") == [f"Story {each} (could not be judged)" for each in range(70)]
+
+
+def test_a_feed_that_has_turned_over_between_two_looks_says_so_once(watch):
+    watch.define(feed=watch.url, contains="fire")
+    for first in (0, 9, 30, 60):
+        watch.serve_feed(*(entry(f"Story {number}") for number in range(first, first + 10)))
+        assert ("nothing in common with the last look" in watch.look().message) == (first == 30)
+
+
+@pytest.mark.parametrize("address", ["{url}", "${{env:FEED}}"])
+@pytest.mark.parametrize(
+    ("link", "told"),
+    [("story.html", ""), ("?item=1", ""), ("#one", ""), ("../x", ""), ("/story", "{site}story")],
+)
+def test_a_relative_link_never_gives_away_the_feeds_path(watch, address, link, told):
+    path = "/private/s3cr3t-p4th/feed.xml"
+    watch.world.set_host(environ={"FEED": watch.site.url(path)})
+    watch.define(feed=address.format(url=watch.site.url(path)))
+    for entries in ([], [entry("Story", link=link)]):
+        watch.site.routes[path] = Reply(body=rss(*entries))
+        result = watch.look()
+    assert [each.link for each in result.findings] == [told.format(site=watch.site.url())]
+
+
+def test_a_link_that_repeats_the_token_of_a_secret_address_is_left_out(watch):
+    path = "/releases/s3cr3t-p4th/feed.xml"
+    watch.world.set_host(environ={"FEED": watch.site.url(path)})
+    watch.define(feed="${env:FEED}")
+    links = ["https://news.example/releases/1", "https://news.example/s3cr3t-p4th/2"]
+    for entries in ([], [entry(f"Story {link[-1]}", link=link) for link in links]):
+        watch.site.routes[path] = Reply(body=rss(*entries))
+        result = watch.look()
+    assert [each.link for each in result.findings] == [links[0], ""]

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from ivy_heartbeat.model.clock import DAY
+from tests.servers.model import refusal
 from tests.watch.watching import QUESTION, item_in
 
 
@@ -64,7 +65,8 @@ def test_a_file_too_large_to_judge_is_an_error_that_holds_up_no_other(watch):
     watch.write("small.txt", "fire")
     watch.write("image.txt", "\0fire")
     result = watch.look()
-    assert (result.status, [each.title for each in result.findings]) == ("error", ["small.txt"])
+    titles = [each.title for each in result.findings]
+    assert (result.status, titles) == ("error", ["image.txt (could not be judged)", "small.txt"])
     assert "big.txt is over the limit of 2 MB" in result.summary
     assert "1 item is not text, and was not read" in result.summary
 
@@ -82,7 +84,7 @@ def test_when_calls_are_short_changes_come_first_and_rechecks_take_turns(watch):
     watch.define(file="*.txt", ask=QUESTION, recheck="1d", daily_calls=2)
     for name in "abcd":
         watch.write(f"{name}.txt", f"note {name}")
-    for _ in range(4):
+    for _ in range(8):
         watch.look("1d")
     watch.write("d.txt", "note D")
     watch.look("1d")
@@ -140,3 +142,21 @@ def test_grep_with_the_advised_ending_tells_its_first_match(watch):
     assert watch.look().status == "ok"
     watch.append("app.log", "fire\n")
     assert watch.found() == ["Watch"]
+
+
+def test_a_file_that_is_not_text_is_named_once_as_not_judged(watch):
+    watch.define(file="*.pdf", contains="invoice")
+    for version in (1, 2):
+        watch.write("scan.pdf", f"%PDF-1.{version}")
+        assert watch.found() == ["scan.pdf (could not be judged)"] * (version == 1)
+
+
+@pytest.mark.parametrize("only_added", [False, True])
+def test_a_file_that_leaves_while_it_waits_is_named(watch, only_added):
+    watch.define(file="*.txt", ask=QUESTION, only_added=only_added)
+    watch.look()
+    watch.model.write = refusal(503)
+    path = watch.write("a.txt", "URGENT")
+    watch.look()
+    path.unlink()
+    assert (watch.found(), watch.found()) == (["a.txt (could not be judged)"], [])

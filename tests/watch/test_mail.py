@@ -5,6 +5,7 @@ from email.message import EmailMessage
 
 import pytest
 
+from ivy_heartbeat.model.clock import DAY
 from tests.servers.model import refusal
 from tests.watch.watching import QUESTION, item_in, says_yes_to_urgent
 
@@ -136,3 +137,63 @@ def test_a_mail_that_quotes_the_password_shows_it_to_no_one(watch, account):
     send(watch, account, f"URGENT {password}", f"It is {password[:5]}\u200b{password[5:]}")
     assert watch.found() == ["URGENT ********"]
     assert password not in watch.model.calls[0].user + str(watch.messages)
+
+
+@pytest.mark.parametrize("keys", [{}, {"ask": QUESTION}, {"days": "mon-fri", "contains": "urgent"}])
+def test_fridays_mail_is_told_on_monday(watch, account, keys):
+    watch.world.clock.set("2026-02-06T17:40:00")
+    account.deliver("Subject: URGENT, but older than the first look reaches", watch.world.clock() - 3 * DAY)
+    watch.define(mail=account.config, **keys)
+    assert (watch.found(), watch.found()) == ([], [])
+    watch.world.clock.advance("1h")
+    send(watch, account, "URGENT")
+    assert (watch.found("62h"), watch.found(), watch.found()) == (["URGENT"], [], [])
+
+
+@pytest.mark.parametrize("fault", ["wrong password", "no password", "no model"])
+def test_mail_from_before_looks_that_failed_is_told(watch, account, fault):
+    keys = {"mail": account.config | {"imap_pass": "${env:PASS}"}, "ask": QUESTION}
+    watch.world.set_host(environ=(sound := {"PASS": account.config["imap_pass"]}))
+    watch.define(**keys)
+    watch.look()
+    watch.world.clock.advance("1h")
+    send(watch, account, "URGENT")
+    watch.world.set_host(environ={"wrong password": {"PASS": "wrong"}, "no password": {}}.get(fault, sound))
+    watch.define(**keys, with_model=fault != "no model")
+    assert [watch.look("20d").status for _ in range(3)] == ["error"] * 3
+    watch.world.set_host(environ=sound)
+    watch.define(**keys)
+    assert (watch.found(), watch.found()) == (["URGENT"], [])
+
+
+def test_an_urgent_mail_goes_before_2000_unread_ones(watch, account):
+    watch.define(mail=account.config, ask=QUESTION)
+    for number in range(2000):
+        send(watch, account, f"Newsletter {number}")
+    send(watch, account, "URGENT, the latest")
+    assert (watch.found(), watch.calls) == (["URGENT, the latest"], 50)
+    send(watch, account, "URGENT, later still")
+    assert (watch.found(), watch.calls) == (["URGENT, later still"], 51)
+
+
+def test_a_waiting_mail_is_named_if_it_is_taken_away_but_not_if_the_user_reads_it(watch, account):
+    watch.define(mail=account.config, ask=QUESTION)
+    watch.model.write = refusal(503)
+    read, moved = (send(watch, account, subject) for subject in ("Read", "Moved"))
+    watch.look()
+    account.mark_read(read)
+    moved.unlink()
+    assert (watch.found(), watch.found()) == (["Moved (could not be judged)"], [])
+
+
+def test_a_long_mail_is_judged_in_parts(watch, account):
+    watch.define(mail=account.config, ask=QUESTION)
+    send(watch, account, "Minutes", "".join(f"Point {n} was noted.\n" for n in range(900)) + "URGENT: sign")
+    assert (watch.found(), watch.calls > 3) == (["Minutes"], True)
+
+
+def test_a_mail_whose_text_is_too_long_to_read_is_told_as_not_judged(watch, account):
+    watch.define(mail=account.config, contains="urgent")
+    account.deliver(mime(plain="calm", attachment=bytes(400_000)), watch.world.clock())
+    send(watch, account, "Endless", "calm words\n" * 30_000 + "URGENT")
+    assert (watch.found(), watch.found()) == (["Endless (could not be judged)"], [])

@@ -8,6 +8,7 @@ import time
 import pytest
 
 from ivy_heartbeat.model.clock import MINUTE, SECOND
+from tests.servers.http import Reply
 from tests.servers.model import CutOff, refusal
 from tests.watch.watching import NAME, QUESTION, item_in, says_yes_to_urgent
 
@@ -70,11 +71,42 @@ def test_a_part_of_a_long_item_that_confuses_the_model_is_told_once(watch):
     assert (result.status, watch.found(), len(watch.messages)) == ("ok", [], 1)
 
 
-def test_an_item_that_the_server_refuses_holds_up_no_other(watch):
-    define_with_files(watch, ["filtered", "URGENT"])
-    watch.model.write = lambda call: refusal(400, "content filter") if "filtered" in call.user else "yes"
-    result = watch.look()
-    assert (result.status, result.details["waiting"], len(result.findings)) == ("error", 1, 1)
+@pytest.mark.parametrize(
+    "reply",
+    [
+        refusal(400, "content filter"),
+        refusal(403, "Your input was flagged by moderation"),
+        Reply(body={"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}),
+        refusal(400, "The request exceeds the context size"),
+        refusal(413),
+    ],
+)
+def test_items_that_the_server_refuses_are_told_as_not_judged_and_the_rest_go_on(watch, reply):
+    define_with_files(watch, ["filtered"] * 4 + ["URGENT"])
+    watch.model.write = lambda call: reply if "filtered" in call.user else "yes"
+    assert watch.found() == [*(f"{number}.txt (could not be judged)" for number in range(4)), "4.txt"]
+    watch.edit(ask="Is it on fire?")
+    assert watch.found() == []
+
+
+@pytest.mark.parametrize(
+    "reply", [refusal(401), refusal(403, "The key is revoked"), refusal(400, "No such model")]
+)
+def test_a_refusal_that_does_not_blame_the_content_leaves_all_items_waiting(watch, reply):
+    define_with_files(watch, ["URGENT"] * 2)
+    watch.model.write = reply
+    for _ in range(4):
+        result = watch.look()
+        assert (result.status, result.findings, result.details["waiting"]) == ("error", (), 2)
+    watch.model.write = "yes"
+    assert watch.found() == ["0.txt", "1.txt"]
+
+
+def test_verdicts_are_asked_at_temperature_0_unless_the_server_refuses_that(watch):
+    define_with_files(watch, ["URGENT"] * 2)
+    watch.model.write = lambda call: refusal(400, "No temperature") if "temperature" in call.body else "yes"
+    assert watch.found() == ["0.txt", "1.txt"]
+    assert [call.body.get("temperature") for call in watch.model.calls] == [0, None, None]
 
 
 def test_a_model_that_is_down_is_asked_once_a_look_and_the_answer_before_it_stays(watch):

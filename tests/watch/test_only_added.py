@@ -1,4 +1,6 @@
 import gzip
+import lzma
+import os
 import tracemalloc
 
 import pytest
@@ -114,7 +116,7 @@ def test_a_glob_that_also_matches_rotated_logs_tells_nothing_twice(watch, rotate
             path.with_name("app.log.1").rename(f"{path}.2")
         rotate(path)
         watch.write("app.log", f"after {number}\n")
-        assert sorted(watch.quoted()) == [f"after {number}", f"before {number}"]
+        assert watch.quoted() == [f"before {number}\nafter {number}"]
 
 
 def test_a_log_that_was_emptied_is_read_from_its_start_and_the_result_says_so(watch):
@@ -123,6 +125,7 @@ def test_a_log_that_was_emptied_is_read_from_its_start_and_the_result_says_so(wa
     result = watch.look()
     assert [each.excerpt for each in result.findings] == ["URGENT"]
     assert "app.log was replaced or cut short" in result.summary
+    assert "What came and went between two looks cannot be read" in result.message
 
 
 def test_a_50_mb_log_costs_little_memory_state_and_few_calls(watch):
@@ -168,13 +171,13 @@ def test_lines_wait_while_the_model_is_down_and_then_go_in_one_call(watch):
     assert (watch.quoted(), watch.quoted()) == (["URGENT 0\nURGENT 1\nURGENT 2"], [])
 
 
-def test_lines_that_scroll_away_while_they_wait_are_mentioned(watch):
+def test_lines_that_scroll_away_while_they_wait_are_told_as_not_judged(watch):
     follow(watch, ask=QUESTION, file="", command="tail -1 app.log")
     watch.model.write = [refusal(500), "no"]
     for line in ("missed\n", "next\n"):
         watch.append("app.log", line)
         result = watch.look()
-    assert "1 item left the source while waiting" in result.summary
+    assert [each.title for each in result.findings] == ["Watch (could not be judged)"]
 
 
 def test_lines_that_confuse_the_model_hold_up_no_later_ones(watch):
@@ -189,3 +192,98 @@ def test_lines_that_confuse_the_model_hold_up_no_later_ones(watch):
         [("app.log (could not be judged)", "puzzling"), ("app.log", "URGENT 2")],
         [("app.log", "URGENT 3")],
     ]
+
+
+def test_an_edit_of_ask_does_not_tell_lines_again_that_were_judged_behind_waiting_ones(watch):
+    follow(watch, ask=QUESTION)
+    for line in ("puzzling", "URGENT"):
+        watch.append("app.log", line + "\n")
+        watch.look()
+    watch.edit(ask="Is it on fire?")
+    assert [each.excerpt for each in watch.look().findings] == ["puzzling"]
+
+
+def numbered(path, count, suffix="", pack=bytes, first_packed=1):
+    """Rotates as logrotate does. `count` is the number of earlier rotations."""
+    for number in range(count, -1, -1):
+        old = path.with_name(f"app.log.{number}{suffix * (number >= first_packed)}") if number else path
+        new = old.rename(path.with_name(f"app.log.{number + 1}{suffix * (number + 1 >= first_packed)}"))
+        if suffix and number + 1 == first_packed:
+            data = pack(new.read_bytes())
+            new.unlink()
+            new.write_bytes(data)
+    path.touch()
+
+
+def copied_and_emptied(path, count):
+    path.with_name(f"app.log-2026020{count + 1}").write_bytes(path.read_bytes())
+    path.write_text("")
+
+
+def counting_up(path, count):
+    os.utime(path.rename(path.with_name(f"app.{count + 1}.log")), (count, count))
+    path.touch()
+
+
+ROTATIONS = {
+    "numbered": numbered,
+    "gzip": lambda path, count: numbered(path, count, ".gz", gzip.compress),
+    "xz, a turn later": lambda path, count: numbered(path, count, ".xz", lzma.compress, 2),
+    "dated copies": copied_and_emptied,
+    "counting up": counting_up,
+}
+
+
+@pytest.mark.parametrize("file", ["app.log", "app*"])
+@pytest.mark.parametrize("at_look", ["", "old\n"], ids=["empty", "not empty"])
+@pytest.mark.parametrize("rotation", ROTATIONS)
+def test_a_log_that_was_rotated_several_times_is_read_whole(watch, rotation, at_look, file):
+    path = watch.write("app.log", "older\n")
+    ROTATIONS[rotation](path, 0)
+    watch.write("app-worker2.txt", "another program's\n")
+    follow(watch, at_look, file=file)
+    for count in (1, 2, 3):
+        watch.append("app.log", f"line {count}\n")
+        ROTATIONS[rotation](path, count)
+    assert sorted("\n".join(watch.quoted()).splitlines()) == ["line 1", "line 2", "line 3"]
+    watch.append("app.log", "line 4\n")
+    assert (watch.quoted(), watch.quoted()) == (["line 4"], [])
+
+
+def test_lines_written_to_a_log_after_its_rotation_are_read(watch):
+    path = follow(watch)
+    numbered(path, 0)
+    assert watch.found() == []
+    watch.append("app.log.1", "late\n")
+    assert (watch.quoted(), watch.quoted()) == (["late"], [])
+
+
+@pytest.mark.parametrize("name", ["app.log.1", "app.log.1.zst"])
+@pytest.mark.parametrize("reply", ["no", refusal(503)], ids=["up", "down"])
+def test_a_rotated_log_that_is_gone_or_cannot_be_read_is_named_once(watch, name, reply):
+    follow(watch, ask=QUESTION)
+    watch.model.write = reply
+    watch.write(name, "not what the bookmark was in\n")
+    watch.write("app.log", "new\n")
+    titles = [[each.title for each in watch.look().findings] for _ in range(2)]
+    assert titles == [["app.log (could not be judged)"], []]
+
+
+def test_a_tail_that_has_moved_past_all_its_lines_says_so(watch):
+    follow(watch, "a\nb\nc\nd\ne\n", contains="fire", file="", command="tail -5 app.log")
+    watch.append("app.log", "fire\n" + "calm\n" * 5)
+    assert "nothing in common with the last look" in watch.look().message
+
+
+@pytest.mark.parametrize("source", [{}, {"file": "", "command": "cat app.log"}, {"only_added": False}])
+def test_secrets_in_a_log_reach_neither_the_model_nor_the_channel(watch, source):
+    watch.world.set_host(environ=os.environ | {"MODEL_KEY": "sk-the  models-own"})
+    model = watch.model.settings(api_key="${env:MODEL_KEY}")
+    watch.model.settings = lambda: model
+    watch.define(**{"file": "app.log", "only_added": True, "ask": QUESTION} | source)
+    watch.write("app.log", "started\n")
+    watch.look()
+    secrets = ["sk-the  models-own", "Authorization: Bearer abcdef123456", "postgres://app:hunter2hunter2@db"]
+    watch.append("app.log", "".join(f"URGENT {each}\n" for each in secrets))
+    (excerpt,) = watch.quoted()
+    assert excerpt.count("********") == item_in(watch.model.calls[-1]).count("********") == 3

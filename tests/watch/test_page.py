@@ -200,3 +200,40 @@ def test_a_match_deep_in_one_long_line_is_judged_and_quoted(watch):
     watch.serve("word " * 20_000 + "URGENT roof " + "word " * 20_000)
     (excerpt,) = watch.quoted()
     assert ("URGENT roof" in excerpt, watch.calls) == (True, 1)
+
+
+@pytest.mark.parametrize("keys", [{}, {"contains": "on sale", "once": True}])
+def test_a_page_that_starts_to_lead_elsewhere_is_told_once(watch, keys):
+    watch.define(page=watch.url, **keys)
+    watch.site.routes["*"] = Reply(body="Sign in")
+    watch.serve("Sold out")
+    watch.look()
+    for session in range(3):
+        watch.site.routes["/source"] = Reply(302, "", {"Location": f"/login/a{session}?next={session}"})
+        result = watch.look()
+        assert f"the page leads to 127.0.0.1/login/a{session}" in result.summary
+        assert ("127.0.0.1 (now leads elsewhere)" in result.message) == (session == 0)
+    watch.serve("Sold out")
+    assert "elsewhere" not in watch.look().message
+
+
+@pytest.mark.parametrize("targets", [["/en/source", "/en/source"], ["/source/", "/Source?v=2"]])
+def test_a_redirect_that_was_always_there_or_stays_on_the_page_is_not_told(watch, targets):
+    watch.define(page=watch.url)
+    watch.site.routes["*"] = Reply(body="Sold out")
+    for target in targets:
+        watch.site.routes["/source"] = Reply(301, "", {"Location": target})
+        assert watch.found() == []
+
+
+def test_a_secret_address_that_leads_elsewhere_is_not_quoted(watch):
+    watch.world.set_host(environ={"PAGE": watch.url})
+    watch.define(page="${env:PAGE}", contains="fire")
+    watch.serve("calm")
+    watch.look()
+    watch.site.routes |= {
+        "/source": Reply(302, "", {"Location": "/login/source"}),
+        "*": Reply(body="Sign in"),
+    }
+    result = watch.look()
+    assert (len(result.findings), "source" in result.message + result.summary) == (1, False)

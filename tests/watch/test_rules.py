@@ -3,7 +3,8 @@
 import pytest
 
 from ivy_heartbeat.services.task_edits import edit_task, run_now
-from tests.watch.watching import NAME, QUESTION, entry
+from tests.servers.model import refusal
+from tests.watch.watching import NAME, QUESTION, entry, item_in
 
 QUESTIONS = [{"contains": ["nothing", "Urgent"]}, {"ask": QUESTION}]
 
@@ -90,18 +91,18 @@ def test_a_resting_watch_does_not_look_when_it_moves_in_the_checklist_or_years_p
 
 
 def test_a_watch_that_comes_to_rest_leaves_no_incident_open(watch):
-    watch.define(page=watch.url, contains="on sale", once=True, recover_after=2)
+    watch.define(page=watch.url, contains="on sale", once=True, recover_after=2, alert_after=1)
     watch.serve("Busy", 503)
     watch.look()
     assert findings_for(watch, "on sale", "sold out", "on sale") == [1, 0, 0]
     assert (watch.world.task(NAME).state.incident, watch.look()) == (None, None)
 
 
-def test_a_changed_ask_judges_afresh(watch):
+def test_a_changed_ask_judges_afresh_and_does_not_tell_again(watch):
     watch.define(page=watch.url, ask=QUESTION)
     assert findings_for(watch, "URGENT") == [1]
     edit_task(watch.world.runtime, NAME, actor="test", config={"ask": "Is it on fire?"})
-    assert (findings_for(watch, "URGENT", "URGENT"), watch.calls) == ([1, 0], 2)
+    assert (findings_for(watch, "URGENT", "URGENT"), watch.calls) == ([0, 0], 2)
     assert "Is it on fire?" in watch.model.calls[1].user
 
 
@@ -166,3 +167,63 @@ def test_a_failing_dependent_does_not_wake_a_resting_watch(world):
         world.clock.advance("1m")
         world.beat()
     assert len(world.board.findings.page(10).items) == 1
+
+
+@pytest.mark.parametrize("source", ["file", "feed"])
+def test_edits_of_ask_tell_only_what_has_not_been_told(watch, source):
+    watch.model.write = lambda call: "yes" if call.user.split("?")[-3].split()[-1] in item_in(call) else "no"
+    watch.define(**{source: "*.txt" if source == "file" else watch.url}, ask="Is it about roof?")
+    watch.serve_feed()
+    watch.look()
+    watch.serve_feed(entry("roof.txt"), entry("cellar.txt"))
+    for name in ("roof", "cellar"):
+        watch.write(f"{name}.txt", name)
+    told = [watch.found()]
+    for subject in ("cellar", "roof", "txt"):
+        watch.edit(ask=f"Is it about {subject}?")
+        told.append(watch.found())
+    assert told == [["roof.txt"], ["cellar.txt"], [], []]
+
+
+def test_a_page_that_was_told_under_another_question_is_told_when_it_turns_to_yes(watch):
+    watch.define(page=watch.url, ask=QUESTION)
+    findings_for(watch, "URGENT")
+    watch.edit(ask="Is it on fire?")
+    watch.model.write = ["no", "yes"]
+    assert findings_for(watch, "URGENT", "On fire") == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({}, {"ask": QUESTION}),
+        ({"contains": "roof"}, {"contains": "urgent"}),
+        ({"ask": QUESTION}, {"ignore": "x"}),
+    ],
+)
+def test_an_entry_that_was_told_is_not_told_or_named_again_after_an_edit(watch, before, after):
+    watch.define(feed=watch.url, **before)
+    for entries in ([], [entry("URGENT roof")]):
+        watch.serve_feed(*entries)
+        assert len(watch.found()) == len(entries)
+    watch.model.write = refusal(503)
+    watch.edit(**after)
+    assert watch.found() == []
+    watch.serve_feed()
+    assert watch.found() == []
+
+
+@pytest.mark.parametrize("keys", [{}, {"ask": QUESTION}])
+def test_a_further_line_that_starts_to_match_is_told(watch, keys):
+    watch.define(page=watch.url, contains="on sale", **keys)
+    quoted = []
+    for first, second in (
+        ("5", "soon"),
+        ("4", "soon"),
+        ("4", "on sale"),
+        ("4", "sold out"),
+        ("4", "on sale"),
+    ):
+        watch.serve(f"<p>URGENT: Friday on sale, {first} left</p><p>Saturday {second}</p>")
+        quoted += watch.quoted()
+    assert quoted == ["URGENT: Friday on sale, 5 left", "Saturday on sale", "Saturday on sale"]

@@ -43,8 +43,9 @@ class Watcher:
     def define(self, *, with_model=True, **keys):
         self.keys = keys
         settings = {"model": self.model.settings()} if with_model else {}
+        interval = {} if "cron" in keys else {"interval": "10m"}
         self.world.write(
-            {NAME: {"type": "watch", "interval": "10m", "channels": ["hook"], **keys}},
+            {NAME: {"type": "watch", **interval, "channels": ["hook"], **keys}},
             channels={"hook": {"webhook": self.site.url("/hook")}},
             **settings,
         )
@@ -91,9 +92,12 @@ class Watcher:
         return len(self.model.calls)
 
     @property
+    def notices(self):
+        return [request.json() for request in self.site.requests if request.path == "/hook"]
+
+    @property
     def messages(self):
-        notices = [request.json() for request in self.site.requests if request.path == "/hook"]
-        return [notice for notice in notices if notice["kind"] == "message"]
+        return [notice for notice in self.notices if notice["kind"] == "message"]
 
     @property
     def status(self):

@@ -54,7 +54,9 @@ def evaluate(config: EmailConfig, context: CheckContext) -> Result:
     from ivy_heartbeat.checks.email.session import MailError, open_folder
     from ivy_heartbeat.checks.email.unread import find_unread
 
-    since = max(0, context.now - round(config.max_age_hours * HOUR))
+    # A listed sender's mail is worth an alert even if it has grown old since the mailbox was last read.
+    last_read_at = _last_read_at(context) if config.senders else context.now
+    since = max(0, min(last_read_at, context.now - round(config.max_age_hours * HOUR)))
     try:
         login = login_for(config, context)
         with open_folder(login, config.folder, context.deadline) as folder:
@@ -62,13 +64,25 @@ def evaluate(config: EmailConfig, context: CheckContext) -> Result:
     except MailError as error:
         for phrase in error.own_words:
             context.secrets.own_words(phrase)
-        return Result.error(str(error)).because(error.cause)
+        result = Result.error(str(error)).because(error.cause)
+        result = result.offline() if error.cause in ("dns", "refused", "unreachable", "timeout") else result
+        return result.keeping(context.state | {"lastReadAt": last_read_at}) if config.senders else result
     result = _result(unread, config, context)
     if result.status == "alert" and config.senders:
         # UIDs can be compared only within one folder, and only until the server renumbers it.
         mailbox = cause_digest(f"{login.server} {login.user} {config.folder} {unread.uid_validity}")
         return _with_newest_mail_as_cause(result, unread, mailbox, context)
+    if config.senders and context.task.state.last_status == "error":
+        return result.keeping({key: value for key, value in context.state.items() if key != "lastReadAt"})
     return result
+
+
+def _last_read_at(context: CheckContext) -> int:
+    state = context.task.state
+    if state.last_status != "error":
+        return state.last_run_at or context.now
+    failing_since = state.incident.opened_at if state.incident else state.last_run_at
+    return int(context.state.get("lastReadAt") or failing_since or context.now)
 
 
 def login_for(config: EmailConfig, context: CheckContext) -> "Login":
@@ -140,7 +154,7 @@ def _with_newest_mail_as_cause(
 
     UIDs grow with each arrival. So the cause changes, and the user is told again, only when a mail arrives.
     """
-    if not context.state:
+    if "mailbox" not in context.state:
         reported = _newest_uid_in_incident(unread, context)
     else:
         reported = context.state["newestUid"] if context.state["mailbox"] == mailbox else 0

@@ -22,6 +22,7 @@ from ivy_heartbeat.net.hosts import look_up
 
 MAX_ANSWER_BYTES = 4_000_000  # a search that finds half a million messages
 _RESPONSE_CODE = re.compile(r"\[([A-Z-]{4,30})\]")
+_BUSY = ("UNAVAILABLE", "INUSE", "LIMIT", "SERVERBUG")  # of RFC 5530; they do not blame the password
 
 logger = logging.getLogger(__name__)
 
@@ -164,6 +165,8 @@ def _log_in(folder: Folder, login: Login) -> None:
         code = _RESPONSE_CODE.search(str(error))
         refused = " refused the login"
         remedy = ". Check imap_user and imap_pass; many providers want an app password"
+        if code and code[1] in _BUSY:
+            raise MailError("status", f"{login.server} cannot take a login now ({code[1]})") from None
         message = f"{login.server}{refused}{f' ({code[1]})' if code else ''}{remedy}"
         raise MailError("login", message, own_words=(refused, remedy)) from None
 

@@ -89,6 +89,16 @@ def find_unread(folder: Folder, since: int, senders: list[str]) -> Unread:
     return Unread(validity.decode(errors="replace"), ordered, sorted(newest, key=lambda mail: -mail.uid))
 
 
+def find_read(folder: Folder, since: int) -> list[int]:
+    """Finds the mail that has been read, among that received from about `since` on."""
+    search = AND(seen=True, date_gte=to_datetime(since - 12 * HOUR).date())
+    return list(map(int, folder.uids(search, charset=None)))
+
+
+def fetch_subjects(folder: Folder, uids: set[int]) -> dict[int, str]:
+    return {mail.uid: mail.subject for mail in fetch_mail(folder, uids, _HEADERS.format("SUBJECT"))}
+
+
 def _search(folder: Folder, first_day: date, senders: list[str]) -> set[int]:
     unread = AND(seen=False, deleted=False, date_gte=first_day)
     # Without its @, a domain is also found by servers that match whole words.

@@ -14,12 +14,13 @@ from ivy_heartbeat.llm.choice import NO_MODEL, model_in_effect
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.references import has_reference
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task
 
 
 def evaluate(config: WatchConfig, context: CheckContext) -> Result:
     from ivy_heartbeat.checks.watch.asking import Asker
-    from ivy_heartbeat.checks.watch.look import Look
+    from ivy_heartbeat.checks.watch.look import Look, last_read_at
     from ivy_heartbeat.checks.watch.report import resting_result, result_of
 
     state = WatchState.decode(context.state)
@@ -27,7 +28,9 @@ def evaluate(config: WatchConfig, context: CheckContext) -> Result:
         return resting_result(state, context)
     if config.ask and model_in_effect(context.settings, context.host) is None:
         details = {"items": state.item_count, "judged": 0, "findings": 0, "waiting": state.waiting}
-        return Result.error(context.secrets.own_words(NO_MODEL), **details).because("no model")
+        unread = replace(state, read_until=last_read_at(state, context)) if state.started else state
+        result = Result.error(context.secrets.own_words(NO_MODEL), **details)
+        return result.because("no model").keeping(unread.encode())
     look = Look(config, context, Asker(config, context))
     look.run()
     return result_of(look)

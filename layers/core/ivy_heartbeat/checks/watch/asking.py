@@ -2,6 +2,7 @@
 
 import logging
 import time
+from contextlib import suppress
 from enum import Enum
 
 from ivy_heartbeat.blackboard.table import BlackboardError
@@ -9,19 +10,18 @@ from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.watch.config import WatchConfig
 from ivy_heartbeat.checks.watch.evidence import Evidence
 from ivy_heartbeat.checks.watch.judge import ItemText, build_prompt, read_verdict
-from ivy_heartbeat.checks.watch.state import GIVEN_UP, NO, YES, calls_account
+from ivy_heartbeat.checks.watch.state import GIVEN_UP, NO, YES, WatchState, calls_account
 from ivy_heartbeat.llm.ask import ask_model
 from ivy_heartbeat.llm.budget import CallBudget
 from ivy_heartbeat.llm.choice import model_in_effect
-from ivy_heartbeat.llm.clients import Completion, ModelError
+from ivy_heartbeat.llm.clients import Completion, ContentRefused, ModelError
 from ivy_heartbeat.llm.prompt import Prompt
 from ivy_heartbeat.model.checklist import ModelSettings
-from ivy_heartbeat.model.clock import SECOND
+from ivy_heartbeat.model.clock import SECOND, to_datetime
 from ivy_heartbeat.net.deadline import Deadline
 
 MAX_CONFUSED_REPLIES = 3
-_MAX_REFUSALS = 3  # in a row; then the fault is hardly in the items
-_REFUSES_ITEM = (400, 413, 422)  # as for a text that is too long, or that a content filter stops
+_MAY_BLAME_ITEM = (400, 413, 422)  # as for a text that is too long; but also for a wrong setting
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +31,7 @@ class Shortage(Enum):
 
     TIME = "the next look"
     CALLS = "tomorrow's model calls"
+    BACKLOG = "the backlog's half of tomorrow's model calls"
     MODEL = "the model"
     ROOM = "room in the watch's state"
 
@@ -51,7 +52,9 @@ class Asker:
             calls_account(context.task.name),
         )
         self._slowest = 0.0
-        self._refusals = 0
+        self.today = to_datetime(context.now, context.settings.timezone).date().isoformat()
+        self.is_on_backlog = False  # so its calls count towards the backlog's half of the day's
+        self.backlog_calls = WatchState.decode(context.state).backlog_calls.get(self.today, 0)
         self.replies = 0
         self.confused = 0  # replies that were neither yes nor no
         self.failure = ""  # why a call got no reply
@@ -64,9 +67,14 @@ class Asker:
         """
         if earlier in (YES, NO, GIVEN_UP) or self.stopped_by:
             return earlier
-        item = ItemText(self._config.source, evidence.title, text, evidence.modified_at)
-        timezone = self._context.task.definition.schedule.timezone
-        reply = self.ask(build_prompt(self._config.ask, item, self._context.now, timezone))
+        try:
+            reply = self._reply_about(
+                ItemText(self._config.source, evidence.title, text, evidence.modified_at)
+            )
+        except ContentRefused:
+            return GIVEN_UP
+        except ModelError as error:
+            return GIVEN_UP if self._is_fault_of_item(error) else earlier
         if reply is None:
             return earlier
         answer = None if reply.unfinished else read_verdict(reply.text)
@@ -76,14 +84,31 @@ class Asker:
         count = int(earlier or 0) + 1
         return GIVEN_UP if count >= MAX_CONFUSED_REPLIES else str(count)
 
+    def _reply_about(self, item: ItemText) -> Completion | None:
+        timezone = self._context.task.definition.schedule.timezone
+        return self.ask(build_prompt(self._config.ask, item, self._context.now, timezone))
+
+    def _is_fault_of_item(self, error: ModelError) -> bool:
+        """A bad request may not say whether the item is at fault. It is, if a harmless one gets a reply."""
+        if error.status in _MAY_BLAME_ITEM:
+            with suppress(ModelError):
+                return self._reply_about(ItemText(self._config.source, "", "Hello.")) is not None
+        self.failure, self.stopped_by = f"cannot ask the model: {error}", Shortage.MODEL
+        return False
+
     def ask(self, prompt: Prompt) -> Completion | None:
-        """Makes one call, if there is time and budget for it. None if no reply came."""
+        """Makes one call, if there is time and budget for it. None if no reply came in time.
+
+        Raises `ModelError` if the server refuses the call, or cannot be reached.
+        """
         context = self._context
         model = model_in_effect(context.settings, context.host)
         assert model, "a watch that asks does not look without a model"
         try:
             if seconds_left(context.deadline) <= 1.2 * self._slowest:
                 self.stopped_by = Shortage.TIME
+            elif self.is_on_backlog and self.backlog_calls >= max(1, self._config.daily_calls // 2):
+                self.stopped_by = Shortage.BACKLOG
             elif self._budget.spend_call() is None:
                 self.stopped_by = Shortage.CALLS
             else:
@@ -98,10 +123,11 @@ class Asker:
         seconds = min(left, model.timeout_ms / SECOND)
         try:
             reply = ask_model(context.blackboard, context.host, model, prompt, None, seconds)
-        except ModelError as error:
+        except ModelError:
             if time.monotonic() - started < 0.95 * seconds:
-                self._note_refusal(error)
-            elif seconds == left and self.replies:  # the model works, and this look's time is up
+                self._budget.give_back_call()  # an outage must not use up the day's calls
+                raise
+            if seconds == left and self.replies:  # the model works, and this look's time is up
                 self.stopped_by = Shortage.TIME
             else:
                 owner = "the task's" if seconds == left else "the model's"
@@ -109,18 +135,10 @@ class Asker:
                 self.stopped_by = Shortage.MODEL
             return None
         self._slowest = max(self._slowest, time.monotonic() - started)
-        self._refusals = 0
         self.replies += 1
+        self.backlog_calls += self.is_on_backlog
         try:
             self._budget.add_tokens(reply.input_tokens, reply.output_tokens)
         except BlackboardError as error:  # the verdict matters more than the tally
             logger.debug("could not count the tokens of %r: %s", context.task.name, error)
         return reply
-
-    def _note_refusal(self, error: ModelError) -> None:
-        """The call cost nothing, so it is not counted: an outage must not use up the day's calls."""
-        self.failure = f"cannot ask the model: {error}"
-        self._refusals += 1
-        if error.status not in _REFUSES_ITEM or self._refusals >= _MAX_REFUSALS:
-            self.stopped_by = Shortage.MODEL
-        self._budget.give_back_call()

@@ -119,9 +119,19 @@ class WatchConfig(RequestConfig):
         return not self.has_question or self.only_added or bool(self.feed)
 
     @property
+    def tells_each_change(self) -> bool:
+        """True if an item that has been told is told again when it changes."""
+        return self.every_change or self.only_added or not self.has_question
+
+    @property
+    def has_entries(self) -> bool:
+        """True if each item is one piece of news, and not a text that lives on, like a page."""
+        return self.source in ("feed", "mail", "calendar")
+
+    @property
     def follows_lines(self) -> bool:
         """True if the items are added lines. What is added to a feed, a mailbox or a calendar is entries."""
-        return self.only_added and self.source in ("page", "file", "command")
+        return self.only_added and not self.has_entries
 
     @model_validator(mode="after")
     def _keys_fit_together(self) -> Self:

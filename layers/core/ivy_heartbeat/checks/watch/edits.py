@@ -4,7 +4,7 @@ import json
 
 from ivy_heartbeat.checks.watch.config import WatchConfig
 from ivy_heartbeat.checks.watch.items import digest
-from ivy_heartbeat.checks.watch.state import ANY_TEXT, NO, UNJUDGED, Seen, WatchState
+from ivy_heartbeat.checks.watch.state import ANY_TEXT, NO, TOLD, UNJUDGED, YES, Seen, WatchState
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task
 
@@ -25,7 +25,7 @@ def state_under(config: WatchConfig, task: Task, stored: WatchState) -> WatchSta
         contains=sorted({digest(phrase.casefold()) for phrase in config.contains}),
     )
     if state.source != stored.source:
-        return replace(state, started=False, items={}, behind_since=0)
+        return replace(state, started=False, items={}, behind_since=0, read_until=0, destination="")
     if (state.view, state.ask, state.contains) != (stored.view, stored.ask, stored.contains):
         state.items = {
             key: _after_edit(Seen.decode(text), config, stored, state).encode()
@@ -47,18 +47,22 @@ def definition_digest(task: Task) -> str:
 def _after_edit(seen: Seen, config: WatchConfig, old: WatchState, new: WatchState) -> Seen:
     if old.view != new.view and seen.digest:  # its text will differ, though the source has not changed
         seen = replace(seen, digest=ANY_TEXT, lines="")
+    if config.follows_lines:  # each line is judged once, under the question of its time
+        return seen
     if old.ask != new.ask:
         seen = replace(seen, parts="")
-    if config.follows_lines:  # each line is judged once, under the question of its time
+    if config.has_entries and seen.answer == YES:  # it has been told, whatever a new question would say
         return seen
     if not config.has_question:
         return replace(seen, answer=seen.answer and UNJUDGED)
     if seen.answer == UNJUDGED and config.starts_silently:
         return seen
-    # A phrase more or less leaves the question the same, so what has been told is not told again.
-    other_phrases = not new.ask and set(old.contains).isdisjoint(new.contains)
-    is_new_question = old.ask != new.ask or other_phrases
-    return replace(seen, waits=1, answer=NO if is_new_question else seen.answer)
+    answer = seen.answer
+    if answer == YES and old.ask != new.ask:
+        answer = TOLD
+    elif answer == UNJUDGED or (answer == YES and not new.ask and set(old.contains).isdisjoint(new.contains)):
+        answer = NO  # other phrases find other lines
+    return replace(seen, waits=seen.waits or 1, answer=answer)
 
 
 def _source_digest(config: WatchConfig, task: Task) -> str:

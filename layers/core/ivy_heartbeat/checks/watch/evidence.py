@@ -4,11 +4,13 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 
 from ivy_heartbeat.checks.http import patterns
 from ivy_heartbeat.checks.watch.config import WatchConfig
-from ivy_heartbeat.checks.watch.items import Content, digest
+from ivy_heartbeat.checks.watch.items import Content
+from ivy_heartbeat.checks.watch.lines import MaskedLine, compared, text_digest
+from ivy_heartbeat.model.finding import Finding
 from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.text import printable, shorten
 from ivy_heartbeat.secrets import MASK, Secrets
@@ -30,6 +32,14 @@ class Evidence(Frozen):
     lines: list[str]
     digest: str
     modified_at: int | None = None
+    remark: str = ""
+
+    def finding(self, excerpt: str) -> Finding:
+        return Finding(title=with_remark(self.title, self.remark), link=self.link, excerpt=excerpt)
+
+
+def with_remark(title: str, remark: str) -> str:
+    return f"{shorten(title, MAX_TITLE_LENGTH - len(remark) - 3)} ({remark})" if remark else title
 
 
 class TextRules:
@@ -49,22 +59,34 @@ class TextRules:
             lines,
             self.digest(lines),
             content.modified_at,
+            content.remark,
         )
+
+    def finding(self, content: Content) -> Finding:
+        evidence = self.evidence(content)
+        return evidence.finding(self.excerpt(evidence.lines))
 
     def lines(self, text: str) -> list[str]:
         # Scrubbed twice, because tidying can both break up a secret and join its halves.
-        tidied = "\n".join(filter(None, map(_tidy, self._secrets.scrub(text).splitlines())))
-        lines: list[str] = self._secrets.scrub(tidied).splitlines()
+        scrub, scrub_own = self._secrets.scrub, self._secrets.scrub_own
+        text = scrub_own(text)
+        own, masked = scrub_own(_tidy_lines(text)), scrub(text)
+        if masked != text or own != text.strip():
+            masked = scrub(own if masked == text else _tidy_lines(masked))
+            lines = [
+                _line(*pair) for pair in zip_longest(masked.splitlines(), own.splitlines(), fillvalue="")
+            ]
+        else:
+            lines = own.splitlines()
         for pattern in self._ignored:
-            lines = [line for line in lines if not pattern.search(line.encode())]
+            lines = [line for line in lines if not pattern.search(compared(line).encode())]
         return lines
 
     def title(self, text: str) -> str:
         return self._secrets.excerpt(text, MAX_TITLE_LENGTH) or "(no title)"
 
     def digest(self, lines: Sequence[str]) -> str:
-        """Line breaks count as spacing, so a text that is only wrapped differently has the same digest."""
-        return digest(" ".join(sorted(lines) if self._ignore_order else lines))
+        return text_digest(lines, ignore_order=self._ignore_order)
 
     def has_phrase(self, line: str) -> bool:
         folded = _folded(line)
@@ -101,6 +123,18 @@ class TextRules:
         link = found[1] + found[2] if found else ""
         is_safe = len(link.encode()) <= MAX_LINK_BYTES and MASK not in self._secrets.scrub(link)
         return link if is_safe else ""
+
+
+def _line(masked: str, own: str) -> str:
+    if masked == own:
+        return own
+    line = MaskedLine(masked)
+    line.compared = own
+    return line
+
+
+def _tidy_lines(text: str) -> str:
+    return "\n".join(filter(None, map(_tidy, text.splitlines())))
 
 
 def _tidy(line: str) -> str:

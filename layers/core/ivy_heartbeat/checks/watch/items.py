@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 
 from msgspec import field
@@ -13,11 +13,19 @@ from ivy_heartbeat.model.structs import Frozen
 MAX_ITEM_BYTES = 2_000_000  # of a file or a command's output
 MAX_DOWNLOAD_BYTES = 10_000_000  # of a page or a feed, with its markup
 DIGEST_LENGTH = 8
+NOT_TEXT = "It is not text, so only its name, size and age were read."
+# The causes for which a source may be readable again in a few minutes, with no one's help.
+NO_CONNECTION = ("dns", "refused", "unreachable", "timeout", "proxy")
+MAY_PASS = (*NO_CONNECTION, "broken", "tls", "status", "s3")
 UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 class Unreadable(IvyError):
     """A source, or one of its items, cannot be read."""
+
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause  # as in `net.errors`, or `status` for a server that says it cannot answer now
 
 
 class Gone(Exception):
@@ -42,6 +50,8 @@ class Content(Frozen):
     link: str = ""
     modified_at: int | None = None
     is_binary: bool = False  # then `text` only describes it
+    unread: str = ""  # says what was not read of it, if that could hold the answer
+    remark: str = ""  # follows the title in a finding, like "already over"
 
 
 class Item(Frozen):
@@ -51,7 +61,8 @@ class Item(Frozen):
     read: Callable[[], Content]  # raises `Unreadable` if only this item is at fault
     alias: str = ""  # a second digest, by which it is recognised if the source changes its key
     path: Path | None = None  # of a file
-    title: str = ""  # of a file, which `only_added` reads by its path
+    title: str = ""  # of a file or a mail, which are costly to read
+    is_news: bool = False  # it is no part of a baseline
 
 
 class Listing(Frozen):
@@ -61,13 +72,19 @@ class Listing(Frozen):
     problems: list[str] = field(default_factory=list)  # why others could not be listed
     never_change: bool = False  # as with mail: an item that has been dealt with need not be read again
     may_return: bool = False  # an item that has left is remembered, and is not new when it comes back
+    read_by_user: Container[str] = ()  # the keys of waiting mails that have left because they were read
+    destination: str = ""  # a digest of where a page's address leads
+    redirect: Content | None = None  # says so, if that is another place
+    remarks: list[str] = field(default_factory=list)
 
 
 class Hints(Frozen):
     """What a source may want to know about the look that reads it."""
 
     remembered: Container[str]  # the keys of the items seen before
-    behind_since: int  # since when looks have left something undone; 0 if they have not
+    waiting: Mapping[str, tuple[str, str] | None]  # the labels of those that wait, by their keys
+    last_read_at: int  # the look covers all the time since then
+    behind_since: int  # when the source was last read with nothing left undone
     is_preview: bool  # so it must store nothing
 
 
@@ -77,7 +94,8 @@ def single_item(content: Content) -> Listing:
 
 def binary_content(title: str, data: bytes, link: str = "", modified_at: int | None = None) -> Content:
     """Describes data that is not text, in a way that changes whenever the data does."""
-    return Content(title, f"Not text: {len(data):,} bytes, checksum {digest(data)}", link, modified_at, True)
+    text = f"Not text: {len(data):,} bytes, checksum {digest(data)}"
+    return Content(title, text, link, modified_at, is_binary=True, unread=NOT_TEXT)
 
 
 def is_binary(data: bytes) -> bool:

@@ -57,6 +57,7 @@ def build_prompt(question: str, item: ItemText, now: int, timezone: str) -> Prom
     return {
         "system": f"{_SYSTEM} It is now {today:%A} {today.day} {today:%B %Y, %H:%M}.",
         "user": f"Here is {source}:\n<item>\n{body}\n</item>\n{question}\nYes or No?",
+        "temperature": 0,
     }
 
 

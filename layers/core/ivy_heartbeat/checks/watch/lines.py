@@ -9,6 +9,26 @@ from ivy_heartbeat.checks.watch.items import digest
 LINE_DIGEST_LENGTH = 6
 
 
+class MaskedLine(str):
+    """A line in which more is masked than the task's own secrets.
+
+    What else counts as a secret changes with the checklist and with releases, and that must not look like a
+    change in the source. So digests are made from `compared`, which is never matched, judged or shown.
+    """
+
+    compared: str
+
+
+def compared(line: str) -> str:
+    return line.compared if isinstance(line, MaskedLine) else line
+
+
+def text_digest(lines: Sequence[str], *, ignore_order: bool = False) -> str:
+    """Line breaks count as spacing, so a text that is only wrapped differently has the same digest."""
+    texts = map(compared, lines)
+    return digest(" ".join(sorted(texts) if ignore_order else texts))
+
+
 def line_digests(lines: Sequence[str], limit: int) -> str:
     """Gives the form in which lines are remembered, or nothing if there are more than `limit`."""
     return "".join(map(_line_digest, lines)) if len(lines) <= limit else ""
@@ -66,7 +86,7 @@ def _grouped(units: list[str], separator: str, limit: int) -> Iterator[str]:
 
 
 def _line_digest(line: str) -> str:
-    return digest(line)[:LINE_DIGEST_LENGTH]
+    return digest(compared(line))[:LINE_DIGEST_LENGTH]
 
 
 def _common_start(old: list[str], new: list[str]) -> int:

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from ivy_heartbeat.checks.base import CheckContext
-from ivy_heartbeat.checks.watch.asking import MAX_CONFUSED_REPLIES, Shortage
+from ivy_heartbeat.checks.watch.asking import Shortage
 from ivy_heartbeat.checks.watch.edits import definition_digest
+from ivy_heartbeat.checks.watch.examiner import Doubt
+from ivy_heartbeat.checks.watch.items import MAY_PASS, NO_CONNECTION
 from ivy_heartbeat.checks.watch.look import Look
 from ivy_heartbeat.checks.watch.state import MAX_ITEMS, WatchState
-from ivy_heartbeat.model.clock import DAY, MINUTE, start_of_minute, to_datetime
+from ivy_heartbeat.model.clock import DAY, MINUTE, start_of_minute
 from ivy_heartbeat.model.finding import Finding
 from ivy_heartbeat.model.result import MAX_MESSAGE_LENGTH, Result
 from ivy_heartbeat.model.structs import replace
@@ -15,7 +17,9 @@ from ivy_heartbeat.model.text import counted, shorten
 
 _REST = 365 * DAY  # a resting watch wakes once a year, only so that its state does not expire
 _RESTING = "resting until it is edited or run by hand"
-_FOOTNOTES_LENGTH = 700  # what the findings leave of a message
+_FOOTNOTES_LENGTH = 1000  # what the findings leave of a message
+_GAP_REMINDER = 30 * DAY  # a source that keeps too little may have a gap at every look
+_SECOND_LOOK = 5 * MINUTE
 
 
 def result_of(look: Look) -> Result:
@@ -32,6 +36,11 @@ def result_of(look: Look) -> Result:
     phrases = [*problems.values(), *map(own_words, _outcome(look, is_ok=not problems)), *_remarks(look)]
     phrases += [own_words(_RESTING)] if state.resting_under else []
     result = Result("error" if problems else "ok", "; ".join(phrases), details, tuple(problems))
+    cause = getattr(look.failure, "cause", "") if len(problems) == 1 else ""
+    if cause in MAY_PASS:
+        result = result.confirmed_after(_SECOND_LOOK)
+    if cause in NO_CONNECTION:
+        result = result.offline()
     return replace(
         result.keeping(state.encode()),
         findings=tuple(tally.findings),
@@ -52,15 +61,17 @@ def _end_of_rest(context: CheckContext) -> int | None:
 
 
 def _next_state(look: Look, *, has_problems: bool) -> WatchState:
-    tally, state, context = look.tally, look.state, look.context
+    tally, state, asker, now = look.tally, look.state, look.asker, look.context.now
     is_behind = state.started and (has_problems or tally.waiting)
-    rests = look.config.once and len(tally.findings) > tally.given_up
-    today = to_datetime(context.now, context.settings.timezone).date().isoformat()
+    rests = look.config.once and len(tally.findings) > tally.warnings
     return replace(
         state,
-        behind_since=(state.behind_since or context.now) if is_behind else 0,
-        resting_under=definition_digest(context.task) if rests else "",
-        limit_told_on=today if look.asker.stopped_by is Shortage.CALLS else state.limit_told_on,
+        read_until=look.last_read_at if state.started and look.failure else 0,
+        behind_since=(state.behind_since or look.last_read_at) if is_behind else 0,
+        resting_under=definition_digest(look.context.task) if rests else "",
+        limit_told_on=asker.today if asker.stopped_by is Shortage.CALLS else state.limit_told_on,
+        backlog_calls={asker.today: asker.backlog_calls} if asker.backlog_calls else state.backlog_calls,
+        gap_told_at=now if tally.gaps and now - state.gap_told_at >= _GAP_REMINDER else state.gap_told_at,
         item_count=tally.items,
         waiting=tally.waiting,
         waiting_for=look.waiting_for.value if tally.waiting else "",
@@ -115,25 +126,32 @@ def _outcome(look: Look, *, is_ok: bool) -> Iterator[str]:
 def _remarks(look: Look) -> Iterator[str]:
     """Says what the look could not see."""
     tally, own_words = look.tally, look.context.secrets.own_words
-    if tally.lost:
-        yield own_words(f"{counted(tally.lost, 'item')} left the source while waiting, and went unjudged")
     if tally.binary:
         yield own_words(f"the content of {counted(tally.binary, 'item')} is not text, and was not read")
-    yield from tally.remarks[:2]
+    yield from [*tally.gaps, *tally.remarks][:3]
 
 
 def _message(look: Look, state: WatchState) -> str:
     tally, own_words = look.tally, look.context.secrets.own_words
     footnotes = []
-    if tally.given_up:
+    if tally.doubts:
+        reasons = ", or ".join(doubt.value for doubt in Doubt if doubt in tally.doubts)
+        footnotes.append(f"What could not be judged {reasons}. Look at it yourself.")
+    if state.gap_told_at != look.state.gap_told_at:
         footnotes.append(
-            f"The model answered neither yes nor no {MAX_CONFUSED_REPLIES} times about what could not be "
-            "judged. Look at it yourself."
+            f"{tally.gaps[0]}. What came and went between two looks cannot be read. Look more often, or have "
+            "the source keep more. This is said at most once a month."
         )
     if state.limit_told_on != look.state.limit_told_on:
         footnotes.append(
             f"This watch has reached its daily limit of {counted(look.config.daily_calls, 'model call')}, "
             f"with {counted(tally.waiting, 'item')} waiting until tomorrow. To judge more, raise daily_calls."
+        )
+    elif tally.backlog_grew and look.asker.backlog_calls and tally.waiting:
+        footnotes.append(
+            f"This watch has a backlog of {counted(tally.waiting, 'item')}. It gets half of the "
+            f"{counted(look.config.daily_calls, 'model call')} of each day, and new items go first. "
+            "To judge more, raise daily_calls."
         )
     elif tally.findings and tally.waiting and not state.resting_under:
         footnotes.append(f"{counted(tally.waiting, 'more item')} waiting for {look.waiting_for.value}.")

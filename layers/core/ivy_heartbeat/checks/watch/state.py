@@ -1,5 +1,6 @@
-"""What a watch remembers from one look to the next: digests and verdicts, never an item's text."""
+"""What a watch remembers from one look to the next: digests, verdicts and the titles of items that wait."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,7 +16,9 @@ from ivy_heartbeat.model.structs import Frozen, replace
 YES, NO = "y", "n"
 UNJUDGED = "b"  # it was part of the baseline, or the watch has no question
 GIVEN_UP = "?"  # it has been told as "could not be judged"
+TOLD = "t"  # this text was told under an earlier question, so it is not told again
 ANY_TEXT = "*"  # in place of a digest: whatever the item's text turns out to be, it is no change
+IN_BACKLOG = 2  # as `Seen.waits`
 
 MAX_ITEMS = 6000
 _ITEM_BYTES = 55  # set aside for each item, so that one that waits has room for its verdict
@@ -32,15 +35,19 @@ class Seen(Frozen):
     alias: str = ""
     judged_minute: int = 0  # since 1970
     parts: str = ""  # the verdict on each text that was put to the model; see `verdicts`
-    waits: int = 0  # 1 if it has yet to be dealt with
+    waits: int = 0  # 1 or IN_BACKLOG if it has yet to be dealt with
     left_minute: int = 0  # when it was first missed in the source
     lines: str = ""  # see `lines.line_digests`
-    # The rest is for `only_added`.
+    # The next six are for `only_added`.
     line_count: int = 0
     next_line: str = ""  # a digest of the first line that waits
     offset: int = 0  # how many bytes of a file have been dealt with
     fingerprint: str = ""  # of those bytes
     inode: int = 0
+    follows: str = ""  # at offset 0, which rotated file came before; see `additions.rotated_since`
+    matches: int = 0  # how many of its lines `contains` matched
+    # While it waits, its title and link, to name it by if it leaves. They are stored apart, as room allows.
+    label: tuple[str, str] | None = None
 
     def encode(self) -> str:
         return ",".join(str(getattr(self, name) or "") for name in _FIELDS).rstrip(",")
@@ -59,14 +66,17 @@ class Seen(Frozen):
         return replace(self, parts=" ".join(key + verdict for key, verdict in verdicts.items()))
 
 
-_FIELDS: dict[str, Any] = {each.name: type(each.default) for each in fields(Seen)}
+_FIELDS: dict[str, Any] = {each.name: type(each.default) for each in fields(Seen) if each.name != "label"}
 
 
 class SeenItems:
     """The items that a watch remembers, within the limit on its state."""
 
-    def __init__(self, stored: Mapping[str, str]) -> None:
+    def __init__(self, stored: Mapping[str, str], labels: Mapping[str, list[str]]) -> None:
         self._seen = {key: Seen.decode(text) for key, text in stored.items()}
+        for key, (title, link) in labels.items():
+            if key in self._seen:
+                self._seen[key] = replace(self._seen[key], label=(title, link))
         self._bytes = sum(map(_size, self._seen.values()))
 
     def __contains__(self, key: object) -> bool:
@@ -74,6 +84,9 @@ class SeenItems:
 
     def all(self) -> dict[str, Seen]:
         return dict(self._seen)
+
+    def waiting(self) -> dict[str, Seen]:
+        return {key: seen for key, seen in self._seen.items() if seen.waits and not seen.left_minute}
 
     def get(self, key: str) -> Seen:
         return self._seen.get(key) or Seen()
@@ -94,10 +107,11 @@ class SeenItems:
         if key in self._seen:
             self._bytes -= _size(self._seen.pop(key))
 
-    def recognise(self, items: Sequence[Item]) -> None:
+    def recognise(self, items: Sequence[Item]) -> list[Seen]:
         """Moves what is remembered to each item's present key, for sources that renumber their items.
 
         An item is matched by key and alias together, failing that by its alias, and last by its key.
+        Gives the waiting items whose keys have passed to others.
         """
         moved = [item for item in items if item.alias and self.get(item.key).alias != item.alias]
         in_place = {item.key for item in items} - {item.key for item in moved}
@@ -114,9 +128,14 @@ class SeenItems:
         for item in moved:
             if seen_before := matched.get(item.key) or spare.get(item.key):
                 self.put(item.key, replace(seen_before, alias=item.alias))
+        taken = (spare.get(item.key) for item in moved)
+        return [seen for seen in taken if seen and seen.waits and not seen.left_minute]
 
-    def encode(self) -> dict[str, str]:
-        """Gives the form to store. Items that have left get the room that remains, the latest first."""
+    def encode(self) -> tuple[dict[str, str], dict[str, list[str]]]:
+        """Gives the items and the labels to store.
+
+        The room that remains goes to items that have left, the latest first, and then to labels.
+        """
         stored = {key: seen.encode() for key, seen in self._seen.items() if not seen.left_minute}
         departed = sorted((-seen.left_minute, key) for key, seen in self._seen.items() if seen.left_minute)
         room = MAX_ITEMS_BYTES - self._bytes
@@ -127,7 +146,12 @@ class SeenItems:
             if room < 0 or (count >= _MAX_DEPARTED and when != departed[0][0]):
                 break
             stored[key] = text
-        return stored
+        labels = {}
+        for key, seen in sorted(self.waiting().items(), key=lambda each: each[1].waits):
+            room -= len(json.dumps(seen.label, ensure_ascii=False).encode()) + _JSON_BYTES
+            if seen.label and room >= 0:
+                labels[key] = list(seen.label)
+        return stored, labels
 
 
 def _size(seen: Seen, more_bytes: int = 0) -> int:
@@ -146,7 +170,12 @@ class WatchState(Struct, kw_only=True):
 
     started: bool = False  # the first look is complete
     items: dict[str, str] = field(default_factory=dict)  # see `SeenItems`
-    behind_since: int = 0  # since when looks have left something undone
+    labels: dict[str, list[str]] = field(default_factory=dict)
+    read_until: int = 0  # while the source cannot be read, when it last was
+    behind_since: int = 0  # while looks leave something undone, when one last did not
+    destination: str = ""  # see `Listing`
+    backlog_calls: dict[str, int] = field(default_factory=dict)  # on the last day that had any, by its date
+    gap_told_at: int = 0  # when the user was last told that items may come and go between two looks
     resting_under: str = ""  # after the finding of a `once` watch, a digest of its definition
     limit_told_on: str = ""  # the last day on which the user was told that the calls were used up
 

@@ -1,8 +1,8 @@
 """Examines items as a whole: has it changed, and has its answer become yes?"""
 
 from ivy_heartbeat.checks.watch.evidence import Evidence
-from ivy_heartbeat.checks.watch.examiner import Change, Examiner
-from ivy_heartbeat.checks.watch.items import DIGEST_LENGTH, Item
+from ivy_heartbeat.checks.watch.examiner import Change, Doubt, Examiner
+from ivy_heartbeat.checks.watch.items import DIGEST_LENGTH, Content, Item
 from ivy_heartbeat.checks.watch.judge import MAX_JUDGED_CHARS
 from ivy_heartbeat.checks.watch.lines import (
     LINE_DIGEST_LENGTH,
@@ -11,7 +11,7 @@ from ivy_heartbeat.checks.watch.lines import (
     split_text,
     wrapped,
 )
-from ivy_heartbeat.checks.watch.state import ANY_TEXT, GIVEN_UP, NO, UNJUDGED, YES, Seen
+from ivy_heartbeat.checks.watch.state import ANY_TEXT, GIVEN_UP, NO, TOLD, UNJUDGED, YES, Seen
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.text import counted
@@ -23,17 +23,23 @@ class WholeItems(Examiner):
     def change(self, item: Item) -> Change:
         seen = self.remembered(item)
         if not seen.digest:
-            return "baseline" if self.is_baseline and item.key not in self.seen else "new"
+            return "baseline" if self.joins_baseline(item) else "new"
         if not self.listing.never_change:
             if seen.digest == ANY_TEXT:
                 return "baseline" if seen.answer == UNJUDGED and not seen.waits else "due again"
-            if seen.digest != self.rules.evidence(item.read()).digest:
+            evidence = self.rules.evidence(item.read())
+            if seen.digest != evidence.digest:
                 return "changed"
+            if self.config.contains and seen.answer == YES and not (seen.matches or seen.waits):
+                # Format 2 did not store the count.
+                counted_matches = replace(seen, matches=len(self.rules.matching(evidence.lines)))
+                if self.seen.has_room(item.key, counted_matches):
+                    self.seen.put(item.key, counted_matches)
         return "due again" if seen.waits or self._is_recheck_due(seen) else "unchanged"
 
     def examine(self, item: Item) -> None:
         seen = self.remembered(item)
-        is_baseline = self.is_baseline and item.key not in self.seen
+        is_baseline = self.joins_baseline(item)
         if self.listing.never_change:  # so reading it is costly, and can often be spared
             if is_baseline:
                 return self._remember(item, replace(seen, digest=ANY_TEXT, answer=UNJUDGED))
@@ -44,15 +50,19 @@ class WholeItems(Examiner):
         changed = not is_baseline and seen.digest not in (evidence.digest, ANY_TEXT)
         keeps_lines = not self.listing.may_return  # mail and feed entries are quoted from their start
         lines = line_digests(evidence.lines, self.line_limit) if keeps_lines else ""
-        settled = replace(seen, digest=evidence.digest, lines=lines, waits=0)
+        settled = replace(seen, digest=evidence.digest, lines=lines, waits=0, label=None)
         if is_baseline or (not changed and seen.answer == UNJUDGED):
             return self._remember(item, replace(settled, answer=UNJUDGED))
-        if self.config.has_question:
+        is_told_entry = self.config.has_entries and seen.answer == YES and not self._is_recheck_due(seen)
+        if self.config.has_question and (changed or not is_told_entry):
             self.tally.binary += content.is_binary
-            return self._answer(item, evidence, seen, settled, changed=changed)
-        if self.reserve_room(item, settled := replace(settled, answer=UNJUDGED)):
+            return self._answer(item, content, evidence, settled, changed=changed)
+        if self.reserve_room(
+            item, settled := replace(settled, answer=YES if self.config.has_entries else UNJUDGED)
+        ):
             self.seen.put(item.key, settled)
-            self.tally.tell(evidence, self._excerpt(evidence, seen))
+            if changed:
+                self.tally.tell(evidence.finding(self._excerpt(evidence, seen)))
         return None
 
     def sample(self, item: Item, change: Change) -> Evidence:
@@ -66,11 +76,14 @@ class WholeItems(Examiner):
             self.tally.baseline += not self.remembered(item).waits
             self.seen.put(item.key, seen)
 
-    def _answer(self, item: Item, evidence: Evidence, seen: Seen, settled: Seen, *, changed: bool) -> None:
-        """Answers the watch's question, and tells the item if the answer has become yes."""
+    def _answer(
+        self, item: Item, content: Content, evidence: Evidence, settled: Seen, *, changed: bool
+    ) -> None:
+        """Answers the watch's question, and tells the item if the answer is news."""
+        seen = self.remembered(item)
         matches = self.rules.matching(evidence.lines) if self.config.contains else None
         texts = self._texts_to_judge(evidence, matches) if self.config.ask and matches != [] else {}
-        settled = replace(settled, answer=YES if matches else NO)
+        settled = replace(settled, answer=YES if matches else NO, matches=len(matches or ()))
         largest = replace(settled, judged_minute=self._minute, parts=seen.parts[: DIGEST_LENGTH + 1])
         growth = (DIGEST_LENGTH + 2) * (len(texts) - bool(largest.parts))
         if not self.reserve_room(item, largest, growth):
@@ -85,13 +98,36 @@ class WholeItems(Examiner):
             settled = replace(settled, answer=answer, parts=judged.parts, judged_minute=judged.judged_minute)
         else:
             settled = replace(settled, parts="", judged_minute=0)
+        is_told = seen.answer == TOLD and not changed
+        if settled.answer == YES:
+            has_more = (changed and self.config.tells_each_change) or self._matches_more(
+                evidence, seen, matches
+            )
+            if has_more or not (seen.answer == YES or is_told):
+                self.tally.tell(evidence.finding(self._excerpt(evidence, seen, matches, deciding_text)))
+        elif is_told and not self.config.recheck:  # with `recheck`, time can make the same text news again
+            settled = replace(settled, answer=TOLD)
+        elif content.unread:
+            settled = replace(settled, answer=GIVEN_UP)
+            if changed and seen.answer != GIVEN_UP:
+                self.tally.give_up(evidence.finding(content.unread), Doubt.UNREAD)
+        elif settled.answer == GIVEN_UP and deciding_text and (changed or seen.answer != GIVEN_UP):
+            self.tally.give_up(evidence.finding(self.rules.excerpt(deciding_text.splitlines())), Doubt.MODEL)
         self.seen.put(item.key, settled)
         self.tally.judged += 1
-        tells_each = self.config.every_change or self.config.only_added
-        if settled.answer == YES and (seen.answer != YES or (changed and tells_each)):
-            self.tally.tell(evidence, self._excerpt(evidence, seen, matches, deciding_text))
-        elif settled.answer == GIVEN_UP and deciding_text:
-            self.tally.give_up(evidence, self.rules.excerpt(deciding_text.splitlines()))
+
+    def _matches_more(self, evidence: Evidence, seen: Seen, matches: list[int] | None) -> bool:
+        """True if `contains` matches more lines than it did when the answer was last yes."""
+        if seen.matches or not matches:
+            return len(matches or ()) > seen.matches
+        return not set(matches).isdisjoint(self._added(evidence, seen))  # no count is stored
+
+    def _added(self, evidence: Evidence, seen: Seen) -> list[int]:
+        return (
+            added_lines(seen.lines, evidence.lines, ignore_order=self.config.ignore_order)
+            if seen.lines
+            else []
+        )
 
     def _texts_to_judge(self, evidence: Evidence, matches: list[int] | None) -> dict[str, str]:
         """Gives the texts to put to the model, by their digests: the item, or the parts of a long one."""
@@ -101,10 +137,7 @@ class WholeItems(Examiner):
             around = range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)
             picked = {index + step for index in self.rules.matching(lines) for step in around}
             lines = [line for index, line in enumerate(lines) if index in picked] or lines
-        texts = split_text(lines, MAX_JUDGED_CHARS)
-        if self.listing.never_change:  # a mail is the start of its text
-            texts = ["\n".join(lines)[:MAX_JUDGED_CHARS]]
-        return {self.rules.digest(text.splitlines()): text for text in texts}
+        return {self.rules.digest(text.splitlines()): text for text in split_text(lines, MAX_JUDGED_CHARS)}
 
     def _ask(self, evidence: Evidence, texts: dict[str, str], seen: Seen) -> tuple[Seen, str, str]:
         """Asks about the texts that have no verdict yet, until one of them is a yes.
@@ -147,7 +180,7 @@ class WholeItems(Examiner):
     ) -> str:
         """Quotes the lines that matched, or else those that the model said yes to. New lines come first."""
         lines = evidence.lines
-        added = added_lines(seen.lines, lines, ignore_order=self.config.ignore_order) if seen.lines else []
+        added = self._added(evidence, seen)
         if matches:
             lines = [lines[index] for index in sorted(set(matches) & set(added)) or matches]
         elif deciding_text:

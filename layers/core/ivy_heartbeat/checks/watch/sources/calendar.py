@@ -1,27 +1,39 @@
-"""`calendar`: an item for each occurrence in the next `lookahead_hours`."""
+"""`calendar`: an item for each occurrence between the last look and the next, or in `lookahead_hours`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
 from ivy_heartbeat.checks.base import CheckContext
+from ivy_heartbeat.checks.calendar.agenda import agenda_window, calendar_days, store_agenda
 from ivy_heartbeat.checks.calendar.conflicts import merge
 from ivy_heartbeat.checks.calendar.model import CalendarEvent
-from ivy_heartbeat.checks.calendar.verdict import read_calendars
+from ivy_heartbeat.checks.calendar.verdict import gather
 from ivy_heartbeat.checks.watch.config import WatchConfig
-from ivy_heartbeat.checks.watch.items import Content, Hints, Item, Listing, Unreadable, digest
-from ivy_heartbeat.model.clock import to_datetime
+from ivy_heartbeat.checks.watch.items import MAY_PASS, Content, Hints, Item, Listing, Unreadable, digest
+from ivy_heartbeat.model.clock import HOUR, to_datetime
 from ivy_heartbeat.model.text import caseless
+from ivy_heartbeat.schedule.due import CLOCK_TOLERANCE
+from ivy_heartbeat.schedule.hours import next_active
+from ivy_heartbeat.schedule.slots import next_slot
 
 
 @contextmanager
 def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iterator[Listing]:
     assert config.calendar
-    gathered = read_calendars(config.calendar, context, keep_agenda=not hints.is_preview)
+    lookahead = context.now + round(config.calendar.lookahead_hours * HOUR)
+    start, end = hints.last_read_at, max(lookahead, _next_look(context) + CLOCK_TOLERANCE)
+    days = agenda_window(context)
+    gathered = gather(config.calendar, context, (min(days[0], start), max(days[1], end)), focus=(start, end))
+    if not hints.is_preview:
+        store_agenda(calendar_days(gathered.calendars, gathered.failures.values(), days, context), context)
     for phrase in gathered.own_words:
         context.secrets.own_words(phrase)
     if gathered.failures:
-        raise Unreadable("; ".join(gathered.failures.values()))
+        causes = {label_and_cause.split()[-1] for label_and_cause in gathered.failures}
+        raise Unreadable("; ".join(gathered.failures.values()), min(causes, key=MAY_PASS.__contains__))
+    for calendar in gathered.calendars:
+        calendar.events = [event for event in calendar.events if event.is_within(start, end)]
 
     ignored = [caseless(title) for title in config.calendar.ignore_titles]
     timezone = context.task.definition.schedule.timezone
@@ -30,7 +42,8 @@ def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iter
         if not event.declined and not any(each in caseless(event.title) for each in ignored):
             alias = digest(event.title, str(event.start))  # some feeds change every UID at each download
             key = digest(event.uid, str(event.occurrence)) if event.uid else alias
-            items.setdefault(key, Item(key, partial(_content, event, timezone), alias))
+            read = partial(_content, event, timezone, context.now)
+            items.setdefault(key, Item(key, read, alias, is_news=event.start >= lookahead))
     problems = [
         f'the event "{context.secrets.excerpt(each.title, 40)}" is unreadable: {each.reason}'
         for calendar in gathered.calendars
@@ -39,9 +52,17 @@ def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iter
     yield Listing(list(items.values()), problems)
 
 
-def _content(event: CalendarEvent, timezone: str) -> Content:
+def _next_look(context: CheckContext) -> int:
+    schedule, run_at = context.task.schedule, context.run_at or context.now
+    return next_active(schedule, next_slot(schedule, context.task.state.first_run_at or run_at, run_at))
+
+
+def _content(event: CalendarEvent, timezone: str, now: int) -> Content:
     place = [f"Where: {event.location}"] if event.location else []
-    return Content(event.title, "\n".join([event.title, f"When: {_times(event, timezone)}", *place]))
+    text = "\n".join([event.title, f"When: {_times(event, timezone)}", *place])
+    has_begun = event.start < now and not event.all_day
+    remark = "already over" if event.end < now else "already begun" if has_begun else ""
+    return Content(event.title, text, remark=remark)
 
 
 def _times(event: CalendarEvent, timezone: str) -> str:

@@ -1,11 +1,12 @@
 """`feed`: an item for each entry of an RSS or Atom feed."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 from xml.parsers import expat
 
 import feedparser
@@ -47,6 +48,10 @@ def open_items(config: WatchConfig, context: CheckContext, _hints: Hints) -> Ite
         if len(data) > MAX_DOWNLOAD_BYTES:
             raise over_the_limit("the feed", MAX_DOWNLOAD_BYTES, "Watch a smaller one")
         entries, base = _entries(data, ""), ""
+    # Words like "releases" aside, any long part of a secret address may be what makes it private.
+    is_secret = config.feed != context.task.config["feed"]
+    tokens = re.findall(r"[\w%-]{8,}", " ".join(urlsplit(config.feed)[2:4])) if base and is_secret else []
+    private = [token for token in tokens if not re.fullmatch("[a-z]{,15}", token)]
     items: dict[str, Item] = {}
     for entry in entries:
         link, title = _link(entry), entry.get("title", "")
@@ -54,7 +59,7 @@ def open_items(config: WatchConfig, context: CheckContext, _hints: Hints) -> Ite
         key = digest(entry["id"]) if entry.get("id") else alias
         if key in items and items[key].alias != alias:  # some feeds give several entries one id
             key = digest(key, alias)
-        items.setdefault(key, Item(key, partial(_content, entry, base), alias))
+        items.setdefault(key, Item(key, partial(_content, entry, base, private), alias))
     yield Listing(list(items.values()), may_return=True)
 
 
@@ -90,16 +95,23 @@ def _html_and_text(entry: Any) -> list[tuple[bool, str]]:
     return [("html" in each.get("type", ""), each.get("value", "")) for each in bodies] or [(False, "")]
 
 
-def _content(entry: Any, base: str) -> Content:
+def _content(entry: Any, base: str, private: list[str]) -> Content:
     is_html = "html" in entry.get("title_detail", {}).get("type", "")
     title = " ".join(_plain(is_html, entry.get("title", "")).split())
     *shorter, longest = sorted((_plain(*body).strip() for body in _html_and_text(entry)), key=len)
     texts = [text for text in shorter if text[:50] not in longest]  # a summary often repeats the content
-    try:
-        link = _link(entry) and urljoin(base, _link(entry))
-    except ValueError:
-        link = ""
+    link = _absolute(_link(entry), base)
+    link = "" if any(token in link for token in private) else link
     return Content(title or longest, "\n".join([title, *texts, longest]), link)
+
+
+def _absolute(link: str, base: str) -> str:
+    """Gives nothing for a link that would take on the feed's path or query, since either may be private."""
+    try:
+        absolute = link and urljoin(base, link)
+        return absolute if absolute == urljoin(urljoin(base, "/"), link) else ""
+    except ValueError:
+        return ""
 
 
 def _plain(is_html: bool, text: str) -> str:

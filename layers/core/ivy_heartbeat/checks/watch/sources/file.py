@@ -3,16 +3,18 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
 
 from ivy_heartbeat.checks.base import CheckContext
+from ivy_heartbeat.checks.watch.additions import rotated_from
 from ivy_heartbeat.checks.watch.config import WatchConfig
 from ivy_heartbeat.checks.watch.items import (
     MAX_ITEM_BYTES,
+    NOT_TEXT,
     Content,
     Hints,
     Item,
@@ -32,7 +34,7 @@ _WILDCARD = re.compile(r"[*?[]")
 
 
 @contextmanager
-def open_items(config: WatchConfig, context: CheckContext, _hints: Hints) -> Iterator[Listing]:
+def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iterator[Listing]:
     with reading(config.file):
         path = context.host.path(config.file)
         if _WILDCARD.search(config.file) and not path.is_file():
@@ -43,9 +45,16 @@ def open_items(config: WatchConfig, context: CheckContext, _hints: Hints) -> Ite
     items = [
         Item(digest(os.fsencode(name)), partial(_content, path, name, config), path=path, title=name)
         for name, path in paths.items()
+        if not (config.only_added and _is_rotated(name, paths, hints))
     ]
     # A log is missing for a moment while it is rotated, and its bookmark is needed afterwards.
     yield Listing(items, may_return=config.only_added)
+
+
+def _is_rotated(name: str, names: Container[str], hints: Hints) -> bool:
+    """True for an old part of a log that the watch follows. It is read as part of that log."""
+    log = rotated_from(name)
+    return log in names or digest(os.fsencode(log)) in hints.remembered
 
 
 @contextmanager
@@ -94,7 +103,7 @@ def _content(path: Path, name: str, config: WatchConfig) -> Content:
         if config.has_question and not has_no_text:
             raise over_the_limit(name, MAX_ITEM_BYTES, "For a log, set 'only_added: true'")
         description = f"A large file: {status.st_size:,} bytes, version {digest(str(status.st_mtime_ns))}"
-        return Content(name, description, "", modified_at, is_binary=True)
+        return Content(name, description, "", modified_at, is_binary=True, unread=NOT_TEXT)
     if has_no_text:
         return binary_content(name, data, "", modified_at)
     return Content(name, as_utf8(data).decode(errors="replace"), "", modified_at)

@@ -1,8 +1,9 @@
 """`page`: one item, the visible text of a web page."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.watch.config import WatchConfig
@@ -12,25 +13,47 @@ from ivy_heartbeat.checks.watch.items import (
     Listing,
     Unreadable,
     binary_content,
+    digest,
     is_binary,
     single_item,
 )
 from ivy_heartbeat.checks.watch.sources.download import download
 from ivy_heartbeat.checks.watch.sources.visible_text import Document
+from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.net.messages import Response
 from ivy_heartbeat.net.text import decode
 
 
 @contextmanager
 def open_items(config: WatchConfig, context: CheckContext, _hints: Hints) -> Iterator[Listing]:
-    yield single_item(_read(config, context))
-
-
-def _read(config: WatchConfig, context: CheckContext) -> Content:
     response = download(config.page, config, context)
+    # An address with a secret in it is not quoted, since a part of a secret would not be scrubbed.
+    is_public = config.page == context.task.config["page"]
+    title = (is_public and urlsplit(config.page).hostname) or context.task.name
+    listing = single_item(_read(response, title, config))
+    place = _place(response.final_url)
+    if place != _place(config.page):
+        final = urlsplit(response.final_url)
+        where = f"to {final.hostname}{final.path.partition(';')[0]}" if is_public else "elsewhere"
+        text = f"Its address leads {where}, and the watch reads that page. It may want you to sign in."
+        listing = replace(
+            listing,
+            redirect=Content(title, text, config.page, remark="now leads elsewhere"),
+            remarks=[f"the page leads {where}"],
+        )
+    yield replace(listing, destination=digest(place))
+
+
+def _place(url: str) -> str:
+    """Gives an address without what may differ between visits, like a session's id or a version."""
+    parts = urlsplit(url)
+    host = (parts.hostname or "").removeprefix("www.")
+    steps = unquote(parts.path).partition(";")[0].casefold().split("/")
+    return "/".join([host, *(step for step in steps if step and not re.search(r"\d", step))])
+
+
+def _read(response: Response, title: str, config: WatchConfig) -> Content:
     content_type = response.headers.get("Content-Type", "")
-    # An address with a secret in it gives no title, since a part of a secret would not be scrubbed.
-    title = urlsplit(config.page).hostname if config.page == context.task.config["page"] else ""
-    title = title or context.task.name
     if is_binary(response.body):
         if config.has_question or config.select or config.only_added:
             raise Unreadable("the page is not text, so it can be watched only for any change")
