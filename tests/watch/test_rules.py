@@ -227,3 +227,13 @@ def test_a_further_line_that_starts_to_match_is_told(watch, keys):
         watch.serve(f"<p>URGENT: Friday on sale, {first} left</p><p>Saturday {second}</p>")
         quoted += watch.quoted()
     assert quoted == ["URGENT: Friday on sale, 5 left", "Saturday on sale", "Saturday on sale"]
+
+
+def test_what_waited_in_the_old_source_is_named_when_the_source_is_edited(watch):
+    watch.define(file="a.txt", ask=QUESTION)
+    watch.write("a.txt", "URGENT")
+    watch.write("b.txt", "calm")
+    watch.model.write = [refusal(503), "no"]
+    watch.look()
+    watch.edit(file="b.txt")
+    assert (watch.found(), watch.found()) == (["a.txt (could not be judged)"], [])

@@ -4,7 +4,7 @@ import json
 
 from ivy_heartbeat.checks.watch.config import WatchConfig
 from ivy_heartbeat.checks.watch.items import digest
-from ivy_heartbeat.checks.watch.state import ANY_TEXT, NO, TOLD, UNJUDGED, YES, Seen, WatchState
+from ivy_heartbeat.checks.watch.state import ANY_TEXT, NO, TOLD, UNJUDGED, YES, Seen, SeenItems, WatchState
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task
 
@@ -25,7 +25,13 @@ def state_under(config: WatchConfig, task: Task, stored: WatchState) -> WatchSta
         contains=sorted({digest(phrase.casefold()) for phrase in config.contains}),
     )
     if state.source != stored.source:
-        return replace(state, started=False, items={}, behind_since=0, read_until=0, destination="")
+        # What waited gets a key that no item has, so that the look names it as having left.
+        waiting = SeenItems(stored.items, {}).waiting()
+        state.items = {
+            f"~{key}": Seen(answer=each.answer, waits=each.waits).encode() for key, each in waiting.items()
+        }
+        state.labels = {f"~{key}": label for key, label in stored.labels.items()}
+        return replace(state, started=False, behind_since=0, read_until=0, destination="")
     if (state.view, state.ask, state.contains) != (stored.view, stored.ask, stored.contains):
         state.items = {
             key: _after_edit(Seen.decode(text), config, stored, state).encode()
