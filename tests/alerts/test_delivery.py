@@ -161,3 +161,13 @@ def test_a_problem_that_stops_a_task_is_told_once(scene, hook, ops):
 
     assert hook.told() == [("alert", "checklist")]
     assert '"Odd"' in hook.accepted[0]["message"]
+
+
+def test_a_misspelt_key_is_told_once_since_its_task_passes_without_it(scene, hook, ops):
+    for notes in ("one", "two"):
+        scene.write({"Site": {"type": "http", "url": hook.url("/up"), "expect_txt": notes}}, ops)
+        hook.routes["/up"] = Reply()
+        scene.beats(2)
+
+    assert hook.told() == [("alert", "checklist")]
+    assert "Did you mean 'expect_text'?" in hook.accepted[0]["message"]

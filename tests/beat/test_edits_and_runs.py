@@ -70,6 +70,15 @@ def test_an_edit_during_a_run_has_the_task_run_again(job, way):
     assert job.runs == ["old", "new"]
 
 
+def test_an_edit_during_a_run_that_a_dependent_asked_for_has_the_task_run_again(job):
+    job.world.add_type("down", lambda config, context: Result.alert("down"))
+    job.world.beat()
+    job.world.write({"Job": DAILY, "Site": {"type": "down", "depends_on": "Job"}})
+    job.meanwhile = [lambda: job.edit("api", text="fail")]
+    job.world.beat()
+    assert job.runs == ["old", "old", "fail"]
+
+
 def test_an_edit_that_does_not_change_what_is_checked_repeats_no_run(job):
     job.meanwhile = [lambda: job.edit("checklist", interval="2d", severity="high")]
     job.world.beat(), job.world.beat()

@@ -81,9 +81,11 @@ def notice_of_incident(kind: NoticeKind, task: Task, status: Status, message: st
 
 
 def notice_of_problems(known: Sequence[Problem], found: Sequence[Problem], now: int) -> Notice | None:
-    """One notice for all the new problems in the checklist that stop a task or a channel."""
+    """One notice for the checklist's new problems that stop a task or a channel, or ignore a key."""
     told = {_identity(problem) for problem in known}
-    new = [problem for problem in found if problem.stops and _identity(problem) not in told]
+    new = [
+        problem for problem in found if (problem.stops or problem.is_told) and _identity(problem) not in told
+    ]
     if not new:
         return None
     lines = [problem.located("checklist") for problem in new[:_PROBLEMS_PER_NOTICE]]

@@ -81,7 +81,7 @@ def _redate_incidents_and_spans(board: Blackboard, since: int, now: int) -> None
 def _pull_back_due_times(board: Blackboard) -> None:
     waking = board.waking(END_OF_TIME)
     mark_stale(board, waking.sessions)
-    board.jobs.wake(waking.queues)
+    board.jobs.wake(job for queue in waking.queues for job in board.jobs_to_change(queue))
     # Every task, since the wrong clock may have queued or postponed one without running it.
     tasks, now = board.tasks.get_many(list(waking.tasks)), board.clock()
     moved = [state for task in tasks if (state := _as_of(task, now)) != task.state]

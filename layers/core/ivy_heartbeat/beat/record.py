@@ -37,7 +37,7 @@ logger = logging.getLogger(__name__)
 class Recorded(Struct):
     results: list[Evaluated] = field(default_factory=list)
     jobs: list[Job] = field(default_factory=list)  # those that came with the results
-    asked_to_run: set[str] = field(default_factory=set)  # tasks that `depends_on` may want run at once
+    asked_to_run: set[str] = field(default_factory=set)  # tasks that may have been asked to run at once
     failures: list[BlackboardError] = field(default_factory=list)
 
     def add(self, commit: "_Commit") -> None:
@@ -141,8 +141,7 @@ def _writes(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task)
     others += job_puts
     if len({write.key for write in others}) < len(others):
         raise IvyError("two of its memories or jobs have the same id")
-    runs_again = state.waiting_channels is not None or state.parent_recovered_at is not None
-    return _Commit(evaluated, put, others, jobs, runs_again)
+    return _Commit(evaluated, put, others, jobs, runs_again=state.run_request is not None)
 
 
 def _fitted(board: Blackboard, jobs: list[Job], beside: list[Write]) -> tuple[list[Job], list[Put]]:

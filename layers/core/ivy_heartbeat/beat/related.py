@@ -68,11 +68,9 @@ def request_after_run(state: TaskState, asked_meanwhile: bool, has_passed: bool)
 def channels_to_reconsider(task: Task, after: TaskState) -> tuple[str, ...]:
     """The channels on which this result may lift a hold that waits for a run or for a parent."""
     before, definition = task.state, task.definition
-    has_changed = _standing(before) != _standing(after)
     is_related = definition.dependents or (definition.depends_on and after.incident)
-    if (is_related and (has_changed or before.run_request)) or (
-        before.parent_recovered_at and after.incident
-    ):
+    was_awaited = before.run_request and (definition.dependents or after.incident)
+    if was_awaited or (is_related and _standing(before) != _standing(after)):
         return (*definition.channels, *(before.waiting_channels or ()))[:MAX_CHANNELS]
     return ()
 

@@ -215,9 +215,7 @@ class Runner:
             )
         if recorded.jobs:
             self._gather(recorded)
-        # Whoever asked for a run may have asked again while it ran.
-        requested = {each.claim.task.name for each in recorded.results if each.claim.task.state.run_request}
-        return recorded.asked_to_run | requested
+        return recorded.asked_to_run
 
     def _gather(self, recorded: Recorded) -> None:
         """Notes new jobs, and when the workers must hear of them at the latest."""

@@ -131,12 +131,11 @@ class Jobs(Repository[Job]):
         """Reads these jobs afresh, leaving out those that have been deleted."""
         return self._get_many(map(self.key, jobs))
 
-    def wake(self, queues: Iterable[str]) -> None:
-        """Makes the jobs of these queues due, so that the next tick decides again whether they wait."""
+    def wake(self, jobs: Iterable[Job]) -> None:
+        """Makes these jobs due, so that the next tick decides again whether they wait."""
         now = self._clock()
         minute = start_of_minute(now)  # so that a tick which began earlier in this minute finds them too
-        waiting = [job for queue in queues for job in self.in_queue(queue) if job.not_before > now]
-        self.update_each([replace(job, not_before=minute) for job in waiting])
+        self.update_each([replace(job, not_before=minute) for job in jobs if job.not_before > now])
 
     @contextlib.contextmanager
     def hold(self, queue: str) -> Iterator[HeldQueue | None]:

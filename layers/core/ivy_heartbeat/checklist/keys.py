@@ -81,4 +81,6 @@ def report_unknown(
             problems.add(name, entry.value.line, f"{within}{entry.value}")
         else:
             advice = "" if problems.full else suggestion(key, known, "keys")
-            problems.add(name, entry.line, f"{within}unknown key {shown_key(key)}. {advice}")
+            problems.add(
+                name, entry.line, f"{within}unknown key {shown_key(key)}. {advice}", is_told=bool(name)
+            )

@@ -72,12 +72,26 @@ class Problems:
         return len(self._found)
 
     def add(
-        self, name: str, line: int, message: str, stops: Stops = None, *, shown_in_result: bool = False
+        self,
+        name: str,
+        line: int,
+        message: str,
+        stops: Stops = None,
+        *,
+        shown_in_result: bool = False,
+        is_told: bool = False,
     ) -> None:
         if stops == "task" or not self.full:
             message = one_line(message, MAX_MESSAGE_LENGTH)
             self._found.append(
-                Problem(name=name, line=line, message=message, stops=stops, shown_in_result=shown_in_result)
+                Problem(
+                    name=name,
+                    line=line,
+                    message=message,
+                    stops=stops,
+                    shown_in_result=shown_in_result,
+                    is_told=is_told,
+                )
             )
         self._minor_count += stops != "task"
 

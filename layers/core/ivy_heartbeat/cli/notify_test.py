@@ -37,6 +37,8 @@ def command(invocation: Invocation, channel: str | None) -> None:
         sender = Sender(name, checklist.settings, runtime.host)
         if sender.is_agent and not channel:
             warn(f"{name} is an agent's channel and was left out. To wake the agent with a test, name it.")
+        elif sender.kind == "command" and (stack := runtime.owning_stack()):
+            failures[name] = f"its command belongs to the stack {stack}, and is not run on this machine"
         else:
             failures[name] = _send_test(sender, runtime.clock())
 

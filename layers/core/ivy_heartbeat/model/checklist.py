@@ -80,6 +80,7 @@ class Problem(Frozen, kw_only=True):
     message: str
     stops: Literal["task", "channel"] | None = None
     shown_in_result: bool = False  # the task's result says the same, so only `validate` and `push` list it
+    is_told: bool = False  # it stops nothing, but the task may then pass without checking what was meant
 
     def located(self, file_name: str) -> str:
         place = f"{file_name}:{self.line}" if self.line else file_name

@@ -50,7 +50,7 @@ class Notice(Frozen, kw_only=True):
     topic: str | None = None
     asked_for: bool = False  # an answer that the human is waiting for; quiet hours let it through
     timed: bool = False  # the user chose its time, so quiet hours let it through
-    supersedes: bool = False  # its task's earlier messages are needless if they still wait
+    supersedes: bool = False  # of a task's waiting messages that have this, only the latest is sent
     was_stuck: bool = False  # its channel failed for an hour or more. Set only for sending
     # From the task's definition, as it was when the notice was made.
     description: str = ""

@@ -224,7 +224,7 @@ def _after_error(
 ) -> HandlerResult:
     """Decides whether the job is tried again, and how."""
     attempt, request, is_refused = begun.attempt, begun.request, isinstance(error, ContentRefused)
-    has_tries = retries and not RETRIES.is_used_up(attempt.job, begun.board.clock())
+    has_tries = retries and not RETRIES.is_used_up(attempt.job)
     # One refused message in the history must not block the rest of the talk.
     if (
         is_refused

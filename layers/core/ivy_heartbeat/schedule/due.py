@@ -107,7 +107,12 @@ def with_rerun_if_outdated(before: Task, after: Task, now: int) -> Task:
     is_same = (before.definition.type, before.config) == (after.definition.type, after.config)
     if is_same or after.definition.is_timed or not is_running(after.state, now):
         return after
-    return Task(after.definition, replace(after.state, run_request=new_token()))
+    return Task(after.definition, with_own_request(after.state))
+
+
+def with_own_request(state: TaskState) -> TaskState:
+    """Asks for a run on the user's behalf. Unlike routing's request, no run under way can settle it."""
+    return replace(state, run_request=new_token(), waiting_channels=None, parent_recovered_at=None)
 
 
 def asked_to_run_again(task: Task, now: int) -> TaskState:

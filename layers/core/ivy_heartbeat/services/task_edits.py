@@ -15,7 +15,7 @@ from ivy_heartbeat.model.clock import SECOND, format_duration
 from ivy_heartbeat.model.config import CheckConfig, invalid_fields
 from ivy_heartbeat.model.errors import InvalidInput, IvyError, Refused, TooLarge
 from ivy_heartbeat.model.message import Message
-from ivy_heartbeat.model.record import JsonObject, new_token
+from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.references import Mark
 from ivy_heartbeat.model.schedule import MAX_INTERVAL, MIN_INTERVAL
 from ivy_heartbeat.model.structs import replace
@@ -25,6 +25,7 @@ from ivy_heartbeat.schedule.due import (
     LEASE_MARGIN,
     rescheduled,
     rescheduled_after_edit,
+    with_own_request,
     with_rerun_if_outdated,
 )
 from ivy_heartbeat.secrets import MASK, masked_config
@@ -88,8 +89,10 @@ def request_run(runtime: Runtime, name: str, *, actor: str) -> Task:
             raise Refused(f"{name!r} is disabled. Enable it first")
         now = runtime.clock()
         # A request that waits serves this one too. A run that has begun does not, but for a double click.
-        request = (not _has_run_for(task, _DOUBLE_CLICK, now) and task.state.run_request) or new_token()
-        state = rescheduled(Task(task.definition, replace(task.state, run_request=request)), now)
+        is_served = task.state.run_request and not _has_run_for(task, _DOUBLE_CLICK, now)
+        state = rescheduled(
+            Task(task.definition, task.state if is_served else with_own_request(task.state)), now
+        )
         return state, [_event(runtime, task, "task_run_requested", "asked to run now", actor)]
 
     return runtime.board.tasks.update(name, change)

@@ -56,7 +56,7 @@ def _route_task(
     messages = [job for job in jobs if notice_in(job).incident_id is None and not job.came_and_went]
     latest = max((job.id for job in messages if notice_in(job).supersedes), default="")
     for job in messages:
-        if notice_in(job).timed and job.id < latest and not job.command_started:
+        if notice_in(job).supersedes and job.id < latest and not job.command_started:
             yield drop(job, "a later message of its task takes its place")
         else:
             yield _route_message(job, facts, is_critical=is_critical)

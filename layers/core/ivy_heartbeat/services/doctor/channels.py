@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ivy_heartbeat.alerts.topics import silent_topics
 from ivy_heartbeat.checks.system_health import LATE_AFTER
-from ivy_heartbeat.model.checklist import Channel, Checklist, Settings
+from ivy_heartbeat.model.checklist import NO_TELEGRAM_CHAT, Channel, Checklist, Settings
 from ivy_heartbeat.model.clock import format_age, iso
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.job import Job
@@ -69,9 +69,9 @@ def _definition(
         return
     resolved = replace(channel, target=Secrets(host).resolve(channel.target).strip())
     if not _is_usable(resolved):
-        yield fault(
-            f"channel {name}: its address is not one for `{channel.kind}`", "Correct it, or its secret"
-        )
+        is_telegram = resolved.target.lower().startswith("tgram://")
+        remedy = "Correct it, or its secret" + f". Perhaps {NO_TELEGRAM_CHAT}" * is_telegram
+        yield fault(f"channel {name}: its address is not one for `{channel.kind}`", remedy)
     elif installation.stack and not channel_obstacles(channel, settings):  # else `checklist` has said it
         for obstacle in channel_obstacles(resolved, settings):
             yield fault(f"channel {name}: {obstacle}", "Put a public address into its secret")
