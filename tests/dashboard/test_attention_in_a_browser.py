@@ -208,3 +208,29 @@ def test_an_incident_from_before_the_maintenance_stays_listed(page, site, world)
     world.clock.advance("2m")
     sign_in(page, site)
     expect(page.locator("#incidents li")).to_contain_text(["Alert Db in maintenance"])
+
+
+def test_a_time_that_is_far_too_late_is_explained_in_the_preview_and_in_the_form(page, site):
+    sign_in(page, f"{site}/reminders")
+    page.get_by_label("Remind me of").fill("Retire")
+    page.get_by_label("When").fill("in 99999999999w")
+    expect(page.locator("output")).to_contain_text("5 years")
+    press(page, "Add")
+    expect(page.get_by_role("alert")).to_contain_text("5 years")
+
+
+def test_adding_a_reminder_again_after_a_lost_answer_gives_one(page, site, world):
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    sign_in(page, f"{site}/reminders")
+    page.get_by_label("Remind me of").fill("Send the invoice")
+    page.get_by_label("When").fill("in 2h")
+    page.route("**/reminders/add", lose_the_answer, times=1)
+    page.get_by_role("button", name="Add").click()
+    expect(page.get_by_role("alert")).to_contain_text("did not answer")
+    assert len(world.board.reminders.all()) == 1
+    world.clock.advance("40s")
+    press(page, "Add")
+    expect(page.locator("#coming li")).to_have_count(1)

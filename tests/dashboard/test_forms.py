@@ -89,6 +89,7 @@ def test_errors_name_the_label_mark_the_field_and_keep_the_backticks_to_type(pag
 
 HUGE = [
     "99999999999w",
+    "in 99999999999w",
     "999999999999d",
     "9" * 13,
     "9" * 30,

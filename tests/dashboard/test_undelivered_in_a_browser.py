@@ -122,7 +122,8 @@ def test_an_agents_job_whose_command_failed_is_not_shown_as_sent(page, site, wor
     beat_after(world, "5m")
     beat_after(world, DAY)
     sign_in(page, site)
-    expect(page.get_by_role("heading", level=1)).not_to_contain_text("No task is failing")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("An agent’s command has failed")
+    expect(page.locator("#overview > .note")).to_contain_text("failed for Nightly")
     press(page.locator("#glance"), "Nightly", "link")
     expect(page.locator("#history .state")).to_have_text(["Not delivered"] * 2)
     expect(page.locator("#history")).to_contain_text("7")
@@ -137,6 +138,27 @@ def test_a_reminder_that_its_channel_does_not_take_is_not_shown_as_sent(page, si
     sign_in(page, f"{site}/task?name=Pills")
     expect(page.locator(".latest .state")).to_have_text("Not delivered")
     expect(page.locator("#history li")).to_contain_text(["kinds do not include message"] * 2)
+
+
+def test_a_briefing_that_a_later_one_superseded_is_not_shown_as_sent(page, site, world, phone):
+    load(world, {"Morning": DAILY | {"type": "briefing"}}, **phone.settings)
+    mute(world.board, EVERYTHING, DAY + HOUR)
+    for wait in ("5m", DAY, HOUR):
+        beat_after(world, wait)
+    sign_in(page, f"{site}/task?name=Morning")
+    assert len(phone.server.requests) == 1
+    expect(page.locator("#history .state")).to_have_text(["OK", "Not delivered"])
+
+
+def test_a_reminder_that_was_tried_for_a_month_in_vain_is_not_shown_as_sent(page, site, world, phone):
+    once = {"type": "reminder", "message": "Call", "at": "2026-02-03 09:05"}
+    load(world, {"Call": once}, **phone.settings)
+    phone.block("outage")
+    for wait in ("5m", *["1d"] * 32):
+        beat_after(world, wait)
+    sign_in(page, f"{site}/task?name=Call")
+    expect(page.locator(".latest .state")).to_have_text("Not delivered")
+    assert EventClient(world.runtime).task("Call")["undelivered"][0]["state"] == "given_up"
 
 
 def test_a_resting_watch_and_a_reminder_that_was_sent_have_no_next_run(page, site, world, phone):

@@ -19,7 +19,7 @@ from ivy_heartbeat.reminders.agenda import read_agenda
 from ivy_heartbeat.reminders.coming import coming_reminders
 from ivy_heartbeat.services.mutes import list_mutes
 from ivy_heartbeat.services.outline import Survey
-from ivy_heartbeat.services.status import heartbeat_status
+from ivy_heartbeat.services.status import failing_agents, heartbeat_status
 
 ROWS_SHOWN = 6  # in a list with no limit of its own
 TASKS_SHOWN = 24  # in all groups together
@@ -45,7 +45,6 @@ def overview() -> Response:
     status = heartbeat_status(board)
     survey = outline.survey(board, status.ranked, current.now)
     groups = outline.by_group(status.ranked)
-    shown_groups = _groups(groups, survey)
     return render_page(
         "overview.html",
         status=status,
@@ -65,8 +64,8 @@ def overview() -> Response:
         late_reminders=current.deliveries.of_reminders(outline.of_type("reminder")),
         held_until=mute_finder(),
         reminders=coming_reminders(board, outline.of_type("reminder"), ROWS_SHOWN + 1),
-        groups=shown_groups,
-        lost=[task.name for group in shown_groups for task in group.tasks if _was_given_up(task)],
+        groups=_groups(groups, survey),
+        failing_agents=failing_agents(board),
         group_count=len(groups),
         notices=current.deliveries.waiting,
         mutes=list_mutes(board),
@@ -102,11 +101,6 @@ def _groups(groups: dict[str, list[RankedName]], survey: Survey) -> list[Group]:
         for name, members in groups.items()
         if name in worst
     ]
-
-
-def _was_given_up(task: Task) -> bool:
-    is_on = task.state.standing == "scheduled"
-    return is_on and any(each.state == "given_up" for each in current.deliveries.of_task(task))
 
 
 def _recent_findings(board: Blackboard) -> list[tuple[Findings, Finding]]:
