@@ -154,11 +154,20 @@ def test_a_reminder_that_was_tried_for_a_month_in_vain_is_not_shown_as_sent(page
     once = {"type": "reminder", "message": "Call", "at": "2026-02-03 09:05"}
     load(world, {"Call": once}, **phone.settings)
     phone.block("outage")
-    for wait in ("5m", *["1d"] * 32):
+    for wait in ("5m", *["12h"] * 64):
         beat_after(world, wait)
     sign_in(page, f"{site}/task?name=Call")
     expect(page.locator(".latest .state")).to_have_text("Not delivered")
     assert EventClient(world.runtime).task("Call")["undelivered"][0]["state"] == "given_up"
+
+
+def test_a_reminder_behind_more_notices_than_are_read_is_not_shown_as_sent(page, site, world, phone):
+    failing = {f"Site {number}": {"type": "says", "status": "alert"} for number in range(101)}
+    phone.block("mute")
+    load(world, failing | {"Pills": REMINDER}, **phone.settings)
+    beat_after(world, "5m")
+    sign_in(page, f"{site}/task?name=Pills")
+    expect(page.locator(".latest")).to_contain_text("Unknown maybe not sent", use_inner_text=True)
 
 
 def test_a_resting_watch_and_a_reminder_that_was_sent_have_no_next_run(page, site, world, phone):
