@@ -211,3 +211,12 @@ def test_while_an_outage_lasts_its_held_alerts_cost_no_work(scene, ops):
     scene.world.tick()
 
     assert scene.world.message_queue.messages == []
+
+
+def test_a_task_that_fails_in_the_beat_in_which_its_parent_passes_is_told(scene, hook, ops):
+    scene.write({"Router": {"recover_after": 30}, "Site": {"depends_on": "Router"}}, ops)
+    scene.trouble = {"Router": "down"}
+    scene.beats(2)
+    scene.trouble = {"Site": "down"}
+    scene.beats(2)
+    assert hook.told() == [("alert", "Router"), ("alert", "Site")]

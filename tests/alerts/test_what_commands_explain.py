@@ -72,3 +72,17 @@ def test_a_failing_channel_is_logged_once_for_each_error_and_not_at_each_try(sce
 def test_a_habit_from_another_monitor_gets_its_remedy(world, keys, advice):
     world.write({"Name": {"type": "dns", "host": "example.org", **keys}})
     assert advice in world.cli("validate").output
+
+
+def test_status_calls_a_reminder_neither_sent_while_it_is_held_nor_disabled_afterwards(scene, hook, ops):
+    world = scene.world
+    world.write(
+        {"Call": {"type": "reminder", "at": "2026-02-03 09:01", "message": "Sam", "channels": ["ops"]}},
+        channels=ops,
+    )
+    world.cli("mute", "--all", "--for", "3m")
+    scene.beats(2)
+    assert "Call: ok (held" in world.cli("status").stdout
+    scene.beats(3)
+    [line] = [line for line in world.cli("status").stdout.splitlines() if "Call:" in line]
+    assert "ok (sent" in line and line.endswith("no more runs")

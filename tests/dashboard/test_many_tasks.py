@@ -73,9 +73,9 @@ def test_with_a_thousand_tasks_each_page_is_under_150_kb_and_reads_no_more(world
     many = measure(world, visitor, monkeypatch)
     assert "1000/1000 tasks enabled" in visitor.get("/").text
     # The persona's prompt lists failing tasks by severity, and says which have not been told yet.
-    # So its page reads the two records of each, and again to see whether the persona may hear of it, then
-    # its waiting notice and what the channel knows of it. One more is allowed.
-    allowed_growth = {"/personalities/edit/ivy": 6 * (500 - 125) + 1}
+    # So its page reads the two records of each, its waiting notice and what the channel knows of it.
+    # One more is allowed.
+    allowed_growth = {"/personalities/edit/ivy": 4 * (500 - 125) + 1}
     for address, (size, requests, records) in many.items():
         print(f"{address[:45]:45} {size:7,} bytes {requests:3} requests {records:4} records")
         assert size < 150_000, address

@@ -16,8 +16,8 @@ from tests.servers.http import HttpServer, Reply
 from tests.world import World
 
 SAMPLES = Path(__file__).parent
-STORED_AT = {1: "2026-02-03T10:00:00", 2: "2026-02-03T10:06:00"}
-KINDS_OF_RECORD = {1: 20, 2: 28}
+STORED_AT = {1: "2026-02-03T10:00:00", 2: "2026-02-03T10:06:00", 3: "2026-02-03T10:12:00"}
+KINDS_OF_RECORD = {1: 20, 2: 28, 3: 30}
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_the_present_format_has_samples():
     assert KINDS_OF_RECORD[FORMAT_VERSION] == len(REPOSITORIES)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_every_record_is_read_with_nothing_lost_and_is_where_it_would_be_put(opened, version):
     items = list(opened.board.table.scan())
     assert len(items) == json.loads((SAMPLES / f"{version}.jsonl").read_bytes().splitlines()[-1])["count"]

@@ -13,6 +13,7 @@ from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.cli.common import Invocation, ivy_command, marked, problem_lines
 from ivy_heartbeat.cli.mute import describe_mutes
 from ivy_heartbeat.cli.watch import watch_line
+from ivy_heartbeat.history.spans import is_resting
 from ivy_heartbeat.model.clock import MINUTE, format_age, iso
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.record import JsonObject
@@ -21,6 +22,7 @@ from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.schedule.maintenance import maintenance_until
 from ivy_heartbeat.services.audience import topic_warnings
+from ivy_heartbeat.services.deliveries import Deliveries
 from ivy_heartbeat.services.groups import tasks_in
 from ivy_heartbeat.services.report_json import optional_iso, problem_json
 from ivy_heartbeat.services.status import HeartbeatStatus, failing_agents, heartbeat_status, why_waiting
@@ -47,10 +49,11 @@ def command(invocation: Invocation, groups: tuple[str, ...]) -> None:
     watches = watch_statuses(local.runtime.board, tasks, status.checklist.settings.timezone)
     warnings = topic_warnings(status.checklist.settings, local.runtime.host)
     warnings += failing_agents(local.runtime.board)
+    deliveries = Deliveries(local.runtime.board)
     lines = [
         *_heading_lines(status, tasks, local.db),
         *_section("Warnings", warnings),
-        *_section("Tasks", [_task_line(task, status.now) for task in tasks]),
+        *_section("Tasks", [_task_line(task, status.now, deliveries) for task in tasks]),
         *_section("Watches", [watch_line(each) for each in watches]),
         *_section(
             "Open incidents", [_incident_line(task, status.now) for task in tasks if task.state.incident]
@@ -103,17 +106,20 @@ def _section(title: str, lines: list[str]) -> list[str]:
     return ["", click.style(title, bold=True), *(f"  {line}" for line in lines)] if lines else []
 
 
-def _task_line(task: Task, now: int) -> str:
+def _task_line(task: Task, now: int, deliveries: Deliveries) -> str:
     state = task.state
-    if state.due_at is None:
+    if state.standing != "scheduled":
         return marked(
             None, f"{task.name}: {'stopped by a problem' if state.standing == 'faulty' else 'disabled'}"
         )
     schedule = f"{task.schedule}{' (overridden)' if task.overridden else ''}"
-    upcoming = "due now" if state.due_at <= now else f"next in {format_age(state.due_at - now)}"
+    if state.due_at is None or is_resting(task):
+        upcoming = "no more runs" if state.due_at is None else "resting"
+    else:
+        upcoming = "due now" if state.due_at <= now else f"next in {format_age(state.due_at - now)}"
     if state.last_run_at is None:
         return marked(None, f"{task.name}: never run; {schedule}, {upcoming}")
-    latest = f"{state.last_status} ({state.last_summary}) {format_age(now - state.last_run_at)} ago"
+    latest = f"{state.last_status} ({deliveries.summary(task)}) {format_age(now - state.last_run_at)} ago"
     facts = (latest, _why_untold(task, now), f"{schedule}, {upcoming}")
     return marked(state.last_status, f"{task.name}: {'; '.join(filter(None, facts))}")
 

@@ -58,8 +58,7 @@ class _Audience(Frozen):
 
 def read_prompt_data(board: Blackboard, situation: Situation, persona: Persona) -> HeartbeatCheckData:
     timezone, notes = situation.settings.timezone, board.notes.of(persona.id)
-    audience, incidents = _Audience.of(persona, situation), _incidents(board)
-    shared = audience.among(board.tasks.get_many([each.name for each in incidents]))
+    audience = _Audience.of(persona, situation)
     records = Records(
         messages=board.messages.page(persona.id, HISTORY).items,
         notes=notes,
@@ -68,7 +67,7 @@ def read_prompt_data(board: Blackboard, situation: Situation, persona: Persona) 
         principles=_principles(board),
         agenda=list(_agenda(board, timezone, audience)),
         reminders=_reminders(board, notes, timezone, audience),
-        incidents=[each for each in incidents if each.name in shared][:_MOST_INCIDENTS],
+        incidents=_incidents(board, audience)[:_MOST_INCIDENTS],
     )
     knowledge = _knowledge(board, prompt_data(situation, persona, records), notes, timezone)
     return prompt_data(situation, persona, replace(records, knowledge=knowledge))
@@ -156,10 +155,11 @@ def _reminders(board: Blackboard, notes: Sequence[Note], timezone: str, audience
     return [f"{full_time(at, timezone)}: {message}" for at, message in sorted(found)]
 
 
-def _incidents(board: Blackboard) -> list[OpenIncident]:
+def _incidents(board: Blackboard, audience: _Audience) -> list[OpenIncident]:
     """The open incidents, worst first, but none that is muted or that no channel is meant to hear of."""
     now, mutes = board.clock(), board.mutes.get()
     failing = board.tasks.get_many([each.name for each in board.tasks.ranked(last=Rank.ALERT)])
+    failing = [task for task in failing if audience.may_hear(task.definition.channels)]
     failing.sort(key=lambda task: -get_args(Severity).index(task.definition.severity))
     channels = {channel for task in failing for channel in task.definition.channels}
     untold = {channel: board.untold.of(channel) for channel in channels}

@@ -46,7 +46,7 @@ class Dependencies:
             if not incident or not self._is_known(parent, task):
                 continue
             # An incident can stay open while its task passes. What begins to fail then has another cause.
-            began_later = incident.passing_since and (notice.opened_at or 0) > incident.passing_since
+            began_later = incident.passing_since and (notice.opened_at or 0) >= incident.passing_since
             if job.hold == "parent" or not began_later:
                 return parent
         return None
