@@ -224,3 +224,18 @@ def test_a_link_that_repeats_the_token_of_a_secret_address_is_left_out(watch):
         watch.site.routes[path] = Reply(body=rss(*entries))
         result = watch.look()
     assert [each.link for each in result.findings] == [links[0], ""]
+
+
+@pytest.mark.parametrize("edit", [{"ask": "Is it pressing?"}, {"contains": ["news", "more"]}])
+@pytest.mark.parametrize("is_down_at_first", [False, True])
+def test_a_judged_entry_that_leaves_around_an_edit_is_not_named_as_unjudged(watch, edit, is_down_at_first):
+    watch.define(feed=watch.url, ask=QUESTION, contains="news")
+    for entries in ([], [entry("Dull news")]):
+        watch.serve_feed(*entries)
+        assert watch.found() == []
+    watch.edit(**edit)
+    if is_down_at_first:
+        watch.serve("", status=503)
+        watch.look()
+    watch.serve_feed(entry("URGENT news"))
+    assert (watch.found(), watch.calls) == (["URGENT news"], 2)

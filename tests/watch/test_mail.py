@@ -197,3 +197,11 @@ def test_a_mail_whose_text_is_too_long_to_read_is_told_as_not_judged(watch, acco
     account.deliver(mime(plain="calm", attachment=bytes(400_000)), watch.world.clock())
     send(watch, account, "Endless", "calm words\n" * 30_000 + "URGENT")
     assert (watch.found(), watch.found()) == (["Endless (could not be judged)"], [])
+
+
+def test_a_judged_mail_that_grows_old_around_an_edit_is_not_named_as_unjudged(watch, account):
+    watch.define(mail=account.config, ask=QUESTION)
+    send(watch, account, "Newsletter")
+    assert watch.found() == watch.found("3d") == []
+    watch.edit(ask="Is it pressing?")
+    assert watch.found() == []

@@ -4,7 +4,17 @@ import json
 
 from ivy_heartbeat.checks.watch.config import WatchConfig
 from ivy_heartbeat.checks.watch.items import digest
-from ivy_heartbeat.checks.watch.state import ANY_TEXT, NO, TOLD, UNJUDGED, YES, Seen, SeenItems, WatchState
+from ivy_heartbeat.checks.watch.state import (
+    AFTER_EDIT,
+    ANY_TEXT,
+    NO,
+    TOLD,
+    UNJUDGED,
+    YES,
+    Seen,
+    SeenItems,
+    WatchState,
+)
 from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.model.task import Task
 
@@ -68,7 +78,7 @@ def _after_edit(seen: Seen, config: WatchConfig, old: WatchState, new: WatchStat
         answer = TOLD
     elif answer == UNJUDGED or (answer == YES and not new.ask and set(old.contains).isdisjoint(new.contains)):
         answer = NO  # other phrases find other lines
-    return replace(seen, waits=seen.waits or 1, answer=answer)
+    return replace(seen, waits=seen.waits or AFTER_EDIT, answer=answer)
 
 
 def _source_digest(config: WatchConfig, task: Task) -> str:

@@ -12,7 +12,7 @@ from ivy_heartbeat.checks.watch.asking import Asker
 from ivy_heartbeat.checks.watch.config import WatchConfig
 from ivy_heartbeat.checks.watch.evidence import Evidence, TextRules, with_remark
 from ivy_heartbeat.checks.watch.items import Item, Listing
-from ivy_heartbeat.checks.watch.state import Seen, SeenItems
+from ivy_heartbeat.checks.watch.state import IN_BACKLOG, Seen, SeenItems
 from ivy_heartbeat.model.finding import Finding
 from ivy_heartbeat.model.structs import replace
 
@@ -116,7 +116,8 @@ class Examiner(ABC):
 
     def postpone(self, item: Item, title: str = "") -> None:
         """Leaves an item for a later look."""
-        waiting = replace(self.remembered(item), waits=self.remembered(item).waits or 1)
+        seen = self.remembered(item)
+        waiting = replace(seen, waits=IN_BACKLOG if seen.waits == IN_BACKLOG else 1)
         if self.reserve_room(item, waiting):
             self.tally.wait(title)
             if not self.joins_baseline(item):

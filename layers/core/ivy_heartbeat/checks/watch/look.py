@@ -13,7 +13,16 @@ from ivy_heartbeat.checks.watch.evidence import TextRules
 from ivy_heartbeat.checks.watch.examiner import MIN_TURNOVER, NO_OVERLAP, Change, Doubt, Examiner, Tally
 from ivy_heartbeat.checks.watch.items import Gone, Hints, Item, Listing, Unreadable
 from ivy_heartbeat.checks.watch.sources import open_source
-from ivy_heartbeat.checks.watch.state import IN_BACKLOG, NO, TOLD, YES, Seen, SeenItems, WatchState
+from ivy_heartbeat.checks.watch.state import (
+    AFTER_EDIT,
+    IN_BACKLOG,
+    NO,
+    TOLD,
+    YES,
+    Seen,
+    SeenItems,
+    WatchState,
+)
 from ivy_heartbeat.checks.watch.whole_items import WholeItems
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
@@ -144,7 +153,8 @@ class Look:
 
     def _is_owed(self, seen: Seen) -> bool:
         """True if the item waits, and a verdict on it could still be a finding."""
-        return bool(seen.waits) and (self.config.tells_each_change or seen.answer not in (YES, TOLD))
+        has_waited = seen.waits not in (0, AFTER_EDIT)
+        return has_waited and (self.config.tells_each_change or seen.answer not in (YES, TOLD))
 
     def _compare(self, examiner: Examiner, items: list[Item]) -> list[_Turn]:
         """Gives a turn to each item that needs attention."""

@@ -19,6 +19,7 @@ GIVEN_UP = "?"  # it has been told as "could not be judged"
 TOLD = "t"  # this text was told under an earlier question, so it is not told again
 ANY_TEXT = "*"  # in place of a digest: whatever the item's text turns out to be, it is no change
 IN_BACKLOG = 2  # as `Seen.waits`
+AFTER_EDIT = 3  # as `Seen.waits`: it was dealt with before an edit, and no look has met it since
 
 MAX_ITEMS = 6000
 _ITEM_BYTES = 55  # set aside for each item, so that one that waits has room for its verdict
@@ -35,7 +36,7 @@ class Seen(Frozen):
     alias: str = ""
     judged_minute: int = 0  # since 1970
     parts: str = ""  # the verdict on each text that was put to the model; see `verdicts`
-    waits: int = 0  # 1 or IN_BACKLOG if it has yet to be dealt with
+    waits: int = 0  # 1, IN_BACKLOG or AFTER_EDIT if it has yet to be dealt with
     left_minute: int = 0  # when it was first missed in the source
     lines: str = ""  # see `lines.line_digests`
     # The next six are for `only_added`.
