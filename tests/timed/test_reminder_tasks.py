@@ -94,6 +94,17 @@ def test_a_single_time_that_was_slept_through_comes_late(timed):
     assert timed.sent("14:00") == ["Bins out\n(3h late: this was due Tue 03 Feb 11:00)"]
 
 
+@pytest.mark.parametrize("earlier", [None, "2026-02-03 10:00"])
+def test_a_single_time_that_was_added_or_changed_while_disabled_comes_late(timed, earlier):
+    if earlier:
+        timed.write(bins(at=earlier))
+        timed.sent()
+    timed.write(bins(at="2026-02-03 11:00", enabled=False))
+    assert timed.sent("09:30") == []
+    timed.write(bins(at="2026-02-03 11:00"))
+    assert timed.sent("14:00") == ["Bins out\n(3h late: this was due Tue 03 Feb 11:00)"]
+
+
 def test_a_time_already_past_at_loading_is_an_error_of_the_task_until_it_is_corrected(timed):
     timed.write(bins(at="2025-02-03 11:00"))
     assert timed.world.cli_json("validate")["problems"] == []

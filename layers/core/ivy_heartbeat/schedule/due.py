@@ -71,7 +71,7 @@ def rescheduled(task: Task, now: int) -> TaskState:
     if state.standing in ("faulty", "removed"):
         return replace(state, due_at=None)
     if not task.enabled:
-        timing = timing_while_disabled(task)
+        timing = timing_while_disabled(task, now)
         return replace(state, standing="disabled", due_at=None, run_request=None, timing=timing)
     if lies_ahead(state.first_seen_at, now) or lies_ahead(state.last_run_at, now):
         state = replace(

@@ -34,9 +34,9 @@ def with_timing(task: Task, now: int, *, start_afresh: bool) -> TaskState:
     return replace(state, timing=timing)
 
 
-def timing_while_disabled(task: Task) -> Timing | None:
+def timing_while_disabled(task: Task, now: int) -> Timing | None:
     """A repeating task skips the times at which it was disabled. A single time is kept, and comes late."""
-    return task.state.timing if task.schedule.at else None
+    return with_timing(task, now, start_afresh=False).timing if task.schedule.at else None
 
 
 def timing_after_run(task: Task, claimed: Timing | None, run_at: int, *, is_ok: bool) -> Timing | None:
