@@ -73,6 +73,8 @@ def summary_of(world, output, tasks=None, **settings):
         ("redis://:ab/cd+ef/gh@cache", "redis://:********@cache"),
         (f"DB_PASSWORD={SECRET} next", "DB_PASSWORD=******** next"),
         (f'{{\\"client_secret\\":\\"{SECRET}\\"}}', '{\\"client_secret\\":\\"********\\"}'),
+        ("psql --password flagsecret99 -h db", "psql --password ******** -h db"),
+        (f"pushed with ghp_{'a1' * 18} and sk-proj-{'b2' * 20}", "pushed with ******** and ********"),
         (f"X-Api-Key: {TOKEN}", "X-Api-Key: ********"),
         (f"Cookie: session={TOKEN}; theme=dark from home", "Cookie: ******** from home"),
     ],
@@ -86,6 +88,7 @@ def test_what_has_the_form_of_a_credential_is_masked(world, output, shown):
     [
         "The bearer certificates have matured",
         "Authorization: required. Password: incorrect",
+        "disk-usage-of-volume-0123456789 needs --password argument",
         "max_tokens=100000000 token=short",
         "https://example.org:8443/users/ada@example.org",
         "set password=${env:DB_PASSWORD}",

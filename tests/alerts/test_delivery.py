@@ -3,6 +3,8 @@ import subprocess
 import sys
 import textwrap
 
+import pytest
+
 from ivy_heartbeat.alerts.delivery import LONGEST_WAIT
 from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.model.clock import system_clock
@@ -171,3 +173,12 @@ def test_a_misspelt_key_is_told_once_since_its_task_passes_without_it(scene, hoo
 
     assert hook.told() == [("alert", "checklist")]
     assert "Did you mean 'expect_text'?" in hook.accepted[0]["message"]
+
+
+@pytest.mark.parametrize("typo", [{"includes": ["Site"]}, {"include": None}])
+def test_a_briefing_whose_include_cannot_be_read_is_not_sent(scene, hook, other_hook, ops, typo):
+    briefing = {"type": "briefing", "interval": "1m", "channels": ["partner"]} | typo
+    channels = ops | {"partner": {"webhook": other_hook.url()}}
+    scene.write({"Site": {}, "Morning": briefing}, channels, defaults={"channels": ["ops"]})
+    scene.beats(3)
+    assert (hook.told(), other_hook.told()) == ([("alert", "checklist")], [])

@@ -51,9 +51,7 @@ def test_a_late_mail_says_so_once(scene, smtp):
     scene.beats(2, every="3h")
     scene.write({"Tickets": {"interval": "30d"}}, {"mail": {"apprise": smtp.apprise_url()}})
     scene.beats()
-    assert smtp.texts() == [
-        "Tickets are on sale\n\n(6h late: written Tue 03 Feb 09:00, but the channel was failing)"
-    ]
+    assert smtp.texts() == ["Tickets are on sale\n\n(6h late: written Tue 03 Feb 09:00)"]
 
 
 def test_channels_that_were_down_together_do_not_tell_of_each_other_afterwards(scene, hook, other_hook, both):
@@ -167,6 +165,7 @@ def test_an_agent_that_fails_three_nights_is_one_alert_and_one_recovery(either_s
     assert "Its agent 'agent' failed: the command ended with exit status 1" in messages(hook)[0]
     for command in ("status", "doctor"):
         assert "the agent 'agent' failed for Tidy" in world.cli(command).output
+    assert "no notice can reach a person" not in world.cli("doctor").output
 
     (world.folder / "mended").touch()
     scene.beats(2, every="1d")
@@ -212,6 +211,7 @@ def test_only_the_latest_message_of_a_timed_task_comes_after_a_week(scene, hook,
     told = sorted(name for kind, name in hook.told() if name != "heartbeat")
     assert told == ["Morning", "Pills", "Reminder", "Reminder"]
     assert (world.folder / "runs").read_text() == "run\n"
+    assert "Take them\n(23h late: written Mon 09 Feb 09:30)" in messages(hook)
 
 
 class TestOffline:

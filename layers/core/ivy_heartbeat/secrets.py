@@ -61,6 +61,12 @@ _CREDENTIAL_FORMS = [
     r"cookie: ?([\w.-]{1,100}=[^\s\"']{8,}(?:(?<=;) [^\s\"']+)*)",
     r":\\?/\\?/[\w.%-]{0,100}:(?![0-9]*\\?/|\$\{)([^\s@\"'*]{8,200})@",  # its password may hold a slash
     *(name + _ASSIGNED for name in ("passw(?:or)?d", "secret", "token", "api[_-]?key", "access_key")),
+    rf"--(?:password|token|secret|api-key) +{_NO_WORD}({_VALUE})",
+    # The tokens of GitHub, GitLab, Slack, Stripe, OpenAI and Anthropic.
+    *(
+        rf"({start}(?<![\w-]{start}){_NO_WORD}[\w-]{{20,}})"
+        for start in ("gh[pousr]_", "github_pat_", "glpat-", "xox[abps]-", "[sr]k_live_", "sk-")
+    ),
 ]
 
 

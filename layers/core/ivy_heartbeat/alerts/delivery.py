@@ -61,10 +61,15 @@ def _sender(context: JobContext) -> Sender:
 
 def _send(attempt: Attempt, sender: Sender, seconds: float) -> SendFailure | None:
     now = attempt.context.board.clock()
-    notices = [replace(notice_in(job), was_stuck=failing_for(job, now) >= HOUR) for job in attempt.jobs]
+    notices = [replace(notice_in(job), is_late=_is_late(job, now)) for job in attempt.jobs]
     if attempt.job.came_and_went:
         notices = [summing_up(attempt.jobs, attempt.context.settings.timezone)]
     return sender.send(notices, now, seconds)
+
+
+def _is_late(job: Job, now: int) -> bool:
+    """True after an hour of failures, or of any wait for a message whose time the user chose."""
+    return (now - job.created_at if notice_in(job).timed else failing_for(job, now)) >= HOUR
 
 
 def _run_once(attempt: Attempt, sender: Sender) -> SendFailure | None:

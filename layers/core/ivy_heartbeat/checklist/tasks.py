@@ -34,6 +34,7 @@ from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.schedule import Schedule
 from ivy_heartbeat.model.task import TaskDefinition
+from ivy_heartbeat.model.text import nearest
 
 
 class TaskReader:
@@ -154,6 +155,7 @@ class TaskReader:
         table, others = keys.split(*typed)
         for entry in others.values():
             plain(entry.value)
+        _refuse_unread_selection(model, table, others)
         if others:
             _refuse_keys_of_another_type(model, others)
             report_unknown(others, (*keys.names, *TASK_KEYS.names), self._problems, task.name)
@@ -169,6 +171,18 @@ class TaskReader:
             at_fault = table.get(re.split(r"\W", mistake)[0])  # it starts with its key
             self._problems.add(task.name, at_fault.line if at_fault else task.line, mistake)
         return config, inherited
+
+
+def _refuse_unread_selection(model: type[CheckConfig], table: KeyMap, unknown: KeyMap) -> None:
+    """Stops a task whose `include` is misspelt or blank: without it, it would tell of every task."""
+    for key in model.task_name_keys:
+        if key in table and table[key].value is None:
+            raise ParseError(
+                table[key].line, f"'{key}' has no value. Name tasks or groups, or remove the line"
+            )
+        for typed, entry in unknown.items():
+            if key not in table and nearest(typed, [key]):
+                raise ParseError(entry.line, f"unknown key {shown_key(typed)}. Did you mean '{key}'?")
 
 
 def _inherited(defaults: Defaults, yielded: list[str]) -> dict[str, Any]:

@@ -51,7 +51,7 @@ class Notice(Frozen, kw_only=True):
     asked_for: bool = False  # an answer that the human is waiting for; quiet hours let it through
     timed: bool = False  # the user chose its time, so quiet hours let it through
     supersedes: bool = False  # of a task's waiting messages that have this, only the latest is sent
-    was_stuck: bool = False  # its channel failed for an hour or more. Set only for sending
+    is_late: bool = False  # so late that its text says so. Set only for sending
     # From the task's definition, as it was when the notice was made.
     description: str = ""
     notes: str = ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from ivy_heartbeat.alerts.channel_rules import is_agent_channel
 from ivy_heartbeat.alerts.sending import Sender
 from ivy_heartbeat.alerts.topics import SilentTopic, silent_topics
 from ivy_heartbeat.model.checklist import Checklist, Settings
@@ -33,7 +34,10 @@ def unheard_tasks(
     dead = {topic.channel for topic in silent}
     if on_stack:
         dead |= {name for name, each in settings.channels.items() if any(channel_obstacles(each, settings))}
-    senders = [Sender(name, settings, host) for name in {name for task in tasks for name in task.channels}]
+    used = {name for task in tasks for name in task.channels}
+    if any(is_agent_channel(name, settings) for name in used):  # people hear when an agent fails
+        used.update(settings.default_channels)
+    senders = [Sender(name, settings, host) for name in used]
     people = {each.name for each in senders if each.kind not in (None, "terminal") and not each.is_agent}
     terminal = "the log" if on_stack else "the terminal"
     remedy = "Set a channel under `channels`, and name it under `defaults`"

@@ -37,13 +37,11 @@ class Occasion(Frozen):
         return wall_time(notice.created_at, self.timezone) if self.now - notice.created_at > _LATE else ""
 
     def lateness(self, notice: Notice) -> str:
-        """The remark of a message that is late because its channel failed. Empty for any other notice."""
+        """The remark of a message that is late. Empty for any other notice."""
         time = self.time_if_late(notice)
-        if not (time and notice.was_stuck and notice.kind == "message"):
+        if not (time and notice.is_late and notice.kind == "message"):
             return ""
-        return (
-            f"({format_age(self.now - notice.created_at)} late: written {time}, but the channel was failing)"
-        )
+        return f"({format_age(self.now - notice.created_at)} late: written {time})"
 
 
 def is_end(notice: Notice) -> bool:

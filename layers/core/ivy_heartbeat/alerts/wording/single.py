@@ -48,9 +48,7 @@ def _details(notice: Notice, occasion: Occasion) -> list[str]:
     description = one_line(notice.description, _DESCRIPTION_LENGTH)
     notes = "" if is_end(notice) else shorten(printable(notice.notes).strip(), _NOTES_LENGTH)
     if notice.kind == "message":
-        written = (
-            f"Written {time}." if (time := occasion.time_if_late(notice)) and not notice.was_stuck else ""
-        )
+        written = f"Written {time}." if (time := occasion.time_if_late(notice)) and not notice.is_late else ""
         return [f"\n\n{part}" for part in (written, description, notes) if part]
     lines = [f"\n{line}" for line in (_outage(notice, occasion), _affected(notice), description) if line]
     return [*lines, f"\n\n{notes}"] if notes else lines
