@@ -236,7 +236,7 @@ class Weeks(contextlib.ExitStack):
             self.now.advance(DAY - (self.now() - 12 * HOUR) % DAY)
             self.tick()
             idle_days = idle_days + 1 if len(self.model.calls) == calls else 0
-            if idle_days > 2 and self.now() > last_due:  # more than a weekend
+            if idle_days > 3 and self.now() > last_due:  # a Friday with no look due, and a weekend
                 return
         raise AssertionError("the model is still being called after 100 days")
 

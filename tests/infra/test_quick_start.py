@@ -73,6 +73,7 @@ def test_without_a_subscriber_the_alert_waits_and_push_status_and_system_health_
     assert {each["check"] for each in status["waitingNotices"]} == {"My site", "Machine"}
 
     arrived = harness.subscribe()
-    harness.board().jobs.wake(["channel:email"])  # in place of waiting for the next try
+    jobs = harness.board().jobs
+    jobs.wake(jobs.in_queue("channel:email"))  # in place of waiting for the next try
     beat(harness)
     assert "My site" in arrived()[0]["Message"]
