@@ -5,8 +5,8 @@ import os
 import threading
 from unittest import mock
 
+from ivy_heartbeat.app.wiring import AwsClients
 from ivy_heartbeat.blackboard.table import Index
-from ivy_heartbeat.wiring import AwsClients
 
 FAKE_CREDENTIALS = {
     "AWS_ACCESS_KEY_ID": "testing",

@@ -7,11 +7,11 @@ import sys
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from ivy_heartbeat import secrets as secrets_module
-from ivy_heartbeat.logs import ScrubbingFilter
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.secrets import Secrets, keep_out_of_logs
+from ivy_heartbeat.system import secrets as secrets_module
+from ivy_heartbeat.system.logs import ScrubbingFilter
+from ivy_heartbeat.system.secrets import Secrets, keep_out_of_logs
 
 SECRET = "pässword-7f3a9c"
 

@@ -5,10 +5,10 @@ import json
 
 import pytest
 
-from ivy_heartbeat.llm.ask import ask_model
-from ivy_heartbeat.model.finding import Finding
+from ivy_heartbeat.llm.clients import ask_model
+from ivy_heartbeat.model.job import Finding
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.secrets import MASK, Secrets
+from ivy_heartbeat.system.secrets import MASK, Secrets
 from tests.servers.http import HttpServer, Reply
 from tests.servers.model import ModelServer
 

@@ -5,7 +5,7 @@ import pytest
 
 from ivy_heartbeat.model.config import CheckConfig, Secret
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.secrets import Secrets, UnresolvedReference, masked_config
+from ivy_heartbeat.system.secrets import Secrets, UnresolvedReference, masked_config
 
 
 def secrets_in(folder, aws=None, on_lambda=False, **environ):
@@ -82,7 +82,7 @@ def test_a_checklist_cannot_name_the_credentials_of_its_lambda(tmp_path, aws):
 
 def test_a_parameter_is_decrypted_again_only_when_it_has_changed(tmp_path, aws, monkeypatch):
     ssm, decryptions, seconds = aws("ssm"), [], itertools.count(step=60)
-    monkeypatch.setattr("ivy_heartbeat.secret_store.time", SimpleNamespace(monotonic=lambda: next(seconds)))
+    monkeypatch.setattr("ivy_heartbeat.system.secrets.time", SimpleNamespace(monotonic=lambda: next(seconds)))
     ssm.meta.events.register(
         "provide-client-params.ssm.GetParameter",
         lambda params, **_: decryptions.append(1) if params.get("WithDecryption") else None,

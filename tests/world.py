@@ -7,22 +7,23 @@ from dataclasses import replace
 import yaml
 from click.testing import CliRunner
 
+from ivy_heartbeat.app.cli.common import Invocation
+from ivy_heartbeat.app.cli.main import cli
+from ivy_heartbeat.app.wiring import AwsClients, open_table
 from ivy_heartbeat.beat.claim import Claim
 from ivy_heartbeat.beat.evaluate import Evaluators
+from ivy_heartbeat.beat.report import TickOptions
 from ivy_heartbeat.beat.runtime import Budget, Runtime
-from ivy_heartbeat.beat.tick import TickOptions, tick
+from ivy_heartbeat.beat.tick import tick
+from ivy_heartbeat.beat.worker import handle_message
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.checklist.sources import FileSource
 from ivy_heartbeat.checks.base import CheckType
-from ivy_heartbeat.cli.common import Invocation
-from ivy_heartbeat.cli.main import cli
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import parse_duration
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
-from ivy_heartbeat.wiring import AwsClients, open_table
-from ivy_heartbeat.worker import handle_message
 from tests.support import at
 
 START = "2026-02-03T09:00:00"

@@ -11,15 +11,15 @@ from datetime import datetime
 import msgspec
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from ivy_heartbeat import wiring
+from ivy_heartbeat.app import wiring
+from ivy_heartbeat.app.lambda_handler import budget_for, lambda_handler, log_report
+from ivy_heartbeat.app.operations.report_json import lambda_reply
+from ivy_heartbeat.beat.report import TickOptions
 from ivy_heartbeat.beat.runtime import Budget
-from ivy_heartbeat.beat.tick import TickOptions, tick
-from ivy_heartbeat.lambda_handler import budget_for, lambda_handler, log_report
+from ivy_heartbeat.beat.tick import tick
 from ivy_heartbeat.model.clock import to_millis
 from ivy_heartbeat.model.errors import InvalidInput, IvyError, NotFound, Refused
-from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.structs import replace
-from ivy_heartbeat.services.report_json import lambda_reply
+from ivy_heartbeat.model.record import JsonObject, replace
 
 USAGE = 'Give a scheduled event, {"dryRun": true}, {"force": true} or {"only": "Name"}'
 
@@ -49,7 +49,11 @@ def handler(event: object, context: LambdaContext) -> JsonObject:
 
 def _check(given: object, budget: Budget) -> JsonObject:
     """Gives what `check --stack` prints. Its user sees what goes wrong, so that need not raise the alarm."""
-    from ivy_heartbeat.cli.check_output import CheckFlags, output_of, tick_options  # no tick needs click
+    from ivy_heartbeat.app.cli.check import (
+        CheckFlags,
+        output_of,
+        tick_options,  # no tick needs click
+    )
 
     try:
         flags = msgspec.convert(given, CheckFlags)

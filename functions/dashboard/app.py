@@ -3,12 +3,11 @@
 import functools
 from collections.abc import Callable
 
-from ivy_heartbeat import wiring
-from ivy_heartbeat.dashboard.api_gateway import proxy_handler
-from ivy_heartbeat.dashboard.app import create_dashboard
-from ivy_heartbeat.lambda_handler import lambda_handler
+from ivy_heartbeat.app import wiring
+from ivy_heartbeat.app.dashboard.app import create_dashboard, proxy_handler
+from ivy_heartbeat.app.lambda_handler import lambda_handler
+from ivy_heartbeat.app.operations.access import StackToken
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.services.access import StackToken
 
 
 @functools.cache

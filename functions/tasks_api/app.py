@@ -1,8 +1,9 @@
 """The routes for tasks, their history, pings and reminders, and the OpenAPI document."""
 
-from ivy_heartbeat.api import heartbeat, history, mutes, openapi, pings, reminders
-from ivy_heartbeat.api.app import api_handler
+from ivy_heartbeat.app.api import heartbeat, history, openapi
+from ivy_heartbeat.app.api.app import api_handler
+from ivy_heartbeat.app.api.heartbeat import mutes_router, pings_router, reminders_router
 
 handler = api_handler(
-    heartbeat.router, history.router, mutes.router, pings.router, reminders.router, openapi.router
+    heartbeat.heartbeat_router, history.router, mutes_router, pings_router, reminders_router, openapi.router
 )

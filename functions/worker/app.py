@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from ivy_heartbeat import wiring
+from ivy_heartbeat.app import wiring
+from ivy_heartbeat.app.lambda_handler import budget_for, lambda_handler, log_failure, log_report
 from ivy_heartbeat.beat.runtime import Runtime
-from ivy_heartbeat.jobs.message_queues import decode_message
-from ivy_heartbeat.lambda_handler import budget_for, lambda_handler, log_failure, log_report
+from ivy_heartbeat.beat.worker import handle_message
+from ivy_heartbeat.blackboard.message_queues import decode_message
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.worker import handle_message
 
 
 @lambda_handler

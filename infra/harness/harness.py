@@ -26,10 +26,10 @@ from infra.harness.lambda_api import LambdaApi, LambdaSettings
 from infra.harness.process import HarnessError, Server, free_ports
 from infra.harness.stack import STACK_NAME, deploy
 from infra.harness.template import ROOT, Json, QueueSource, Template, build_folder
+from ivy_heartbeat.app.wiring import DYNAMODB, open_table
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.checklist.sources import S3Source
 from ivy_heartbeat.model.clock import system_clock
-from ivy_heartbeat.wiring import DYNAMODB, open_table
 
 LONGEST_CHAIN = 16  # Lambda drops a message that has come through this many invocations
 _USER = "user"  # the access key of whoever is not a function

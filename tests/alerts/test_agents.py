@@ -10,15 +10,13 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.alerts.policy import delivery_jobs
-from ivy_heartbeat.beat.reconcile.loading import parse
+from ivy_heartbeat.app.operations.lambda_warnings import lambda_warnings
+from ivy_heartbeat.beat.loading import parse
 from ivy_heartbeat.beat.runtime import Budget
-from ivy_heartbeat.model.finding import Finding
-from ivy_heartbeat.model.job import Notice
-from ivy_heartbeat.model.message import Message
+from ivy_heartbeat.beat.worker import handle_message
+from ivy_heartbeat.model.job import Finding, Message, Notice
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.services.lambda_warnings import lambda_warnings
-from ivy_heartbeat.worker import handle_message
+from ivy_heartbeat.notices.policy import delivery_jobs
 from tests.support import wait_until
 
 ORDER = "Find out why, and restart it.\nTell @sam {afterwards}!now"
@@ -178,7 +176,7 @@ def test_a_running_command_keeps_its_queue_and_holds_up_no_other_channel(scene, 
 
 
 def test_check_goes_on_ticking_while_it_waits_for_an_agent(world, monkeypatch):
-    monkeypatch.setattr("ivy_heartbeat.cli.check._SECONDS_BETWEEN_TICKS", 0.1)
+    monkeypatch.setattr("ivy_heartbeat.app.cli.check._SECONDS_BETWEEN_TICKS", 0.1)
     task = {"type": "custom", "command": "exit 1", "instruction": ORDER, "channels": ["agent"]}
     # The agent adds a task to the checklist, and ends only when that task has run.
     agent = {"command": "cat more >> checklist.md; until [ -e done ]; do sleep 0.02; done"}

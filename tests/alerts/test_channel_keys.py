@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.alerts.channel_rules import accepts, channel_digest
-from ivy_heartbeat.beat.reconcile.loading import parse
+from ivy_heartbeat.beat.loading import parse
+from ivy_heartbeat.notices.policy import accepts, channel_digest
 from tests.alerts.test_channels import ALERT
 from tests.servers.http import Reply
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.alerts.policy import delivery_jobs
-from ivy_heartbeat.alerts.sending import Sender
-from ivy_heartbeat.alerts.wording import OutgoingMessage
 from ivy_heartbeat.model.checklist import Channel, Settings
 from ivy_heartbeat.model.job import Notice
+from ivy_heartbeat.notices.channels import Sender
+from ivy_heartbeat.notices.policy import delivery_jobs
+from ivy_heartbeat.notices.wording import OutgoingMessage
 from tests.servers.http import HttpServer, Reply, unused_url
 from tests.servers.smtp import SmtpServer
 

@@ -4,7 +4,7 @@ import pytest
 import requests
 from markdown_it import MarkdownIt
 
-from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.model.record import replace
 from tests.alerts.test_channels import ALERT, send
 from tests.servers.http import HttpServer, Reply, unused_url
 

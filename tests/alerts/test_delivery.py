@@ -5,11 +5,11 @@ import textwrap
 
 import pytest
 
-from ivy_heartbeat.alerts.delivery import LONGEST_WAIT
 from ivy_heartbeat.beat.runtime import Budget
+from ivy_heartbeat.beat.worker import handle_message
 from ivy_heartbeat.model.clock import system_clock
-from ivy_heartbeat.model.message import Message
-from ivy_heartbeat.worker import handle_message
+from ivy_heartbeat.model.job import Message
+from ivy_heartbeat.notices.delivery import LONGEST_WAIT
 from tests.servers.http import Reply
 
 BOTH_ENDS = [("alert", "Site"), ("recovered", "Site")]

@@ -2,9 +2,9 @@ import threading
 
 import pytest
 
-from ivy_heartbeat.alerts.mutes import mute
 from ivy_heartbeat.model.clock import HOUR
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.notices.mutes import mute
 from tests.support import wait_until
 
 SITES = [f"Site {number}" for number in range(30)]

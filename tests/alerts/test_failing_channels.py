@@ -2,8 +2,8 @@
 
 import pytest
 
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.model.structs import replace
 from tests.alerts.conftest import Hook
 from tests.servers.http import Reply
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.alerts.mutes import mute, unmute
-from ivy_heartbeat.alerts.policy import checklist_notice, delivery_jobs
+from ivy_heartbeat.notices.mutes import mute, unmute
+from ivy_heartbeat.notices.policy import checklist_notice, delivery_jobs
 from tests.servers.http import Reply
 
 NIGHT = {"quiet_hours": "22:00-08:00"}

@@ -2,8 +2,8 @@
 
 import pytest
 
+from ivy_heartbeat.app.operations.task_edits import edit_task
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.services.task_edits import edit_task
 from tests.support import at
 
 BOTH_ENDS = [("alert", "Site"), ("recovered", "Site")]

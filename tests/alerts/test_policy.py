@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.alerts.incidents import MAX_CAUSES, judge
-from ivy_heartbeat.alerts.policy import notice_of_problems
 from ivy_heartbeat.model.checklist import Problem
 from ivy_heartbeat.model.clock import HOUR, MINUTE, SECOND
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
+from ivy_heartbeat.notices.incidents import MAX_CAUSES, judge
+from ivy_heartbeat.notices.policy import notice_of_problems
 
 OK, BAD, BLIND = Result.ok("fine"), Result.alert("down"), Result.error("cannot look")
 EXPIRING, DOWN = BAD.because("certificate"), BAD.because("refused")

@@ -3,9 +3,9 @@
 import pytest
 from botocore.exceptions import ClientError
 
-from ivy_heartbeat.beat.reconcile.loading import parse
+from ivy_heartbeat.app.operations.lambda_warnings import audience_warnings
+from ivy_heartbeat.beat.loading import parse
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.services.audience import audience_warnings
 
 HEALTH = {"type": "system_health", "interval": "5m", "max_memory_percent": 100, "max_disk_percent": 100}
 DOWN = {"type": "down"}

@@ -2,10 +2,10 @@
 
 import pytest
 
-from ivy_heartbeat.alerts.mutes import mute, unmute
-from ivy_heartbeat.blackboard.mutes import EVERYTHING
+from ivy_heartbeat.blackboard.jobs import EVERYTHING
 from ivy_heartbeat.model.clock import DAY, HOUR
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.notices.mutes import mute, unmute
 from tests.servers.http import Raw
 
 NAMES = ["Still", "Known", "Blip", "Again", "Chatty"]

@@ -6,13 +6,12 @@ from dataclasses import replace
 import pytest
 from apprise import Apprise
 
-from ivy_heartbeat.alerts.channels.priorities import with_priority
-from ivy_heartbeat.alerts.sending import Sender
-from ivy_heartbeat.alerts.wording import OutgoingMessage
 from ivy_heartbeat.model.checklist import Channel, Settings
 from ivy_heartbeat.model.clock import MINUTE
-from ivy_heartbeat.model.finding import Finding
-from ivy_heartbeat.model.job import Notice
+from ivy_heartbeat.model.job import Finding, Notice
+from ivy_heartbeat.notices.channels import Sender
+from ivy_heartbeat.notices.channels.apprise import with_priority
+from ivy_heartbeat.notices.wording import OutgoingMessage
 from tests.support import at
 
 NOW = at("2026-02-03T09:00:00")

@@ -6,8 +6,8 @@ from urllib.parse import quote, urlencode
 
 import urllib3
 
-from ivy_heartbeat.api import openapi
-from ivy_heartbeat.api.app import Api
+from ivy_heartbeat.app.api import openapi
+from ivy_heartbeat.app.api.app import Api
 
 TOKEN = "the-api-token-of-this-test"
 HEARTBEAT = "/brain/heartbeat"

@@ -4,12 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ivy_heartbeat.api import openapi, pings
-from ivy_heartbeat.api.app import Resolver
-from ivy_heartbeat.api.schemas import Done, Served, new_router
+from ivy_heartbeat.app.api import openapi
+from ivy_heartbeat.app.api.app import Resolver
+from ivy_heartbeat.app.api.heartbeat import __name__
+from ivy_heartbeat.app.api.schemas import Done, Served, new_router
+from ivy_heartbeat.app.operations.access import StackToken, token_in_file
 from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.model.errors import IvyError
-from ivy_heartbeat.services.access import StackToken, token_in_file
 from tests.api.client import HEARTBEAT, TOKEN, EventClient
 
 _resolver = Resolver(openapi.all_routers())
@@ -30,7 +31,7 @@ WRONG = [
 
 
 def test_every_route_but_ping_is_closed_without_the_token(world, api):
-    closed = [(method, path) for method, path, module in ROUTES if module != pings.__name__]
+    closed = [(method, path) for method, path, module in ROUTES if module != __name__]
     assert len(closed) >= 20
     assert len(ROUTES) == sum(map(len, openapi.document()["paths"].values()))
     for method, path in closed:

@@ -3,8 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ivy_heartbeat.api.openapi import document
-from ivy_heartbeat.server.serving import serving
+from ivy_heartbeat.app.api.openapi import document
+from ivy_heartbeat.app.server import serving
 from tests.api.client import TOKEN
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ivy_heartbeat.services.pings import ping_by_name
+from ivy_heartbeat.app.operations.pings import ping_by_name
 
 
 @pytest.fixture

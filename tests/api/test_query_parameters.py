@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ivy_heartbeat.server.serving import serving
+from ivy_heartbeat.app.server import serving
 from tests.api.client import HEARTBEAT, TOKEN, HttpClient
 from tests.dashboard.test_forms import HUGE
 

@@ -1,8 +1,8 @@
 import pytest
 
-from ivy_heartbeat.blackboard.sync import SYNC_QUEUE
+from ivy_heartbeat.app.server import serving
+from ivy_heartbeat.blackboard.brain import SYNC_QUEUE
 from ivy_heartbeat.brain import memories
-from ivy_heartbeat.server.serving import serving
 from tests.api.client import TOKEN, HttpClient
 
 MEMORIES = "/brain/memories"

@@ -1,6 +1,6 @@
 import pytest
 
-from ivy_heartbeat.api import schemas
+from ivy_heartbeat.app.api import schemas
 from ivy_heartbeat.model.result import Result
 from tests.api.client import HEARTBEAT, EventClient
 from tests.support import at

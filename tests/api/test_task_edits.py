@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ivy_heartbeat.checks.registry import NAMES
+from ivy_heartbeat.beat.check_types import NAMES
 from ivy_heartbeat.model.clock import HOUR, MINUTE
 from ivy_heartbeat.model.config import Mark
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.secrets import MASK
+from ivy_heartbeat.system.secrets import MASK
 from tests.api.client import HEARTBEAT, EventClient, task_path
 from tests.support import NEEDED_KEYS, at
 from tests.world import World

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import pytest
 
-from ivy_heartbeat.beat.reconcile.store import reconcile
+from ivy_heartbeat.app.operations.task_edits import edit_task, run_now
+from ivy_heartbeat.beat.reconcile import reconcile
 from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.checks import CheckConfig, Result
-from ivy_heartbeat.model.references import Mark
-from ivy_heartbeat.services.task_edits import edit_task, run_now
+from ivy_heartbeat.model.checklist import Mark
 
 DAILY = {"type": "words", "interval": "1d", "text": "old"}
 

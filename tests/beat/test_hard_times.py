@@ -10,11 +10,11 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.beat.pauses import PAUSE_SECONDS
+from ivy_heartbeat.app.operations.task_edits import edit_task, run_now
+from ivy_heartbeat.beat.evaluate import PAUSE_SECONDS
 from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.model.errors import OutOfResources
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.services.task_edits import edit_task, run_now
 
 FINE = {"type": "custom", "command": "true", "interval": "1m"}
 

@@ -14,10 +14,12 @@ from ivy_heartbeat.beat.probe_run import ProbeRun
 from ivy_heartbeat.checks.base import CheckType, Probe
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.net import loop, shared_loops, turns
+from ivy_heartbeat.net import loop
+from ivy_heartbeat.net import loop as shared_loops
+from ivy_heartbeat.net import loop as turns
 from ivy_heartbeat.net.deadline import Deadline
+from ivy_heartbeat.net.loop import loop_for
 from ivy_heartbeat.net.messages import Request
-from ivy_heartbeat.net.shared_loops import loop_for
 from ivy_heartbeat.net.transfer import Transfer
 from tests.servers.http import HttpServer, Reply
 from tests.support import wait_until

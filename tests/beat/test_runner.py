@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import pytest
 
+from ivy_heartbeat.app.operations.task_edits import run_now
 from ivy_heartbeat.beat.claim import claim
-from ivy_heartbeat.beat.reconcile.store import reconcile
+from ivy_heartbeat.beat.reconcile import reconcile
 from ivy_heartbeat.beat.runtime import Budget
-from ivy_heartbeat.beat.session import OpenSession
+from ivy_heartbeat.beat.upkeep import OpenSession
 from ivy_heartbeat.model.config import CheckConfig, Editable, Secret
-from ivy_heartbeat.model.message import Message
+from ivy_heartbeat.model.job import Message
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Overrides
-from ivy_heartbeat.services.task_edits import run_now
 
 FINE = {"type": "fine"}
 

@@ -3,10 +3,10 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ivy_heartbeat.beat import sanitize as module
+from ivy_heartbeat.beat.evaluate import _bounded, _plain, sanitize
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.secrets import Secrets
+from ivy_heartbeat.system.secrets import Secrets
 
 PIECES = [
     "a",
@@ -30,5 +30,5 @@ def test_the_quick_test_of_details_passes_only_what_cleaning_would_leave_alone(c
     secrets = Secrets(Host(environ={}, folder=Path(), aws=None))
     secrets.protect("hunter-2" if has_secret else "")
     for details in cases:
-        cleaned = module._bounded(module._plain(details, secrets, 6))
-        assert module.sanitize(Result("ok", "fine", details), secrets).details == cleaned
+        cleaned = _bounded(_plain(details, secrets, 6))
+        assert sanitize(Result("ok", "fine", details), secrets).details == cleaned

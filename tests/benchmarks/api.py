@@ -6,8 +6,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from ivy_heartbeat.brain.inputs import NewKnowledge
-from ivy_heartbeat.brain.knowledge import teach
+from ivy_heartbeat.brain.knowledge import NewKnowledge, teach
 from ivy_heartbeat.model.clock import MINUTE
 from tests.api.client import HEARTBEAT, EventClient, task_path
 from tests.benchmarks.figures import Figure, interleaved_medians

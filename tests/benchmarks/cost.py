@@ -147,7 +147,7 @@ def with_secrets(stack, server):
         )
         tasks[name] = keys | {"headers": {"X-Key": f"${{ssm:/KEY{number}}}"}}
     stack.push(tasks)
-    with mock.patch("ivy_heartbeat.secret_store._CACHE_SECONDS", 0):  # the cache goes by the real clock
+    with mock.patch("ivy_heartbeat.system.secrets._CACHE_SECONDS", 0):  # the cache goes by the real clock
         return five_minutes(stack)["decryptions"], five_minutes(stack)["decryptions"]
 
 

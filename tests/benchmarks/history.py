@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ivy_heartbeat.history.changes import with_history
+from ivy_heartbeat.blackboard.spans import with_history
 from ivy_heartbeat.model.clock import DAY, MINUTE
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.task import Incident, Task

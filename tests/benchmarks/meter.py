@@ -8,10 +8,10 @@ from math import ceil
 from pathlib import Path
 from unittest import mock
 
+from ivy_heartbeat.app.operations.report_json import lambda_reply
+from ivy_heartbeat.blackboard.message_queues import SqsQueue
 from ivy_heartbeat.blackboard.table import Index
 from ivy_heartbeat.checklist.sources import S3Source
-from ivy_heartbeat.jobs.message_queues import SqsQueue
-from ivy_heartbeat.services.report_json import lambda_reply
 from tests.aws import create_table, moto_in_process
 from tests.world import World, markdown
 

@@ -8,7 +8,7 @@ import pytest
 from ivy_heartbeat.blackboard.table import Put
 from ivy_heartbeat.checks.base import MAX_STATE_BYTES, CheckType
 from ivy_heartbeat.model.config import CheckConfig
-from ivy_heartbeat.model.finding import Finding
+from ivy_heartbeat.model.job import Finding
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.persona.importing import import_file
 from tests.servers.http import HttpServer, Reply

@@ -1,7 +1,7 @@
 import pytest
 
+from ivy_heartbeat.blackboard.activity import new_event
 from ivy_heartbeat.blackboard.records import MAX_EXAMINED
-from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.errors import TooLarge
 
 

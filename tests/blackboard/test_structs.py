@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from ivy_heartbeat.blackboard.catalog import REPOSITORIES
+from ivy_heartbeat.blackboard.activity import new_event
+from ivy_heartbeat.blackboard.board import REPOSITORIES
 from ivy_heartbeat.checks import Result
-from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.checklist import Channel, ModelSettings, Settings
 from ivy_heartbeat.model.record import Record
 from ivy_heartbeat.net.messages import Request

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from ivy_heartbeat.app.operations.backup import restore
 from ivy_heartbeat.blackboard.table import Throttled
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.services.backup import restore
 from tests.world import World
 
 UNITS_PER_SECOND, SAVED_UNITS = 15, 30

@@ -1,7 +1,7 @@
 """Short ways to fill and read a brain."""
 
 from ivy_heartbeat.brain import knowledge, memories
-from ivy_heartbeat.brain.inputs import KnowledgeEdit, KnowledgeQuery, MemoryQuery, NewKnowledge, NewMemory
+from ivy_heartbeat.brain.knowledge import KnowledgeEdit, KnowledgeQuery, MemoryQuery, NewKnowledge, NewMemory
 
 
 def teach(world, topic, content="Some fact", **more):

@@ -1,8 +1,8 @@
 import json
 
+from ivy_heartbeat.app.operations.task_edits import edit_task
 from ivy_heartbeat.brain.heart import MAX_PROMPT_CHARACTERS, heart_prompt, open_incidents
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.services.task_edits import edit_task
 from tests.brain.teaching import count_reads
 
 

@@ -3,8 +3,14 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.brain.inputs import KnowledgeEdit, KnowledgeQuery, NewKnowledge, NewMemory
-from ivy_heartbeat.brain.knowledge import delete_knowledge, get_knowledge
+from ivy_heartbeat.brain.knowledge import (
+    KnowledgeEdit,
+    KnowledgeQuery,
+    NewKnowledge,
+    NewMemory,
+    delete_knowledge,
+    get_knowledge,
+)
 from ivy_heartbeat.brain.recall import recall
 from ivy_heartbeat.model.errors import InvalidInput, NotFound, Refused
 from ivy_heartbeat.model.record import new_id

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.brain.inputs import NewKnowledge
-from ivy_heartbeat.brain.knowledge import teach_once
+from ivy_heartbeat.brain.knowledge import NewKnowledge, teach_once
 from ivy_heartbeat.brain.recall import recall
 from ivy_heartbeat.model.record import new_id
 from tests.brain.teaching import remember, remembered, teach, topics

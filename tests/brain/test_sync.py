@@ -7,18 +7,17 @@ import yaml
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from ivy_heartbeat.blackboard.sync import SYNC_QUEUE
+from ivy_heartbeat.beat.worker import handle_message
+from ivy_heartbeat.blackboard.brain import SYNC_QUEUE
 from ivy_heartbeat.blackboard.table import Delete, Put
-from ivy_heartbeat.brain import export
+from ivy_heartbeat.brain import sync as export
 from ivy_heartbeat.brain.knowledge import delete_knowledge
 from ivy_heartbeat.brain.memories import delete_memory
-from ivy_heartbeat.brain.notes import knowledge_note
-from ivy_heartbeat.brain.sync import request_sync, sync_status
+from ivy_heartbeat.brain.sync import knowledge_note, request_sync, sync_status
 from ivy_heartbeat.brain.vaults import FolderVault
 from ivy_heartbeat.model.brain import Knowledge
 from ivy_heartbeat.model.errors import Refused
-from ivy_heartbeat.model.message import Message
-from ivy_heartbeat.worker import handle_message
+from ivy_heartbeat.model.job import Message
 from tests.brain.teaching import edit, remember, teach
 
 TASKS = {"think": {"type": "reflective_task"}}

@@ -3,7 +3,7 @@
 import pytest
 
 from ivy_heartbeat.model.clock import DAY, MINUTE
-from ivy_heartbeat.model.schedule import Hours, Window
+from ivy_heartbeat.model.task import Hours, Window
 from tests.checklist.reading import only_task, read, stopping_problem, task, with_settings
 from tests.support import at
 

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from ivy_heartbeat.model.references import Mark
+from ivy_heartbeat.model.checklist import Mark
 from tests.checklist.reading import Mail, Web
 
 

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from ivy_heartbeat.beat.check_types import Registry
 from ivy_heartbeat.checklist.parse import parse_checklist
 from ivy_heartbeat.checklist.sources import BUNDLED_PATH, Document
-from ivy_heartbeat.checks.registry import Registry
 from ivy_heartbeat.model.clock import MINUTE
 
 BUNDLED = BUNDLED_PATH.read_text(encoding="utf-8")

@@ -5,11 +5,10 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from ivy_heartbeat.checklist.channel_keys import CHANNEL_KEYS
-from ivy_heartbeat.checklist.guide import read_guide
-from ivy_heartbeat.checklist.settings import SETTING_KEYS
-from ivy_heartbeat.checklist.task_keys import TASK_KEYS
-from ivy_heartbeat.checks.registry import NAMES
+from ivy_heartbeat.beat.check_types import NAMES
+from ivy_heartbeat.checklist.settings import CHANNEL_KEYS, SETTING_KEYS
+from ivy_heartbeat.checklist.sources import read_guide
+from ivy_heartbeat.checklist.tasks import TASK_KEYS
 
 GUIDE = read_guide()
 EXAMPLES = [token.content for token in MarkdownIt().parse(GUIDE) if token.type == "fence"]

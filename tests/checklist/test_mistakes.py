@@ -2,7 +2,7 @@
 
 import pytest
 
-from ivy_heartbeat.beat.reconcile.loading import parse
+from ivy_heartbeat.beat.loading import parse
 from ivy_heartbeat.checklist.sources import Document
 from tests.world import markdown
 

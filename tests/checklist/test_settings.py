@@ -3,7 +3,7 @@ import pytest
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
 from ivy_heartbeat.model.checklist import Channel, ModelSettings, Settings
 from ivy_heartbeat.model.clock import MINUTE
-from ivy_heartbeat.model.schedule import Hours, Schedule
+from ivy_heartbeat.model.task import Hours, Schedule
 from tests.checklist.reading import names, read, task, with_settings
 
 EVERY_SETTING = """\

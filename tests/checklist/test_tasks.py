@@ -2,8 +2,7 @@ import pytest
 
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, SECOND
 from ivy_heartbeat.model.config import CheckConfig
-from ivy_heartbeat.model.schedule import Hours, Schedule
-from ivy_heartbeat.model.task import TaskDefinition
+from ivy_heartbeat.model.task import Hours, Schedule, TaskDefinition
 from tests.checklist.reading import MODELS, names, only_task, read, stopping_problem, task, with_settings
 
 

@@ -2,11 +2,11 @@ from collections import Counter
 
 import pytest
 
+from ivy_heartbeat.app.operations.task_edits import edit_task
 from ivy_heartbeat.brain import memories
 from ivy_heartbeat.brain.heart import heart_prompt
 from ivy_heartbeat.checklist.sources import BUNDLED_PATH
 from ivy_heartbeat.model.errors import InvalidInput
-from ivy_heartbeat.services.task_edits import edit_task
 from tests.brain.teaching import remember, remembered
 from tests.servers.http import HttpServer, Reply
 

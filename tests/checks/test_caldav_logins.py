@@ -6,9 +6,9 @@ from urllib.request import parse_http_list, parse_keqv_list
 import pytest
 from pydantic import ValidationError
 
+from ivy_heartbeat.checks.calendar.caldav import may_get_password
 from ivy_heartbeat.checks.calendar.config import CalendarConfig
-from ivy_heartbeat.checks.calendar.trust import may_get_password
-from ivy_heartbeat.net.url import Url
+from ivy_heartbeat.net.addresses import Url
 from tests.checks.ics import CLASH
 from tests.servers.http import HttpServer, Reply
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ivy_heartbeat.checks.calendar.config import CalendarEvent
 from ivy_heartbeat.checks.calendar.conflicts import Conflicts
-from ivy_heartbeat.checks.calendar.model import CalendarEvent
 from tests.checks.ics import CLASH, IN_CUSTOM_ZONE, berlin, calendar, counts, event, series, zone
 
 REVIEW = event("Review", "10:00", "11:00")
@@ -213,7 +213,7 @@ def test_thousands_of_simultaneous_events_are_counted_and_a_few_are_listed(look)
 
 
 def test_a_window_with_too_many_events_is_refused(look, monkeypatch):
-    monkeypatch.setattr("ivy_heartbeat.checks.calendar.model.MAX_EVENTS_IN_WINDOW", 100)
+    monkeypatch.setattr("ivy_heartbeat.checks.calendar.config.MAX_EVENTS_IN_WINDOW", 100)
     result = look([series("FREQ=MINUTELY")])
     assert result.status == "error"
     assert "limit of 100 events" in result.summary

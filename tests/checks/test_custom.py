@@ -10,9 +10,9 @@ import pytest
 from pydantic import ValidationError
 
 from ivy_heartbeat.checks.custom import CustomConfig
-from ivy_heartbeat.commands.process import run
 from ivy_heartbeat.model.config import Mark
 from ivy_heartbeat.net.deadline import Deadline
+from ivy_heartbeat.system.commands import run
 
 PATH = {"PATH": "/usr/bin:/bin"}
 START_A_CHILD = "sleep 60 & echo $! > pid.tmp; mv pid.tmp pid"

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from ivy_heartbeat.commands.shell import with_variables
 from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.system.commands import with_variables
 
 AWKWARD = """a  b * ; touch ran; $(touch ran) `touch ran` 'q' "d" \\n $HOME\nEOF\ntouch ran"""
 # /bin/sh is dash on Debian, and bash on Lambda and macOS.

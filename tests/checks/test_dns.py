@@ -6,8 +6,8 @@ import dns.rcode
 import pytest
 from pydantic import ValidationError
 
-from ivy_heartbeat.checks.dns import CHECK, client
-from ivy_heartbeat.checks.dns.config import DnsConfig
+from ivy_heartbeat.checks import dns as client
+from ivy_heartbeat.checks.dns import CHECK, DnsConfig
 from ivy_heartbeat.model.config import Mark
 from tests.servers.dns import DnsServer
 from tests.servers.tcp import has_ipv6

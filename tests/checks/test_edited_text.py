@@ -2,7 +2,7 @@
 
 import pytest
 
-from ivy_heartbeat.services.task_edits import edit_task
+from ivy_heartbeat.app.operations.task_edits import edit_task
 from tests.servers.http import HttpServer, Reply
 
 FEED = "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nX-WR-CALNAME:Work\r\nEND:VCALENDAR\r\n"

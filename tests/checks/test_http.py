@@ -9,9 +9,8 @@ from datetime import UTC, datetime
 import pytest
 from pydantic import ValidationError
 
-from ivy_heartbeat.checks.http import CHECK
+from ivy_heartbeat.checks.http import CHECK, MAX_BODY_BYTES
 from ivy_heartbeat.checks.http.config import HttpConfig
-from ivy_heartbeat.checks.http.request import MAX_BODY_BYTES
 from ivy_heartbeat.model.config import Mark
 from tests.servers.http import HttpServer, Raw, Reply, unused_url
 

@@ -1,8 +1,8 @@
 import pytest
 from pydantic import ValidationError
 
+from ivy_heartbeat.checks.http import MAX_BODY_BYTES
 from ivy_heartbeat.checks.http.config import HttpConfig
-from ivy_heartbeat.checks.http.request import MAX_BODY_BYTES
 from tests.servers.http import HttpServer, Reply
 
 

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.beat.run_check import plain_config
-from ivy_heartbeat.checks.http import CHECK
+from ivy_heartbeat.beat.evaluate import plain_config
+from ivy_heartbeat.checks.http import CHECK, PlainHttpConfig
 from ivy_heartbeat.checks.http.config import HttpConfig
-from ivy_heartbeat.checks.http.plain_config import PlainHttpConfig
-from ivy_heartbeat.model.references import Mark
+from ivy_heartbeat.model.checklist import Mark
 from ivy_heartbeat.model.task import Overrides, Task, TaskDefinition, TaskState
 from tests.servers.http import HttpServer, Reply
 

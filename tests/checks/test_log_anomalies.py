@@ -3,9 +3,8 @@ import random
 
 import pytest
 
-from ivy_heartbeat.blackboard.activity import Events
+from ivy_heartbeat.blackboard.activity import Events, new_event
 from ivy_heartbeat.blackboard.table import BlackboardError
-from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.clock import MINUTE, SECOND
 from ivy_heartbeat.model.result import Result
 

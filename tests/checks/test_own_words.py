@@ -2,8 +2,8 @@
 
 import pytest
 
-from ivy_heartbeat import secrets
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.system import secrets
 from tests.checks.ics import calendar, event
 from tests.servers.http import HttpServer, Reply, unused_url
 

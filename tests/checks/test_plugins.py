@@ -9,10 +9,11 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.checks import plugins, registry
-from ivy_heartbeat.checks.registry import Registry
-from ivy_heartbeat.services.report_json import shown_config
-from ivy_heartbeat.services.task_edits import edit_task
+from ivy_heartbeat.app.operations.report_json import shown_config
+from ivy_heartbeat.app.operations.task_edits import edit_task
+from ivy_heartbeat.beat import check_types as registry
+from ivy_heartbeat.beat import plugins
+from ivy_heartbeat.beat.check_types import Registry
 
 SOUND = """
 from pydantic import field_validator

@@ -3,10 +3,10 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from ivy_heartbeat.alerts.mutes import mute, unmute
 from ivy_heartbeat.beat.claim import claim
-from ivy_heartbeat.beat.handover import hand_over_tasks
+from ivy_heartbeat.beat.upkeep import hand_over_tasks
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.notices.mutes import mute, unmute
 from tests.servers.http import unused_url
 
 ROOMY = {"max_memory_percent": 100, "max_disk_percent": 100}

@@ -9,7 +9,7 @@ import boto3
 import pytest
 from botocore.config import Config
 
-from ivy_heartbeat.secret_store import shared_store
+from ivy_heartbeat.system.secrets import shared_store
 from tests.checks.ics import calendar
 from tests.servers.http import HttpServer, Reply
 from tests.support import free_port

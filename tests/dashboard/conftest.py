@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from ivy_heartbeat.app.server import serving
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.server.serving import serving
 from tests.dashboard.visitor import TOKEN, Visitor
 from tests.support import require
 

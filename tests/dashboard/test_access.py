@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ivy_heartbeat.dashboard.app import create_dashboard
+from ivy_heartbeat.app.dashboard.app import create_dashboard
 from ivy_heartbeat.model.errors import IvyError
 from tests.dashboard.visitor import ROUTES, TASKS, TOKEN, Visitor
 

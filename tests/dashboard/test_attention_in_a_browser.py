@@ -5,10 +5,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from ivy_heartbeat.alerts.mutes import Target, all_mutes, mute
-from ivy_heartbeat.model.activity import RESULT_EVENT, new_event
+from ivy_heartbeat.blackboard.activity import RESULT_EVENT, new_event
 from ivy_heartbeat.model.clock import DAY, HOUR
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.notices.mutes import Target, all_mutes, mute
 from tests.api.client import EventClient
 from tests.dashboard.browsing import load, press, row, sign_in
 from tests.dashboard.visitor import TASKS

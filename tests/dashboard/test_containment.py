@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import pytest
 
+from ivy_heartbeat.app.dashboard.rendering import digest
+from ivy_heartbeat.blackboard.activity import RESULT_EVENT, new_event
 from ivy_heartbeat.blackboard.table import Key, Put, StoreUnavailable
-from ivy_heartbeat.dashboard.rendering import digest
-from ivy_heartbeat.model.activity import RESULT_EVENT, new_event
 from ivy_heartbeat.model.config import CheckConfig, Secret
 from ivy_heartbeat.model.result import Result
 from tests.api.client import HEARTBEAT, EventClient

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from ivy_heartbeat.model.persona import Note
-from ivy_heartbeat.persona.notes import list_notes
+from ivy_heartbeat.blackboard.personas import Note
+from ivy_heartbeat.persona.directory import list_notes
 from tests.dashboard.browsing import press, row, sign_in
 from tests.persona.conftest import hook, ivy, model  # noqa: F401
 from tests.servers.model import refusal

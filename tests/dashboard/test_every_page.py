@@ -6,18 +6,24 @@ from urllib.parse import quote
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from ivy_heartbeat.alerts.mutes import mute
-from ivy_heartbeat.brain.inputs import NewKnowledge
-from ivy_heartbeat.brain.knowledge import teach
-from ivy_heartbeat.dashboard.rendering import digest
+from ivy_heartbeat.app.dashboard.rendering import digest
+from ivy_heartbeat.blackboard.personas import Note
+from ivy_heartbeat.brain.knowledge import NewKnowledge, teach
 from ivy_heartbeat.model.brain import Memory
-from ivy_heartbeat.model.finding import Finding, Findings
-from ivy_heartbeat.model.persona import Note
+from ivy_heartbeat.model.job import Finding, Findings
 from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.notices.mutes import mute
 from ivy_heartbeat.persona.conversation import add_message
-from ivy_heartbeat.persona.directory import people, personas, topics
-from ivy_heartbeat.persona.inputs import MessageInput, PersonaInput, PersonInput, TopicInput
-from ivy_heartbeat.reminders.stored import add_reminder
+from ivy_heartbeat.persona.directory import (
+    MessageInput,
+    PersonaInput,
+    PersonInput,
+    TopicInput,
+    people,
+    personas,
+    topics,
+)
+from ivy_heartbeat.timed.reminders import add_reminder
 from tests.dashboard.browsing import sign_in
 from tests.dashboard.visitor import ROUTES, TASKS
 

@@ -5,8 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from ivy_heartbeat.persona.directory import personas
-from ivy_heartbeat.persona.inputs import PersonaInput
+from ivy_heartbeat.persona.directory import PersonaInput, personas
 from tests.dashboard.browsing import press, row, sign_in
 from tests.dashboard.visitor import TASKS, TOKEN
 

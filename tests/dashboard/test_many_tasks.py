@@ -4,9 +4,8 @@ import re
 from collections import Counter
 from urllib.parse import quote
 
-from ivy_heartbeat.dashboard.rendering import digest
-from ivy_heartbeat.persona.directory import personas
-from ivy_heartbeat.persona.inputs import PersonaInput
+from ivy_heartbeat.app.dashboard.rendering import digest
+from ivy_heartbeat.persona.directory import PersonaInput, personas
 from tests.dashboard.visitor import TASKS, Visitor
 
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from ivy_heartbeat.brain.inputs import MemoryQuery, NewMemory
+from ivy_heartbeat.brain.knowledge import MemoryQuery, NewMemory
 from ivy_heartbeat.brain.memories import add_memory, list_memories
 from tests.dashboard.browsing import press, row, sign_in
 

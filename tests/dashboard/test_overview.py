@@ -2,11 +2,10 @@
 
 import pytest
 
+from ivy_heartbeat.app.operations.task_edits import edit_task
 from ivy_heartbeat.beat.upkeep import note_tick
 from ivy_heartbeat.persona.conversation import add_message
-from ivy_heartbeat.persona.directory import personas
-from ivy_heartbeat.persona.inputs import MessageInput, PersonaInput
-from ivy_heartbeat.services.task_edits import edit_task
+from ivy_heartbeat.persona.directory import MessageInput, PersonaInput, personas
 from tests.dashboard.visitor import TASKS
 from tests.servers.http import unused_url
 

@@ -4,11 +4,9 @@ import re
 
 import pytest
 
-from ivy_heartbeat.brain.inputs import NewKnowledge
-from ivy_heartbeat.brain.knowledge import delete_knowledge, teach
+from ivy_heartbeat.brain.knowledge import NewKnowledge, delete_knowledge, teach
 from ivy_heartbeat.persona.conversation import list_messages
-from ivy_heartbeat.persona.directory import people, personas, topics
-from ivy_heartbeat.persona.inputs import PersonaInput
+from ivy_heartbeat.persona.directory import PersonaInput, people, personas, topics
 
 EDITOR = "/personalities/edit/ivy"
 HUMAN = "/personalities/human"

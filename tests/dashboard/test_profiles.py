@@ -3,10 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from ivy_heartbeat.blackboard.personas import Persona, Trait
 from ivy_heartbeat.brain.knowledge import get_knowledge
-from ivy_heartbeat.model.persona import Persona, Trait
-from ivy_heartbeat.persona.directory import personas, topics
-from ivy_heartbeat.persona.inputs import PersonaInput, TopicInput
+from ivy_heartbeat.persona.directory import PersonaInput, TopicInput, personas, topics
 from tests.dashboard.browsing import press, row, sign_in
 
 EDITOR = "/personalities/edit/ivy"

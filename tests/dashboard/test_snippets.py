@@ -5,8 +5,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from ivy_heartbeat.persona.directory import personas
-from ivy_heartbeat.persona.inputs import PersonaInput
+from ivy_heartbeat.persona.directory import PersonaInput, personas
 from tests.dashboard.browsing import sign_in
 from tests.dashboard.visitor import Visitor
 

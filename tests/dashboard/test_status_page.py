@@ -7,7 +7,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from ivy_heartbeat.server.serving import serving
+from ivy_heartbeat.app.server import serving
 from tests.dashboard.browsing import load
 from tests.dashboard.visitor import TOKEN
 

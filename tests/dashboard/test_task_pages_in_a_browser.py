@@ -5,9 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from ivy_heartbeat.dashboard.rendering import digest
-from ivy_heartbeat.services.pings import ping_by_name
-from ivy_heartbeat.services.task_edits import edit_task
+from ivy_heartbeat.app.dashboard.rendering import digest
+from ivy_heartbeat.app.operations.pings import ping_by_name
+from ivy_heartbeat.app.operations.task_edits import edit_task
 from tests.dashboard.browsing import load, press, row, sign_in
 from tests.dashboard.visitor import TASKS
 from tests.servers.http import unused_url

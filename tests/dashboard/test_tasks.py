@@ -5,10 +5,10 @@ from urllib.parse import quote
 
 import pytest
 
-from ivy_heartbeat.checks.registry import NAMES
-from ivy_heartbeat.dashboard.rendering import digest
+from ivy_heartbeat.app.dashboard.rendering import digest
+from ivy_heartbeat.app.operations.task_edits import edit_task
+from ivy_heartbeat.beat.check_types import NAMES
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.services.task_edits import edit_task
 from tests.dashboard.visitor import TASKS
 
 FINE = {"type": "says"}

@@ -3,9 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from ivy_heartbeat.alerts.mutes import mute
-from ivy_heartbeat.blackboard.mutes import EVERYTHING
+from ivy_heartbeat.blackboard.jobs import EVERYTHING
 from ivy_heartbeat.model.clock import DAY, HOUR
+from ivy_heartbeat.notices.mutes import mute
 from tests.api.client import EventClient
 from tests.dashboard.browsing import load, press, row, sign_in
 from tests.dashboard.visitor import TASKS

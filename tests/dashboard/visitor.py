@@ -5,8 +5,7 @@ from html.parser import HTMLParser
 from http.cookies import SimpleCookie
 from urllib.parse import parse_qs, urlencode, urlsplit
 
-from ivy_heartbeat.dashboard.api_gateway import proxy_handler
-from ivy_heartbeat.dashboard.app import create_dashboard
+from ivy_heartbeat.app.dashboard.app import create_dashboard, proxy_handler
 
 TOKEN = "the-token-of-this-test"
 TASKS = "/security?tab=tasks&heartbeat=1"

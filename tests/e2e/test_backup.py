@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 
+from ivy_heartbeat.app.cli.main import cli
+from ivy_heartbeat.app.operations.backup import restore
 from ivy_heartbeat.blackboard.table import Put
-from ivy_heartbeat.cli.main import cli
-from ivy_heartbeat.services.backup import restore
 from tests.world import World
 
 TASKS = {

@@ -5,9 +5,9 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from ivy_heartbeat.blackboard import paging
-from ivy_heartbeat.cli.main import COMMANDS, cli
-from ivy_heartbeat.model.activity import new_event
+from ivy_heartbeat.app.cli.main import COMMANDS, cli
+from ivy_heartbeat.blackboard import records as paging
+from ivy_heartbeat.blackboard.activity import new_event
 from tests.aws import create_table
 from tests.world import markdown
 

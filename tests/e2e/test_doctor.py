@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from ivy_heartbeat.blackboard.activity import Outage
 from ivy_heartbeat.llm.budget import CallBudget
-from ivy_heartbeat.model.activity import Outage
 from tests.servers.http import HttpServer, Reply, unused_url
 
 SECRET = "hunter2-hunter2"

@@ -1,11 +1,11 @@
 """Random histories of failures, mutes, maintenance, edits and channel outages, and what must hold after."""
 
-from ivy_heartbeat.alerts.mutes import end_every_mute, mute, unmute
-from ivy_heartbeat.blackboard.mutes import EVERYTHING
+from ivy_heartbeat.app.operations.task_edits import edit_task, reset_task
+from ivy_heartbeat.blackboard.jobs import EVERYTHING
 from ivy_heartbeat.model.clock import MINUTE, iso
 from ivy_heartbeat.model.errors import NotFound
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.services.task_edits import edit_task, reset_task
+from ivy_heartbeat.notices.mutes import end_every_mute, mute, unmute
 from tests.faults.simulation import SLOW, Simulation
 from tests.servers.http import Reply
 

@@ -6,15 +6,16 @@ import json
 from collections import Counter
 from dataclasses import replace
 
-from ivy_heartbeat.beat.handover import QUEUE_WAIT
-from ivy_heartbeat.beat.tick import TickOptions, tick
+from ivy_heartbeat.beat.report import TickOptions
+from ivy_heartbeat.beat.tick import tick
+from ivy_heartbeat.beat.upkeep import QUEUE_WAIT
+from ivy_heartbeat.beat.worker import handle_message
+from ivy_heartbeat.blackboard.activity import RESULT_EVENT
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import Put
-from ivy_heartbeat.model.activity import RESULT_EVENT
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.worker import handle_message
 from tests.faults.injection import Fault, Killed, Point, Process
 from tests.servers.http import Raw, Reply
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from ivy_heartbeat.beat.runtime import Budget
+from ivy_heartbeat.beat.worker import handle_message
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.worker import handle_message
 from tests.faults.injection import Fault
 from tests.faults.simulation import SLOW, Simulation
 

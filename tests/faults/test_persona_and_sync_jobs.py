@@ -7,10 +7,9 @@ import pytest
 from ivy_heartbeat.brain.sync import request_sync, sync_now, sync_status
 from ivy_heartbeat.llm.budget import CallBudget
 from ivy_heartbeat.model.clock import DAY
-from ivy_heartbeat.model.message import Message
+from ivy_heartbeat.model.job import Message
 from ivy_heartbeat.persona.conversation import add_message
-from ivy_heartbeat.persona.directory import personas
-from ivy_heartbeat.persona.inputs import MessageInput, PersonaInput
+from ivy_heartbeat.persona.directory import MessageInput, PersonaInput, personas
 from tests.brain.teaching import remember, teach
 from tests.faults.injection import Fault
 from tests.faults.simulation import STRIKES_AT, Simulation, at_point, may_repeat_a_notice

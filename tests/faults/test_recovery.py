@@ -2,8 +2,8 @@
 
 import pytest
 
-from ivy_heartbeat.beat.handover import hand_over_tasks
 from ivy_heartbeat.beat.runtime import Budget
+from ivy_heartbeat.beat.upkeep import hand_over_tasks
 from tests.faults.injection import Fault
 from tests.faults.simulation import SLOW, Simulation
 

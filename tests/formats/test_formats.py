@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from ivy_heartbeat.blackboard.catalog import REPOSITORIES, record_in, repository_of
+from ivy_heartbeat.blackboard.board import REPOSITORIES, record_in, repository_of
 from ivy_heartbeat.blackboard.table import FORMAT_VERSION
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.reminders.stored import list_reminders
+from ivy_heartbeat.timed.reminders import list_reminders
 from tests.alerts.conftest import Hook, Scene
 from tests.servers.http import HttpServer, Reply
 from tests.world import World

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from ivy_heartbeat.beat.reconcile.loading import parse
+from ivy_heartbeat.beat.loading import parse
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE
-from ivy_heartbeat.model.schedule import Hours, Window
+from ivy_heartbeat.model.task import Hours, Window
 from tests.gatus.porting import endpoint, imported
 
 FILE = """\

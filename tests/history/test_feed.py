@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from ivy_heartbeat.history.feed import changes_since
+from ivy_heartbeat.blackboard.history import changes_since
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.errors import InvalidInput
-from ivy_heartbeat.model.finding import Finding, Findings
-from ivy_heartbeat.model.history import IncidentEntry
+from ivy_heartbeat.model.job import Finding, Findings
 from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.task import IncidentEntry
 
 
 def made_at(world, at, is_finding):

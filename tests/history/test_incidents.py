@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.history.feed import changes_since
-from ivy_heartbeat.history.incidents import open_incidents, timeline
+from ivy_heartbeat.blackboard.history import changes_since, open_incidents, timeline
 from ivy_heartbeat.model.errors import InvalidInput
-from ivy_heartbeat.model.finding import Findings
+from ivy_heartbeat.model.job import Findings
 from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.result import Result
 from tests.api.client import HEARTBEAT, task_path

@@ -1,6 +1,6 @@
 """The log's filters, and how long results are kept."""
 
-from ivy_heartbeat.model.activity import RESULT_EVENT, new_event
+from ivy_heartbeat.blackboard.activity import RESULT_EVENT, new_event
 from ivy_heartbeat.model.clock import HOUR, SECOND
 from tests.api.client import HEARTBEAT
 from tests.history.site import DOWN, UP

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from ivy_heartbeat.history.uptime import Uptime, uptime_by_day
+from ivy_heartbeat.blackboard.history import Uptime, uptime_by_day
 from ivy_heartbeat.model.clock import HOUR
 from ivy_heartbeat.model.result import Result
 from tests.api.client import HEARTBEAT, task_path

@@ -4,8 +4,8 @@ import pytest
 
 from infra.harness.emulator import FunctionError
 from infra.harness.template import ROOT
+from ivy_heartbeat.blackboard.activity import RESULT_EVENT
 from ivy_heartbeat.checklist.sources import S3Source
-from ivy_heartbeat.model.activity import RESULT_EVENT
 from ivy_heartbeat.model.clock import MINUTE, iso, start_of_minute, system_clock
 from tests.support import wait_until
 from tests.world import markdown

@@ -7,11 +7,11 @@ import pytest
 from click.testing import CliRunner
 
 from infra.harness.stack import STACK_NAME
-from ivy_heartbeat.cli.main import cli
-from ivy_heartbeat.model.activity import Pulse
+from ivy_heartbeat.app.cli.main import cli
+from ivy_heartbeat.app.doctor.diagnosis import Installation
+from ivy_heartbeat.app.doctor.stack import examine_alarms
+from ivy_heartbeat.blackboard.activity import Pulse
 from ivy_heartbeat.model.clock import system_clock
-from ivy_heartbeat.services.doctor.diagnosis import Installation
-from ivy_heartbeat.services.doctor.stack import examine_alarms
 from tests.servers.http import Reply
 from tests.world import markdown
 

@@ -3,6 +3,7 @@
 import ast
 import re
 import runpy
+from pkgutil import resolve_name as load
 from unittest import mock
 
 import botocore.session
@@ -13,9 +14,8 @@ from botocore import xform_name
 import ivy_heartbeat
 from infra.harness.calls import as_list
 from infra.harness.template import ROOT, Template, build_folder
-from ivy_heartbeat.api.app import Resolver
-from ivy_heartbeat.api.openapi import all_routers
-from ivy_heartbeat.model.lazy import load
+from ivy_heartbeat.app.api.app import Resolver
+from ivy_heartbeat.app.api.openapi import all_routers
 from tests.dashboard.visitor import ROUTES as PAGES
 from tests.infra.fixtures import require_build
 from tests.world import markdown
@@ -41,7 +41,7 @@ def template():
 
 def routers_of(function):
     """Those that a built function's handler is made of."""
-    with mock.patch("ivy_heartbeat.api.app.api_handler", lambda *routers: routers):
+    with mock.patch("ivy_heartbeat.app.api.app.api_handler", lambda *routers: routers):
         handler = runpy.run_path(str(build_folder() / function / "app.py"))["handler"]
     return handler if isinstance(handler, tuple) else ()
 

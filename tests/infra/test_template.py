@@ -5,10 +5,10 @@ import copy
 import pytest
 
 from infra.harness.template import ROOT, Template, build_folder
-from ivy_heartbeat.lambda_handler import CLOSING_SECONDS
+from ivy_heartbeat.app.lambda_handler import CLOSING_SECONDS
+from ivy_heartbeat.app.wiring import BEAT_SECONDS
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.task import MAX_TIMEOUT
-from ivy_heartbeat.wiring import BEAT_SECONDS
 from tests.aws import create_table
 from tests.infra.fixtures import require_build
 

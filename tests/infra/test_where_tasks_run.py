@@ -11,10 +11,10 @@ import urllib3
 from click.testing import CliRunner
 
 from infra.harness.stack import STACK_NAME
-from ivy_heartbeat import wiring
-from ivy_heartbeat.cli.main import cli
-from ivy_heartbeat.model.message import Message
-from ivy_heartbeat.services.task_edits import request_run
+from ivy_heartbeat.app import wiring
+from ivy_heartbeat.app.cli.main import cli
+from ivy_heartbeat.app.operations.task_edits import request_run
+from ivy_heartbeat.model.job import Message
 from tests.api.client import HttpClient
 from tests.servers.model import ModelServer
 from tests.support import wait_until

@@ -6,15 +6,14 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.alerts.channels import webhook
-from ivy_heartbeat.alerts.policy import checklist_notice, delivery_jobs
+from ivy_heartbeat.blackboard.activity import new_event
+from ivy_heartbeat.blackboard.job_handling import Done, GiveUp, QueueType, Retry
+from ivy_heartbeat.blackboard.job_runner import run_queue
 from ivy_heartbeat.blackboard.table import Key, Put
-from ivy_heartbeat.jobs.outcomes import Done, GiveUp, Retry
-from ivy_heartbeat.jobs.queue_type import QueueType
-from ivy_heartbeat.jobs.runner import run_queue
-from ivy_heartbeat.model.activity import new_event
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.record import new_id, new_token
+from ivy_heartbeat.notices.channels import webhook
+from ivy_heartbeat.notices.policy import checklist_notice, delivery_jobs
 from tests.servers.http import HttpServer, Reply
 
 

@@ -1,5 +1,5 @@
-from ivy_heartbeat.jobs.message_queues import SqsQueue, ThreadQueue, decode_message
-from ivy_heartbeat.model.message import Message
+from ivy_heartbeat.blackboard.message_queues import SqsQueue, ThreadQueue, decode_message
+from ivy_heartbeat.model.job import Message
 
 
 def received(sqs, url):

@@ -3,12 +3,11 @@
 import json
 from pathlib import Path
 
+from ivy_heartbeat.blackboard.message_queues import decode_message
 from ivy_heartbeat.blackboard.records import wake_key
 from ivy_heartbeat.blackboard.table import Index, Item, Key, Put
-from ivy_heartbeat.jobs.message_queues import decode_message
-from ivy_heartbeat.model.message import Message
-from ivy_heartbeat.persona.directory import personas
-from ivy_heartbeat.persona.inputs import PersonaInput
+from ivy_heartbeat.model.job import Message
+from ivy_heartbeat.persona.directory import PersonaInput, personas
 from tests.servers.http import HttpServer, Reply
 from tests.servers.model import ModelServer
 

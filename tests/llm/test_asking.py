@@ -4,12 +4,9 @@ import threading
 
 import pytest
 
-from ivy_heartbeat.llm.ask import ask_model
-from ivy_heartbeat.llm.budget import CallBudget
-from ivy_heartbeat.llm.choice import model_in_effect
-from ivy_heartbeat.llm.clients import ModelError
-from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
-from ivy_heartbeat.llm.replies import json_objects
+from ivy_heartbeat.llm.budget import CallBudget, model_in_effect
+from ivy_heartbeat.llm.clients import ModelError, ask_model
+from ivy_heartbeat.llm.completion import Prompt, ReplySchema, json_objects
 from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.result import Result
 from tests.servers.model import INPUT_TOKENS, CutOff, ModelServer, refusal

@@ -6,11 +6,9 @@ import threading
 
 import pytest
 
-from ivy_heartbeat.llm.ask import ask_model
-from ivy_heartbeat.llm.choice import model_in_effect
-from ivy_heartbeat.llm.clients import ContentRefused, ModelError
-from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
-from ivy_heartbeat.llm.replies import InvalidReply
+from ivy_heartbeat.llm.budget import model_in_effect
+from ivy_heartbeat.llm.clients import ContentRefused, ModelError, ask_model
+from ivy_heartbeat.llm.completion import InvalidReply, Prompt, ReplySchema
 from tests.servers.http import Reply
 from tests.servers.model import (
     CONTENT_REFUSALS,

@@ -8,9 +8,9 @@ import sys
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
-from ivy_heartbeat.mcp.installation import Installation
-from ivy_heartbeat.mcp.server import build_server
-from ivy_heartbeat.wiring import Places
+from ivy_heartbeat.app.mcp.installation import Installation
+from ivy_heartbeat.app.mcp.server import build_server
+from ivy_heartbeat.app.wiring import Places
 
 
 class Assistant:

@@ -10,8 +10,7 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
-from ivy_heartbeat.checklist.guide import read_guide
-from ivy_heartbeat.checklist.sources import S3Source
+from ivy_heartbeat.checklist.sources import S3Source, read_guide
 from ivy_heartbeat.model.clock import system_clock
 from tests.aws import create_table
 from tests.mcp_server.assistant import over_stdio
@@ -105,7 +104,7 @@ def test_every_tool_on_a_stack_whose_own_tick_does_the_running(stack):
 
 
 def test_without_the_extra_the_command_says_what_to_install():
-    program = "import sys; sys.modules['mcp'] = None; from ivy_heartbeat.cli.main import main; main()"
+    program = "import sys; sys.modules['mcp'] = None; from ivy_heartbeat.app.cli.main import main; main()"
     ended = subprocess.run([sys.executable, "-c", program, "mcp", "--json"], capture_output=True, text=True)
     assert (ended.returncode, ended.stdout) == (1, "")
     assert "pip install 'ivy-heartbeat[mcp]'" in ended.stderr

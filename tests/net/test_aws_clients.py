@@ -1,7 +1,7 @@
 import pytest
 from botocore.exceptions import SSLError
 
-from ivy_heartbeat.wiring import AwsClients
+from ivy_heartbeat.app.wiring import AwsClients
 from tests.servers.http import HttpServer, Reply
 
 ANSWER = {"/": Reply(body={}, headers={"Connection": "close"})}

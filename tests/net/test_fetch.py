@@ -9,9 +9,9 @@ from base64 import b64encode
 
 import pytest
 
+from ivy_heartbeat.net.addresses import Url
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.fetch import FetchError, Request, fetch
-from ivy_heartbeat.net.url import Url
 from tests.net.asking import HEAD, failure, get, moved
 from tests.servers.http import HttpServer, Raw, Reply, unused_url
 

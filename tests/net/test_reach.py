@@ -5,8 +5,8 @@ import socket
 
 import pytest
 
-from ivy_heartbeat.beat.reconcile.loading import parse
-from ivy_heartbeat.services.lambda_warnings import checklist_obstacles
+from ivy_heartbeat.app.operations.lambda_warnings import checklist_obstacles
+from ivy_heartbeat.beat.loading import parse
 
 LOCAL, IPV6, PORT_25 = "its network", "only IPv4", "port 25"
 SERVERS = {

@@ -1,4 +1,4 @@
-from ivy_heartbeat.net.turns import HANDSHAKES_PER_SERVER, Turns
+from ivy_heartbeat.net.loop import HANDSHAKES_PER_SERVER, Turns
 
 
 def lined_up(patience_seconds):

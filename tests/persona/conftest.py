@@ -1,8 +1,15 @@
 import pytest
 
 from ivy_heartbeat.persona.conversation import add_message, list_messages
-from ivy_heartbeat.persona.directory import people, personas, topics
-from ivy_heartbeat.persona.inputs import MessageInput, PersonaInput, PersonInput, TopicInput
+from ivy_heartbeat.persona.directory import (
+    MessageInput,
+    PersonaInput,
+    PersonInput,
+    TopicInput,
+    people,
+    personas,
+    topics,
+)
 from tests.servers.http import HttpServer, Reply
 from tests.servers.model import ModelServer
 

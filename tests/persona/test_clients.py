@@ -1,6 +1,6 @@
 import pytest
 
-from ivy_heartbeat.persona.decide import DECISION_SCHEMA
+from ivy_heartbeat.persona.steps import DECISION_SCHEMA
 from tests.servers.http import Reply, unused_url
 from tests.servers.model import NO, CutOff, refusal, yes
 

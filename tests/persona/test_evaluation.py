@@ -1,6 +1,6 @@
 import pytest
 
-from ivy_heartbeat.persona.evaluation_cases import BUNDLED, read_cases
+from ivy_heartbeat.persona.evaluation import BUNDLED, read_cases
 from tests.servers.model import CONTENT_REFUSALS, NO, noted, refusal, yes
 
 CASES = """\

@@ -2,15 +2,13 @@ from dataclasses import replace
 
 import pytest
 
+from ivy_heartbeat.blackboard.llm import ModelUsage
+from ivy_heartbeat.blackboard.personas import Persona
 from ivy_heartbeat.model.checklist import ModelSettings, Settings
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE
-from ivy_heartbeat.model.llm import ModelUsage
-from ivy_heartbeat.model.persona import Persona
-from ivy_heartbeat.model.schedule import Hours
-from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
-from ivy_heartbeat.persona.decide import model_job
-from ivy_heartbeat.persona.gate import wait, why_silent
-from ivy_heartbeat.persona.situation import Situation
+from ivy_heartbeat.model.task import Hours, Task, TaskDefinition, TaskState
+from ivy_heartbeat.persona.gate import Situation, wait, why_silent
+from ivy_heartbeat.persona.steps import model_job
 from tests.servers.model import yes
 from tests.support import at
 

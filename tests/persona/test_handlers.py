@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ivy_heartbeat.llm.replies import InvalidReply
-from ivy_heartbeat.model.persona import Topic
+from ivy_heartbeat.blackboard.personas import Topic
+from ivy_heartbeat.llm.completion import InvalidReply
 from ivy_heartbeat.persona import Persona, handle_heartbeat_check
-from ivy_heartbeat.persona.gaps import find_by_name
-from ivy_heartbeat.persona.write import is_near_repeat, read_message
+from ivy_heartbeat.persona.data import find_by_name
+from ivy_heartbeat.persona.steps import is_near_repeat, read_message
 
 IVY = Persona(id="ivy", name="Ivy")
 NOW = 1_770_000_000_000

@@ -3,7 +3,7 @@
 import pytest
 
 from ivy_heartbeat.persona.conversation import MAX_UNREAD
-from ivy_heartbeat.persona.notes import forget_note, list_notes
+from ivy_heartbeat.persona.directory import forget_note, list_notes
 from tests.persona.test_reaching_out import NEW_WORDS, thirty_days
 from tests.servers.model import CONTENT_REFUSALS, NO, noted, refusal, refusing_a_temperature, yes
 

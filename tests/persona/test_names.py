@@ -2,7 +2,7 @@
 
 import pytest
 
-from ivy_heartbeat.model.persona import Person, Persona, Topic, Trait
+from ivy_heartbeat.blackboard.personas import Person, Persona, Topic, Trait
 from tests.api.client import EventClient
 
 LISTS = {"persona": "/personas", "topic": "/human/topics", "person": "/human/people"}

@@ -2,10 +2,10 @@
 
 import pytest
 
-from ivy_heartbeat.model.persona import ChatMessage
+from ivy_heartbeat.blackboard.personas import ChatMessage
+from ivy_heartbeat.persona.directory import note_summary
 from ivy_heartbeat.persona.learning.checking import check_claims
 from ivy_heartbeat.persona.learning.prompt import Claim, read_claims
-from ivy_heartbeat.persona.notes import note_summary
 from tests.support import at
 
 

@@ -5,16 +5,14 @@ import sys
 
 import pytest
 
-from ivy_heartbeat.brain.inputs import KnowledgeEdit, NewKnowledge
-from ivy_heartbeat.brain.knowledge import edit_knowledge, teach
+from ivy_heartbeat.app.operations.settings import saved_situation
+from ivy_heartbeat.brain.knowledge import KnowledgeEdit, NewKnowledge, edit_knowledge, teach
 from ivy_heartbeat.model.clock import DAY, HOUR
 from ivy_heartbeat.model.job import ModelRequest
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.persona import build_heartbeat_check_prompt
-from ivy_heartbeat.persona.fitting import BYTES_PER_TOKEN
 from ivy_heartbeat.persona.preview import preview
-from ivy_heartbeat.persona.prompts import build_response_prompt
-from ivy_heartbeat.services.personas import saved_situation
+from ivy_heartbeat.persona.prompts import BYTES_PER_TOKEN, build_response_prompt
 
 
 def topic(name, current=0.0, desired=0.5, **more):

@@ -6,15 +6,14 @@ from dataclasses import replace
 import pytest
 
 from ivy_heartbeat.beat.runtime import Budget
+from ivy_heartbeat.beat.worker import handle_message
 from ivy_heartbeat.checks.base import CheckContext
-from ivy_heartbeat.checks.persona import CHECK
-from ivy_heartbeat.model.message import Message
+from ivy_heartbeat.model.job import Message
 from ivy_heartbeat.net.deadline import Deadline
-from ivy_heartbeat.persona.directory import people, topics
-from ivy_heartbeat.persona.inputs import PersonaChange
-from ivy_heartbeat.persona.situation import current_situation
-from ivy_heartbeat.secrets import Secrets
-from ivy_heartbeat.worker import handle_message
+from ivy_heartbeat.persona.check import CHECK
+from ivy_heartbeat.persona.directory import PersonaChange, people, topics
+from ivy_heartbeat.persona.gate import current_situation
+from ivy_heartbeat.system.secrets import Secrets
 from tests.servers.model import INPUT_TOKENS, NO, OUTPUT_TOKENS, yes
 from tests.support import wait_until
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from ivy_heartbeat.alerts.mutes import mute
+from ivy_heartbeat.app.operations.settings import saved_situation
 from ivy_heartbeat.blackboard.table import Key, Put
 from ivy_heartbeat.model.clock import DAY
-from ivy_heartbeat.persona.inputs import PersonaChange
+from ivy_heartbeat.notices.mutes import mute
+from ivy_heartbeat.persona.directory import PersonaChange
 from ivy_heartbeat.persona.preview import gate_verdict
-from ivy_heartbeat.services.personas import saved_situation
 from tests.servers.model import CONTENT_REFUSALS, NO, refusal, yes
 
 

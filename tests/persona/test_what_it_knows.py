@@ -2,13 +2,12 @@
 
 import pytest
 
-from ivy_heartbeat.alerts.mutes import mute
-from ivy_heartbeat.brain.inputs import KnowledgeEdit, NewKnowledge, NewMemory
-from ivy_heartbeat.brain.knowledge import edit_knowledge, teach
+from ivy_heartbeat.brain.knowledge import KnowledgeEdit, NewKnowledge, NewMemory, edit_knowledge, teach
 from ivy_heartbeat.brain.memories import add_memory
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.persona.inputs import PersonaChange
+from ivy_heartbeat.notices.mutes import mute
+from ivy_heartbeat.persona.directory import PersonaChange
 from tests.persona.test_prompts import previewed
 
 

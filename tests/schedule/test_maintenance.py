@@ -6,9 +6,8 @@ from datetime import datetime
 import pytest
 
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, to_millis
-from ivy_heartbeat.model.schedule import Hours, Schedule, Window
-from ivy_heartbeat.schedule.hours import is_active
-from ivy_heartbeat.schedule.maintenance import maintenance_spans, maintenance_until
+from ivy_heartbeat.model.schedule import is_active, maintenance_spans, maintenance_until
+from ivy_heartbeat.model.task import Hours, Schedule, Window
 
 FRIDAY, SATURDAY, SUNDAY = 4, 5, 6
 

@@ -12,9 +12,8 @@ from ivy_heartbeat.beat.evaluate import Evaluated
 from ivy_heartbeat.beat.record import state_after
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, SECOND, to_datetime
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.model.schedule import Schedule
-from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
-from ivy_heartbeat.schedule.due import is_due, rescheduled
+from ivy_heartbeat.model.schedule import is_due, rescheduled
+from ivy_heartbeat.model.task import Schedule, Task, TaskDefinition, TaskState
 from tests.support import at
 
 ZONE = "Europe/Copenhagen"

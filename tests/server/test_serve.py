@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
+from ivy_heartbeat.app import server as ticker
+from ivy_heartbeat.app.server import serving
 from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.server import ticker
-from ivy_heartbeat.server.serving import serving
 from tests.api.client import HEARTBEAT, TOKEN, HttpClient, task_path
 from tests.server.process import serve_process
 from tests.support import wait_until

@@ -1,7 +1,7 @@
 import json
 
+from ivy_heartbeat.app.operations.report_json import lambda_reply
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.services.report_json import lambda_reply
 
 
 def test_a_lambda_reply_is_cut_to_fit_and_keeps_the_trouble(world):

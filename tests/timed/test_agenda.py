@@ -1,5 +1,5 @@
-from ivy_heartbeat.reminders.agenda import read_agenda
-from ivy_heartbeat.reminders.day import reminders_of_day
+from ivy_heartbeat.timed.agenda import read_agenda
+from ivy_heartbeat.timed.upcoming import reminders_of_day
 from tests.checks.ics import calendar, event
 from tests.support import at
 

@@ -5,7 +5,7 @@ import pytest
 
 from ivy_heartbeat.beat import runner
 from ivy_heartbeat.checks import CheckConfig, Result
-from ivy_heartbeat.model.finding import Finding, Findings
+from ivy_heartbeat.model.job import Finding, Findings
 from ivy_heartbeat.model.record import new_id
 from tests.checks.ics import calendar, event
 from tests.servers.http import HttpServer, Reply

@@ -1,7 +1,7 @@
 import pytest
 
+from ivy_heartbeat.app.operations.task_edits import edit_task, run_now
 from ivy_heartbeat.model.errors import InvalidInput
-from ivy_heartbeat.services.task_edits import edit_task, run_now
 from tests.support import at
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict, Put
 from ivy_heartbeat.model.errors import InvalidInput, NotFound
-from ivy_heartbeat.reminders import stored
-from ivy_heartbeat.schedule.typed_time import parse_when
+from ivy_heartbeat.model.times import parse_when
+from ivy_heartbeat.timed import reminders as stored
 from tests.api.client import EventClient
 from tests.support import at
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ivy_heartbeat.model.errors import InvalidInput
-from ivy_heartbeat.schedule.typed_time import full_time, parse_when
+from ivy_heartbeat.model.times import full_time, parse_when
 from tests.support import at
 
 ZONE = "Europe/Zurich"

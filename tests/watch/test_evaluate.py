@@ -1,4 +1,4 @@
-from ivy_heartbeat.checks.watch.evaluation import HALVES, labelled_items
+from ivy_heartbeat.watches.evaluation import HALVES, labelled_items
 
 
 def test_each_half_has_all_sources_and_as_many_true_as_false_items():

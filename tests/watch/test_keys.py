@@ -4,11 +4,11 @@ import logging
 
 import pytest
 
-from ivy_heartbeat.beat.reconcile.loading import parse
-from ivy_heartbeat.dashboard.task_form import config_form
+from ivy_heartbeat.app.dashboard.pages.tasks import config_form
+from ivy_heartbeat.app.operations.lambda_warnings import lambda_warnings
+from ivy_heartbeat.app.operations.task_edits import edit_task, editable_keys
+from ivy_heartbeat.beat.loading import parse
 from ivy_heartbeat.model.errors import InvalidInput
-from ivy_heartbeat.services.lambda_warnings import lambda_warnings
-from ivy_heartbeat.services.task_edits import edit_task, editable_keys
 from tests.api.client import EventClient
 from tests.servers.http import unused_url
 from tests.support import free_port

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ivy_heartbeat.services.task_edits import edit_task, run_now
+from ivy_heartbeat.app.operations.task_edits import edit_task, run_now
 from tests.servers.model import refusal
 from tests.watch.watching import NAME, QUESTION, entry, item_in
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.model.record import replace
 from tests.checks.ics import calendar, event
 from tests.servers.model import refusal
 from tests.watch.watching import NAME, QUESTION, entry, says_yes_to_urgent

@@ -11,7 +11,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     # Pydantic would search every installed package for plug-ins of its own, which slows each start.
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
-    from ivy_heartbeat.cli.main import main as run
+    from ivy_heartbeat.app.cli.main import main as run
 
     run()
 

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 from msgspec import Struct, field
 
-from ivy_heartbeat.beat.due_status import due_status
+from ivy_heartbeat.beat.selection import due_status
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict
 from ivy_heartbeat.model.clock import MINUTE
-from ivy_heartbeat.model.record import new_token
+from ivy_heartbeat.model.record import Frozen, new_token, replace
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.model.structs import Frozen, replace
+from ivy_heartbeat.model.schedule import LEASE_MARGIN, run_time
 from ivy_heartbeat.model.task import Lease, Task, TaskState
-from ivy_heartbeat.schedule.due import LEASE_MARGIN, run_time
 
 MAX_LOST_LEASES = 3
 _ATTEMPTS = 3

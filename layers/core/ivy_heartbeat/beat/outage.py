@@ -8,21 +8,21 @@ import logging
 import threading
 from collections.abc import Callable
 
-from ivy_heartbeat.alerts.policy import delivery_jobs, own_notice
-from ivy_heartbeat.beat.handover import hand_over_jobs
-from ivy_heartbeat.beat.reconcile import loading
+from ivy_heartbeat.beat import loading
 from ivy_heartbeat.beat.runtime import Runtime
-from ivy_heartbeat.blackboard.checklist import LoadedChecklist
-from ivy_heartbeat.blackboard.mutes import Mutes
+from ivy_heartbeat.beat.upkeep import hand_over_jobs
+from ivy_heartbeat.blackboard.activity import Outage, Pulse
+from ivy_heartbeat.blackboard.jobs import Mutes
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import StoreUnavailable
-from ivy_heartbeat.model.activity import Outage, Pulse
+from ivy_heartbeat.blackboard.tasks import LoadedChecklist
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import format_age
 from ivy_heartbeat.model.errors import IvyError, safe_text, safe_text_with_stack
 from ivy_heartbeat.model.job import Notice
-from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.notices.policy import delivery_jobs, own_notice
 
 TELL_AFTER = 3  # failed ticks in a row. A full or locked store is told at once
 
@@ -89,8 +89,8 @@ def _note_failure(runtime: Runtime, error: Exception) -> None:
 def _tell(runtime: Runtime, outage: Outage) -> tuple[str, ...]:
     """Sends the notice to the default channels that have not had it, and gives those that took it."""
     # Imported here because most ticks do not fail.
-    from ivy_heartbeat.alerts.routing.holds import is_muted_or_quiet
-    from ivy_heartbeat.alerts.sending import Sender
+    from ivy_heartbeat.notices.channels import Sender
+    from ivy_heartbeat.notices.routing.facts import is_muted_or_quiet
 
     settings, now = _settings(runtime), runtime.clock()
     notice = own_notice("alert", f"Ticks are failing, so checks may not run: {outage.reason}", now)

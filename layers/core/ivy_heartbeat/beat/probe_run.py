@@ -6,13 +6,12 @@ from contextlib import nullcontext
 from tempfile import SpooledTemporaryFile
 
 from ivy_heartbeat.checks.base import Probe
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.model.structs import replace
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
-from ivy_heartbeat.net.loop import Loop
+from ivy_heartbeat.net.loop import Loop, loop_for
 from ivy_heartbeat.net.messages import Response
-from ivy_heartbeat.net.shared_loops import loop_for
 from ivy_heartbeat.net.transfer import Outcome, Transfer
 
 # Longer bodies are kept on disk and assessed one at a time, so that hundreds of them take little memory.

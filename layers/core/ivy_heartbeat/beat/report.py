@@ -1,4 +1,4 @@
-"""What a tick did."""
+"""What a caller can ask of a tick, and what it did."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from msgspec import field
 
-from ivy_heartbeat.beat.due_status import RUN_ELSEWHERE, DueStatus
-from ivy_heartbeat.beat.selection import Selection
-from ivy_heartbeat.blackboard.checklist import LoadedChecklist
+from ivy_heartbeat.beat.runtime import Budget
+from ivy_heartbeat.beat.selection import RUN_ELSEWHERE, DueStatus, Selection
+from ivy_heartbeat.blackboard.tasks import LoadedChecklist
 from ivy_heartbeat.model.errors import safe_text
+from ivy_heartbeat.model.record import Frozen
 from ivy_heartbeat.model.result import Status
-from ivy_heartbeat.model.structs import Frozen
 
 if TYPE_CHECKING:
     from ivy_heartbeat.beat.evaluate import Evaluated
@@ -110,3 +110,20 @@ class Report(Frozen, kw_only=True, dict=True):
 
     def count(self, status: Status) -> int:
         return sum(evaluated.result.status == status for evaluated in self.results)
+
+
+class TickOptions(Frozen, kw_only=True):
+    dry_run: bool = False
+    force: bool = False
+    only: str | Sequence[str] | None = None  # the name of a task, or several
+    adopt: bool = False
+    list_all: bool = False  # report on every task, not only on those that the wake index names
+    follow_up: bool = False  # the caller ticks once a minute; queue a tick in between if a task needs it
+    scheduled_at: int | None = None  # when a scheduler meant this tick to run
+    budget: Budget = field(default_factory=Budget)
+    on_progress: Progress | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """The tasks that `only` names. Empty means all."""
+        return [self.only] if isinstance(self.only, str) else list(dict.fromkeys(self.only or ()))

@@ -7,20 +7,18 @@ import time
 from collections import Counter, deque
 from collections.abc import Sequence
 
-from ivy_heartbeat.alerts.routing import GATHER_CRITICAL_SECONDS, gather_seconds
 from ivy_heartbeat.beat.claim import Claim, claim, release
 from ivy_heartbeat.beat.evaluate import GRACE_SECONDS, Evaluated, Evaluators
-from ivy_heartbeat.beat.failures import Failures
-from ivy_heartbeat.beat.handover import hand_over_jobs, hand_over_tasks
 from ivy_heartbeat.beat.record import Recorded, record
 from ivy_heartbeat.beat.report import Outcome, Progress
-from ivy_heartbeat.beat.runtime import Budget, Runtime
-from ivy_heartbeat.beat.session import OpenSession
-from ivy_heartbeat.model.batches import batches
+from ivy_heartbeat.beat.runtime import Budget, Failures, Runtime
+from ivy_heartbeat.beat.upkeep import OpenSession, hand_over_jobs, hand_over_tasks
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.record import batches
 from ivy_heartbeat.model.task import Task
+from ivy_heartbeat.notices.routing import GATHER_CRITICAL_SECONDS, gather_seconds
 
 MAX_RERUNS = 4  # of a task whose run was disturbed; after that its result is recorded as it is
 MAX_WAIT_TO_RUN_LAST_SECONDS = 180  # long enough for a watch that asks a local model

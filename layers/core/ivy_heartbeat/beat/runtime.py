@@ -1,23 +1,26 @@
 """Everything that a beat, a worker or a request works with. `wiring` puts it together."""
 
+import contextlib
+import logging
 import math
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec import field
 
+from ivy_heartbeat.beat.check_types import Registry
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.checklist import LoadedChecklist
+from ivy_heartbeat.blackboard.table import StoreUnavailable
+from ivy_heartbeat.blackboard.tasks import LoadedChecklist
 from ivy_heartbeat.checklist.sources import S3Source, Source
 from ivy_heartbeat.checks.base import CheckType
-from ivy_heartbeat.checks.registry import Registry
 from ivy_heartbeat.model.clock import Clock
-from ivy_heartbeat.model.errors import Refused
+from ivy_heartbeat.model.errors import IvyError, Refused
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.message import MessageQueue
-from ivy_heartbeat.model.structs import Frozen
+from ivy_heartbeat.model.job import MessageQueue
+from ivy_heartbeat.model.record import Frozen
 
 
 class Runtime(Frozen, kw_only=True):
@@ -66,3 +69,26 @@ class Budget:
 
     def remaining(self) -> float:
         return self._ends_at - time.monotonic()
+
+
+logger = logging.getLogger(__name__)
+
+
+class Failures:
+    def __init__(self) -> None:
+        self.errors: list[Exception] = []
+
+    def add(self, errors: Iterable[Exception]) -> None:
+        self.errors += errors
+
+    @contextlib.contextmanager
+    def contained(self) -> Iterator[None]:
+        """Notes an error and goes on. A full or locked store is raised: every later step would fail too."""
+        try:
+            yield
+        except StoreUnavailable:
+            raise
+        except Exception as error:
+            if not isinstance(error, IvyError):
+                logger.exception("a step of the tick failed")
+            self.errors.append(error)

@@ -4,16 +4,81 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import field
 
-from ivy_heartbeat.beat.due_status import DueStatus, due_status
-from ivy_heartbeat.beat.repair import with_usable_schedule
 from ivy_heartbeat.beat.runtime import Runtime
-from ivy_heartbeat.blackboard.checklist import LoadedChecklist
-from ivy_heartbeat.blackboard.tasks import Rank
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.tasks import LoadedChecklist, Rank
+from ivy_heartbeat.model.clock import MINUTE, iso
 from ivy_heartbeat.model.errors import NotFound
-from ivy_heartbeat.model.structs import Frozen
-from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Task
+from ivy_heartbeat.model.record import Frozen, replace
+from ivy_heartbeat.model.schedule import is_active, is_due, is_running, run_time, with_true_due_time
+from ivy_heartbeat.model.task import MAX_INTERVAL, MAX_NAME_LENGTH, MIN_INTERVAL, Schedule, Task
 from ivy_heartbeat.model.text import nearest
-from ivy_heartbeat.schedule.due import run_time, with_true_due_time
+
+NEVER_RUN = "never run"
+DISABLED = "disabled"
+RUN_ELSEWHERE = "taken by another beat"
+
+
+class DueStatus(Frozen):
+    task: Task
+    due: bool
+    note: str
+
+    @property
+    def disabled(self) -> bool:
+        return self.note == DISABLED
+
+    @property
+    def reason(self) -> str:
+        if self.note in (NEVER_RUN, DISABLED):
+            return self.note
+        return f"{'due' if self.due else 'not due'} ({self.note})"
+
+
+def due_status(task: Task, now: int, *, force: bool = False) -> DueStatus:
+    state = task.state
+    if state.standing != "scheduled":
+        return DueStatus(task, False, DISABLED)
+    if is_running(state, now):
+        return DueStatus(task, False, RUN_ELSEWHERE)
+    minutes = None if state.last_run_at is None else max(0, now - state.last_run_at) // MINUTE
+    if is_due(task, now):
+        return DueStatus(task, True, NEVER_RUN if minutes is None else f"{minutes}m since last")
+    if force:
+        return DueStatus(task, True, "forced")
+    if not is_active(task.schedule, now):
+        return DueStatus(task, False, "outside its active hours")
+    if minutes is None:
+        return DueStatus(task, False, f"first run at {iso(state.due_at or now)}")
+    return DueStatus(task, False, f"{minutes}m ago")
+
+
+def needs_repair(task: Task) -> bool:
+    return with_usable_schedule(task).definition.damaged
+
+
+def with_usable_schedule(task: Task) -> Task:
+    """Gives the task as it is, or marked as damaged if its schedule would make the arithmetic fail."""
+    return task if _is_usable(task.schedule) else with_default_schedule(task)
+
+
+def with_default_schedule(task: Task) -> Task:
+    """Gives the task marked as damaged, with a schedule that can be worked out."""
+    overrides = replace(task.state.overrides, interval_ms=None)
+    return Task(
+        replace(task.definition, schedule=Schedule(), damaged=True), replace(task.state, overrides=overrides)
+    )
+
+
+def mark_for_repair(board: Blackboard, tasks: Sequence[Task]) -> None:
+    """Makes the next reconcile compare every task with the checklist, and these tasks report an error."""
+    states = [replace(with_usable_schedule(task).state, damaged=True) for task in tasks]
+    board.commit_separately(map(board.tasks.states.put, states))
+    board.checklist.update(lambda loaded: loaded.outdated())
+
+
+def _is_usable(schedule: Schedule) -> bool:
+    return bool(schedule.cron) or MIN_INTERVAL <= schedule.interval_ms <= MAX_INTERVAL
 
 
 class Selection(Frozen, kw_only=True):

@@ -4,31 +4,45 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from ivy_heartbeat.beat import ping_tokens, upkeep
-from ivy_heartbeat.beat.dry_run import dry_run, is_missing_file
-from ivy_heartbeat.beat.failures import Failures
-from ivy_heartbeat.beat.handover import hand_over_jobs
-from ivy_heartbeat.beat.options import TickOptions as TickOptions
+from ivy_heartbeat.beat import upkeep
+from ivy_heartbeat.beat.loading import is_foreign, preview
 from ivy_heartbeat.beat.outage import note_failed_tick, note_good_tick
-from ivy_heartbeat.beat.reconcile.loading import is_foreign
-from ivy_heartbeat.beat.reconcile.store import reconcile
-from ivy_heartbeat.beat.repair import mark_for_repair, needs_repair
-from ivy_heartbeat.beat.report import Outcome, Report
-from ivy_heartbeat.beat.runtime import Budget, Runtime
-from ivy_heartbeat.beat.selection import Selection, named, select
-from ivy_heartbeat.beat.session import mark_stale
+from ivy_heartbeat.beat.reconcile import reconcile
+from ivy_heartbeat.beat.report import Outcome, Report, TickOptions
+from ivy_heartbeat.beat.runtime import Budget, Failures, Runtime
+from ivy_heartbeat.beat.selection import Selection, mark_for_repair, named, needs_repair, select
+from ivy_heartbeat.beat.upkeep import hand_over_jobs, mark_stale, refresh_all, refresh_among
 from ivy_heartbeat.blackboard.board import Waking
-from ivy_heartbeat.blackboard.checklist import LoadedChecklist
-from ivy_heartbeat.checklist.sources import UnreadableChecklist
+from ivy_heartbeat.blackboard.tasks import LoadedChecklist
+from ivy_heartbeat.checklist.sources import FileSource, MissingChecklist, UnreadableChecklist
 from ivy_heartbeat.model.clock import MINUTE, SECOND
 from ivy_heartbeat.model.errors import NotFound, Refused
-from ivy_heartbeat.model.lazy import load
-from ivy_heartbeat.model.message import Message
+from ivy_heartbeat.model.host import IMPORTING
+from ivy_heartbeat.model.job import Message
+from ivy_heartbeat.model.schedule import tick_time
 from ivy_heartbeat.model.task import Task
-from ivy_heartbeat.schedule.due import tick_time
 
 if TYPE_CHECKING:
     from ivy_heartbeat.beat.runner import Runner
+
+
+def dry_run(runtime: Runtime, options: TickOptions) -> Report:
+    at = runtime.clock()
+    try:
+        checklist, tasks = preview(runtime, adopt=options.adopt)
+    except UnreadableChecklist as failure:
+        missing = is_missing_file(runtime, failure)
+        return Report(at=at, dry_run=True, unreadable=str(failure), checklist_missing=missing)
+    tasks = named(tasks, options.names) if options.names else tasks
+    selection = select(
+        runtime, checklist, tasks, at, force=options.force, named=bool(options.names), complete=True
+    )
+    return Report(at=at, dry_run=True, checklist=checklist, selection=selection)
+
+
+def is_missing_file(runtime: Runtime, failure: UnreadableChecklist) -> bool:
+    return isinstance(failure, MissingChecklist) and isinstance(runtime.source, FileSource)
+
 
 HALF_MINUTE = 30 * SECOND
 
@@ -123,8 +137,9 @@ def _tick(runtime: Runtime, options: TickOptions, at: int) -> Report:
 
 def _runner_class() -> type["Runner"]:
     """Imports the code that runs and records checks, which a tick with nothing due does without."""
-    runner: type[Runner] = load("ivy_heartbeat.beat.runner:Runner")
-    return runner
+    with IMPORTING:
+        from ivy_heartbeat.beat.runner import Runner
+    return Runner
 
 
 def _beat(
@@ -140,7 +155,7 @@ def _beat(
     outcome = runner().run(selection.due, selection.at) if selection.due else Outcome()
     if runtime.host.on_lambda:
         with failures.contained():
-            ping_tokens.refresh_among(runtime, [each.claim.task for each in outcome.results])
+            refresh_among(runtime, [each.claim.task for each in outcome.results])
     if outcome.results or outcome.queued:
         with failures.contained():
             upkeep.note_beat(runtime.board, outcome, counts_as_beat=counts_as_beat)
@@ -152,7 +167,7 @@ def _wake(runtime: Runtime, at: int, failures: Failures) -> Waking:
     board = runtime.board
     if not runtime.host.on_lambda:
         with failures.contained():
-            ping_tokens.refresh_all(runtime)
+            refresh_all(runtime)
     waking = board.waking(at + HALF_MINUTE)
     with failures.contained():
         mark_stale(board, _reached(waking.sessions, at))
@@ -167,7 +182,7 @@ def _queue_reminders(runtime: Runtime, ids: list[str]) -> set[str]:
     """Turns the stored reminders that are due into notices, and gives their job queues."""
     if not ids:
         return set()
-    from ivy_heartbeat.reminders.delivery import queue_due_reminders
+    from ivy_heartbeat.timed.reminders import queue_due_reminders
 
     return queue_due_reminders(runtime.board, runtime.host, ids)
 

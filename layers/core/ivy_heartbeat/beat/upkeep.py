@@ -1,21 +1,245 @@
 """The bookkeeping around a tick: the pulse, wake times, the beat's memory, and deleting old records."""
 
+import contextlib
+import hashlib
 from collections.abc import Iterable, Sequence
+from typing import Final
 
-from ivy_heartbeat.alerts.review import is_review_due, review_incidents
-from ivy_heartbeat.beat import clock_faults
-from ivy_heartbeat.beat.handover import hand_over_jobs
-from ivy_heartbeat.beat.repair import needs_repair
 from ivy_heartbeat.beat.report import Outcome
 from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.beat.selection import due_status, needs_repair
+from ivy_heartbeat.blackboard.activity import STALE_AFTER, ClockJump, Pulse, Session
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.model.activity import Pulse
+from ivy_heartbeat.blackboard.message_queues import announce_jobs
+from ivy_heartbeat.blackboard.records import retry_on_conflict
+from ivy_heartbeat.blackboard.table import BlackboardError, Write
 from ivy_heartbeat.model.brain import Memory
-from ivy_heartbeat.model.record import new_id
-from ivy_heartbeat.model.structs import replace
-from ivy_heartbeat.model.task import Task
+from ivy_heartbeat.model.clock import DAY, END_OF_TIME, HOUR, MINUTE
+from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.host import Host
+from ivy_heartbeat.model.job import Message
+from ivy_heartbeat.model.record import batches, new_id, new_token, replace, time_key
+from ivy_heartbeat.model.schedule import (
+    CLOCK_TOLERANCE,
+    lies_ahead,
+    rescheduled,
+    rescheduled_after_edit,
+    with_true_due_time,
+)
+from ivy_heartbeat.model.task import NO_PINGS, Task, TaskState
 from ivy_heartbeat.model.text import one_line
-from ivy_heartbeat.schedule.due import with_true_due_time
+from ivy_heartbeat.notices.policy import is_review_due, review_incidents
+from ivy_heartbeat.system.secrets import Secrets
+
+
+class OpenSession:
+    def __init__(self, board: Blackboard) -> None:
+        now = board.clock()
+        self._board = board
+        self._seen_at = now
+        self._opened = board.sessions.save(Session(id=new_id(now), started_at=now, last_seen_at=now))
+        self.id = self._opened.id
+
+    def keep_alive(self) -> None:
+        if self._board.clock() - self._seen_at > STALE_AFTER // 3:
+            with contextlib.suppress(BlackboardError):  # at worst it reads as stale until it closes
+                self._write(self._opened)
+
+    def close(self, progress: str) -> None:
+        self._write(replace(self._opened, status="completed", progress=progress))
+
+    def _write(self, session: Session) -> None:
+        sessions = self._board.sessions
+        self._seen_at = self._board.clock()
+
+        def attempt() -> None:
+            # Read it again: if this process was paused for long, another beat has marked the session stale.
+            revision = next((stored.revision for stored in sessions.get_many([self.id])), None)
+            sessions.save(replace(session, last_seen_at=self._seen_at, revision=revision))
+
+        retry_on_conflict(attempt)
+
+
+def mark_stale(board: Blackboard, session_ids: Iterable[str]) -> None:
+    """Marks the sessions whose beat has died without closing them."""
+    sessions, now = board.sessions.get_many(session_ids), board.clock()
+    dead = [
+        session
+        for session in sessions
+        if session.status == "active"
+        and (session.last_seen_at + STALE_AFTER <= now or lies_ahead(session.last_seen_at, now))
+    ]
+    board.commit_separately(board.sessions.put(replace(session, status="stale")) for session in dead)
+
+
+# Limits the harm that a wrong clock does, and puts stored times right once it has been corrected. A clock
+# that jumps ahead looks just like a machine that was switched off. So tasks run by the new time at once,
+# while deleting old records follows it slowly. Only when the clock comes back is it known to be wrong.
+
+
+_JUMP = 2 * HOUR  # a longer gap between two ticks is noted, in case the clock comes back
+
+
+def follow_clock(board: Blackboard, pulse: Pulse, now: int) -> Pulse:
+    """Gives the pulse as of `now`. If the clock has gone back, it first mends what lies in the future."""
+    if pulse.last_tick_at is None:
+        return pulse
+    gap = now - pulse.last_tick_at
+    if lies_ahead(pulse.last_tick_at, now) or lies_ahead(pulse.last_beat_at, now):
+        if pulse.jump and _has_come_back(pulse.jump, pulse.last_tick_at, now):
+            _redate_history(board, pulse.jump.to - CLOCK_TOLERANCE, now)
+        _pull_back_due_times(board)
+        last_beat_at = pulse.last_beat_at and min(pulse.last_beat_at, now)
+        return replace(pulse, last_beat_at=last_beat_at, jump=None, lag_ms=pulse.lag_ms + gap)
+    jump = ClockJump(start=pulse.last_tick_at, to=now) if gap > _JUMP else pulse.jump
+    return replace(pulse, lag_ms=_lag_after(pulse.lag_ms, max(0, gap)), jump=jump)
+
+
+def _lag_after(lag_ms: int, gap: int) -> int:
+    """Only one day of a gap is trusted. The rest is lag, which then shrinks as fast as time passes."""
+    if gap > DAY:
+        return lag_ms + gap - DAY
+    return max(0, lag_ms - gap) if lag_ms > 0 else min(0, lag_ms + gap)
+
+
+def _has_come_back(jump: ClockJump, last_tick_at: int, now: int) -> bool:
+    """True if the clock reads what it would have read without the jump, or later.
+
+    Otherwise it is the present time that may be wrong, and history is left alone.
+    """
+    return jump.start + (last_tick_at - jump.to) - CLOCK_TOLERANCE <= now < jump.to - CLOCK_TOLERANCE
+
+
+def _redate_history(board: Blackboard, since: int, now: int) -> None:
+    """Dates to `now` what the wrong clock dated, so that it does not sort first until that day comes."""
+    moves: list[tuple[Write, Write]] = []
+    for event in board.events.since(since):
+        moved = replace(event, id=new_id(now), at=now, revision=None)
+        moves.append((board.events.delete(event), board.events.put(moved)))
+    for session in board.sessions.since(since):
+        closed = replace(session, id=new_id(now), started_at=now, last_seen_at=now, revision=None)
+        moves.append((board.sessions.delete(session), board.sessions.put(closed)))
+    for memory in board.memories.routine_since(since):
+        dated = replace(memory, id=new_id(now), created_at=now, updated_at=now, revision=None)
+        moves.append((board.memories.delete(memory), board.memories.put(replace(dated, stands_until=None))))
+    board.commit_groups(moves)
+    _redate_incidents_and_spans(board, since, now)
+
+
+def _redate_incidents_and_spans(board: Blackboard, since: int, now: int) -> None:
+    """Dates incidents' entries to `now`, and deletes spans that would count again when their day comes."""
+    entries, groups = board.incident_entries, list[list[Write]]()
+    for entry in entries.between(time_key(since), time_key(END_OF_TIME)):
+        moved = replace(entry, id=new_id(now), at=min(entry.at, now), opened_at=min(entry.opened_at, now))
+        if entries.key(moved) == entries.key(entry):
+            groups.append([entries.put(moved)])
+        else:
+            groups.append([entries.delete(entry), entries.put(replace(moved, revision=None))])
+    for state in board.tasks.states.all():
+        if state.span and state.span.start >= since:  # so it has run under the wrong clock
+            groups += [[board.spans.delete(span)] for span in board.spans.ending_after(state.name, since)]
+    board.commit_groups(groups)
+
+
+def _pull_back_due_times(board: Blackboard) -> None:
+    waking = board.waking(END_OF_TIME)
+    mark_stale(board, waking.sessions)
+    board.jobs.wake(job for queue in waking.queues for job in board.jobs_to_change(queue))
+    # Every task, since the wrong clock may have queued or postponed one without running it.
+    tasks, now = board.tasks.get_many(list(waking.tasks)), board.clock()
+    moved = [state for task in tasks if (state := _as_of(task, now)) != task.state]
+    board.commit_separately(map(board.tasks.states.put, moved))
+
+
+def _as_of(task: Task, now: int) -> TaskState:
+    incident = task.state.incident
+    if incident:
+        incident = replace(
+            incident, opened_at=min(incident.opened_at, now), told_at=min(incident.told_at, now)
+        )
+    return rescheduled(Task(task.definition, replace(task.state, queued_until=None, incident=incident)), now)
+
+
+TASKS_PER_MESSAGE = 100  # a worker starts them all at once, so any batch fits its time
+QUEUE_WAIT = 10 * MINUTE  # before a task that no worker has claimed is sent again
+
+
+def hand_over_jobs(runtime: Runtime, queues: Iterable[str]) -> None:
+    announce_jobs(runtime.message_queue, queues)
+
+
+def hand_over_tasks(runtime: Runtime, tasks: Sequence[Task], tick_at: int | None = None) -> set[str]:
+    """Sends tasks to the workers, and gives the names of those that were sent."""
+    board = runtime.board
+    tasks, now = _with_forced_runs_on_record(runtime, tasks), runtime.clock()
+    names = [task.name for task in tasks]
+    messages = [
+        Message("tasks", tasks=tuple(batch), tick_at=tick_at) for batch in batches(names, TASKS_PER_MESSAGE)
+    ]
+    sent = set(names).difference(*(message.tasks for message in runtime.message_queue.send(messages)))
+    # Mark them after sending, so that a crash repeats a message and loses none. A conflict means that a
+    # worker was quicker. Only a claim removes the mark, so only tasks that a worker will claim get it.
+    queued = [
+        replace(task.state, queued_until=now + QUEUE_WAIT)
+        for task in tasks
+        if task.name in sent and due_status(task, now).due
+    ]
+    board.commit_separately(map(board.tasks.states.put, queued))
+    return sent
+
+
+def _with_forced_runs_on_record(runtime: Runtime, tasks: Sequence[Task]) -> Sequence[Task]:
+    """Stores a run request for each task that `--force` runs early, since a worker runs only what is due.
+
+    A task whose request cannot be stored is left out, and the beat reports that it was not queued.
+    """
+    board, now = runtime.board, runtime.clock()
+    forced = [task for task in tasks if (task.state.due_at or 0) > now]
+    if not forced:
+        return tasks
+    asked = [Task(task.definition, replace(task.state, run_request=new_token())) for task in forced]
+    failures = board.table.commit_each([[board.tasks.states.put(rescheduled(task, now))] for task in asked])
+    refused = {task.name for task, failure in zip(forced, failures, strict=True) if failure}
+    return board.tasks.get_many([task.name for task in tasks if task.name not in refused])
+
+
+PING: Final = "ping"  # the check type
+
+
+def hash_token(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def with_token_hash(task: Task, host: Host) -> TaskState:
+    """Gives the task's state with the hash of its present token. A task of another type forgets its pings."""
+    state = task.state
+    if task.definition.type != PING:
+        return replace(state, pings=NO_PINGS)
+    try:
+        token = Secrets(host).resolve(task.config.get("token") or "")
+    except IvyError:
+        return state  # the task's result says so, and it is tried again after each run
+    return replace(state, pings=replace(state.pings, token_hash=hash_token(token) if token else None))
+
+
+def refresh_all(runtime: Runtime) -> None:
+    """Stores the hashes of tokens that have changed: a reference can change while the checklist does not."""
+    _refresh(runtime, runtime.board.tasks.of_type(PING))
+
+
+def refresh_among(runtime: Runtime, tasks: Iterable[Task]) -> None:
+    """As `refresh_all`, for these tasks only. It is for Lambda, where each look-up costs a request."""
+    if names := [task.name for task in tasks if task.definition.type == PING]:
+        _refresh(runtime, runtime.board.tasks.get_many(names))
+
+
+def _refresh(runtime: Runtime, tasks: Iterable[Task]) -> None:
+    board, now = runtime.board, runtime.clock()
+    board.commit_separately(
+        board.tasks.states.put(rescheduled_after_edit(Task(task.definition, state), now))
+        for task in tasks
+        if (state := with_token_hash(task, runtime.host)) != task.state
+    )
 
 
 def note_tick(board: Blackboard) -> Pulse:
@@ -25,7 +249,7 @@ def note_tick(board: Blackboard) -> Pulse:
         # The clock is read after the record. Otherwise a process that was frozen between the two would take
         # what others wrote meanwhile for the work of a wrong clock.
         now = board.clock()
-        return replace(clock_faults.follow_clock(board, pulse, now), last_tick_at=now)
+        return replace(follow_clock(board, pulse, now), last_tick_at=now)
 
     return board.pulse.update(ticked)
 

@@ -1,12 +1,88 @@
-"""Events, sessions and the pulse."""
+"""The record of what happened: sessions, events and the pulse."""
 
-from collections.abc import Callable, Iterable, Mapping
+import contextlib
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import field
 
 from ivy_heartbeat.blackboard.records import Page, Repository, Singleton, wake_key
 from ivy_heartbeat.blackboard.table import Index, IndexEntry, Key, Range
-from ivy_heartbeat.model.activity import Event, Pulse, Session
 from ivy_heartbeat.model.clock import DAY, END_OF_TIME, SECOND
-from ivy_heartbeat.model.record import time_key
+from ivy_heartbeat.model.record import Frozen, JsonObject, Record, new_id, time_key
+from ivy_heartbeat.model.task import DEFAULT_KEEP_RESULTS
+
+RESULT_EVENT = "heartbeat_received"
+
+
+class Session(Record, kw_only=True):
+    id: str
+    status: Literal["active", "completed", "stale"] = "active"
+    started_at: int
+    last_seen_at: int
+    progress: str = ""  # the closing heartbeat
+
+
+class Event(Record, kw_only=True):
+    id: str
+    type: str
+    at: int
+    actor_id: str
+    summary: str
+    task: str | None = None
+    duration_ms: int | None = None
+    metadata: JsonObject = field(default_factory=dict)
+    kept_ms: int = DEFAULT_KEEP_RESULTS  # for a result, the setting `keep_results` at the time
+
+    @property
+    def is_error(self) -> bool:
+        return self.metadata.get("status") == "error"
+
+
+def new_event(
+    type: str, summary: str, now: int, *, actor: str, task: str | None = None, **metadata: object
+) -> Event:
+    """Makes an event. Pass `status="error"` for an error event."""
+    return Event(
+        id=new_id(now), type=type, at=now, actor_id=actor, summary=summary, task=task, metadata=metadata
+    )
+
+
+class Outage(Frozen, kw_only=True):
+    """A run of ticks that have failed."""
+
+    since: int
+    reason: str = ""  # of the latest failure
+    failed_ticks: int = 0
+    lasting: bool = False  # it is more than a hiccup, so the user is told
+    told: tuple[str, ...] = ()  # the channels that have heard of it
+
+
+class ClockJump(Frozen, kw_only=True):
+    """A long gap between two ticks: the machine was off, or its clock jumped ahead."""
+
+    start: int
+    to: int
+
+
+class Pulse(Record, kw_only=True):
+    """When the heartbeat last ticked and beat."""
+
+    last_tick_at: int | None = None
+    last_beat_at: int | None = None
+    beat_count: int = 0
+    late_ms: int = 0  # the longest that a task of the latest beat had been due when it started
+    outage: Outage | None = None
+    jump: ClockJump | None = None  # the latest
+    lag_ms: int = 0  # how much of the clock's reading comes from jumps; negative after a jump back
+
+    def trusted_time(self, now: int) -> int:
+        """The time by which old records may be deleted. One wrong reading of the clock does not move it."""
+        return min(now, self.last_tick_at or now) - max(0, self.lag_ms)
+
 
 RETENTION = 30 * DAY
 SESSIONS = "session"
@@ -96,3 +172,62 @@ class Sessions(Repository[Session]):
 class PulseRecord(Singleton[Pulse]):
     model = Pulse
     name = "pulse"
+
+
+_SIZE = 4096  # one disk block
+
+
+class OutageFile:
+    """One small file, written in place so that it also works on a full disk.
+
+    It is written at each of the paths, since one may be on a disk that has turned read-only. If none can be
+    written, the record lasts as long as this process.
+    """
+
+    def __init__(self, paths: Sequence[Path] = ()) -> None:
+        self._paths = paths
+        self._unwritten: Outage | None = None
+
+    def reserve(self) -> None:
+        """Claims the disk block while there is still room."""
+        if self._paths and not self._paths[0].exists():
+            _overwrite(self._paths[0], b"")
+
+    def read(self) -> Outage | None:
+        found = [outage for path in self._paths if (outage := _read(path))]
+        return self._unwritten or max(found, key=lambda outage: outage.failed_ticks, default=None)
+
+    def write(self, outage: Outage | None) -> None:
+        data = msgspec.json.encode(outage) if outage else b""
+        # Only `reserve` makes the first file, so that none appears beside a mistyped database path.
+        paths = [path for path in self._paths if path.exists() or (outage and path == self._paths[-1])]
+        written = [_overwrite(path, data) for path in paths]
+        self._unwritten = None if any(written) else outage
+
+
+def _overwrite(path: Path, data: bytes) -> bool:
+    with contextlib.suppress(OSError), open(path, "r+b", opener=_own_file(os.O_CREAT)) as file:
+        file.write(data.ljust(_SIZE))
+        file.flush()
+        return True
+    return False
+
+
+def _read(path: Path) -> Outage | None:
+    with contextlib.suppress(OSError, ValueError), open(path, "rb", opener=_own_file(0)) as file:
+        if data := file.read().strip():
+            return msgspec.json.decode(data, type=Outage)
+    return None
+
+
+def _own_file(extra_flags: int) -> Callable[[str, int], int]:
+    """Gives an opener that refuses links and other users' files: one path is in a shared folder."""
+
+    def opener(path: str, flags: int) -> int:
+        descriptor = os.open(path, flags | extra_flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
+        if os.fstat(descriptor).st_uid != os.geteuid():
+            os.close(descriptor)
+            raise PermissionError(path)
+        return descriptor
+
+    return opener

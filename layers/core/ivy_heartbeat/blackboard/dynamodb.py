@@ -22,8 +22,8 @@ from ivy_heartbeat.blackboard.table import (
     Throttled,
     Write,
 )
-from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import SECOND
+from ivy_heartbeat.model.record import batches
 
 PARALLEL_REQUESTS = 32
 _KEYS_PER_BATCH = 100

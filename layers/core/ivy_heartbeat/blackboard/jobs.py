@@ -1,12 +1,13 @@
-"""Jobs in their queues, and the lease that gives a queue to one worker at a time."""
+"""Jobs in their queues, each queue's lease, what each channel knows, and the mutes."""
 
 import contextlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal
 
 from msgspec import field
 
-from ivy_heartbeat.blackboard.records import Page, Repository, wake_key
+from ivy_heartbeat.blackboard.records import Page, Repository, Singleton, wake_key
 from ivy_heartbeat.blackboard.table import (
     BlackboardError,
     Conflict,
@@ -20,9 +21,8 @@ from ivy_heartbeat.blackboard.table import (
     commit_separately,
 )
 from ivy_heartbeat.model.clock import DAY, MINUTE, Clock, start_of_minute
-from ivy_heartbeat.model.job import Job
-from ivy_heartbeat.model.record import JsonObject, Record
-from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.model.job import Job, Untold
+from ivy_heartbeat.model.record import JsonObject, Record, replace
 
 JOBS = "job#"
 QUEUE_LEASE = MINUTE
@@ -149,3 +149,78 @@ class Jobs(Repository[Job]):
             yield held
         finally:
             held.release()
+
+
+TroubleKind = Literal["failing", "refusing", "command"]
+
+
+class UntoldIncidents(Repository[Untold]):
+    model = Untold
+
+    def key(self, record: Untold) -> Key:
+        return Key(f"untold#{record.channel}", record.incident_id)
+
+    def of(self, channel: str, incident_ids: Iterable[str] | None = None) -> dict[str, Untold]:
+        """The channel's records by incident id: all of them, or those of these incidents."""
+        if incident_ids is None:
+            found = self._all(Range(f"untold#{channel}"))
+        else:
+            keys = [Key(f"untold#{channel}", each) for each in sorted(set(incident_ids))]
+            found = self._get_many(keys) if keys else []
+        return {each.incident_id: each for each in found}
+
+
+class ChannelTrouble(Record, kw_only=True):
+    """A channel fails, refuses notices, or its command fails for one task. It is deleted when that ends."""
+
+    channel: str
+    kind: TroubleKind
+    task: str = ""  # of a failing command, which may well work for other tasks
+    since: int  # the first failure or, for a command, the latest
+    reason: str = ""  # of a command
+    failed_runs: int = 0  # of a command
+    told: tuple[str, ...] = ()  # the channels that have heard of it, and are owed its end
+
+
+class ChannelTroubles(Repository[ChannelTrouble]):
+    model = ChannelTrouble
+
+    def key(self, record: ChannelTrouble) -> Key:
+        return Key("channel-trouble", f"{record.channel}#{record.kind}#{record.task}")
+
+    def all(self) -> list[ChannelTrouble]:
+        return self._all(Range("channel-trouble"))
+
+    def get(self, channel: str, kind: TroubleKind, task: str = "") -> ChannelTrouble:
+        """The stored record or, with no revision, a new one that begins now."""
+        new = ChannelTrouble(channel=channel, kind=kind, task=task, since=self._clock())
+        return self._get(self.key(new)) or new
+
+
+EVERYTHING = ""  # in place of a task's name
+
+
+class Mutes(Record, kw_only=True):
+    until: dict[str, int] = field(default_factory=dict)  # by task name
+    groups: dict[str, int] = field(default_factory=dict)  # the same, by group name in any letter case
+
+    def in_force(self, now: int) -> dict[str, int]:
+        return {name: until for name, until in sorted(self.until.items()) if until > now}
+
+    def groups_in_force(self, now: int) -> dict[str, int]:
+        return {name: until for name, until in sorted(self.groups.items()) if until > now}
+
+    def muted_until(self, check: str, group: str | Iterable[str], now: int) -> int | None:
+        """Gives the end of the longest mute that covers a task, or None if none does.
+
+        Pass `TaskDefinition.groups` as `group`, so that the mute of an outer group counts too.
+        """
+        groups = {name.lower() for name in ([group] if isinstance(group, str) else group)}
+        ends = [until for name, until in self.groups.items() if name.lower() in groups]
+        until = max(self.until.get(check, 0), self.until.get(EVERYTHING, 0), *ends)
+        return until if until > now else None
+
+
+class MutesRecord(Singleton[Mutes]):
+    model = Mutes
+    name = "mutes"

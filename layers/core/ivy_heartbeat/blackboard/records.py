@@ -4,7 +4,7 @@ import functools
 import logging
 import random
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Generic, TypeVar
 
 import msgspec
@@ -27,9 +27,7 @@ from ivy_heartbeat.blackboard.table import (
 from ivy_heartbeat.blackboard.upgrade import upgraded_fields
 from ivy_heartbeat.model.clock import Clock
 from ivy_heartbeat.model.errors import TooLarge
-from ivy_heartbeat.model.lazy import load
-from ivy_heartbeat.model.record import JsonObject, Record, new_token, time_key
-from ivy_heartbeat.model.structs import Frozen, replace
+from ivy_heartbeat.model.record import Frozen, JsonObject, Record, new_token, replace, time_key
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
@@ -67,7 +65,9 @@ def _as_json_value(value: object) -> object:
     for kind in (str, int, float):
         if isinstance(value, kind):
             return kind(value)
-    return load("pydantic_core:to_jsonable_python")(value)
+    from pydantic_core import to_jsonable_python
+
+    return to_jsonable_python(value)
 
 
 _encoder = msgspec.json.Encoder(enc_hook=_as_json_value)
@@ -272,3 +272,29 @@ def _resume(span: Range, cursor: str | None, limit: int) -> Range:
     if span.descending:
         return replace(span, end=min(cursor, span.end or cursor), limit=limit)
     return replace(span, start=max(cursor, span.start or cursor), limit=limit)
+
+
+MAX_PAGES = 100  # a filter looks at this many pages, and then says that there may be more
+REQUEST_SECONDS = 12  # or for this long, where it serves a request; API Gateway waits for 29
+
+ReadPage = Callable[[int, str | None], Page[T]]  # takes a limit and a cursor
+
+
+def full_page(read: ReadPage[T], limit: int, cursor: str | None, seconds: float = REQUEST_SECONDS) -> Page[T]:
+    """Reads until it has `limit` records. It has fewer only at the end, or after `MAX_PAGES` or `seconds`."""
+    found: list[T] = []
+    give_up_at = time.monotonic() + seconds
+    for _ in range(MAX_PAGES):
+        page = read(min(limit - len(found), MAX_EXAMINED), cursor)
+        found += page.items
+        if not (cursor := page.cursor) or len(found) >= limit or time.monotonic() > give_up_at:
+            break
+    return Page(found, cursor)
+
+
+def every_record(read: ReadPage[T]) -> Iterator[T]:
+    page = read(MAX_EXAMINED, None)
+    yield from page.items
+    while page.cursor:
+        page = read(MAX_EXAMINED, page.cursor)
+        yield from page.items

@@ -25,8 +25,8 @@ from ivy_heartbeat.blackboard.table import (
     StoreUnavailable,
     Write,
 )
-from ivy_heartbeat.model.batches import batches
 from ivy_heartbeat.model.clock import SECOND
+from ivy_heartbeat.model.record import batches
 
 APPLICATION_ID = int.from_bytes(b"IvyH")
 BUSY_SECONDS = 30

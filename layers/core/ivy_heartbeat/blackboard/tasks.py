@@ -1,17 +1,27 @@
-"""Task definitions and task state, each found by the task's exact name."""
+"""What is stored of the checklist and its tasks: definitions, states, findings and history."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from ivy_heartbeat.blackboard.records import Repository, retry_on_conflict, wake_key
+from msgspec import field
+
+from ivy_heartbeat.blackboard.records import Page, Repository, Singleton, retry_on_conflict, wake_key
 from ivy_heartbeat.blackboard.table import Index, Item, Key, Range, Table, Write, commit
+from ivy_heartbeat.model.checklist import Layout, Problem, Settings
 from ivy_heartbeat.model.clock import DAY, Clock, is_known_zone
 from ivy_heartbeat.model.errors import NotFound
-from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.schedule import Schedule
-from ivy_heartbeat.model.structs import replace
-from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Task, TaskDefinition, TaskState
+from ivy_heartbeat.model.job import Findings
+from ivy_heartbeat.model.record import JsonObject, Record, replace, time_key, time_of_id
+from ivy_heartbeat.model.task import (
+    MAX_NAME_LENGTH,
+    IncidentEntry,
+    Schedule,
+    Span,
+    Task,
+    TaskDefinition,
+    TaskState,
+)
 
 DEFINITIONS = "task"
 STATES = "state"
@@ -178,3 +188,191 @@ class Tasks:
             return Task(task.definition, replace(state, revision=put.item.revision))
 
         return retry_on_conflict(attempt)
+
+
+# What each task's check keeps from one run to the next. It is a record of its own because the task's state is
+# written twice for every result, and DynamoDB charges each write by size.
+
+
+CHECK_STATES = "check-state"
+RENEW_AFTER = 30 * DAY  # a state that is still in use is written again, so that it does not expire
+_RETENTION = 400 * DAY  # longer than the longest interval
+
+
+class CheckState(Record, kw_only=True):
+    name: str  # of the task
+    type: str = ""
+    values: JsonObject = field(default_factory=dict)
+    written_at: int = 0
+
+
+class CheckStates(Repository[CheckState]):
+    model = CheckState
+
+    def key(self, record: CheckState) -> Key:
+        return Key(CHECK_STATES, record.name)
+
+    def expires_at(self, record: CheckState) -> int:
+        return record.written_at + _RETENTION
+
+    def stand_in(self, item: Item) -> JsonObject:
+        return {"name": item.key.sort}
+
+    def of(self, task: Task) -> CheckState:
+        """Reads the task's check state. What an earlier, different task of that name left is ignored."""
+        empty = CheckState(name=task.name, type=task.definition.type)
+        stored = self._get(self.key(empty))
+        if stored is None:
+            return empty
+        is_own = stored.type == empty.type and task.state.last_run_at is not None
+        if is_own or stored.damaged:
+            return stored
+        return CheckState(name=empty.name, type=empty.type, revision=stored.revision)
+
+
+class LoadedChecklist(Record, kw_only=True):
+    location: str = ""  # empty until the first beat
+    stack: str = ""  # the name of the stack that has loaded it, and that alone may run its tasks
+    bundled: bool = False  # the bundled copy stands in, since the location has never held a checklist
+    # These three are written last: they say that every task is stored as that text defines it.
+    digest: str = ""
+    etag: str = ""
+    parser_version: str = field(default="", name="reader")  # a digest of code and defaults
+    reconciling_until: int | None = None
+    loaded_at: int | None = None
+    # Check types that the text names and that are not built in or did not load. `parser_version` covers them.
+    plugin_types: tuple[str, ...] = ()
+    cut_digest: str = ""  # of the last text read, if it looked half-saved. Reading it again confirms it
+    ends_with_newline: bool = False
+    # Problems of tasks that have just left the checklist, so as not to tell them again if they return.
+    absent_problems: tuple[Problem, ...] = ()
+
+    settings: Settings = Settings()
+    task_count: int = 0  # not counting faulty tasks
+    why_empty: str = ""
+    layout: Layout = "front_matter"  # lets the dashboard offer text to paste that fits
+    problems: tuple[Problem, ...] = ()
+    failure: str = ""  # why the location cannot be read at present
+    untold_failures: int = 0  # ticks that have met a failure of which no notice has told yet
+
+    def outdated(self) -> "LoadedChecklist":
+        """Gives the record such that the next tick compares every stored task with the checklist."""
+        return replace(self, digest="", etag="", parser_version="", damaged=False)
+
+    @property
+    def source(self) -> str:
+        return "bundled" if self.bundled else self.location
+
+    @property
+    def all_problems(self) -> tuple[Problem, ...]:
+        unreadable = (Problem(name="", line=0, message=self.failure),) if self.failure else ()
+        return unreadable + self.problems
+
+
+class ChecklistRecord(Singleton[LoadedChecklist]):
+    model = LoadedChecklist
+    name = "checklist"
+
+    def get(self) -> LoadedChecklist:
+        loaded = super().get()
+        return loaded.outdated() if loaded.damaged else loaded
+
+
+RETENTION = 400 * DAY  # longer than the longest time between two briefings
+
+
+class FindingsLog(Repository[Findings]):
+    model = Findings
+
+    def key(self, record: Findings) -> Key:
+        return Key(f"findings#{record.task}", record.id)
+
+    def indexes(self, record: Findings) -> Mapping[Index, Key]:
+        return {Index.LISTING: Key("findings", record.id)}
+
+    def expires_at(self, record: Findings) -> int:
+        return record.at + RETENTION
+
+    def page(
+        self, limit: int, cursor: str | None = None, *, task: str | None = None, since: int = 0
+    ) -> Page[Findings]:
+        """Reads a page of one watch's findings, or of all watches', newest first."""
+        span = Range(f"findings#{task}" if task else "findings", start=time_key(since), descending=True)
+        return self._page(span, limit, cursor, index=None if task else Index.LISTING)
+
+    def between(self, start: str, end: str, limit: int) -> list[Findings]:
+        """Reads the findings of all watches whose ids lie in a range, oldest first."""
+        return self._all(Range("findings", start=start, end=end, limit=limit), Index.LISTING)
+
+
+_INCIDENTS = "incident#"
+
+
+class Spans(Repository[Span]):
+    model = Span
+
+    def key(self, record: Span) -> Key:
+        return Key(f"span#{record.task}", record.id)
+
+    def expires_at(self, record: Span) -> int:
+        return record.end + RETENTION
+
+    def ending_after(self, task: str, start: int) -> list[Span]:
+        """Reads a task's spans that reach past a time, oldest first."""
+        return self._all(Range(f"span#{task}", start=time_key(start + 1)))
+
+
+class IncidentEnd(NamedTuple):
+    """What an index says of an incident that has ended."""
+
+    task: str
+    incident_id: str
+    at: int
+    key: Key
+
+
+class IncidentEntries(Repository[IncidentEntry]):
+    """An incident's opening is stored under the incident's id, and its later entries directly after it."""
+
+    model = IncidentEntry
+
+    def key(self, record: IncidentEntry) -> Key:
+        sort = record.incident_id if record.kind == "opened" else f"{record.incident_id}/{record.id}"
+        return Key(_INCIDENTS + record.task, sort)
+
+    def indexes(self, record: IncidentEntry) -> Mapping[Index, Key]:
+        places = {Index.LISTING: Key("incident", record.id)}
+        if record.is_end:
+            places[Index.SUBSET] = Key("incident-end", record.id)
+        return places
+
+    def expires_at(self, record: IncidentEntry) -> int:
+        return record.at + RETENTION
+
+    def of_incident(self, task: str, incident_id: str) -> list[IncidentEntry]:
+        entries = self._all(Range(_INCIDENTS + task, start=incident_id, end=f"{incident_id}/~"))
+        return [entry for entry in entries if entry.incident_id == incident_id]
+
+    def latest_of_task(self, task: str, limit: int) -> list[IncidentEntry]:
+        """Reads a task's entries backwards: the latest incident first, and its last step first."""
+        return self._all(Range(_INCIDENTS + task, descending=True, limit=limit))
+
+    def between(self, start: str, end: str, limit: int | None = None) -> list[IncidentEntry]:
+        """Reads the entries of all tasks whose ids lie in a range, oldest first."""
+        return self._all(Range("incident", start=start, end=end, limit=limit), Index.LISTING)
+
+    def ends_since(self, start: int) -> Iterator[IncidentEnd]:
+        """Finds the incidents that have ended from a time on, without reading them."""
+        span = Range("incident-end", start=time_key(max(start, self._clock() - RETENTION + 1)))
+        for id, key in self._table.query_index(Index.SUBSET, span):
+            task, incident_id = key.partition.removeprefix(_INCIDENTS), key.sort.partition("/")[0]
+            yield IncidentEnd(task, incident_id, time_of_id(id), key)
+
+    def read_ends(self, ends: Iterable[IncidentEnd]) -> dict[str, IncidentEntry]:
+        """Reads the last entries of incidents, by the incidents' ids."""
+        return {entry.incident_id: entry for entry in self._get_many(end.key for end in ends)}
+
+    def openings(self, tasks_and_ids: Iterable[tuple[str, str]]) -> dict[str, IncidentEntry]:
+        """Reads the first entries of incidents, by the incidents' ids."""
+        keys = (Key(_INCIDENTS + task, incident_id) for task, incident_id in tasks_and_ids)
+        return {entry.incident_id: entry for entry in self._get_many(keys)}

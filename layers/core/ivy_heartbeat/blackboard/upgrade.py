@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ivy_heartbeat.model.job import Job, Untold
-from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.model.record import JsonObject, replace
 
 # What formats 1 and 2 put in the place of a task's name, in a notice that belongs to no task.
 _OWN_TITLES = ("checklist", "heartbeat", "personas", "Reminder")

@@ -7,9 +7,9 @@ from typing import get_args
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.tasks import Rank, RankedName, rank_of
 from ivy_heartbeat.model.clock import MINUTE, format_age
+from ivy_heartbeat.model.schedule import is_due, is_running
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Severity, Task
 from ivy_heartbeat.model.text import counted, one_line, quoted
-from ivy_heartbeat.schedule.due import is_due, is_running
 
 MAX_PROMPT_CHARACTERS = 16_000
 MAX_TASKS_SHOWN = 100

@@ -6,18 +6,15 @@ with an event. A routine memory is written by a beat or a check, and expires by 
 
 from functools import partial
 
+from ivy_heartbeat.blackboard.activity import new_event
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.paging import full_page
-from ivy_heartbeat.blackboard.records import Page, retry_on_conflict
+from ivy_heartbeat.blackboard.records import Page, full_page, retry_on_conflict
 from ivy_heartbeat.blackboard.table import Conflict, Write
-from ivy_heartbeat.brain.inputs import ID, MemoryQuery, NewMemory
-from ivy_heartbeat.model.activity import new_event
+from ivy_heartbeat.brain.knowledge import ID, MemoryQuery, NewMemory
 from ivy_heartbeat.model.brain import Memory
 from ivy_heartbeat.model.errors import NotFound, Refused
-from ivy_heartbeat.model.record import new_id
-from ivy_heartbeat.model.search import fold, holds_every_word
-from ivy_heartbeat.model.structs import replace
-from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.model.record import new_id, replace
+from ivy_heartbeat.model.text import fold, holds_every_word, one_line
 
 MEMORY_CAP = 10_000  # of taught memories
 _PRUNED_AT_ONCE = 200

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
+from ivy_heartbeat.model.checklist import S3, bucket_and_key
 from ivy_heartbeat.model.errors import Refused
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.record import new_token
-from ivy_heartbeat.model.s3 import S3, bucket_and_key
 
 _MAX_READ = 200_000  # more than any note that sync writes
 

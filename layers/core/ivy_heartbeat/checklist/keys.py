@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from ivy_heartbeat.checklist.problems import ParseError, Problems, shown_key, suggestion
 from ivy_heartbeat.checklist.tree import KeyMap, Located, given_twice, match_form, plain
-from ivy_heartbeat.model.references import REFERENCE
+from ivy_heartbeat.model.checklist import REFERENCE
 
 T = TypeVar("T")
 Reader = Callable[[Any], Any]

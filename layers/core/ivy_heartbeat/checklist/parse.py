@@ -3,26 +3,27 @@
 from collections.abc import Callable, Collection, Sequence
 from itertools import accumulate
 
-from ivy_heartbeat.checklist.channels import Channels
-from ivy_heartbeat.checklist.check_types import CheckTypes
-from ivy_heartbeat.checklist.defaults import DefaultsReader
-from ivy_heartbeat.checklist.dependencies import linked
-from ivy_heartbeat.checklist.groups import Groups, require_readable
-from ivy_heartbeat.checklist.outline import Outline, RawTask
+from ivy_heartbeat.checklist.outline import (
+    Groups,
+    Outline,
+    RawTask,
+    linked,
+    report_unknown_names,
+    require_readable,
+)
 from ivy_heartbeat.checklist.problems import ParseError, Problems
-from ivy_heartbeat.checklist.settings import read_settings
+from ivy_heartbeat.checklist.settings import Channels, read_settings
 from ivy_heartbeat.checklist.sources import MAX_CHECKLIST_BYTES, Document, UnreadableChecklist
-from ivy_heartbeat.checklist.spacing import normalize_spacing
-from ivy_heartbeat.checklist.task_names import report_unknown_names
-from ivy_heartbeat.checklist.tasks import TaskReader
-from ivy_heartbeat.checklist.tree import KeyMap
+from ivy_heartbeat.checklist.task_config import CheckTypes
+from ivy_heartbeat.checklist.tasks import DefaultsReader, TaskReader
+from ivy_heartbeat.checklist.tree import KeyMap, normalize_spacing
 from ivy_heartbeat.checklist.yaml_form import is_yaml_form, outline_yaml
 from ivy_heartbeat.model.checklist import Checklist, Problem, Settings
 from ivy_heartbeat.model.config import CheckConfig
-from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, TaskDefinition
 from ivy_heartbeat.model.text import shorten
-from ivy_heartbeat.secrets import secrets_in
+from ivy_heartbeat.system.secrets import secrets_in
 
 MAX_LINES = 500_000
 _MAX_SECRETS_BYTES = 24_000  # of each list in the settings, which every tick reads

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
+from ivy_heartbeat.model.checklist import bucket_and_key
 from ivy_heartbeat.model.errors import IvyError, aws_cause
-from ivy_heartbeat.model.s3 import bucket_and_key
-from ivy_heartbeat.model.structs import Frozen
+from ivy_heartbeat.model.record import Frozen
 
 MAX_CHECKLIST_BYTES = 5_000_000
 BUNDLED_PATH = Path(__file__).with_name("IVY_HEARTBEAT.md")
@@ -94,3 +94,7 @@ class S3Source(Frozen):
     def _object(self) -> dict[str, str]:
         bucket, key = bucket_and_key(self.location)
         return {"Bucket": bucket, "Key": key}
+
+
+def read_guide() -> str:
+    return Path(__file__).with_name("GUIDE.md").read_text(encoding="utf-8")

@@ -1,28 +1,33 @@
 """Checks a task's config against its check type's model."""
 
+import contextlib
 import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
+from typing import Any
 
+from msgspec import Struct, field
 from pydantic import AliasChoices, ValidationError
 
+from ivy_heartbeat.checklist import values
 from ivy_heartbeat.checklist.keys import Keys
-from ivy_heartbeat.checklist.problems import ParseError
+from ivy_heartbeat.checklist.problems import ParseError, UnusableType, shown, suggestion
 from ivy_heartbeat.checklist.tree import KeyMap, plain
 from ivy_heartbeat.checklist.values import check_references
+from ivy_heartbeat.model.checklist import Mark
 from ivy_heartbeat.model.config import CheckConfig, explain_all
-from ivy_heartbeat.model.json_values import texts
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.references import Mark
 from ivy_heartbeat.model.task import MAX_CONFIG_BYTES
-from ivy_heartbeat.secrets import MASK
+from ivy_heartbeat.model.text import texts
+from ivy_heartbeat.system.secrets import MASK
 
 
 @cache
 def config_keys(model: type[CheckConfig]) -> Keys:
     """Gives the keys that a check type accepts, aliases included."""
     names = []
-    for name, field in model.model_fields.items():
-        alias = field.validation_alias or name
+    for name, declared in model.model_fields.items():
+        alias = declared.validation_alias or name
         names += alias.choices if isinstance(alias, AliasChoices) else [alias]
     return Keys(name for name in names if isinstance(name, str))
 
@@ -93,3 +98,151 @@ def _without_secrets(message: str, model: type[CheckConfig], typed: JsonObject) 
                 message = message.replace(repr(text), MASK)
                 message = message.replace(text, MASK) if len(text) > len(MASK) else message
     return message
+
+
+class ConfigDefaults(Struct, eq=False):
+    """The config keys in one `defaults`, and how they have fared with the tasks read so far."""
+
+    table: KeyMap
+    within: str  # where they stand, as the start of a message
+    also_task_keys: KeyMap = field(default_factory=dict)  # config only for a type that declares them
+    applied: set[str] = field(default_factory=set)
+    refused: dict[str, list[tuple[str, ParseError]]] = field(default_factory=dict)  # the tasks, by key
+    _offers: dict[type[CheckConfig], KeyMap] = field(default_factory=dict)
+
+    def offer(self, model: type[CheckConfig]) -> KeyMap:
+        """Gives the keys that this check type has."""
+        if model not in self._offers:
+            self._offers[model] = config_keys(model).split(self.table, self.also_task_keys)[0]
+        return self._offers[model]
+
+    def stopped_tasks(self) -> Iterator[tuple[str, ParseError]]:
+        """Gives the tasks that refused a value which no task took. Such a value is a mistake."""
+        for key, tasks in self.refused.items():
+            if key not in self.applied:
+                yield from tasks
+
+
+def config_with_defaults(
+    model: type[CheckConfig], own: KeyMap, layers: Sequence[ConfigDefaults], task: str, line: int
+) -> tuple[JsonObject, tuple[str, ...]]:
+    """Validates a task's config, and gives it with the keys that it has taken from `layers`.
+
+    The innermost layer comes first. Raises as `read_config` does.
+    """
+    inherited: KeyMap = {}
+    sources: dict[str, ConfigDefaults] = {}
+    for layer in layers:
+        nearer = inherited | own
+        offered = {key: entry for key, entry in layer.offer(model).items() if key not in nearer}
+        skipped = model.skipped_defaults(_plain(nearer), _plain(offered)) if offered else ()
+        for key in offered.keys() - skipped:
+            inherited[key], sources[key] = offered[key], layer
+    inherited = dict(sorted(inherited.items()))
+    try:
+        config = read_config(model, inherited | own, line)
+    except InvalidConfig:
+        if not inherited:
+            raise
+        config, errors = _with_those_that_fit(model, own, inherited, line)
+        for key, error in errors.items():
+            del inherited[key]
+            if error.key == key:  # the value itself is wrong for this type, whatever else the task says
+                sources[key].refused.setdefault(key, []).append((task, ParseError(error.line, str(error))))
+    for key in inherited:
+        sources[key].applied.add(key)
+    return config, tuple(inherited)
+
+
+def _with_those_that_fit(
+    model: type[CheckConfig], own: KeyMap, inherited: KeyMap, line: int
+) -> tuple[JsonObject, dict[str, InvalidConfig]]:
+    """Adds the defaults one at a time. Gives the config, and why each of the others was left out."""
+    required = {key for key, each in model.model_fields.items() if each.is_required()}
+    table = {key: entry for key, entry in inherited.items() if key in required} | own
+    config = read_config(model, table, line)
+    errors: dict[str, InvalidConfig] = {}
+    size = -1
+    while size != len(table):  # a key may fit only once another is there
+        size, errors = len(table), {}
+        for key, entry in inherited.items():
+            if key in table:
+                continue
+            try:
+                config = read_config(model, table | {key: entry}, line)
+                table[key] = entry
+            except InvalidConfig as error:
+                errors[key] = error
+    return config, errors
+
+
+def _plain(table: KeyMap) -> JsonObject:
+    return {key: plain(entry.value) for key, entry in table.items()}
+
+
+class CheckTypes:
+    """`parse_checklist` explains the arguments."""
+
+    def __init__(
+        self,
+        config_of: Callable[[str], type[CheckConfig]],
+        names: Collection[str],
+        built_in: Collection[str],
+        was_in_use: Callable[[str], bool],
+    ) -> None:
+        self._config_of = config_of
+        self._names = names
+        self._built_in = built_in
+        self._was_in_use = was_in_use
+        self._models: dict[str, type[CheckConfig]] = {}
+        self._unusable: dict[str, str] = {}  # by type name, why it cannot be loaded
+        self._built_in_keys: Keys | None = None
+
+    @property
+    def any_unusable(self) -> bool:
+        return bool(self._unusable)
+
+    def name(self, value: Any) -> str:
+        """Reads `type`. It accepts a plug-in that was in use and is gone, so that its tasks give `error`."""
+        name = values.choice_name(value)
+        if name in self._names or (name and self._was_in_use(name)):
+            return name
+        raise ValueError(self._unknown(value))
+
+    def model(self, name: str) -> type[CheckConfig]:
+        """Gives the type's config class, or raises `UnusableType`."""
+        if name not in self._models and name not in self._unusable:
+            try:
+                self._models[name] = self._config_of(name)
+            except UnusableType as failure:
+                self._unusable[name] = str(failure) if name in self._names else self._unknown(name)
+        if name in self._unusable:
+            raise UnusableType(self._unusable[name])
+        return self._models[name]
+
+    def task_name_keys(self, name: str) -> tuple[str, ...]:
+        """Gives the config keys in which a type that is in use names other tasks."""
+        return self._models[name].task_name_keys if name in self._models else ()
+
+    def keys_in_use(self) -> Keys:
+        """Gives the config keys of the types that tasks have named so far."""
+        return _keys_of(self._models.values())
+
+    def built_in_keys(self) -> Keys:
+        """Gives the config keys of all built-in types. It loads each of them, so it is slow."""
+        if self._built_in_keys is None:
+            models = []
+            for name in self._built_in:
+                with contextlib.suppress(UnusableType):
+                    models.append(self._config_of(name))
+            self._built_in_keys = _keys_of(models)
+        return self._built_in_keys
+
+    def _unknown(self, value: Any) -> str:
+        advice = suggestion(value, list(self._names), "types")
+        advice += "" if advice.endswith("?") else "."
+        return f"{shown(value)} is not a known check type. {advice} If it is a plug-in, install its package"
+
+
+def _keys_of(models: Iterable[type[CheckConfig]]) -> Keys:
+    return Keys(name for model in models for name in config_keys(model).names)

@@ -1,40 +1,285 @@
 """Reads tasks: applies the defaults, validates each task's keys, then its check type's config."""
 
+import json
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from functools import cache
-from typing import Any
+from typing import Any, get_args
 
-from ivy_heartbeat.checklist import times
-from ivy_heartbeat.checklist.channels import Channels
-from ivy_heartbeat.checklist.check_types import CheckTypes
-from ivy_heartbeat.checklist.config_defaults import config_with_defaults
-from ivy_heartbeat.checklist.defaults import Defaults
-from ivy_heartbeat.checklist.dependencies import DependsOn
-from ivy_heartbeat.checklist.groups import Groups
-from ivy_heartbeat.checklist.keys import Keys, as_key_map, read, report_unknown
-from ivy_heartbeat.checklist.maintenance import in_zone
-from ivy_heartbeat.checklist.outline import RawTask
-from ivy_heartbeat.checklist.problems import ParseError, Problems, UnusableType, shown_key, suggestion
-from ivy_heartbeat.checklist.task_config import ValidatorCrashed, config_keys, missing_key, mistakes_in
-from ivy_heartbeat.checklist.task_keys import (
-    FIELDS,
-    READERS,
-    SCHEDULE_FIELDS,
-    TASK_KEYS,
-    YIELDING_KEYS,
-    as_fields,
-    drop_empty,
-    move_task_keys,
+from ivy_heartbeat.checklist import values
+from ivy_heartbeat.checklist.keys import Keys, Reader, as_key_map, read, read_each, report_unknown
+from ivy_heartbeat.checklist.outline import (
+    DependsOn,
+    Groups,
+    RawGroup,
+    RawTask,
+    clean_notes,
+    group_name,
+    parent_names,
 )
-from ivy_heartbeat.checklist.timed import take_own_time, timed_defaults
-from ivy_heartbeat.checklist.tree import KeyMap, plain
+from ivy_heartbeat.checklist.problems import ParseError, Problems, UnusableType, shown_key, suggestion
+from ivy_heartbeat.checklist.settings import Channels, channel_names
+from ivy_heartbeat.checklist.task_config import (
+    CheckTypes,
+    ConfigDefaults,
+    ValidatorCrashed,
+    config_keys,
+    config_with_defaults,
+    missing_key,
+    mistakes_in,
+)
+from ivy_heartbeat.checklist.tree import KeyMap, Located, plain
+from ivy_heartbeat.checklist.values import (
+    FREQUENCY_KEYS,
+    INTERVALS,
+    check_one_frequency,
+    cron,
+    days,
+    hours,
+    in_zone,
+    typed_windows,
+    zone,
+)
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.config import CheckConfig
-from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.schedule import Schedule
-from ivy_heartbeat.model.task import TaskDefinition
-from ivy_heartbeat.model.text import nearest
+from ivy_heartbeat.model.record import Frozen, JsonObject, replace
+from ivy_heartbeat.model.task import (
+    MAX_INTERVAL,
+    MAX_TIMEOUT,
+    MIN_INTERVAL,
+    Schedule,
+    Severity,
+    TaskDefinition,
+)
+from ivy_heartbeat.model.text import nearest, printable, shorten
+from ivy_heartbeat.model.times import parse_date_and_time
+
+MAX_DESCRIPTION_LENGTH = 2000
+
+READERS: dict[str, Reader] = {
+    "description": lambda value: shorten(printable(values.text(value or "")).strip(), MAX_DESCRIPTION_LENGTH),
+    "enabled": values.flag,
+    "severity": values.one_of(get_args(Severity), "severity", "severities"),
+    "channels": channel_names,
+    "instruction": values.instruction,
+    **INTERVALS,
+    "cron": cron,
+    "active_hours": values.or_nothing(hours, "always"),
+    "days": lambda value: () if value is None else days(value),
+    "timezone": zone,
+    "timeout_seconds": values.seconds(MAX_TIMEOUT),
+    "alert_after": values.failures,
+    "recover_after": values.count(1, 10_000),
+    "retry_interval": values.or_nothing(values.duration(MIN_INTERVAL, MAX_INTERVAL), "never"),
+    "hold_flapping": values.flag,
+    "depends_on": parent_names,
+    "maintenance": typed_windows,
+    "group": group_name,
+    "public": values.flag,
+    "notes": lambda value: clean_notes(values.text(value)),
+    "send_notes": values.flag,
+    "remind_every": values.or_nothing(values.duration(MIN_INTERVAL, MAX_INTERVAL), "never"),
+}
+MAY_BE_EMPTY = frozenset(("description", "active_hours", "days", "remind_every"))
+FIELDS = {
+    "timeout_seconds": "timeout_ms",
+    "remind_every": "remind_every_ms",
+    "retry_interval": "retry_interval_ms",
+}
+FIELDS |= dict.fromkeys(INTERVALS, "interval_ms")
+SCHEDULE_FIELDS = ("interval_ms", "cron", "at", "timezone", "active_hours", "days")
+
+TASK_KEYS = Keys(("type", *READERS, "config"))
+# Plug-ins for the first release may declare these names. For a type that does, the key is its config.
+YIELDING_KEYS = (
+    *("instruction", "recover_after", "retry_interval", "hold_flapping", "depends_on"),
+    *("maintenance", "group", "public", "notes", "send_notes"),
+)
+
+
+def as_fields(typed: dict[str, Any], table: KeyMap, name: str, channels: Channels) -> dict[str, Any]:
+    """Turns validated keys into fields of `TaskDefinition` and `Schedule`. `name` is empty for `defaults`."""
+    fields = {FIELDS.get(key, key): value for key, value in typed.items()}
+    if "interval_ms" in fields:
+        fields["cron"] = None
+    if "alert_after" in fields:
+        fields["alert_after"], fields["alert_window"] = fields["alert_after"]
+    if "depends_on" in fields:
+        fields["depends_on"] = DependsOn(fields["depends_on"], table["depends_on"].line, name)
+    if "channels" in fields:
+        fields["channels"] = channels.used(fields["channels"], name, table["channels"].line)
+    return fields
+
+
+def move_task_keys(
+    nested: KeyMap, table: KeyMap, name: str, problems: Problems, own_keys: Container[str] = ()
+) -> KeyMap:
+    """Moves task keys that stand under `config` into `table`, and gives the keys that are left.
+
+    Checklists are often written as `config: {interval_minutes: 5}`. A key that the check type declares
+    itself (`own_keys`) stays config, and a value beside `type` wins.
+    """
+    found, rest = TASK_KEYS.split({key: each for key, each in nested.items() if key not in own_keys})
+    beside = {key: entry for key, entry in table.items() if entry.value is not None}
+    for key, entry in found.items():
+        rivals = [each for each in (FREQUENCY_KEYS if key in FREQUENCY_KEYS else [key]) if each in beside]
+        if key in ("type", "config") and not rivals:
+            problems.add(name, entry.line, f"'{key}' has no effect under 'config'. Move it up")
+        elif not rivals:
+            table[key] = entry
+        elif rivals != [key] or plain(entry.value) != plain(beside[key].value):
+            message = f"'{key}' under 'config' has no effect, since '{rivals[0]}' is set too. Keep one"
+            problems.add(name, entry.line, message)
+    return rest | {key: each for key, each in nested.items() if key in own_keys}
+
+
+def drop_empty(table: KeyMap, name: str, problems: Problems) -> None:
+    """Removes keys that have no value, and reports them: to YAML, `expect_text: #1` has none either."""
+    for key in [key for key, entry in table.items() if entry.value is None and key not in MAY_BE_EMPTY]:
+        line = table.pop(key).line
+        if key != "config":
+            advice = "Give it one, in quotes if it starts with # or is the word null, or remove the line"
+            problems.add(name, line, f"'{key}' has no value and is ignored. {advice}")
+
+
+# The fields that `defaults` do not give to a timed task. Its `timezone` is not among them.
+_OWN_FIELDS = ("interval_ms", "cron", "active_hours", "days", "retry_interval_ms")
+_LAST_YEAR = 2200  # stored times sort correctly until 2286
+_AT = Keys(["at"])
+
+
+def timed_defaults(defaults: dict[str, Any]) -> dict[str, Any]:
+    return {field: value for field, value in defaults.items() if field not in _OWN_FIELDS}
+
+
+def take_own_time(table: KeyMap, config_tables: list[KeyMap], line: int) -> dict[str, Any]:
+    """Takes `at` out of the task's config, and gives the fields that a timed task has besides the usual ones.
+
+    `table` holds the task keys. Raises `ParseError` unless exactly one key says when the task runs.
+    """
+    entry = _AT.split(*config_tables)[0].get("at")
+    for config in config_tables:
+        for key in [key for key in config if key in _AT]:
+            del config[key]
+    frequency = next((key for key in FREQUENCY_KEYS if key in table), None)
+    if entry is None or entry.value is None:
+        if frequency is None:
+            raise ParseError(
+                line,
+                "it has no time of its own, and takes none from 'defaults'. "
+                'Add one, like `cron: "0 9 * * *"`, `at: 2027-01-01 09:00` or `interval: 2h`',
+            )
+        return {"is_timed": True}
+    if frequency:
+        raise ParseError(entry.line, f"'at' and '{frequency}' both say when. Keep one")
+    return {"is_timed": True, "at": read("at", entry, _single_time)}
+
+
+def _single_time(value: Any) -> str:
+    try:
+        moment = parse_date_and_time(values.text(value))
+    except ValueError as error:
+        raise ValueError(f"{error}. For a time that repeats, use 'cron'") from None
+    if moment.year > _LAST_YEAR:
+        raise ValueError(f"give a year up to {_LAST_YEAR}")
+    return moment.isoformat(" ", "seconds" if moment.second else "minutes")
+
+
+MAX_DEFAULT_CONFIG_BYTES = 4000  # it is copied into every task
+
+
+class Defaults(Frozen):
+    """What a task takes from the settings and from the groups around it."""
+
+    fields: dict[str, Any]  # of `TaskDefinition` and `Schedule`
+    config: tuple[ConfigDefaults, ...] = ()  # from the inside out
+    depends_on: tuple[DependsOn, ...] = ()  # the same
+
+
+class DefaultsReader:
+    def __init__(
+        self,
+        settings: Settings,
+        entry: Located | None,
+        types: CheckTypes,
+        channels: Channels,
+        problems: Problems,
+    ) -> None:
+        self._types = types
+        self._channels = channels
+        self._problems = problems
+        base = Defaults(
+            {
+                "timezone": settings.timezone,
+                "interval_ms": settings.interval_ms,
+                "channels": settings.default_channels,
+            }
+        )
+        self._read: dict[RawGroup | None, Defaults] = {None: self._over(base, entry, "defaults: ")}
+
+    def of(self, group: RawGroup | None) -> Defaults:
+        """Gives the defaults inside a group, or with None those outside any."""
+        if group is not None and group not in self._read:
+            outer = self.of(group.outer)
+            # The group's name takes the place of a `group` key further out.
+            outer = replace(outer, fields={key: each for key, each in outer.fields.items() if key != "group"})
+            self._read[group] = self._over(outer, group.defaults, f"defaults of '{group.name}': ")
+        return self._read[group]
+
+    def stopped_tasks(self) -> Iterator[tuple[str, ParseError]]:
+        """Gives the tasks that a bad value in `defaults` stops. It is known only once all are read."""
+        for defaults in self._read.values():
+            yield from defaults.config[0].stopped_tasks()
+
+    def report_unused(self) -> None:
+        """Reports the config keys that no task's check type has."""
+        if self._types.any_unusable:  # they may be the keys of the type that did not load
+            return
+        in_use = self._types.keys_in_use()
+        for layer in (defaults.config[0] for defaults in self._read.values()):
+            for key, entry in layer.table.items():
+                if key in in_use:
+                    continue
+                if key in self._types.built_in_keys():
+                    message = f"{layer.within}{shown_key(key)} is skipped, since no task's type has this key"
+                    self._problems.warn("", entry.line, message)
+                else:
+                    known = dict.fromkeys((*TASK_KEYS.names, *in_use.names))
+                    report_unknown({key: entry}, known, self._problems, within=layer.within)
+
+    def _over(self, outer: Defaults, entry: Located | None, within: str) -> Defaults:
+        table, flat = TASK_KEYS.split(self._keys(within.removesuffix(": "), entry, "severity: high"))
+        nested = self._keys(f"{within}config", table.get("config"), "verify_tls: false")
+        try:
+            nested = move_task_keys(nested, table, "", self._problems)
+            check_one_frequency(table)
+        except ParseError as error:
+            self._problems.add("", error.line, f"{within}{error}")
+            table = {key: each for key, each in table.items() if key not in FREQUENCY_KEYS}
+        typed = read_each(table, {"type": self._types.name, **READERS}, self._problems, within)
+        fields = as_fields(typed, table, "", self._channels)
+        depends_on = [fields.pop("depends_on")] if "depends_on" in fields else []
+        config = ConfigDefaults(
+            self._config(flat | nested, entry, within),
+            within,
+            also_task_keys={key: table[key] for key in YIELDING_KEYS if key in typed},
+        )
+        return Defaults(outer.fields | fields, (config, *outer.config), (*depends_on, *outer.depends_on))
+
+    def _keys(self, key: str, entry: Located | None, example: str) -> KeyMap:
+        try:
+            return as_key_map(key, entry, example)
+        except ParseError as error:
+            self._problems.add("", error.line, str(error))
+            return {}
+
+    def _config(self, table: KeyMap, entry: Located | None, within: str) -> KeyMap:
+        typed = read_each(table, dict.fromkeys(table, json.dumps), self._problems, within)
+        if entry and sum(len(key) + len(value) for key, value in typed.items()) > MAX_DEFAULT_CONFIG_BYTES:
+            limit = f"{MAX_DEFAULT_CONFIG_BYTES:,} bytes"
+            self._problems.add("", entry.line, f"{within}its config is over the limit of {limit}. Shorten it")
+            return {}
+        return {key: table[key] for key in typed}
 
 
 class TaskReader:
@@ -78,7 +323,7 @@ class TaskReader:
         nested = as_key_map("config", table.get("config"), "url: https://example.org")
         nested = move_task_keys(nested, table, name, self._problems, declared)
         drop_empty(table, name, self._problems)
-        times.check_one_frequency(table)
+        check_one_frequency(table)
         own = {key: read(key, entry, READERS[key]) for key, entry in table.items() if key != "config"}
         fields: dict[str, Any] = _inherited(defaults, yielded) | ({"notes": task.notes} if task.notes else {})
         if model and model.is_timed:

@@ -1,4 +1,4 @@
-"""The check types, one module or folder for each, and the names that a plug-in imports.
+"""The checks, one module or folder for each type, and the names that a plug-in imports.
 
 docs/adding-a-check.md shows how to write one.
 """
@@ -6,7 +6,6 @@ docs/adding-a-check.md shows how to write one.
 from typing import TYPE_CHECKING
 
 from ivy_heartbeat.checks.base import CheckContext, CheckType
-from ivy_heartbeat.model.lazy import load
 from ivy_heartbeat.model.result import Result
 
 __all__ = ["CheckConfig", "CheckContext", "CheckType", "Duration", "Editable", "Result", "Secret"]
@@ -19,7 +18,9 @@ else:
         """Gives the names that need pydantic, so that a tick with nothing to run does not load it."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return load(f"ivy_heartbeat.model.config:{name}")
+        from ivy_heartbeat.model import config
+
+        return getattr(config, name)
 
     def __dir__():
         return sorted({*globals(), *__all__})

@@ -3,21 +3,20 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.check_states import CheckState
+from ivy_heartbeat.blackboard.tasks import CheckState
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.lazy import load
-from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.record import Frozen, JsonObject
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.model.structs import Frozen
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
-from ivy_heartbeat.secrets import Secrets
+from ivy_heartbeat.system.secrets import Secrets
 
 if TYPE_CHECKING:
     from ivy_heartbeat.model.config import CheckConfig
@@ -118,9 +117,9 @@ class CheckType(Generic[ConfigT]):
     plain_config: type[Frozen] | None = None
 
 
-def loaded_on_use(place: str) -> type[Any]:
-    """Stands for the config class at "module:name", which is imported when `CheckType.config` is read."""
-    return cast(type[Any], place)
+def loaded_on_use(load: Callable[[], type[Any]]) -> type[Any]:
+    """Stands for the config class that `load` imports. That happens when `CheckType.config` is read."""
+    return cast(type[Any], load)
 
 
 class _ConfigField:
@@ -128,7 +127,7 @@ class _ConfigField:
 
     def __get__(self, check: object, _owner: type) -> Any:
         given = vars(check)["config"] if check else self
-        return load(given) if isinstance(given, str) else given
+        return given() if isinstance(given, FunctionType) else given
 
     def __set__(self, check: object, given: object) -> None:
         vars(check)["config"] = given

@@ -9,15 +9,14 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from ivy_heartbeat.blackboard.activity import RETENTION
+from ivy_heartbeat.blackboard.activity import RETENTION, Event
 from ivy_heartbeat.checks.base import CheckContext, CheckType
-from ivy_heartbeat.model.activity import Event
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.config import CheckConfig, Editable
 from ivy_heartbeat.model.record import time_key
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.schedule import CLOCK_TOLERANCE, lies_ahead
 from ivy_heartbeat.model.text import counted, one_line
-from ivy_heartbeat.schedule.due import CLOCK_TOLERANCE, lies_ahead
 
 MAX_COUNTED = 50_000
 _SHOWN = 3

@@ -7,13 +7,10 @@ from pydantic import Field
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.model.clock import MINUTE, format_age, format_duration, wall_time
 from ivy_heartbeat.model.config import CheckConfig, Duration, Editable, Secret
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import MAX_RUNS, Result
-from ivy_heartbeat.model.schedule import MAX_INTERVAL, Schedule
-from ivy_heartbeat.model.structs import replace
-from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Pings
-from ivy_heartbeat.schedule.due import lies_ahead
-from ivy_heartbeat.schedule.hours import is_active, next_active
-from ivy_heartbeat.schedule.slots import next_cron_slot
+from ivy_heartbeat.model.schedule import is_active, lies_ahead, next_active, next_cron_slot
+from ivy_heartbeat.model.task import MAX_INTERVAL, MAX_NAME_LENGTH, Pings, Schedule
 
 FAILED = -1  # stands for the exit status of a job that called /fail
 MAX_EXIT_STATUS = 255

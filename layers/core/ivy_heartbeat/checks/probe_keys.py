@@ -5,8 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from ivy_heartbeat.model.config import Editable, Secret
-from ivy_heartbeat.net.hosts import valid_host
-from ivy_heartbeat.net.url import valid_proxy
+from ivy_heartbeat.net.addresses import valid_host, valid_proxy
 
 HostName = Annotated[str, AfterValidator(valid_host)]
 # A task's `proxy` key. Pass its value through `CheckContext.proxy`.

@@ -8,11 +8,10 @@ from ivy_heartbeat.brain.heart import MAX_REFLECTION
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.model.brain import Memory
 from ivy_heartbeat.model.config import CheckConfig, Editable
-from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.record import new_id, replace
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.model.schedule import next_slot
 from ivy_heartbeat.model.text import printable
-from ivy_heartbeat.schedule.slots import next_slot
 
 Prompt = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_REFLECTION)]
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
-from ivy_heartbeat.blackboard.mutes import Mutes
+from ivy_heartbeat.blackboard.jobs import Mutes
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.config import CheckConfig, Editable, Percent
@@ -15,11 +15,11 @@ from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.schedule import is_due, is_running
 from ivy_heartbeat.model.text import counted, one_line
-from ivy_heartbeat.schedule.due import is_due, is_running
 
 if TYPE_CHECKING:  # reading a checklist loads this module, and should not pay for the alerts' code
-    from ivy_heartbeat.alerts.topics import SilentTopic
+    from ivy_heartbeat.notices.topics import SilentTopic
 
 CGROUP = Path("/sys/fs/cgroup")
 LATE_AFTER = 10 * MINUTE
@@ -109,7 +109,7 @@ def _container_memory_percent() -> float:
 
 def _look_at_topics(context: CheckContext, found: _Findings) -> None:
     """Reports the SNS topics that notices go to and nobody hears."""
-    from ivy_heartbeat.alerts.topics import silent_topics
+    from ivy_heartbeat.notices.topics import silent_topics
 
     silent = [topic for topic in silent_topics(context.settings, context.host) if _is_used(topic, context)]
     for topic in silent:
@@ -169,7 +169,7 @@ def _without_held(context: CheckContext, jobs: list[Job]) -> list[Job]:
     """Leaves out the notices that wait on purpose, also under a mute that no worker has seen yet."""
     mutes, now = context.blackboard.mutes.get() if jobs else Mutes(), context.now
     unheld = (job for job in jobs if not (job.hold and job.not_before > now))
-    from ivy_heartbeat.alerts.routing.holds import is_muted_or_quiet
+    from ivy_heartbeat.notices.routing.facts import is_muted_or_quiet
 
     return [
         job
@@ -187,5 +187,5 @@ def _is_late(job: Job, late_before: int) -> bool:
 CHECK = CheckType(
     SystemHealthConfig,
     evaluate,
-    imports=("psutil", "ivy_heartbeat.alerts.routing.holds", "ivy_heartbeat.alerts.topics"),
+    imports=("psutil", "ivy_heartbeat.notices.routing.facts", "ivy_heartbeat.notices.topics"),
 )

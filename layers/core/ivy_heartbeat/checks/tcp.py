@@ -11,15 +11,14 @@ from ivy_heartbeat.checks import probing
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.checks.probe_keys import HostName, MaxResponseMs, MinCertDays
 from ivy_heartbeat.checks.probing import Fault, elapsed_ms
+from ivy_heartbeat.model.checklist import has_reference
 from ivy_heartbeat.model.config import CheckConfig, Editable, Secret
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.references import has_reference
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.net import sockets, tls
-from ivy_heartbeat.net.hosts import look_up, with_port
-from ivy_heartbeat.net.reach import ca_file_obstacles, host_obstacles
-from ivy_heartbeat.net.starttls import ask_for_tls
+from ivy_heartbeat.net.addresses import ca_file_obstacles, host_obstacles, look_up, with_port
+from ivy_heartbeat.net.sockets import ask_for_tls
 
 MAX_REPLY_BYTES = 64_000
 

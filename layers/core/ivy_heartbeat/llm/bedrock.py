@@ -11,15 +11,14 @@ from ivy_heartbeat.llm.completion import (
     Completion,
     ModelError,
     Question,
+    alternating_turns,
     check_stop_reason,
     read_reply,
     refusal,
+    shows_thinking,
     token_count,
 )
-from ivy_heartbeat.llm.prompt import alternating_turns
-from ivy_heartbeat.llm.replies import shows_thinking
-from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.model.record import JsonObject, replace
 
 # boto3 takes no headers with a call, and its client is shared. So a hook adds those of the calling thread.
 _headers: ContextVar[Mapping[str, str]] = ContextVar("headers")

@@ -1,9 +1,16 @@
 """One call to a model, whoever its provider is. If the call fails, trying it later is up to the caller."""
 
+import hashlib
+import json
 import logging
+import re
+import time
 from collections.abc import Callable
 from functools import partial
 
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.llm import ServerSupport
+from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.llm.bedrock import converse
 from ivy_heartbeat.llm.completion import (
     BAD_REQUEST,
@@ -11,19 +18,22 @@ from ivy_heartbeat.llm.completion import (
     Completion,
     ContentRefused,
     ModelError,
+    Prompt,
     Question,
+    ReplySchema,
+    Turn,
+    refusal,
 )
 from ivy_heartbeat.llm.openai_compatible import chat
-from ivy_heartbeat.llm.prompt import Prompt, ReplySchema, Turn
 from ivy_heartbeat.model.checklist import ModelSettings
+from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.llm import ServerSupport
-from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.net.deadline import Deadline
-from ivy_heartbeat.net.fetch import FetchError
-from ivy_heartbeat.secrets import Secrets
+from ivy_heartbeat.net.fetch import FetchError, Request, fetch
+from ivy_heartbeat.system.secrets import Secrets
 
 __all__ = ["BAD_REQUEST", "Completion", "ContentRefused", "ModelError", "complete"]
 
@@ -131,3 +141,111 @@ def _ask_again(client: Client, question: Question, unfinished: Completion) -> Co
         input_tokens=reply.input_tokens + unfinished.input_tokens,
         output_tokens=reply.output_tokens + unfinished.output_tokens,
     )
+
+
+def ask_model(
+    board: Blackboard,
+    host: Host,
+    model: ModelSettings,
+    prompt: Prompt,
+    schema: ReplySchema | None,
+    seconds: float,
+) -> Completion:
+    """Asks the model, and waits at most `seconds`. Raises `ModelError`.
+
+    Count the call in a `CallBudget` first. Without a `schema`, the reply is plain text.
+    """
+    Secrets(host).protect_checklist(board.checklist.get().settings)
+    identity = (model.provider, model.base_url, model.name, model.reasoning_effort)
+    digest = hashlib.blake2s(ascii(identity).encode(), digest_size=8)
+    stored = board.server_support.get()
+    unknown = ServerSupport(model=digest.hexdigest(), revision=stored.revision)
+    known = stored if stored.model == unknown.model else unknown
+    logger.debug("asking the %s model, for up to %.0f s", model.provider, seconds)
+    try:
+        reply = complete(model, host, prompt, schema, seconds, known)
+    except ContentRefused:  # which says nothing about the parameters
+        raise
+    except ModelError as error:
+        if error.status in BAD_REQUEST and known != unknown:  # the server may have changed, so learn again
+            _remember(board, unknown)
+        raise
+    logger.debug("the model used %d + %d tokens", reply.input_tokens, reply.output_tokens)
+    if reply.support != stored:
+        _remember(board, reply.support)
+    return reply
+
+
+def _remember(board: Blackboard, support: ServerSupport) -> None:
+    try:
+        board.server_support.save(support)
+    except BlackboardError as error:  # it can be learned again, which is cheaper than losing the reply
+        logger.debug("could not store what the model's server accepts: %s", error)
+
+
+_RETRY_SECONDS = (2, 20)
+_LONGEST_RETRY_SECONDS = 60
+
+
+def retrying_asker(
+    model: ModelSettings, host: Host, schema: ReplySchema | None
+) -> Callable[[Prompt], Completion]:
+    """Gives a function that asks the model, with retries. What the server accepts is kept in memory."""
+    support = ServerSupport()
+
+    def call(prompt: Prompt) -> Completion:
+        nonlocal support
+        reply = complete(model, host, prompt, schema, model.timeout_ms / SECOND, support)
+        support = reply.support
+        return reply
+
+    def ask(prompt: Prompt) -> Completion:
+        for seconds in _RETRY_SECONDS:
+            try:
+                return call(prompt)
+            except ModelError as error:
+                if not error.retryable:
+                    raise
+                time.sleep(min(max(seconds, error.retry_after_ms / SECOND), _LONGEST_RETRY_SECONDS))
+        return call(prompt)
+
+    return ask
+
+
+_ANTHROPICS_REFUSAL = re.compile(
+    rb'"authentication_error".{0,100}(?:bearer token|x-api-key header)', re.I | re.S
+)
+
+
+class KeyNotTried(ModelError):
+    """The list of models takes another kind of login than a call, so its refusal says nothing of the key."""
+
+
+def is_offered(model: ModelSettings, host: Host, seconds: float) -> bool | None:
+    """Whether the server lists the model, or None if it gives no list.
+
+    Raises `ModelError`, with no secret in it, if the server does not answer or refuses the key.
+    """
+    secrets = Secrets(host)
+    try:
+        model = resolved_settings(model, host, secrets)
+        response = fetch(_request(model), Deadline(seconds))
+    except IvyError as error:
+        raise ModelError(secrets.scrub(str(error))) from None
+    if response.status == 401 and _ANTHROPICS_REFUSAL.search(response.body):
+        raise KeyNotTried("its server answers, but like Anthropic's it lists no models for a bearer key")
+    if response.status == 401 or response.status >= 500:  # with 403, the key may only lack the right to list
+        raise refusal(response.status, "")
+    try:
+        names = {each["id"].removeprefix("models/") for each in json.loads(response.body)["data"]}
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
+    return model.name in names or f"{model.name}:latest" in names  # Ollama's spelling
+
+
+def _request(model: ModelSettings) -> Request:
+    url, mark, query = model.base_url.partition("?")
+    url = url.rstrip("/").removesuffix("/chat/completions") + "/models" + mark + query
+    has_own_login = "authorization" in map(str.lower, model.headers)
+    login = {"Authorization": f"Bearer {model.api_key}"} if model.api_key and not has_own_login else {}
+    return Request(url, "GET", login | model.headers, follow_redirects=False, proxy=model.proxy)

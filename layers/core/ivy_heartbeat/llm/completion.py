@@ -1,19 +1,94 @@
 """What the clients of all providers share: a request, a reply, and the error when there is none."""
 
+import json
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NotRequired, TypedDict
 
 from msgspec import field
 
-from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
-from ivy_heartbeat.llm.replies import InvalidReply
+from ivy_heartbeat.blackboard.llm import ServerSupport
 from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.errors import IvyError
-from ivy_heartbeat.model.llm import ServerSupport
-from ivy_heartbeat.model.structs import Frozen, replace
+from ivy_heartbeat.model.record import Frozen, JsonObject, replace
 from ivy_heartbeat.net.deadline import Deadline
+
+
+class Turn(TypedDict):
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class Prompt(TypedDict):
+    system: str
+    turns: NotRequired[list[Turn]]  # the conversation before `user`, oldest first
+    user: str
+    temperature: NotRequired[float]  # left out of the request if the server refuses it
+
+
+def alternating_turns(prompt: Prompt) -> list[Turn]:
+    """Gives the turns and then `user`, so that the user begins and the roles alternate.
+
+    Bedrock and many chat templates refuse anything else.
+    """
+    turns: list[Turn] = []
+    for turn in [*prompt.get("turns", ()), Turn(role="user", content=prompt["user"])]:
+        if turns and turns[-1]["role"] == turn["role"]:
+            turns[-1]["content"] += "\n\n" + turn["content"]
+        else:
+            turns.append(turn.copy())
+    opening = [] if turns[0]["role"] == "user" else [Turn(role="user", content="(The conversation so far.)")]
+    return opening + turns
+
+
+class ReplySchema(Frozen):
+    """The shape that a reply should have. Not every server enforces it, so validate the reply as well."""
+
+    name: str
+    description: str
+    json_schema: JsonObject
+
+
+MAX_REPLY_LENGTH = 20_000
+
+_THINKING_STARTS = re.compile(r"<(?:think|thinking|reasoning)>", re.I)
+_THINKING_ENDS = re.compile(r"</(?:think|thinking|reasoning)>", re.I)
+
+
+class InvalidReply(IvyError):
+    """The model replied, but not with what was asked for."""
+
+
+def shows_thinking(reply: str) -> bool:
+    return bool(_THINKING_STARTS.search(reply) or _THINKING_ENDS.search(reply))
+
+
+def without_thinking(reply: str) -> str:
+    """The text after the last closing think tag. The opening tag may be missing: some servers omit it."""
+    text = _THINKING_ENDS.split(reply)[-1].strip()
+    if _THINKING_STARTS.search(text):
+        raise InvalidReply("the model's reply ends while it is still thinking")
+    if not text:
+        raise InvalidReply("the model's reply is empty")
+    if len(text) > MAX_REPLY_LENGTH:
+        raise InvalidReply(f"the model's reply is over the limit of {MAX_REPLY_LENGTH:,} characters")
+    return text
+
+
+def json_objects(text: str) -> Iterator[JsonObject]:
+    """Each JSON object in the text, whatever prose or code fences stand around it."""
+    decoder, end = json.JSONDecoder(strict=False), 0
+    for start in re.finditer(r'\{\s*"', text):
+        if start.start() >= end:
+            try:
+                found, end = decoder.raw_decode(text, start.start())
+            except RecursionError:
+                return
+            except ValueError:
+                continue
+            yield found
+
 
 BAD_REQUEST = (400, 422)
 MODEL_FAULT = 424  # Bedrock's status for a model that garbles its output; gateways pass it on

@@ -10,15 +10,14 @@ from ivy_heartbeat.llm.completion import (
     ContentRefused,
     ModelError,
     Question,
+    alternating_turns,
     check_stop_reason,
     read_reply,
     refusal,
+    shows_thinking,
     token_count,
 )
-from ivy_heartbeat.llm.prompt import alternating_turns
-from ivy_heartbeat.llm.replies import shows_thinking
-from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.model.record import JsonObject, replace
 from ivy_heartbeat.net.fetch import Request, Response, fetch
 
 # Reasons for stopping that leave half a reply. Servers have too many words for a normal end to list those.

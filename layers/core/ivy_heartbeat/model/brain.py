@@ -5,8 +5,7 @@ from typing import Literal
 from msgspec import field
 
 from ivy_heartbeat.model.clock import DAY
-from ivy_heartbeat.model.record import JsonObject, Record
-from ivy_heartbeat.model.structs import Frozen
+from ivy_heartbeat.model.record import Frozen, JsonObject, Record
 
 MemoryType = Literal["episodic", "semantic", "procedural", "preference"]
 

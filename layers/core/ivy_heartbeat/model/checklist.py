@@ -1,14 +1,46 @@
 """A checklist once it has been read: settings, tasks and problems."""
 
+import re
+from enum import Enum
 from typing import Literal
 
 from msgspec import field
 
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.job import NoticeKind
-from ivy_heartbeat.model.schedule import DEFAULT_INTERVAL, Hours, Window
-from ivy_heartbeat.model.structs import Confidential, Frozen
-from ivy_heartbeat.model.task import DEFAULT_KEEP_RESULTS, Severity, TaskDefinition
+from ivy_heartbeat.model.record import Confidential, Frozen
+from ivy_heartbeat.model.task import (
+    DEFAULT_INTERVAL,
+    DEFAULT_KEEP_RESULTS,
+    Hours,
+    Severity,
+    TaskDefinition,
+    Window,
+)
+from ivy_heartbeat.model.text import texts
+
+REFERENCE = re.compile(r"\$\{(env|file|ssm):([^{}]+)\}")
+
+
+class Mark(Enum):
+    EDITABLE = "the API may change it, so it may hold no reference"
+    SECRET = "masked wherever it is shown, and scrubbed from results"
+    UNRESOLVED = "reaches the check as typed; the check resolves its references"
+
+
+def has_reference(value: object) -> bool:
+    """True if any text or key in the value holds a ${...} reference."""
+    return any(map(REFERENCE.search, texts(value, keys=True)))
+
+
+S3 = "s3://"
+
+
+def bucket_and_key(address: str) -> tuple[str, str]:
+    """Splits an s3:// address. Either part may be empty."""
+    bucket, _, key = address[len(S3) :].partition("/")
+    return bucket, key
+
 
 # How a checklist is written: Markdown with front matter, Markdown without, or YAML.
 Layout = Literal["front_matter", "markdown", "yaml"]

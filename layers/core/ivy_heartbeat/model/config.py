@@ -6,7 +6,7 @@ It loads pydantic, which is slow. Code that runs in every tick imports it only f
 import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
-from typing import Annotated, Any, ClassVar, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin
 
 from pydantic import (
     BaseModel,
@@ -21,10 +21,10 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
+from ivy_heartbeat.model.checklist import Mark, has_reference
 from ivy_heartbeat.model.clock import format_duration, parse_duration
-from ivy_heartbeat.model.errors import FieldProblem, InvalidFields
+from ivy_heartbeat.model.errors import FieldProblem, InvalidFields, InvalidInput
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.references import Mark, has_reference
 
 T = TypeVar("T")
 ConfigT = TypeVar("ConfigT", bound="CheckConfig")
@@ -241,3 +241,60 @@ def invalid_fields(failure: ValidationError, *within: str) -> InvalidFields:
         for error in failure.errors()[:5]
     ]
     return InvalidFields(": ".join([*within, explain_all(failure)]), problems)
+
+
+class Input(BaseModel):
+    """Refuses unknown fields, so that a misspelt one is not dropped without a word."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+    @classmethod
+    def read(cls, values: object) -> Self:
+        """Validates parsed JSON or a form's text. Raises `InvalidInput`, which names the wrong field."""
+        if not isinstance(values, dict):
+            raise InvalidInput(f"give a JSON object with the fields {', '.join(cls.model_fields)}")
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise invalid_fields(error) from None
+
+
+def refuse_boolean(value: object) -> object:
+    """Validates a number field. Without it, pydantic would read `true` as 1."""
+    if isinstance(value, bool):
+        raise ValueError("should be a number, not true or false")
+    return value
+
+
+Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(refuse_boolean)]
+
+
+MAX_ADDRESSES = 200
+_MAX_LENGTH = 400
+_ADDRESS = re.compile(r"(?:mailto:)?(?:\*?@|([a-z0-9!#$%&'+/=?^_`{|}~.-]+)@|(?=.*\.))([\w-]+(?:\.[\w-]+)*)")
+_NAMED = re.compile(r'(?:"[^"]*"|[^<>"@]*) *<([^<>]*)>')
+
+
+def _address(typed: str) -> str:
+    named = _NAMED.fullmatch(typed[:_MAX_LENGTH])
+    found = len(typed) < _MAX_LENGTH and _ADDRESS.fullmatch((named[1] if named else typed).lower())
+    if not found:
+        raise ValueError("should hold addresses like boss@example.org, or domains like '@example.org'")
+    return f"{found[1] or ''}@{found[2].encode('idna').decode()}"
+
+
+def _addresses(typed: object) -> list[str]:
+    texts = typed if isinstance(typed, list) else [] if typed is None else [typed]
+    parts = [part.strip() for text in texts for part in re.findall(r'(?:"[^"]*"|[^,;\n])+', str(text))]
+    if len(parts) > MAX_ADDRESSES:
+        raise ValueError(f"holds more than the limit of {MAX_ADDRESSES} addresses. Use '@domain'")
+    return list(dict.fromkeys(_address(part) for part in parts if part))
+
+
+# Each is `name@domain` or `@domain`, in lower-case ASCII with no quote, space or control character.
+Addresses = Annotated[list[str], BeforeValidator(_addresses)]
+
+
+def is_listed(address: str, listed: list[str]) -> bool:
+    address = address.lower()
+    return address in listed or ("@" in address and "@" + address.rpartition("@")[2] in listed)

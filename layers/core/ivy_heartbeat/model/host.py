@@ -1,10 +1,15 @@
 """What the code may know of the place where it runs. Only `wiring` builds one from the environment."""
 
+import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ivy_heartbeat.model.structs import Frozen
+from ivy_heartbeat.model.record import Frozen
+
+# Hold it for an import inside a function that runs on a thread. Threads that import at the same time can be
+# handed a half-loaded package.
+IMPORTING = threading.RLock()
 
 
 class Host(Frozen, kw_only=True):

@@ -1,14 +1,30 @@
 """Jobs: work that is stored together with the result that asked for it, and done afterwards by a worker."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, Protocol
 
 from msgspec import field
 
-from ivy_heartbeat.model.finding import Finding
-from ivy_heartbeat.model.record import AcceptsStoredNames, Record, new_id
-from ivy_heartbeat.model.status import Status
-from ivy_heartbeat.model.structs import Frozen, replace
-from ivy_heartbeat.model.task import Severity
+from ivy_heartbeat.model.record import AcceptsStoredNames, Frozen, Record, new_id, replace
+from ivy_heartbeat.model.task import Severity, Status
+
+
+class Finding(Frozen, kw_only=True):
+    """One item that is new and matters. All three texts come from the watched source."""
+
+    title: str
+    link: str = ""
+    excerpt: str = ""
+
+
+class Findings(Record, kw_only=True):
+    """The findings of one look at a watch, kept for briefings and the dashboard."""
+
+    id: str  # sorts by time
+    task: str
+    at: int
+    items: tuple[Finding, ...]
+
 
 NoticeKind = Literal["alert", "reminder", "recovered", "closed", "message"]
 NextStep = Literal[
@@ -143,3 +159,15 @@ def wake_up_job(queue: str, now: int) -> Job:
     busy with the queue finds it when it looks again.
     """
     return Job(id=new_id(now), queue=queue, next_step="WakeUp", created_at=now)
+
+
+class Message(Frozen):
+    kind: Literal["tick", "jobs", "tasks"]
+    queue: str = ""  # the queue whose jobs are to be run
+    tasks: tuple[str, ...] = ()  # to evaluate, if they are still due
+    tick_at: int | None = None  # of the tick that found those tasks due
+
+
+class MessageQueue(Protocol):
+    def send(self, messages: Sequence[Message], delay_ms: int = 0) -> list[Message]:
+        """Sends the messages, and returns those that could not be sent."""

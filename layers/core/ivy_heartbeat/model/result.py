@@ -5,11 +5,9 @@ from typing import Any
 from msgspec import field
 
 from ivy_heartbeat.model.brain import Memory
-from ivy_heartbeat.model.finding import Finding
-from ivy_heartbeat.model.job import Job
-from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.status import Status as Status
-from ivy_heartbeat.model.structs import Frozen, replace
+from ivy_heartbeat.model.job import Finding, Job
+from ivy_heartbeat.model.record import Frozen, JsonObject, replace
+from ivy_heartbeat.model.task import Status as Status
 
 MAX_MESSAGE_LENGTH = 8000
 MAX_RUNS = 1000

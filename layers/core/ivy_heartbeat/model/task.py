@@ -5,12 +5,115 @@ from typing import Literal
 
 from msgspec import field
 
-from ivy_heartbeat.model.clock import DAY, SECOND
-from ivy_heartbeat.model.history import OpenSpan
-from ivy_heartbeat.model.record import JsonObject, Record, time_key
-from ivy_heartbeat.model.schedule import Schedule, Timing, Window
-from ivy_heartbeat.model.status import Status
-from ivy_heartbeat.model.structs import Frozen, replace
+from ivy_heartbeat.model.clock import DAY, HOUR, SECOND, format_duration
+from ivy_heartbeat.model.record import Frozen, JsonObject, Record, replace, time_key
+
+Status = Literal["ok", "alert", "error"]
+
+
+# warning: the result was an alert, but what it watches is up, like a site whose certificate expires soon.
+SpanStatus = Literal["ok", "warning", "alert", "error"]
+UP: tuple[SpanStatus, ...] = ("ok", "warning")
+Period = tuple[int, int]  # the start is inside it, and the end is not
+# changed: it has a new cause. closed: it ended without a recovery, as when its task was disabled.
+EntryKind = Literal["opened", "changed", "acknowledged", "recovered", "closed"]
+
+
+class OpenSpan(Frozen, kw_only=True):
+    """The stretch of time that a task's latest result belongs to. It is part of the task's state."""
+
+    status: SpanStatus
+    start: int
+    until: int  # when the next run was due; the latest result says nothing about later times
+
+
+class Span(Record, kw_only=True):
+    """A stretch of time, now over, in which a task had one status."""
+
+    id: str  # sorts by `end`
+    task: str
+    status: SpanStatus
+    start: int
+    end: int
+    # Maintenance and time outside the task's hours, as these were set then. In order, with no overlap.
+    left_out: tuple[Period, ...] = ()
+
+    @property
+    def counted(self) -> list[Period]:
+        """The parts of it that count towards uptime."""
+        edges = [self.start, *(edge for period in self.left_out for edge in period), self.end]
+        return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
+
+
+class IncidentEntry(Record, kw_only=True):
+    """One step in the timeline of an incident."""
+
+    id: str  # sorts by the time at which it was written
+    incident_id: str
+    task: str
+    kind: EntryKind
+    at: int
+    opened_at: int
+    status: Status | None = None
+    summary: str = ""
+
+    @property
+    def is_end(self) -> bool:
+        return self.kind in ("recovered", "closed")
+
+
+MIN_INTERVAL = 30 * SECOND
+MAX_INTERVAL = 366 * DAY
+DEFAULT_INTERVAL = HOUR
+
+
+class Hours(Frozen):
+    """Minutes after local midnight, start inclusive, end exclusive. An end before the start is next day's."""
+
+    start: int
+    end: int
+
+    def __str__(self) -> str:
+        return "-".join(f"{minute // 60:02d}:{minute % 60:02d}" for minute in (self.start, self.end))
+
+
+class Window(Frozen, kw_only=True):
+    """A time of maintenance: either recurring, by days and hours, or once, from `start` until `end`."""
+
+    timezone: str = "UTC"
+    days: tuple[int, ...] = ()  # Monday is 0; none means all
+    hours: Hours | None = None  # None means all day
+    start: int | None = None
+    end: int | None = None
+
+
+class Schedule(Frozen, kw_only=True):
+    interval_ms: int = DEFAULT_INTERVAL
+    cron: str | None = None  # takes the place of the interval
+    at: str | None = None  # a timed task's single time, in ISO form; it takes the place of both
+    timezone: str = "UTC"
+    active_hours: Hours | None = None
+    days: tuple[int, ...] = ()  # Monday is 0; none means all
+
+    @property
+    def has_interval(self) -> bool:
+        return not (self.cron or self.at)
+
+    def __str__(self) -> str:
+        if self.at:
+            return f"at {self.at}"
+        return f"cron {self.cron}" if self.cron else f"every {format_duration(self.interval_ms)}"
+
+
+class Timing(Frozen, kw_only=True):
+    """Where a timed task stands in its schedule. `schedule.timed` keeps it."""
+
+    schedule: Schedule  # that these times were worked out from
+    set_at: int
+    next_at: int | None  # the earliest time that no run has served; None once a single time is over
+    retry_at: int | None = None  # set while the run for `next_at` keeps failing
+    was_past: bool = False  # its single time had already passed when it was loaded
+
 
 Severity = Literal["low", "medium", "high", "critical"]
 # faulty: in the checklist, but stopped by a problem. removed: no longer in it.

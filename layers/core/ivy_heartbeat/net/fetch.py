@@ -6,11 +6,11 @@ DNS nor today's certificate.
 
 import queue
 
-from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
+from ivy_heartbeat.net.loop import loop_for
 from ivy_heartbeat.net.messages import Request, Response, Sink
-from ivy_heartbeat.net.shared_loops import loop_for
 from ivy_heartbeat.net.transfer import Outcome, Transfer, sink_failure
 
 __all__ = ["FetchError", "Request", "Response", "fetch"]

@@ -4,26 +4,218 @@ Each hop of a transfer has its host looked up, waits for its turn, and is then l
 Nothing on this thread may wait for anything else, since every response time would include that.
 """
 
+import atexit
+import contextlib
 import logging
 import math
+import os
+import select
 import socket
+import sys
 import threading
 import time
-from collections import deque
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future
 from functools import partial
+from typing import Generic, TypeVar
 
 import pycurl
 from msgspec import Struct, field
 
-from ivy_heartbeat.model.errors import OutOfResources
-from ivy_heartbeat.model.threads import in_background
-from ivy_heartbeat.net import errors, switching
-from ivy_heartbeat.net.hosts import addresses_of, as_ip_address
-from ivy_heartbeat.net.multi import Multi
+from ivy_heartbeat.model.errors import OutOfResources, raise_if_out_of_resources, require_free_descriptor
+from ivy_heartbeat.net import errors
+from ivy_heartbeat.net.addresses import addresses_of, as_ip_address
+from ivy_heartbeat.net.deadline import in_background
 from ivy_heartbeat.net.transfer import Outcome, Transfer
-from ivy_heartbeat.net.turns import HANDSHAKES_PER_SERVER, Turns
+
+# Has Python switch between its threads more often while an HTTP loop has work. libcurl calls into Python some
+# 30 times for a request. At Python's usual 5 ms, each call would wait that long for any thread that is
+# computing.
+
+
+_SWITCH_SECONDS = 0.0002
+_usual_seconds = sys.getswitchinterval()
+_busy: set[object] = set()
+_lock = threading.Lock()
+os.register_at_fork(after_in_child=_busy.clear)
+
+
+def speed_up(loop: object) -> None:
+    with _lock:
+        _busy.add(loop)
+        sys.setswitchinterval(_SWITCH_SECONDS)
+
+
+def slow_down(loop: object) -> None:
+    """Goes back to the usual pace, unless another loop still has work."""
+    with _lock:
+        _busy.discard(loop)
+        if not _busy:
+            sys.setswitchinterval(_usual_seconds)
+
+
+# Decides which waiting transfer connects next. A TLS handshake costs a server far more than a small request
+# does. Hundreds at once would queue there, and make a healthy server look slow. So only a few go to one
+# server at a time, and the others wait here, where the wait counts in nobody's response time.
+
+
+T = TypeVar("T")
+
+HANDSHAKES_PER_SERVER = 32
+
+
+class _Line(Struct, Generic[T]):
+    waiting: deque[tuple[T, float]] = field(default_factory=deque)  # each with its patience in seconds
+    moved_at: float = field(default_factory=time.monotonic)  # when its server last completed a handshake
+
+
+class Turns(Generic[T]):
+    def __init__(self) -> None:
+        self._lines: dict[Hashable, _Line[T]] = {}
+        self._handshakes: dict[T, Hashable] = {}  # those under way, each with its server
+        self._busy: Counter[Hashable] = Counter()
+
+    @property
+    def handshakes(self) -> int:
+        """How many are under way, with all servers."""
+        return len(self._handshakes)
+
+    def add(self, item: T, tls_server: Hashable | None, patience_seconds: float) -> None:
+        """Lines an item up. If its server completes no handshake for that long, it gets its turn anyway."""
+        self._lines.setdefault(tls_server, _Line()).waiting.append((item, patience_seconds))
+
+    def seconds_until_next(self) -> float:
+        """Gives 0 if an item may connect now, and infinity if none waits."""
+        return max(0, min(map(self._next_turn_at, self._lines), default=math.inf) - time.monotonic())
+
+    def take(self) -> T | None:
+        """Gives an item that may connect now. Call `handshake_ended` for it later."""
+        now = time.monotonic()
+        for server in self._lines:
+            if self._next_turn_at(server) <= now:
+                break
+        else:
+            return None
+        line = self._lines.pop(server)
+        item, _ = line.waiting.popleft()
+        if line.waiting:
+            self._lines[server] = line  # at the back, so that servers take turns
+        if server is not None:
+            self._handshakes[item] = server
+            self._busy[server] += 1
+        return item
+
+    def handshake_ended(self, item: T, *, completed: bool = False) -> None:
+        """Frees the item's place at its server, if it holds one."""
+        if (server := self._handshakes.pop(item, None)) is None:
+            return
+        self._busy[server] -= 1
+        if not self._busy[server]:
+            del self._busy[server]
+        if completed and server in self._lines:
+            self._lines[server].moved_at = time.monotonic()
+
+    def _next_turn_at(self, server: Hashable) -> float:
+        line = self._lines[server]
+        return 0 if self._busy[server] < HANDSHAKES_PER_SERVER else line.moved_at + line.waiting[0][1]
+
+
+_MAX_IDLE_MULTIS = 4
+_LONGEST_WAIT_MS = 3_600_000
+_RETRY_SECONDS = 0.02
+_POLL_EVENTS = {
+    pycurl.POLL_IN: select.POLLIN,
+    pycurl.POLL_OUT: select.POLLOUT,
+    pycurl.POLL_INOUT: select.POLLIN | select.POLLOUT,
+}
+
+
+class Multi:
+    """Only `wake` may be called from another thread.
+
+    A multi handle caches one parsed file of authorities, and parsing the system's takes many milliseconds.
+    So connections that trust a file of their own get a multi handle of their own.
+    """
+
+    def __init__(self) -> None:
+        self._multis: dict[Hashable, pycurl.CurlMulti] = {}
+        self._handles: dict[pycurl.Curl, pycurl.CurlMulti] = {}
+        self._sockets: dict[int, pycurl.CurlMulti] = {}
+        self._poll = select.poll()
+        self._wake_reader, self._wake_writer = os.pipe()
+        os.set_blocking(self._wake_writer, False)
+        self._poll.register(self._wake_reader, select.POLLIN)
+
+    def wake(self) -> None:
+        """Ends the present or the next `wait`."""
+        with contextlib.suppress(BlockingIOError):  # it has been woken many times already
+            os.write(self._wake_writer, b".")
+
+    def add(self, handle: pycurl.Curl, authorities: Hashable) -> None:
+        """Starts to connect at once."""
+        multi = self._handles[handle] = self._multis.get(authorities) or self._new_multi(authorities)
+        multi.add_handle(handle)
+        multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
+
+    def remove(self, handle: pycurl.Curl) -> None:
+        """Closes the handle and its connection."""
+        if multi := self._handles.pop(handle, None):
+            multi.remove_handle(handle)
+        handle.close()
+
+    def wait(self, seconds: float) -> list[int]:
+        """Waits until libcurl has work, but no longer than this. Gives the sockets that are ready."""
+        timers = [ms for multi in self._multis.values() if (ms := multi.timeout()) >= 0]
+        limit_ms = min([_LONGEST_WAIT_MS, seconds * 1000, *timers])
+        try:
+            ready = self._poll.poll(max(0, limit_ms))
+        except OSError:  # no memory, or the limit on open files was lowered to fewer than are being watched
+            time.sleep(_RETRY_SECONDS)
+            return list(self._sockets)
+        return [each for each, _ in ready]
+
+    def serve(self, sockets: list[int]) -> None:
+        """Lets libcurl read and write on these sockets, and act on its timers."""
+        for each in sockets:
+            if each == self._wake_reader:
+                os.read(each, 65_536)
+            elif multi := self._sockets.get(each):
+                multi.socket_action(each, 0)
+        for multi in self._multis.values():
+            if multi.timeout() == 0:
+                multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
+
+    def ended(self) -> Iterator[tuple[pycurl.Curl, int, str]]:
+        """Gives each handle that has ended, with libcurl's error code and text. The code 0 is success."""
+        for multi in list(self._multis.values()):
+            _, succeeded, failed = multi.info_read()
+            yield from ((handle, 0, "") for handle in succeeded)
+            yield from failed
+
+    def _new_multi(self, authorities: Hashable) -> pycurl.CurlMulti:
+        in_use = set(self._handles.values())
+        for key in [key for key, multi in self._multis.items() if multi not in in_use][_MAX_IDLE_MULTIS:]:
+            idle = self._multis.pop(key)
+            idle.close()
+            for descriptor in [each for each, owner in self._sockets.items() if owner is idle]:
+                self._on_socket(idle, pycurl.POLL_REMOVE, descriptor)  # it was still closing TLS
+        try:
+            multi = pycurl.CurlMulti()
+        except pycurl.error:
+            require_free_descriptor()
+            raise OutOfResources("ivy-heartbeat has run out of file descriptors or memory") from None
+        multi.setopt(pycurl.M_SOCKETFUNCTION, partial(self._on_socket, multi))
+        self._multis[authorities] = multi
+        return multi
+
+    def _on_socket(self, multi: pycurl.CurlMulti, wanted: int, socket: int, *_: object) -> None:
+        if wanted in _POLL_EVENTS:
+            self._sockets[socket] = multi
+            self._poll.register(socket, _POLL_EVENTS[wanted])
+        elif self._sockets.pop(socket, None) is not None:
+            self._poll.unregister(socket)
+
 
 # Once a round has taken this long, it opens no further connection but one. Those that are open come first,
 # because their response times are running.
@@ -150,7 +342,7 @@ class Loop:
 
     def _accept(self, progress: _Progress) -> None:
         if not self._active:
-            switching.speed_up(self)
+            speed_up(self)
         self._active.add(progress)
         self._next_deadline = min(self._next_deadline, progress.transfer.deadline.at)
         self._contained(progress, self._begin_hop)
@@ -245,7 +437,7 @@ class Loop:
     def _end(self, progress: _Progress, outcome: Outcome) -> None:
         self._active.discard(progress)
         if not self._active:
-            switching.slow_down(self)
+            slow_down(self)
         if isinstance(outcome, errors.FetchError):
             outcome.elapsed_ms = round(progress.transfer.timings.total)
             logger.debug("no answer from %s: %s", progress.transfer.hop.url.authority, outcome.cause)
@@ -267,3 +459,41 @@ def _look_up(host: str) -> _Lookup:
     except socket.gaierror:
         addresses = []
     return addresses, (time.monotonic() - started) * 1000
+
+
+# Starts this process's HTTP loop, and a second one for a beat with very many TLS handshakes. A handshake
+# takes about a millisecond of processor time, during which libcurl does not hold Python's lock. So a second
+# loop can use a second core. Other requests are mostly Python's work, and would gain nothing.
+
+
+BUSY_TRANSFERS = 256  # with fewer, a second loop is not worth reading the authorities again
+_MAX_LOOPS = min(2, os.cpu_count() or 1)
+
+_loops: list[Loop] = []
+_starting = threading.Lock()
+os.register_at_fork(after_in_child=_loops.clear)
+
+
+def loop_for(transfer: Transfer) -> Loop:
+    """Gives the loop to start this transfer on. Raises `OutOfResources` if there can be none."""
+    with _starting:
+        if not _loops:
+            _loops.append(_new_loop())
+        if not transfer.hop.uses_tls or len(_loops[0]) < BUSY_TRANSFERS:
+            return _loops[0]
+        if len(_loops) < _MAX_LOOPS:
+            with contextlib.suppress(OutOfResources):
+                _loops.append(_new_loop())
+        return min(_loops, key=len)
+
+
+def _new_loop() -> Loop:
+    try:
+        loop = Loop()
+    except OSError as error:
+        raise_if_out_of_resources(error)
+        raise
+    in_background(loop.run_for_ever)
+    # OpenSSL frees its memory at exit, so the thread must be kept out of it from then on.
+    atexit.register(loop.working.acquire, timeout=1)
+    return loop

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
-from ivy_heartbeat.model.lazy import load
-from ivy_heartbeat.model.structs import Confidential
+from ivy_heartbeat.model.record import Confidential
 
 if TYPE_CHECKING:
     from email.message import Message
@@ -65,7 +64,9 @@ class Response(Confidential, dict=True):
     @cached_property
     def headers(self) -> "Message":
         """The headers, which are looked up in any letter case."""
-        headers: Message = load("email.message:Message")()
+        from email.message import Message
+
+        headers = Message()
         for name, value in map(split_header, self.header_lines):
             headers[name] = value
         return headers

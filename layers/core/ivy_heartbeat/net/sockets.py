@@ -8,6 +8,7 @@ import contextlib
 import errno
 import logging
 import os
+import re
 import selectors
 import socket
 import ssl
@@ -15,9 +16,9 @@ from collections.abc import Iterator
 
 from ivy_heartbeat.model.errors import raise_if_out_of_resources, require_free_descriptor
 from ivy_heartbeat.net import errors
+from ivy_heartbeat.net.addresses import Address, ascii_host
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
-from ivy_heartbeat.net.hosts import Address, ascii_host
 
 _PIECE_BYTES = 64 * 1024
 _HEAD_START_SECONDS = 0.2  # how long an address is tried alone before the host's next one joins in
@@ -161,3 +162,32 @@ def explain(error: OSError, server: str, deadline: Deadline) -> FetchError:
             return errors.about(
                 server, "unreachable", f"cannot reach {server}: {error.strerror or 'timed out'}"
             )
+
+
+_MAX_REPLY_BYTES = 64_000
+_LAST_LINE = re.compile(
+    rb"^(?!\d{3}-)(.*)\n", re.M
+)  # the earlier lines of a reply have a dash after their code
+_STEPS = (
+    (b"", b"220", "greeting"),
+    (b"EHLO localhost\r\n", b"250", "EHLO"),
+    (b"STARTTLS\r\n", b"220", "STARTTLS"),
+)
+
+
+def ask_for_tls(stream: Stream) -> str | None:
+    """Talks up to where the TLS handshake begins. If the server refuses, names the step. Raises `OSError`."""
+    for command, code, step in _STEPS:
+        stream.send(command)
+        if not _last_line(stream).startswith(code):
+            return step
+    return None
+
+
+def _last_line(stream: Stream) -> bytes:
+    reply = b""
+    while len(reply) < _MAX_REPLY_BYTES and (piece := stream.receive()):
+        reply += piece
+        if b"\n" in piece and (found := _LAST_LINE.search(reply)):
+            return found[1]
+    return b""

@@ -3,24 +3,356 @@
 Redirects are followed here and not by libcurl, which would take custom headers and the body to any host.
 """
 
+import base64
 import contextlib
+import errno
 import functools
 import logging
+import os
 import re
 import ssl
 import time
+import zlib
 from collections.abc import Callable
+from typing import Any
 
+import brotli
 import pycurl
 
-from ivy_heartbeat.model.errors import raise_if_out_of_resources
-from ivy_heartbeat.model.structs import replace
-from ivy_heartbeat.net import curl_errors, errors
+from ivy_heartbeat.model.errors import raise_if_out_of_resources, require_free_descriptor
+from ivy_heartbeat.model.record import Confidential, replace
+from ivy_heartbeat.net import errors
+from ivy_heartbeat.net.addresses import Url, parse_proxy
+from ivy_heartbeat.net.authorities import Authorities, require_pem, trusted_authorities
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
-from ivy_heartbeat.net.hop import Hop, Options
 from ivy_heartbeat.net.messages import Request, Response, Sink, Timings, split_header
-from ivy_heartbeat.net.unpacking import CannotUnpack, Unpacker
+
+# Unpacks a compressed body as it arrives, and never further than the caller has room for. libcurl's own
+# unpacking would fail healthy sites: those that name a charset in `Content-Encoding`, and those that send a
+# second gzip stream, or a line break, after the first.
+
+
+_MAX_LAYERS = 3
+_GZIP_START = b"\x1f"
+
+
+class CannotUnpack(Exception):
+    """The body is not what its `Content-Encoding` says."""
+
+
+class Unpacker:
+    def __init__(self, content_encoding: str) -> None:
+        """Names that stand for no known compression are passed over, as browsers do."""
+        names = [name.strip() for name in content_encoding.lower().split(",")]
+        self._names = [name for name in reversed(names) if name in ("gzip", "x-gzip", "deflate", "br")]
+        self._layers = [_Brotli() if name == "br" else _Zlib(name) for name in self._names[:_MAX_LAYERS]]
+
+    def unpack(self, piece: bytes, limit: int) -> bytes:
+        """Stops once it has `limit` bytes, or a little more. After that, the body cannot be continued."""
+        if len(self._names) > _MAX_LAYERS:
+            raise CannotUnpack
+        for layer in self._layers:
+            piece = layer.unpack(piece, limit)
+            if len(piece) >= limit and layer is not self._layers[-1]:
+                raise CannotUnpack
+        return piece
+
+
+class _Zlib:
+    """Reads gzip and deflate, which servers send with and without zlib's header."""
+
+    def __init__(self, name: str) -> None:
+        self._may_be_bare = name == "deflate"
+        self._stream: Any = None
+        self._ended = False
+
+    def unpack(self, piece: bytes, limit: int) -> bytes:
+        unpacked = bytearray()
+        while piece and not self._ended and len(unpacked) < limit:
+            if self._stream is None or (self._stream.eof and piece.startswith(_GZIP_START)):
+                bare = self._may_be_bare and piece[:1] != _GZIP_START and piece[0] & 0x0F != zlib.DEFLATED
+                self._stream = zlib.decompressobj(-zlib.MAX_WBITS if bare else 32 + zlib.MAX_WBITS)
+            elif self._stream.eof:
+                self._ended = True
+                break
+            try:
+                unpacked += self._stream.decompress(piece, limit - len(unpacked))
+            except zlib.error:
+                raise CannotUnpack from None
+            piece = self._stream.unused_data
+        return bytes(unpacked)
+
+
+class _Brotli:
+    def __init__(self) -> None:
+        self._stream = brotli.Decompressor()
+
+    def unpack(self, piece: bytes, limit: int) -> bytes:
+        try:
+            unpacked: bytes = self._stream.process(piece, output_buffer_limit=limit)
+            # When its input runs out, it may still hold output.
+            while len(unpacked) < limit and not self._stream.is_finished():
+                if not (more := self._stream.process(b"", output_buffer_limit=limit - len(unpacked))):
+                    break
+                unpacked += more
+        except brotli.error:
+            raise CannotUnpack from None
+        return unpacked
+
+
+_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_DEFAULT_HEADERS = {
+    "accept-encoding": b"Accept-Encoding: gzip",
+    "connection": b"Connection: close",
+    # A name without a value keeps libcurl from adding that header.
+    "content-type": b"Content-Type:",
+    "expect": b"Expect:",
+}
+_MAX_COOKIE_BYTES = 4000  # libcurl drops cookies from a line that grows past 8 KB
+
+Options = dict[int, object]
+
+_ALWAYS: Options = {
+    pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
+    pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
+    pycurl.NOSIGNAL: 1,
+    pycurl.HTTP_CONTENT_DECODING: 0,  # see unpacking.py
+    # A kept connection or TLS session would show neither today's DNS nor today's certificate.
+    pycurl.FRESH_CONNECT: 1,
+    pycurl.FORBID_REUSE: 1,
+    pycurl.SSL_SESSIONID_CACHE: 0,
+    # Set though empty, so that the variables http_proxy and no_proxy are not read.
+    pycurl.PROXY: "",
+    pycurl.NOPROXY: "",
+}
+_UNVERIFIED: Options = {
+    pycurl.SSL_VERIFYPEER: 0,
+    pycurl.SSL_VERIFYHOST: 0,
+    # Old devices are what this is for, and strong ciphers protect little when anyone may be the server.
+    pycurl.SSLVERSION: pycurl.SSLVERSION_TLSv1_0,
+    pycurl.SSL_CIPHER_LIST: "DEFAULT:@SECLEVEL=0",
+}
+
+
+class Hop(Confidential):
+    request: Request
+    url: Url
+    first_url: Url  # the request's headers, login, body and client certificate are meant for its origin
+    proxy: Url | None
+    redirects: int = 0  # how many led here
+    digest: bool = False  # the server has asked for Digest authentication
+
+    @classmethod
+    def first(cls, request: Request) -> "Hop":
+        """Raises `FetchError` if the request cannot be sent as it is."""
+        url = Url.parse(request.url)
+        if not _TOKEN.fullmatch(request.method):
+            raise FetchError("request", "the method must be one word, like GET")
+        for name, value in request.headers.items():
+            if not _TOKEN.fullmatch(name):
+                raise FetchError("request", "a header's name must be one word, like X-Api-Key")
+            if _CONTROL_CHARACTER.search(value.strip()):
+                raise FetchError(
+                    "request", f"the header {name} holds a line break or control character. Remove it"
+                )
+        try:
+            proxy = parse_proxy(request.proxy)
+        except ValueError as error:
+            raise FetchError("request", f"the proxy {error}") from None
+        return cls(request, url, url, proxy)
+
+    def redirected(self, status: int, location: str) -> "Hop | None":
+        """Gives the hop that follows the redirect, or None if that would take the body to another origin."""
+        request, destination = self.request, self.url.redirected_to(location)
+        if (status == 303 and request.method != "HEAD") or (status < 303 and request.method == "POST"):
+            kept = {name: text for name, text in request.headers.items() if not _describes_body(name)}
+            request = replace(request, method="GET", body=None, headers=kept)
+        if request.body and not self.first_url.trusts(destination):
+            return None
+        digest = self.digest and self.url.trusts(destination)
+        return replace(self, request=request, url=destination, redirects=self.redirects + 1, digest=digest)
+
+    @property
+    def peer(self) -> Url:
+        """The machine to connect to."""
+        return self.proxy or self.url
+
+    @property
+    def uses_tls(self) -> bool:
+        return self.url.scheme == "https"
+
+    @property
+    def login(self) -> tuple[str, str] | None:
+        """The user and password that this hop may send. An Authorization header takes their place."""
+        if not self.first_url.trusts(self.url):
+            return self.url.login
+        if any(name.lower() == "authorization" for name in self.request.headers):
+            return None
+        return self.request.login or self.url.login or self.first_url.login
+
+    def authorities(self) -> Authorities | None:
+        """Gives those that the site's certificate is verified against, or None if it is not verified."""
+        return (
+            trusted_authorities(self.request.ca_file) if self.uses_tls and self.request.verify_tls else None
+        )
+
+    def options(self, authorities: Authorities | None) -> Options:
+        """Gives libcurl's options. Raises `FetchError` if a file that they name cannot be used."""
+        options = _ALWAYS | {pycurl.URL: str(self.url)} | self._method_options() | self._header_options()
+        if self.uses_tls:
+            options |= self._tls_options(authorities)
+        if self.proxy:
+            options |= _proxy_options(self.proxy)
+        return options
+
+    def _method_options(self) -> Options:
+        method, body = self.request.method, self.request.body
+        if method == "HEAD":
+            return {pycurl.NOBODY: 1}
+        if body is None and method not in ("POST", "PUT", "PATCH"):
+            return {pycurl.CUSTOMREQUEST: method}
+        return {pycurl.POSTFIELDS: body or b"", pycurl.CUSTOMREQUEST: method}
+
+    def _header_options(self) -> Options:
+        options: Options = {}
+        lines = {"user-agent": b"User-Agent: " + self.request.user_agent.encode(), **_DEFAULT_HEADERS}
+        if (login := self.login) and self.digest:
+            options[pycurl.HTTPAUTH] = pycurl.HTTPAUTH_DIGEST
+            options[pycurl.USERNAME], options[pycurl.PASSWORD] = map(_login_bytes, login)
+        elif login:
+            encoded = base64.b64encode(b":".join(map(_login_bytes, login)))
+            lines["authorization"] = b"Authorization: Basic " + encoded
+        for name, text in self.request.headers.items() if self.first_url.trusts(self.url) else ():
+            value = text.strip().encode(errors="replace")
+            if name.lower() == "cookie" and self.redirects and len(value) <= _MAX_COOKIE_BYTES:
+                options[pycurl.COOKIE] = value  # on one line with those that a redirect has set
+            else:
+                lines[name.lower()] = name.encode() + (b": " + value if value else b";")
+        return options | {pycurl.HTTPHEADER: list(lines.values())}
+
+    def _tls_options(self, authorities: Authorities | None) -> Options:
+        options: Options = {pycurl.OPT_CERTINFO: 1}
+        if authorities:
+            options |= {pycurl.CAINFO: _path(authorities.file), pycurl.CAPATH: _path(authorities.folder)}
+        else:
+            options |= _UNVERIFIED
+        certificate = self.request.client_cert
+        if certificate and self.first_url.trusts(self.url):
+            key = self.request.client_key or certificate
+            require_pem(certificate, "client_cert", "CERTIFICATE")
+            require_pem(key, "client_key", "PRIVATE KEY")
+            # With no password at all, OpenSSL would ask at the terminal for an encrypted key's.
+            options |= {pycurl.SSLCERT: bytes(certificate), pycurl.SSLKEY: bytes(key), pycurl.KEYPASSWD: ""}
+        return options
+
+
+def _proxy_options(proxy: Url) -> Options:
+    scheme = "socks5h" if proxy.scheme == "socks5" else proxy.scheme
+    options: Options = {pycurl.PROXY: f"{scheme}://{proxy.authority}", pycurl.PROXYPORT: proxy.port}
+    if proxy.login:
+        options[pycurl.PROXYUSERNAME], options[pycurl.PROXYPASSWORD] = map(_login_bytes, proxy.login)
+    if proxy.scheme == "https":
+        system = trusted_authorities(None)
+        options |= {pycurl.PROXY_CAINFO: _path(system.file), pycurl.PROXY_CAPATH: _path(system.folder)}
+    return options
+
+
+def _describes_body(header: str) -> bool:
+    return header.lower().startswith("content-")
+
+
+def _login_bytes(text: str) -> bytes:
+    if "\0" in text:
+        raise FetchError("request", "a user name or password holds a null character. Remove it")
+    return text.encode(errors="surrogateescape")
+
+
+def _path(path: str | None) -> bytes | None:
+    return None if path is None else os.fsencode(path)
+
+
+_E_PROXY = 97  # a SOCKS handshake failed; pycurl has no name for it
+# What a proxy answers when it works, but cannot reach the site.
+_GATEWAY_STATUSES = range(500, 600)
+_SOCKS_SITE_FAULT = re.compile(r"SOCKS5 connection to .*\([13456]\)")
+_VERIFY_REASON = re.compile(r"(?:certificate problem|verify result): ([\w ,'-]+?)(?: \(\d+\))?$")
+_OPENSSL_REASON = re.compile(r"SSL routines::([\w /-]+)")
+_CLOSED = (pycurl.E_GOT_NOTHING, pycurl.E_PARTIAL_FILE, pycurl.E_SEND_ERROR, pycurl.E_RECV_ERROR)
+
+
+def explain(handle: pycurl.Curl, code: int, text: str, hop: Hop) -> FetchError:
+    """Says why the hop failed. Raises `OutOfResources` instead if the fault lies with this process."""
+    _raise_if_short(handle, code, text)
+    if code == pycurl.E_SSL_CACERT_BADFILE:
+        file = hop.request.ca_file or "the system's file of authorities"
+        return FetchError("request", f"{file} holds a damaged certificate. Give ca_file a sound PEM file")
+    if code == pycurl.E_SSL_CERTPROBLEM or text.startswith("unable to set private key"):
+        return FetchError(
+            "request",
+            "cannot use the client certificate. Check that client_key belongs to client_cert, "
+            "and has no password",
+        )
+    return (hop.proxy and _proxy_failure(handle, code, text, hop)) or _server_failure(
+        handle, code, text, hop.url.authority
+    )
+
+
+def reached_peer(handle: pycurl.Curl) -> bool:
+    """True once there is a connection to the proxy or, without one, to the site."""
+    return bool(handle.getinfo(pycurl.NUM_CONNECTS) or handle.getinfo(pycurl.REQUEST_SIZE))
+
+
+def _raise_if_short(handle: pycurl.Curl, code: int, text: str) -> None:
+    if code == pycurl.E_OUT_OF_MEMORY:
+        raise_if_out_of_resources(MemoryError())
+    for number in (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS):
+        if handle.getinfo(pycurl.OS_ERRNO) == number or text.endswith(os.strerror(number)):
+            raise_if_out_of_resources(OSError(number, text))
+    if code in (pycurl.E_SSL_CACERT_BADFILE, pycurl.E_SSL_CERTPROBLEM, pycurl.E_PEER_FAILED_VERIFICATION):
+        require_free_descriptor()  # a file that could not be opened looks like a bad one
+
+
+def _proxy_failure(handle: pycurl.Curl, code: int, text: str, hop: Hop) -> FetchError | None:
+    """Gives None if the proxy did its part, so that the failure is the site's."""
+    proxy, site = hop.peer.authority, hop.url.authority
+    status = handle.getinfo(pycurl.HTTP_CONNECTCODE)
+    if status in _GATEWAY_STATUSES or (code == _E_PROXY and _SOCKS_SITE_FAULT.search(text)):
+        return errors.about(site, "unreachable", f"the proxy cannot reach {site}")
+    if status == 407:
+        return errors.proxy_wants_login(proxy)
+    if status >= 300:
+        return FetchError("proxy", f"the proxy {proxy} answered HTTP {status} when asked for {site}")
+    if code == _E_PROXY:
+        return FetchError("proxy", f"the proxy {proxy} did not accept the request. Check its kind and login")
+    no_tunnel = hop.uses_tls and hop.peer.scheme.startswith("http") and not status
+    nothing_sent = hop.peer.scheme == "https" and not handle.getinfo(pycurl.REQUEST_SIZE)
+    if code == pycurl.E_COULDNT_CONNECT or no_tunnel or nothing_sent:
+        return errors.of_proxy(_server_failure(handle, code, text, proxy))
+    return None
+
+
+def _server_failure(handle: pycurl.Curl, code: int, text: str, server: str) -> FetchError:
+    tls_reason = _OPENSSL_REASON.search(text)
+    if code == pycurl.E_PEER_FAILED_VERIFICATION:
+        return errors.bad_certificate(server, _certificate_reason(text))
+    if code == pycurl.E_SSL_CONNECT_ERROR or (tls_reason and "alert" in tls_reason[1]):
+        return errors.tls_failed(server, tls_reason[1] if tls_reason else "closed")
+    if code == pycurl.E_COULDNT_CONNECT:
+        return errors.cannot_connect(server, handle.getinfo(pycurl.OS_ERRNO))
+    if code in _CLOSED and "chunk" not in text:
+        return errors.closed_early(server)
+    return errors.about(
+        server, "broken", f"{server} did not answer in valid HTTP, or its headers are too long"
+    )
+
+
+def _certificate_reason(text: str) -> str:
+    if reason := _VERIFY_REASON.search(text):
+        return reason[1]
+    return "host name mismatch" if "match" in text else "it cannot be verified"
+
 
 MAX_REDIRECTS = 10
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
@@ -108,7 +440,7 @@ class Transfer:
             self._begin(following)
             return None
         if code and self._room >= 0 and not self._ended_by_hanging_up(text):
-            raise curl_errors.explain(handle, code, text, hop)
+            raise explain(handle, code, text, hop)
         if self._status < 200 and self._status != 101:  # only an interim response came
             raise errors.closed_early(hop.url.authority)
         if self._status == 407 and hop.proxy and not hop.uses_tls:
@@ -125,7 +457,7 @@ class Transfer:
         """Gives the error for a deadline that has passed. `handle` is None if the hop has not started."""
         if self._opened_at is not None:
             self.timings.total += (time.monotonic() - self._opened_at) * 1000
-        has_connected = bool(handle and curl_errors.reached_peer(handle))
+        has_connected = bool(handle and reached_peer(handle))
         peer = self.hop.url if has_connected else self.hop.peer
         failure = errors.timed_out(peer.authority, self.deadline.seconds, has_connected=has_connected)
         return errors.of_proxy(failure) if self.hop.proxy and not has_connected else failure

@@ -1,11 +1,11 @@
 """Personas that reach out. What this module exports is the whole public Python API."""
 
-from ivy_heartbeat.llm.prompt import Prompt
+from ivy_heartbeat.blackboard.personas import Persona
+from ivy_heartbeat.llm.completion import Prompt
 from ivy_heartbeat.model.job import Job, ModelRequest
-from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.persona.data import HeartbeatCheckData
-from ivy_heartbeat.persona.decide import HeartbeatOutcome, handle_heartbeat_check
 from ivy_heartbeat.persona.prompts import build_heartbeat_check_prompt
+from ivy_heartbeat.persona.steps import HeartbeatOutcome, handle_heartbeat_check
 
 __all__ = [
     "HeartbeatCheckData",

@@ -4,12 +4,34 @@ import shlex
 from typing import Literal
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.model.job import PERSONA_QUEUE, Job
-from ivy_heartbeat.model.persona import ChatMessage, Persona
-from ivy_heartbeat.model.structs import Frozen
+from ivy_heartbeat.blackboard.personas import ChatMessage, Persona
+from ivy_heartbeat.model.job import PERSONA_QUEUE, Job, Notice
+from ivy_heartbeat.model.record import Frozen, new_id
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import one_line
-from ivy_heartbeat.persona.sending import message_jobs
+from ivy_heartbeat.notices.policy import delivery_jobs
+
+
+def message_jobs(persona: Persona, task: Task | None, message: ChatMessage, *, asked_for: bool) -> list[Job]:
+    """The jobs that deliver a message. One with no id is not part of the conversation."""
+    if task is None:
+        return []
+    notice = Notice(
+        id=new_id(message.timestamp),
+        kind="message",
+        task=task.name,
+        title=task.name,
+        status="ok",
+        severity=task.definition.severity,
+        message=message.content,
+        created_at=message.timestamp,
+        persona_id=persona.id,
+        persona_name=persona.name,
+        message_id=message.id or None,
+        topic=message.topic,
+        asked_for=asked_for,
+    )
+    return delivery_jobs(notice, task.definition.channels)
 
 
 class AnswerState(Frozen):

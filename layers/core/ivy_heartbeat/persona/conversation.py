@@ -3,26 +3,23 @@
 from collections.abc import Sequence
 
 from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.message_queues import announce_jobs
+from ivy_heartbeat.blackboard.personas import ChatMessage, Persona
 from ivy_heartbeat.blackboard.records import Page, retry_on_conflict
 from ivy_heartbeat.blackboard.table import Write
-from ivy_heartbeat.jobs.announce import announce_jobs
-from ivy_heartbeat.llm.choice import NO_MODEL
+from ivy_heartbeat.llm.budget import NO_MODEL
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.errors import InvalidInput, Refused
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.job import PERSONA_QUEUE, Job
-from ivy_heartbeat.model.message import MessageQueue
-from ivy_heartbeat.model.persona import ChatMessage, Persona
-from ivy_heartbeat.model.record import JsonObject, new_id
-from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.model.job import PERSONA_QUEUE, Job, MessageQueue
+from ivy_heartbeat.model.record import JsonObject, new_id, replace
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.persona.answers import AnswerState, answer_state, failure_jobs, unread_jobs
-from ivy_heartbeat.persona.decide import model_job, notes_job
-from ivy_heartbeat.persona.gaps import named_in, talked_about
-from ivy_heartbeat.persona.inputs import MessageInput
+from ivy_heartbeat.persona.data import named_in, talked_about
+from ivy_heartbeat.persona.directory import MessageInput
+from ivy_heartbeat.persona.gate import Situation, current_situation, learns
 from ivy_heartbeat.persona.prompts import HISTORY, why_too_long
-from ivy_heartbeat.persona.situation import Situation, current_situation, learns
-from ivy_heartbeat.persona.turns import after_message
+from ivy_heartbeat.persona.steps import after_message, model_job, notes_job
 
 MAX_UNREAD = 20  # messages that wait to be read for notes; past it, the oldest is given up
 CLOCK_SKEW = 5 * MINUTE  # how far a sender's clock may be ahead of ours

@@ -1,21 +1,170 @@
 """Lists and edits personas, topics and people, for the API, the command line and the dashboard."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from typing import Any, Generic, TypeVar
+from datetime import datetime
+from typing import Annotated, Any, Generic, Self, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.personas import Roster
+from ivy_heartbeat.blackboard.personas import (
+    DEFAULT_DELAY,
+    MAX_ID_LENGTH,
+    Note,
+    Person,
+    Persona,
+    Role,
+    Roster,
+    Topic,
+    Trait,
+)
 from ivy_heartbeat.blackboard.records import Page, retry_on_conflict
-from ivy_heartbeat.blackboard.table import MAX_WRITES_PER_COMMIT
-from ivy_heartbeat.model.errors import Refused
+from ivy_heartbeat.blackboard.table import MAX_WRITES_PER_COMMIT, Write
+from ivy_heartbeat.model.clock import DAY, to_millis
+from ivy_heartbeat.model.config import Fraction, Input, refuse_boolean
+from ivy_heartbeat.model.errors import FieldProblem, InvalidFields, NotFound, Refused
 from ivy_heartbeat.model.job import PERSONA_QUEUE
-from ivy_heartbeat.model.persona import Person, Persona, Topic, Trait
-from ivy_heartbeat.model.record import JsonObject, new_id
-from ivy_heartbeat.model.structs import replace
-from ivy_heartbeat.persona.gaps import topic_data
-from ivy_heartbeat.persona.inputs import PersonaInput, TopicInput
-from ivy_heartbeat.persona.names import name_key, refuse_repeated_names
+from ivy_heartbeat.model.record import JsonObject, new_id, replace
+from ivy_heartbeat.model.text import one_line, printable
+from ivy_heartbeat.model.times import full_time
+from ivy_heartbeat.persona.data import topic_data
+from ivy_heartbeat.persona.gate import in_force, wish_in_words
+from ivy_heartbeat.timed.reminders import event_of
+
+# Keeps names distinct, since commands, tasks and the model all refer to personas, topics and people by name.
+# Only a new duplicate is refused. Those that are already stored can still be edited and renamed.
+
+
+def name_key(name: str) -> str:
+    """Equal for names that differ only in letter case, spacing or how an accent is encoded."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def refuse_repeated_names(field: str, names: Sequence[str], stored: Iterable[str]) -> None:
+    """Raises `InvalidFields` if a persona's list of traits or topics gains a second entry with one name."""
+    before = Counter(map(name_key, stored))
+    seen: Counter[str] = Counter()
+    for row, name in enumerate(names):
+        key = name_key(name)
+        seen[key] += 1
+        if seen[key] > max(1, before[key]):
+            message = f"{name!r} is listed twice. Keep one"
+            raise InvalidFields(
+                f"{field}.{row}.name: {message}", [FieldProblem((field, row, "name"), message)]
+            )
+
+
+MAX_NAME = 200
+MAX_DESCRIPTION = 1000
+MAX_CONTENT = 20_000
+MAX_DELAY = 366 * DAY
+MAX_TRAITS = 30  # also the limit on a persona's own topics
+_EARLIEST = 10**11  # 1973; anything less is a time in seconds
+
+
+def _not_empty(text: str) -> str:
+    if not text:
+        raise ValueError("is empty. Give some text")
+    return text
+
+
+def _parse_time(value: Any) -> Any:
+    if not isinstance(value, str) or value.isdecimal():
+        return refuse_boolean(value)
+    try:
+        moment = datetime.fromisoformat(value)
+    except ValueError:
+        moment = None
+    if moment is None or moment.tzinfo is None:
+        raise ValueError("should be epoch milliseconds, or a time with its zone like 2026-02-03T09:00:00Z")
+    return to_millis(moment)
+
+
+def _in_milliseconds(at: int) -> int:
+    if at < _EARLIEST:
+        raise ValueError("should be epoch milliseconds, not seconds")
+    return at
+
+
+_sanitized = AfterValidator(lambda text: printable(text).strip())
+_Line = Annotated[str, Field(max_length=MAX_NAME), AfterValidator(lambda text: one_line(text, MAX_NAME))]
+Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=MAX_ID_LENGTH)]
+Name = Annotated[_Line, AfterValidator(_not_empty)]
+Description = Annotated[str, Field(max_length=MAX_DESCRIPTION), _sanitized]
+Delay = Annotated[int, Field(ge=1, le=MAX_DELAY), BeforeValidator(refuse_boolean)]
+
+
+class _Entry(Input):
+    """A persona, a topic or a person."""
+
+    def given(self) -> dict[str, Any]:
+        """Returns the fields that were sent, without the read-only ones."""
+        return {key: getattr(self, key) for key in self.model_fields_set - {"id", "last_heartbeat"}}
+
+
+class _Change(_Entry):
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not self.given():
+            raise ValueError("nothing to change. Give a field, like name or description")
+        return self
+
+
+class TraitInput(Input):
+    name: Name
+    description: Description = ""
+
+
+class TopicInput(_Entry):
+    id: Id | None = None
+    name: Name
+    description: Description = ""
+    exposure_current: Fraction = 0.0
+    exposure_desired: Fraction = 0.5
+
+
+class PersonInput(TopicInput):
+    relationship: _Line = ""
+
+
+class PersonaInput(_Entry):
+    id: Id | None = None
+    name: Name
+    description: Description = ""
+    traits: list[TraitInput] = Field(default_factory=list, max_length=MAX_TRAITS)
+    topics: list[TopicInput] = Field(default_factory=list, max_length=MAX_TRAITS)
+    paused: bool = False
+    heartbeat_delay_ms: Delay = DEFAULT_DELAY
+    last_heartbeat: int | None = Field(default=None, description="Ignored. A GET's result may include it.")
+
+
+class TopicChange(TopicInput, _Change):
+    name: Name = ""
+
+
+class PersonChange(PersonInput, _Change):
+    name: Name = ""
+
+
+class PersonaChange(PersonaInput, _Change):
+    name: Name = ""
+
+
+class MessageInput(Input):
+    role: Role
+    content: Annotated[str, Field(max_length=MAX_CONTENT), _sanitized, AfterValidator(_not_empty)]
+    timestamp: Annotated[int, BeforeValidator(_parse_time), AfterValidator(_in_milliseconds)] | None = None
+    reply: bool = False
+
+    @model_validator(mode="after")
+    def _only_humans_get_replies(self) -> Self:
+        if self.reply and self.role != "human":
+            raise ValueError("reply: only a message with the role human can be answered")
+        return self
+
 
 R = TypeVar("R", bound=Persona | Topic)
 T = TypeVar("T", bound=Topic)
@@ -182,3 +331,70 @@ def _own_topics(known: Sequence[Topic], given: Sequence[TopicInput], now: int) -
             unmatched.remove(same)
         result.append(_changed_topic(same, each, now) if same else _new_topic(Topic, each, now))
     return tuple(result)
+
+
+def list_notes(board: Blackboard, persona_id: str) -> list[Note]:
+    """Gives the persona's notes that still hold, newest first."""
+    persona = board.personas.get(persona_id)
+    notes = in_force(board.notes.of(persona_id), persona, board.clock())
+    waiting = board.reminders.get_many([note.made_id for note in notes if note.kind == "reminder"])
+    ids = {reminder.id for reminder in waiting}
+    return [note for note in reversed(notes) if note.kind != "reminder" or note.made_id in ids]
+
+
+def forget_note(board: Blackboard, note_id: str, *, persona_id: str | None = None, actor: str) -> Note:
+    """Deletes a note, with the reminder, topic or person that was stored for it. Raises `NotFound`."""
+
+    def attempt() -> Note:
+        owners = [board.personas.get(persona_id)] if persona_id else board.personas.all()
+        for note in (note for persona in owners for note in board.notes.of(persona.id)):
+            if note.id == note_id.strip().lower():
+                board.commit(board.notes.delete(note), *_undoing(board, note, actor))
+                return note
+        raise NotFound(
+            f"there is no note with the id {one_line(note_id, 40)!r}. See `ivy-heartbeat persona notes`"
+        )
+
+    return retry_on_conflict(attempt)
+
+
+def note_json(note: Note, timezone: str) -> JsonObject:
+    return {
+        "id": note.id,
+        "persona_id": note.persona_id,
+        "kind": note.kind,
+        "summary": note_summary(note, timezone),
+        "quote": note.quote,
+        "about": note.about,
+        "said_at": note.said_at,
+        "at": note.at,
+        "until": note.until,
+    }
+
+
+def note_summary(note: Note, timezone: str) -> str:
+    """Says in a few words what the note does, with its dates."""
+    at = full_time(note.at, timezone) if note.at else ""
+    match note.kind:
+        case "quiet" | "less_often":
+            return wish_in_words(note, timezone)
+        case "reminder":
+            return f"reminder on {at}: {note.about}"
+        case "follow_up":
+            return f"follow up on {at}" + (f": {note.about}" if note.about else "")
+        case "avoid":
+            return f"avoid {note.about}" + (f" until {full_time(note.until, timezone)}" if note.until else "")
+    return f"{note.kind}: {note.about}" if note.about else note.kind
+
+
+def _undoing(board: Blackboard, note: Note, actor: str) -> list[Write]:
+    ids = [note.made_id] if note.made_id else []
+    if note.kind == "topic":
+        return [board.topics.delete(topic) for topic in board.topics.get_many(ids)]
+    if note.kind == "person":
+        return [board.people.delete(person) for person in board.people.get_many(ids)]
+    return [
+        write
+        for reminder in board.reminders.get_many(ids)
+        for write in (board.reminders.delete(reminder), event_of(board, reminder, "cancelled", actor))
+    ]

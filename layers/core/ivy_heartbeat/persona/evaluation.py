@@ -6,34 +6,106 @@ It uses the rules and prompts that a running persona uses, on records that are k
 import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, date, datetime
-from typing import TypeVar
+from datetime import time as TimeOfDay
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Struct, field
+from pydantic import BeforeValidator, Field, ValidationError
 
-from ivy_heartbeat.brain.primary import PRIMARY_TEXTS
+from ivy_heartbeat.blackboard.personas import ChatMessage, Note, Person, Persona, Role, Topic, Trait
+from ivy_heartbeat.brain.knowledge import PRIMARY_TEXTS
+from ivy_heartbeat.checklist.problems import ParseError, suggestion
+from ivy_heartbeat.checklist.tree import TreeReader, Value, plain
 from ivy_heartbeat.llm.clients import Completion, ContentRefused
-from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
-from ivy_heartbeat.llm.replies import InvalidReply
+from ivy_heartbeat.llm.completion import InvalidReply, Prompt, ReplySchema
 from ivy_heartbeat.model.checklist import ModelSettings, Settings
 from ivy_heartbeat.model.clock import DAY, parse_duration, to_datetime, to_millis
-from ivy_heartbeat.model.persona import ChatMessage, Note, Person, Persona, Topic, Trait
-from ivy_heartbeat.model.schedule import Hours
-from ivy_heartbeat.model.structs import replace
-from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
+from ivy_heartbeat.model.config import Fraction, Input, explain
+from ivy_heartbeat.model.errors import InvalidInput
+from ivy_heartbeat.model.record import replace
+from ivy_heartbeat.model.task import Hours, Task, TaskDefinition, TaskState
 from ivy_heartbeat.persona.context import Records, prompt_data
-from ivy_heartbeat.persona.decide import DECISION, read_decision
-from ivy_heartbeat.persona.evaluation_cases import Case
-from ivy_heartbeat.persona.gate import why_silent
-from ivy_heartbeat.persona.learning.checking import check_claims, last_subject
-from ivy_heartbeat.persona.learning.merging import ended_notes
+from ivy_heartbeat.persona.directory import MAX_CONTENT
+from ivy_heartbeat.persona.gate import CHECK_TYPE, Situation, in_force, is_avoided, why_silent
+from ivy_heartbeat.persona.importing import line_of, normalized, read_text
+from ivy_heartbeat.persona.learning.checking import check_claims, ended_notes, last_subject
 from ivy_heartbeat.persona.learning.prompt import NOTES, build_note_prompt, read_claims
 from ivy_heartbeat.persona.model_call import for_a_verdict
 from ivy_heartbeat.persona.prompts import build_heartbeat_check_prompt
 from ivy_heartbeat.persona.reasons import OpenIncident
-from ivy_heartbeat.persona.situation import CHECK_TYPE, Situation
-from ivy_heartbeat.persona.turns import after_message
-from ivy_heartbeat.persona.wishes import in_force, is_avoided
-from ivy_heartbeat.persona.write import AVOIDED, REPEATS, is_near_repeat
+from ivy_heartbeat.persona.steps import (
+    AVOIDED,
+    DECISION,
+    REPEATS,
+    after_message,
+    is_near_repeat,
+    read_decision,
+)
+
+BUNDLED = Path(__file__).with_name("situations.yaml")
+
+_FORMS = {
+    "messages": '[how long ago, role, content], like [2d, human, "Hello"]',
+    "topics": "[name, description, gap from 0 to 1]",
+    "people": "[name, description, gap from 0 to 1]",
+    "time": "a time of day, like 18:30",
+}
+
+
+def _time(typed: Any) -> Any:
+    return typed.zfill(5) if isinstance(typed, str) and ":" in typed else None
+
+
+_lower_case = BeforeValidator(lambda typed: typed.lower() if isinstance(typed, str) else typed)
+_Ago = Annotated[int, Field(le=3650 * DAY), BeforeValidator(lambda typed: parse_duration(str(typed)))]
+_Interest = tuple[str, str | None, Fraction]
+
+
+class Case(Input):
+    name: str
+    label: Annotated[Literal["speak", "silent"], _lower_case]
+    time: Annotated[TimeOfDay, BeforeValidator(_time)] = TimeOfDay(10, 30)
+    messages: tuple[
+        tuple[_Ago, Annotated[Role, _lower_case], Annotated[str, Field(max_length=MAX_CONTENT)]], ...
+    ] = ()
+    topics: tuple[_Interest, ...] = ()
+    people: tuple[_Interest, ...] = ()
+    incidents: tuple[str, ...] = ()
+    knowledge: tuple[str, ...] = ()
+
+    @property
+    def should_speak(self) -> bool:
+        return self.label == "speak"
+
+
+def read_cases(path: Path = BUNDLED) -> list[Case]:
+    """Reads all the situations. Raises `InvalidInput`, with the line of the first mistake."""
+    try:
+        tree = normalized(TreeReader().read(read_text(path)))
+        if not isinstance(tree, list) or not tree:
+            raise ParseError(1, "the file needs a list of situations, each starting with `- name:`")
+        return [_case(tree, index) for index in range(len(tree))]
+    except ParseError as fault:
+        raise InvalidInput(f"{path.name}:{fault.line}  {fault}") from None
+
+
+def _case(tree: list[Value], index: int) -> Case:
+    try:
+        return Case.model_validate(plain(tree[index]))
+    except ValidationError as failure:
+        error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+    key = str(error["loc"][0]) if error["loc"] else ""
+    if not key:
+        message = f"situation {index + 1} should hold `key: value` lines"
+    elif error["type"] == "extra_forbidden":
+        message = f"unknown key {key[:40]!r}. {suggestion(key, list(Case.model_fields), 'keys')}"
+    elif key in _FORMS:
+        message = f"{key}: give {'' if key == 'time' else 'a list, with each entry as '}{_FORMS[key]}"
+    else:
+        message = explain({**error, "loc": (key,)})
+    raise ParseError(line_of(tree, (index, key)), message)
+
 
 T = TypeVar("T", bound=Topic)
 Ask = Callable[[Prompt, ReplySchema], Completion]

@@ -1,13 +1,173 @@
 """The plain rules that decide, before any model is asked, whether a persona may speak. Pure."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import Final
 
-from ivy_heartbeat.model.clock import DAY, MINUTE, format_duration, to_datetime
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.llm import ModelUsage
+from ivy_heartbeat.blackboard.personas import Note, Persona
+from ivy_heartbeat.llm.budget import NO_MODEL, CallBudget, model_in_effect
+from ivy_heartbeat.model.checklist import ModelSettings, Settings
+from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, format_duration, to_datetime
+from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Job
-from ivy_heartbeat.model.persona import Note, Persona
-from ivy_heartbeat.persona.situation import Situation
-from ivy_heartbeat.persona.wishes import due_follow_ups, in_force, why_quiet
-from ivy_heartbeat.schedule.hours import quiet_until
+from ivy_heartbeat.model.record import Frozen
+from ivy_heartbeat.model.schedule import quiet_until
+from ivy_heartbeat.model.task import Hours, Task
+from ivy_heartbeat.model.times import full_time
+from ivy_heartbeat.persona.words import touches
+
+CHECK_TYPE: Final = "persona"
+TASK_BLOCK = "## Personas\n```yaml\ntype: persona\ninterval: 5m\nlearn: true\nchannels: [terminal]\n```"
+
+
+class Situation(Frozen, kw_only=True):
+    now: int
+    settings: Settings
+    tasks: Sequence[Task]  # of the type `persona`, in checklist order
+    model: ModelSettings | None = None
+    muted: Collection[str] = ()  # the names of those tasks that a mute covers
+    usage: ModelUsage | None = None  # today's, if there is a model
+
+    @property
+    def has_calls_left(self) -> bool:
+        return not (self.model and self.usage) or self.usage.calls < self.model.daily_call_limit
+
+    def task_for(self, persona: Persona) -> Task | None:
+        """The first enabled task that speaks for this persona."""
+        return next(
+            (task for task in self.tasks if self.settings.enabled and speaks_for(task, persona)), None
+        )
+
+    def warning(self, persona: Persona | None = None) -> str:
+        """What keeps this persona, or every persona, from ever reaching out. Empty when nothing does."""
+        warnings = [self.task_warning(persona), "" if self.model else NO_MODEL.replace("no", "No", 1)]
+        return "\n\n".join(filter(None, warnings))
+
+    def task_warning(self, persona: Persona | None) -> str:
+        """The part of `warning` that is about the persona tasks."""
+        if not self.tasks:
+            return f"The checklist has no persona task, so no persona reaches out. Add this:\n\n{TASK_BLOCK}"
+        if not self.settings.enabled:
+            return "The checklist is switched off by `enabled: false`, so no persona reaches out"
+        if not any(task.enabled and task.state.standing != "faulty" for task in self.tasks):
+            return f"The persona task {self.tasks[0].name!r} is disabled or faulty, so no persona reaches out"
+        if persona and not self.task_for(persona):
+            return f"No enabled persona task lists {persona.name}. Add the name to a task's `personas`"
+        return ""
+
+
+def current_situation(board: Blackboard, host: Host) -> Situation:
+    """The situation by the checklist as the last tick read it."""
+    return situation_under(board, host, board.checklist.get().settings, board.tasks.of_type(CHECK_TYPE))
+
+
+def situation_under(board: Blackboard, host: Host, settings: Settings, tasks: Iterable[Task]) -> Situation:
+    """The situation with these settings and tasks. Mutes and today's calls are read from the blackboard."""
+    own = [task for task in tasks if task.definition.type == CHECK_TYPE]
+    model = model_in_effect(settings, host)
+    now, mutes = board.clock(), board.mutes.get()
+    return Situation(
+        now=now,
+        settings=settings,
+        tasks=sorted(own, key=lambda task: task.definition.position),
+        model=model,
+        muted={task.name for task in own if mutes.muted_until(task.name, task.definition.groups, now)},
+        usage=call_budget(board, settings, model).today() if model else None,
+    )
+
+
+def call_budget(board: Blackboard, settings: Settings, model: ModelSettings) -> CallBudget:
+    """The daily calls that all personas share."""
+    return CallBudget(board, settings.timezone, model.daily_call_limit)
+
+
+def is_named(persona: Persona, name: str) -> bool:
+    """Whether `name` is the persona's id or, in any letter case, its name."""
+    return name == persona.id or name.strip().casefold() == persona.name.casefold()
+
+
+def learns(task: Task | None) -> bool:
+    """Whether this `persona` task has its personas take notes on what the human writes."""
+    return task is not None and task.config.get("learn") is True
+
+
+def speaks_for(task: Task, persona: Persona) -> bool:
+    """Whether this is an enabled `persona` task that speaks for the persona."""
+    if task.definition.type != CHECK_TYPE or not task.enabled or task.state.standing == "faulty":
+        return False
+    names = task.config.get("personas")
+    return not names or any(is_named(persona, name) for name in names)
+
+
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+
+
+def in_force(notes: Iterable[Note], persona: Persona, now: int) -> list[Note]:
+    """Leaves out the notes that have ended."""
+    return [
+        note
+        for note in notes
+        if (note.until is None or now < note.until)
+        and not is_ended_by_message(note, persona.last_human_at or 0)
+    ]
+
+
+def is_ended_by_message(note: Note, written_at: int) -> bool:
+    """Whether a message ends a wish like "I need some space". A "thanks" in the same hour does not."""
+    return note.until_they_write and written_at > note.said_at + HOUR
+
+
+def due_follow_ups(notes: Sequence[Note], now: int) -> list[Note]:
+    return [
+        note
+        for note in notes
+        if note.kind == "follow_up" and (note.at or 0) <= now and not is_avoided(note.quote, notes)
+    ]
+
+
+def is_avoided(text: str, notes: Iterable[Note]) -> bool:
+    """Whether the text brings up a subject that the human wants left alone."""
+    return any(note.kind == "avoid" and touches(text, note.about) for note in notes)
+
+
+def why_quiet(notes: Sequence[Note], persona: Persona, now: int, timezone: str) -> str | None:
+    """The wish of the human's that forbids a message now, or None. `notes` are those in force.
+
+    A later request, like "ask me tonight how it went", is an exception to an earlier wish.
+    """
+    requested_at = max((note.said_at for note in due_follow_ups(notes, now) if note.is_requested), default=0)
+    for note in notes:
+        if note.said_at >= requested_at and _forbids(note, persona, now, timezone):
+            return f"the human asked for {wish_in_words(note, timezone)}"
+    return None
+
+
+def is_within(hours: Hours | None, days: Sequence[int], now: int, timezone: str) -> bool:
+    """Whether it is one of these weekdays and within these hours. Leaving either out means all."""
+    is_the_day = not days or to_datetime(now, timezone).weekday() in days
+    return is_the_day and (hours is None or quiet_until(hours, timezone, now) is not None)
+
+
+def wish_in_words(note: Note, timezone: str) -> str:
+    """Words a `quiet` or `less_often` note, like "quiet until Sun 8 Feb 2026 00:00"."""
+    if note.every_ms:
+        return f"at most one message in {format_duration(note.every_ms)}"
+    parts = [
+        f"from {full_time(note.at, timezone)}" if note.at else "",
+        f"until {full_time(note.until, timezone)}" if note.until else "",
+        "until they write" if note.until_they_write else "",
+        "on " + ", ".join(_WEEKDAYS[day] for day in note.days) if note.days else "",
+        f"during {note.hours}" if note.hours else "",
+    ]
+    return "quiet " + (" ".join(filter(None, parts)) or "for good")
+
+
+def _forbids(note: Note, persona: Persona, now: int, timezone: str) -> bool:
+    if note.kind == "less_often":
+        return now < max(note.said_at, persona.last_check_in_at or 0) + note.every_ms
+    return note.kind == "quiet" and (note.at or 0) <= now and is_within(note.hours, note.days, now, timezone)
+
 
 MAX_UNANSWERED = 3
 LONGEST_WAIT = DAY

@@ -1,28 +1,28 @@
 """The handlers of a persona's jobs: decide whether to reach out, and write the message."""
 
 from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.job_handling import Attempt, Done, HandlerResult, QueueType
+from ivy_heartbeat.blackboard.personas import ChatMessage, Note, Person, Persona
 from ivy_heartbeat.blackboard.table import Write
-from ivy_heartbeat.jobs.attempt import Attempt
-from ivy_heartbeat.jobs.outcomes import Done, HandlerResult
-from ivy_heartbeat.jobs.queue_type import QueueType
-from ivy_heartbeat.llm.prompt import Prompt
-from ivy_heartbeat.llm.replies import InvalidReply
-from ivy_heartbeat.model.persona import ChatMessage, Note, Person, Persona
-from ivy_heartbeat.model.structs import replace
-from ivy_heartbeat.persona.data import HeartbeatCheckData
-from ivy_heartbeat.persona.decide import DECISION, handle_heartbeat_check
-from ivy_heartbeat.persona.gaps import find_by_name, gap, talked_about
-from ivy_heartbeat.persona.gate import why_silent
-from ivy_heartbeat.persona.gathering import read_prompt_data
+from ivy_heartbeat.llm.completion import InvalidReply, Prompt
+from ivy_heartbeat.model.record import replace
+from ivy_heartbeat.persona.answers import message_jobs
+from ivy_heartbeat.persona.context import read_prompt_data
+from ivy_heartbeat.persona.data import HeartbeatCheckData, find_by_name, gap, talked_about
+from ivy_heartbeat.persona.gate import due_follow_ups, in_force, is_avoided, why_quiet, why_silent
 from ivy_heartbeat.persona.learning.job import take_notes
 from ivy_heartbeat.persona.model_call import RETRIES, Speaker, call_model, persona_event, record_given_up
 from ivy_heartbeat.persona.prompts import build_heartbeat_check_prompt, build_response_prompt
-from ivy_heartbeat.persona.sending import message_jobs
-from ivy_heartbeat.persona.subjects import touches
-from ivy_heartbeat.persona.turns import after_good_call, after_no
-from ivy_heartbeat.persona.wishes import due_follow_ups, in_force, is_avoided, why_quiet
-from ivy_heartbeat.persona.write import AVOIDED, handle_persona_response
-from ivy_heartbeat.reminders.day import reminders_of_day
+from ivy_heartbeat.persona.steps import (
+    AVOIDED,
+    DECISION,
+    after_good_call,
+    after_no,
+    handle_heartbeat_check,
+    handle_persona_response,
+)
+from ivy_heartbeat.persona.words import touches
+from ivy_heartbeat.timed.upcoming import reminders_of_day
 
 _RECENT_MESSAGES = 50  # a new message is compared with this many, to find a repeat
 _MOST_FOLLOW_UPS = 20  # that one commit closes

@@ -3,31 +3,34 @@
 import logging
 from collections.abc import Callable, Sequence
 
-from ivy_heartbeat.alerts.policy import delivery_jobs
+from ivy_heartbeat.blackboard.activity import new_event
 from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.job_handling import (
+    Attempt,
+    Done,
+    GiveUp,
+    HandlerResult,
+    Outcome,
+    Postpone,
+    Retry,
+    RetryPolicy,
+)
+from ivy_heartbeat.blackboard.personas import Persona
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import BlackboardError, Write
-from ivy_heartbeat.jobs.attempt import Attempt
-from ivy_heartbeat.jobs.outcomes import Done, GiveUp, HandlerResult, Outcome, Postpone, Retry
-from ivy_heartbeat.jobs.retries import RetryPolicy
-from ivy_heartbeat.llm.ask import ask_model
-from ivy_heartbeat.llm.budget import CallBudget
-from ivy_heartbeat.llm.choice import NO_MODEL, model_in_effect
-from ivy_heartbeat.llm.clients import BAD_REQUEST, Completion, ContentRefused, ModelError
-from ivy_heartbeat.llm.prompt import Prompt, ReplySchema
-from ivy_heartbeat.llm.replies import InvalidReply
-from ivy_heartbeat.model.activity import new_event
+from ivy_heartbeat.llm.budget import NO_MODEL, CallBudget, model_in_effect
+from ivy_heartbeat.llm.clients import BAD_REQUEST, Completion, ContentRefused, ModelError, ask_model
+from ivy_heartbeat.llm.completion import InvalidReply, Prompt, ReplySchema
 from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.clock import HOUR, SECOND
 from ivy_heartbeat.model.job import Job, ModelRequest, Notice
-from ivy_heartbeat.model.persona import Persona
-from ivy_heartbeat.model.record import new_id
-from ivy_heartbeat.model.structs import Frozen, replace
+from ivy_heartbeat.model.record import Frozen, new_id, replace
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import counted
+from ivy_heartbeat.notices.policy import delivery_jobs
 from ivy_heartbeat.persona.answers import failure_jobs
-from ivy_heartbeat.persona.situation import Situation, call_budget, situation_under, speaks_for
-from ivy_heartbeat.persona.turns import after_no
+from ivy_heartbeat.persona.gate import Situation, call_budget, situation_under, speaks_for
+from ivy_heartbeat.persona.steps import after_no
 
 RETRIES = RetryPolicy(tries=3)
 MAX_INVALID_REPLIES = 2

@@ -1,14 +1,13 @@
 """Whether a persona may speak now, and what the model would be asked. Calls no model."""
 
 from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.personas import Persona
 from ivy_heartbeat.model.job import PERSONA_QUEUE
-from ivy_heartbeat.model.persona import Persona
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.persona.answers import answer_state
-from ivy_heartbeat.persona.gate import why_silent
-from ivy_heartbeat.persona.gathering import read_prompt_data
+from ivy_heartbeat.persona.context import read_prompt_data
+from ivy_heartbeat.persona.gate import Situation, why_silent
 from ivy_heartbeat.persona.prompts import check_prompt_and_cuts
-from ivy_heartbeat.persona.situation import Situation
 
 
 def gate_verdict(board: Blackboard, situation: Situation, persona: Persona) -> tuple[bool, str]:

@@ -4,25 +4,165 @@ What never changes comes first in each, where a server's prompt cache can keep i
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from ivy_heartbeat.llm.prompt import Prompt, Turn
+from msgspec import Struct, field
+
+from ivy_heartbeat.llm.completion import Prompt, Turn
 from ivy_heartbeat.model.clock import format_age
 from ivy_heartbeat.model.job import ModelRequest
-from ivy_heartbeat.model.text import counted, one_line, printable
-from ivy_heartbeat.persona.data import HeartbeatCheckData, MessageData
-from ivy_heartbeat.persona.fitting import (
-    BYTES_PER_TOKEN,
-    Line,
-    Section,
-    fit,
-    prompt_room,
-    quoted_line,
-    quoted_within,
-    size,
-    whole_quote,
-)
-from ivy_heartbeat.persona.sections import NAME_BYTES, NOTE_BYTES, Sections
+from ivy_heartbeat.model.record import Frozen
+from ivy_heartbeat.model.text import counted, one_line, printable, quoted
+from ivy_heartbeat.persona.data import HeartbeatCheckData, MessageData, TopicData, gap, widest_gaps
+
+# No tokenizer serves every model, so three bytes of UTF-8 count as a token. English takes about four.
+BYTES_PER_TOKEN = 3
+_MOST_REPLY_TOKENS = 2000
+_LINE_BYTES = 12  # for a list's dash, or the marks around a turn
+
+
+class Line(Frozen):
+    whole: str
+    brief: str  # stands in for it when room is short
+
+
+class Section(Struct):
+    title: str
+    lines: Sequence[Line]  # the most important first
+    share: int = 1  # of the room, against the other sections' shares
+    kept: list[str] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return "\n- ".join([f"## {self.title}", *self.kept]) if self.kept else ""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.kept == [line.whole for line in self.lines]
+
+
+def size(text: str) -> int:
+    return len(text.encode())
+
+
+def prompt_room(context_tokens: int) -> int:
+    """The bytes that a prompt may take. A quarter of the context is left for the reply."""
+    return (context_tokens - min(context_tokens // 4, _MOST_REPLY_TOKENS)) * BYTES_PER_TOKEN
+
+
+def quoted_within(text: str, room: int) -> str:
+    """The text as a quoted string, cut to fit this many bytes."""
+    room = length = max(room, 10)
+    while (taken := size(literal := quoted(text, length))) > room:
+        length = length * room // taken
+    return literal
+
+
+def whole_quote(text: str) -> str:
+    return quoted(text, len(text) + 1)
+
+
+def quoted_line(text: str, brief_bytes: int, *, before: str = "", after: str = "") -> Line:
+    return Line(before + whole_quote(text) + after, before + quoted_within(text, brief_bytes) + after)
+
+
+def fit(sections: Sequence[Section], room: int) -> int:
+    """Fills each section's `kept`, within `room` bytes for all of them. Gives the room that is left.
+
+    The sections take brief lines in turn, by their shares. Then lines are made whole while room is left.
+    """
+    used = [0] * len(sections)
+    filling = [number for number, section in enumerate(sections) if section.lines]
+    while filling:
+        number = min(filling, key=lambda each: used[each] / sections[each].share)
+        section = sections[number]
+        line = section.lines[len(section.kept)].brief
+        cost = size(line) + _LINE_BYTES + (0 if section.kept else size(section.title) + _LINE_BYTES)
+        is_full = cost > room
+        if not is_full:
+            section.kept.append(line)
+            used[number] += cost
+            room -= cost
+        if is_full or len(section.kept) == len(section.lines):
+            filling.remove(number)
+    for section in sections:
+        for place, brief in enumerate(section.kept):
+            whole = section.lines[place].whole
+            if (more := size(whole) - size(brief)) <= room:
+                section.kept[place] = whole
+                room -= more
+    return room
+
+
+# How much of each kind of text is kept when room is short.
+NAME_BYTES = 90
+NOTE_BYTES = 150
+_ITEM_BYTES = 250
+_FACT_BYTES = 750
+
+
+class Sections:
+    """Pass `by_priority` to `fit`, and then read `identity` and `records`."""
+
+    def __init__(self, data: HeartbeatCheckData) -> None:
+        persona, human, context = data["persona"], data["human"], data.get("context") or {}
+        self.name = "You are " + quoted_within(persona["name"], NAME_BYTES)
+        own_topics = sorted(persona["topics"], key=gap, reverse=True)
+
+        def listed(title: str, texts: Iterable[str], brief_bytes: int, share: int) -> Section:
+            return Section(title, [quoted_line(text, brief_bytes) for text in texts], share)
+
+        self._description = listed("", filter(None, [persona.get("description")]), _FACT_BYTES, 2)
+        self._principles = listed("Your principles", context.get("principles", ()), _FACT_BYTES, 4)
+        self._own = [
+            Section(
+                "Your traits",
+                [_described(each["name"], each.get("description")) for each in persona["traits"]],
+            ),
+            Section(
+                "Your topics", [_described(each["name"], each.get("description")) for each in own_topics]
+            ),
+        ]
+        self._gaps = [
+            Section("The human's topics, widest engagement gap first", _gap_lines(human["topics"])),
+            Section("The human's people, widest engagement gap first", _gap_lines(human["people"])),
+        ]
+        self._context = [
+            listed("Subjects that you must not bring up", context.get("avoid", ()), NAME_BYTES, 2),
+            listed("What you know", context.get("knowledge", ()), _FACT_BYTES, 4),
+            listed("Today's agenda", context.get("agenda", ()), _ITEM_BYTES, 2),
+            listed("Reminders that are set", context.get("reminders", ()), _ITEM_BYTES, 1),
+            listed("Open incidents", context.get("incidents", ()), _ITEM_BYTES, 2),
+        ]
+        self.by_priority = [*self._context, self._principles, self._description, *self._own, *self._gaps]
+
+    @property
+    def identity(self) -> list[str]:
+        name = ": ".join([self.name, *self._description.kept])
+        return [self._principles.text, name, *(section.text for section in self._own)]
+
+    @property
+    def records(self) -> list[str]:
+        return [section.text for section in [*self._gaps, *self._context]]
+
+
+def _gap_lines(topics: list[TopicData]) -> list[Line]:
+    return [
+        _described(
+            topic["name"],
+            "; ".join(filter(None, (topic.get("relationship"), topic.get("description")))),
+            f" (gap {gap(topic):.2f})",
+        )
+        for topic in widest_gaps(topics)
+    ]
+
+
+def _described(name: str, description: str | None, after: str = "") -> Line:
+    label = quoted_within(name, NAME_BYTES)
+    if not description:
+        return Line(label + after, label + after)
+    return quoted_line(description, NOTE_BYTES, before=f"{label}: ", after=after)
+
 
 HISTORY = 10
 QUESTION = "Should you reach out? If yes, what about?"

@@ -7,19 +7,15 @@ already, and the model is left to judge whether a message is welcome.
 import re
 from collections.abc import Iterator, Sequence
 
+from ivy_heartbeat.blackboard.personas import ChatMessage, Note
 from ivy_heartbeat.model.clock import DAY, HOUR, format_age
-from ivy_heartbeat.model.persona import ChatMessage, Note
-from ivy_heartbeat.model.structs import Frozen
-from ivy_heartbeat.persona.data import HeartbeatCheckData
-from ivy_heartbeat.persona.fitting import quoted_within
-from ivy_heartbeat.persona.gaps import gap
-from ivy_heartbeat.persona.learning.repeating_time import find_weekly_hours
-from ivy_heartbeat.persona.learning.spoken_time import find_time, when_over
-from ivy_heartbeat.persona.promises import asks_for_reminder
-from ivy_heartbeat.persona.sections import NAME_BYTES, NOTE_BYTES
-from ivy_heartbeat.persona.subjects import key_words, sentences, touches
-from ivy_heartbeat.persona.wishes import due_follow_ups, is_avoided, is_within
-from ivy_heartbeat.schedule.days import start_of_day
+from ivy_heartbeat.model.record import Frozen
+from ivy_heartbeat.model.times import start_of_day
+from ivy_heartbeat.persona.data import HeartbeatCheckData, gap
+from ivy_heartbeat.persona.gate import due_follow_ups, is_avoided, is_within
+from ivy_heartbeat.persona.learning.spoken_time import find_time, find_weekly_hours, when_over
+from ivy_heartbeat.persona.prompts import NAME_BYTES, NOTE_BYTES, quoted_within
+from ivy_heartbeat.persona.words import asks_for_reminder, key_words, sentences, touches
 
 MAX_REASONS = 3
 _WIDE_GAP = 0.3

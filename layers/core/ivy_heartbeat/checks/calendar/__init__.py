@@ -2,10 +2,10 @@
 
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.checks.calendar.config import CalendarConfig, scheme_of
+from ivy_heartbeat.model.checklist import has_reference
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.references import has_reference
 from ivy_heartbeat.model.result import Result
-from ivy_heartbeat.net.reach import ca_file_obstacles, url_obstacles
+from ivy_heartbeat.net.addresses import ca_file_obstacles, url_obstacles
 
 
 def evaluate(config: CalendarConfig, context: CheckContext) -> Result:

@@ -7,18 +7,37 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
-from ivy_heartbeat.checks.calendar.download import MAX_FEED_BYTES, loaded, spool
+from ivy_heartbeat.checks.calendar.config import CalendarData, Query, Skipped, SourceError
 from ivy_heartbeat.checks.calendar.events import read_events
-from ivy_heartbeat.checks.calendar.feed import split_calendars
-from ivy_heartbeat.checks.calendar.model import CalendarData, Query, Skipped, SourceError
-from ivy_heartbeat.checks.calendar.trust import drops_tls, may_get_password
+from ivy_heartbeat.checks.calendar.ical import split_calendars
+from ivy_heartbeat.checks.calendar.sources import MAX_FEED_BYTES, loaded, spool
 from ivy_heartbeat.model.clock import DAY, to_datetime
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.structs import replace
+from ivy_heartbeat.model.record import replace
+from ivy_heartbeat.net.addresses import Url, ascii_host
 from ivy_heartbeat.net.fetch import Request, fetch
 from ivy_heartbeat.net.messages import Response
 from ivy_heartbeat.net.text import decode
-from ivy_heartbeat.net.url import Url
+
+# iCloud is asked at caldav.icloud.com, and keeps each account on a numbered server.
+_ICLOUD = re.compile(r"https://(?:p\d+-)?caldav\.(icloud\.com(?:\.cn)?)/.*")
+
+
+def may_get_password(url: Url, caldav_url: Url, trusted_hosts: list[str]) -> bool:
+    if caldav_url.trusts(url):
+        return True
+    if drops_tls(url, caldav_url):
+        return False
+    home, other = _ICLOUD.fullmatch(str(caldav_url)), _ICLOUD.fullmatch(str(url))
+    if home and other and home[1] == other[1]:
+        return True
+    hosts = [ascii_host(each).lower() for each in trusted_hosts]
+    return any(url.host == each or (each.startswith("*.") and url.host.endswith(each[1:])) for each in hosts)
+
+
+def drops_tls(url: Url, caldav_url: Url) -> bool:
+    return caldav_url.scheme == "https" and url.scheme != "https"
+
 
 MAX_CALENDARS = 200
 _MAX_ELEMENTS = 300_000

@@ -1,17 +1,20 @@
-"""The keys of a `calendar` task."""
+"""The keys of a `calendar` task, and the values and errors that its modules share."""
 
 import re
 from collections.abc import Collection, Iterator
+from datetime import tzinfo
 from typing import Annotated
 
+from msgspec import Struct, field
 from pydantic import AfterValidator, Field
 
 from ivy_heartbeat.checks.probe_keys import Proxy
-from ivy_heartbeat.model.addresses import Addresses
-from ivy_heartbeat.model.config import CheckConfig, Editable, OneOrMany, Secret
-from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.net.hosts import valid_host
-from ivy_heartbeat.net.url import port_mistakes
+from ivy_heartbeat.model.config import Addresses, CheckConfig, Editable, OneOrMany, Secret
+from ivy_heartbeat.model.errors import IvyError, TooLarge
+from ivy_heartbeat.model.record import Confidential, Frozen, JsonObject
+from ivy_heartbeat.model.text import caseless
+from ivy_heartbeat.net.addresses import port_mistakes, valid_host
+from ivy_heartbeat.net.deadline import Deadline
 
 MAX_SOURCES = 50
 MAX_LOOKAHEAD_HOURS = 366 * 24
@@ -88,3 +91,107 @@ class CalendarConfig(CheckConfig):
         # File paths and S3 addresses may be shown. Anything else may be a feed's private URL, even without
         # a scheme.
         return key != "source" or not (scheme_of(text) == "s3" or _PLAIN_PATH.fullmatch(text))
+
+
+MAX_EVENTS_IN_WINDOW = 20_000
+
+
+class SourceError(IvyError):
+    """A whole calendar cannot be read. The message never holds a URL's path, query or credentials."""
+
+    def __init__(self, cause: str, message: str, *, is_offline: bool = False) -> None:
+        super().__init__(message)
+        self.cause = cause
+        self.is_offline = is_offline  # no connection could be made
+
+
+class UnreadableEvent(Exception):
+    """One event cannot be read. The message is a phrase about it, like "it has no start"."""
+
+
+class Query(Confidential, kw_only=True):
+    """What to read: the events between `start` and `end`, which is called the window."""
+
+    config: CalendarConfig
+    start: int
+    end: int
+    zone: tzinfo  # the task's time zone
+    deadline: Deadline
+    # The part of the window in which an unreadable event matters. None means all of it.
+    focus: tuple[int, int] | None = None
+    proxy: str = ""  # the task's, or else the setting
+
+    def check_time(self) -> None:
+        """Raises `SourceError` if the deadline has passed. Long loops call it."""
+        if not self.deadline.remaining():
+            raise SourceError(
+                "timeout", f"it could not be read within {self.deadline.seconds:g} s. Raise timeout_seconds"
+            )
+
+
+class CalendarEvent(Frozen, kw_only=True):
+    """A single event, or one occurrence of a repeating event."""
+
+    uid: str
+    occurrence: int | None  # in a series, when it would have started had nobody moved it
+    sequence: int
+    title: str
+    start: int
+    end: int
+    cancelled: bool
+    busy: bool
+    all_day: bool = False
+    declined: bool = False
+    location: str = ""
+
+    def is_within(self, start: int, end: int) -> bool:
+        return self.start < end and (self.end > start or self.start == start)
+
+
+class Skipped(Frozen):
+    """An event that could not be read."""
+
+    title: str
+    reason: str
+
+
+class CalendarData(Struct):
+    """The events of one calendar that fall in the window, and those that could not be read."""
+
+    name: str = ""
+    events: list[CalendarEvent] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def check_count(events: int) -> None:
+    if events > MAX_EVENTS_IN_WINDOW:
+        raise TooLarge(
+            f"the window holds more than the limit of {MAX_EVENTS_IN_WINDOW:,} events. Lower lookahead_hours"
+        )
+
+
+NO_TITLE = "(no title)"
+
+_PLACEHOLDERS = frozenset(
+    caseless(title.strip())
+    for titles in (
+        "busy, tentative, away, free, out of office, working elsewhere, unavailable, not available, blocked",
+        "reserved, booked, private, private appointment, private event, confidential, no title, untitled",
+        "beschäftigt, gebucht, belegt, mit vorbehalt, abwesend, außer haus, privat, privater termin",
+        "occupé, occupée, occupé(e), provisoire, absent, absent(e), privé, rendez-vous privé",
+        "ocupado, ocupada, no disponible, provisional, provisório, ausente, privado, cita privada",
+        "occupato, provvisorio, fuori sede, privato, appuntamento privato",
+        "bezet, voorlopig, afwezig, privéafspraak",
+        "upptagen, optaget, opptatt, varattu",
+        "zajęty, zajęte, zaneprázdněn, obsazeno, foglalt, elfoglalt, ocupat, meşgul",
+        "занят, занято, зайнятий, зайнято, απασχολημένος, مشغول, עסוק, व्यस्त, ไม่ว่าง, bận, sibuk",
+        "予定あり, 仮の予定, 外出中, 非公開, 忙碌, 忙, 暂定, 바쁨, 다른 용무 중",
+    )
+    for title in titles.split(",")
+)
+
+
+def is_placeholder(title: str) -> bool:
+    """True if the title says nothing of which event this is."""
+    plain = caseless(title)
+    return plain in _PLACEHOLDERS or plain.strip("()[]<>*-. ") in _PLACEHOLDERS

@@ -1,21 +1,51 @@
 """Reads an .ics source: a file, a URL or an S3 object."""
 
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from tempfile import SpooledTemporaryFile
 from typing import IO
 
-from ivy_heartbeat.checks.calendar.config import scheme_of
-from ivy_heartbeat.checks.calendar.download import MAX_FEED_BYTES, loaded, spool
+from ivy_heartbeat.checks.calendar.config import CalendarData, Query, SourceError, check_count, scheme_of
 from ivy_heartbeat.checks.calendar.events import read_events
-from ivy_heartbeat.checks.calendar.feed import split_calendars
-from ivy_heartbeat.checks.calendar.model import CalendarData, Query, SourceError, check_count
+from ivy_heartbeat.checks.calendar.ical import split_calendars
+from ivy_heartbeat.model.checklist import bucket_and_key
 from ivy_heartbeat.model.errors import aws_cause, raise_if_out_of_resources
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.s3 import bucket_and_key
+from ivy_heartbeat.net.addresses import Url
 from ivy_heartbeat.net.fetch import Request, fetch
 from ivy_heartbeat.net.text import as_utf8
-from ivy_heartbeat.net.url import Url
+
+MAX_FEED_BYTES = 25_000_000
+_SMALL_BYTES = 128_000
+_one_large_feed = threading.Lock()
+
+
+def spool() -> IO[bytes]:
+    """Opens a temporary file that stays in memory while it is small."""
+    return SpooledTemporaryFile(_SMALL_BYTES)
+
+
+@contextmanager
+def loaded(file: IO[bytes], query: Query) -> Iterator[bytes]:
+    """Gives the file's whole content. Only one large file is in memory at a time.
+
+    Waiting for that costs no time overall, because parsing holds the GIL anyway.
+    """
+    size = file.seek(0, 2)
+    if size > MAX_FEED_BYTES:
+        raise SourceError("size", f"it is over the limit of {MAX_FEED_BYTES // 1_000_000} MB")
+    large = size > _SMALL_BYTES
+    while large and not _one_large_feed.acquire(timeout=0.25):
+        query.check_time()
+    try:
+        file.seek(0)
+        yield file.read(size)
+    finally:
+        if large:
+            _one_large_feed.release()
+
 
 # Outlook sends a published calendar only to what looks like Chrome or another browser.
 _USER_AGENT = "Mozilla/5.0 (X11; Linux x86_64) Chrome/139.0.0.0 ivy-heartbeat"

@@ -8,11 +8,22 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct, field
 
 from ivy_heartbeat.checks.base import CheckContext
-from ivy_heartbeat.checks.calendar.agenda import agenda_window, calendar_days, store_agenda
 from ivy_heartbeat.checks.calendar.caldav import Account
-from ivy_heartbeat.checks.calendar.config import CalendarConfig
-from ivy_heartbeat.checks.calendar.conflicts import Conflicts, merge
-from ivy_heartbeat.checks.calendar.model import CalendarData, CalendarEvent, Query, SourceError, check_count
+from ivy_heartbeat.checks.calendar.config import (
+    CalendarConfig,
+    CalendarData,
+    CalendarEvent,
+    Query,
+    SourceError,
+    check_count,
+)
+from ivy_heartbeat.checks.calendar.conflicts import (
+    Conflicts,
+    agenda_window,
+    calendar_days,
+    merge,
+    store_agenda,
+)
 from ivy_heartbeat.checks.calendar.sources import read_source
 from ivy_heartbeat.model.clock import HOUR, to_datetime
 from ivy_heartbeat.model.errors import TooLarge

@@ -6,18 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import AfterValidator, AliasChoices, Field
 
 from ivy_heartbeat.checks.base import CheckContext, CheckType
-from ivy_heartbeat.model.addresses import Addresses
 from ivy_heartbeat.model.clock import HOUR, iso
-from ivy_heartbeat.model.config import CheckConfig, Editable, Secret
+from ivy_heartbeat.model.config import Addresses, CheckConfig, Editable, Secret
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import cause_digest
-from ivy_heartbeat.net.reach import ca_file_obstacles, host_obstacles
-from ivy_heartbeat.secrets import SecretNotSet, Secrets
+from ivy_heartbeat.net.addresses import ca_file_obstacles, host_obstacles
+from ivy_heartbeat.system.secrets import SecretNotSet, Secrets
 
 if TYPE_CHECKING:
-    from ivy_heartbeat.checks.email.session import Login
-    from ivy_heartbeat.checks.email.unread import Unread
+    from ivy_heartbeat.checks.email.session import Login, Unread
 
 DEFAULT_MAX_UNREAD = 10
 _UIDS_TO_TRY = 10_000  # see `_newest_uid_in_incident`
@@ -51,8 +49,7 @@ class EmailConfig(CheckConfig):
 
 
 def evaluate(config: EmailConfig, context: CheckContext) -> Result:
-    from ivy_heartbeat.checks.email.session import MailError, open_folder
-    from ivy_heartbeat.checks.email.unread import find_unread
+    from ivy_heartbeat.checks.email.session import MailError, find_unread, open_folder
 
     # A listed sender's mail is worth an alert even if it has grown old since the mailbox was last read.
     last_read_at = _last_read_at(context) if config.senders else context.now
@@ -191,5 +188,5 @@ def lambda_obstacles(config: JsonObject) -> list[str]:
 
 
 CHECK = CheckType(
-    EmailConfig, evaluate, imports=("ivy_heartbeat.checks.email.unread",), lambda_obstacles=lambda_obstacles
+    EmailConfig, evaluate, imports=("ivy_heartbeat.checks.email.session",), lambda_obstacles=lambda_obstacles
 )

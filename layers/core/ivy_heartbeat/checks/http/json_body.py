@@ -15,7 +15,7 @@ from typing import Any
 
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.text import counted, nearest
-from ivy_heartbeat.secrets import Secrets
+from ivy_heartbeat.system.secrets import Secrets
 
 MAX_EXPRESSION_LENGTH = 2000
 _MAX_QUOTED_LENGTH = 60

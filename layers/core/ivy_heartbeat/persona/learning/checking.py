@@ -10,19 +10,91 @@ from typing import Any
 
 from msgspec import field
 
+from ivy_heartbeat.blackboard.personas import ChatMessage, Note, NoteKind, Topic
 from ivy_heartbeat.model.clock import DAY, HOUR
-from ivy_heartbeat.model.persona import ChatMessage, Note, NoteKind, Topic
-from ivy_heartbeat.model.record import new_token
-from ivy_heartbeat.model.search import fold
-from ivy_heartbeat.model.structs import Frozen, replace
-from ivy_heartbeat.model.text import one_line
-from ivy_heartbeat.persona.gaps import named_in
-from ivy_heartbeat.persona.learning.cues import bears_out, plain_wish
+from ivy_heartbeat.model.record import Frozen, new_token, replace
+from ivy_heartbeat.model.text import fold, one_line
+from ivy_heartbeat.persona.data import named_in
+from ivy_heartbeat.persona.gate import is_ended_by_message
 from ivy_heartbeat.persona.learning.prompt import MAX_CLAIMS, Claim
-from ivy_heartbeat.persona.learning.repeating_time import find_period, find_weekly_hours, repeats
-from ivy_heartbeat.persona.learning.spoken_time import SpokenTime, find_time, when_over
-from ivy_heartbeat.persona.promises import asks_for_reminder
-from ivy_heartbeat.persona.subjects import key_words, names, sentences, spaced_words
+from ivy_heartbeat.persona.learning.spoken_time import (
+    SpokenTime,
+    find_period,
+    find_time,
+    find_weekly_hours,
+    repeats,
+    when_over,
+)
+from ivy_heartbeat.persona.words import asks_for_reminder, key_words, names, sentences, spaced_words, touches
+
+# The wording that bears out a wish. Pure. A small model sometimes sees a wish in "Thanks", and sometimes
+# misses one in "Don't write until Sunday". So a wish that it claims needs a cue in the sentence, and a wish
+# in so many words is noted without it.
+
+
+_CLAUSE = r"(?:^|[,;:-] |\b(?:please|pls|so|and|but|just|now) )"
+_DO_NOT = rf"{_CLAUSE}(?:don'?t|do not|never|stop|quit|let's not)(?: ever| you)?"
+_CONTACT = r"(?:writ|messag|text|ping|contact|disturb|bother|interrupt|reach(?:ing)? out|check(?:ing)?[ -]in)"
+_PLAIN_QUIET = re.compile(
+    rf"{_DO_NOT} {_CONTACT}\w*(?: to me| me| us)?"
+    r"(?: ?$|[.,!]| (?:until|till|for|this|today|tomorrow|next|before|after|again|any|first|unless|please)\b)"
+    rf"|{_CLAUSE}no (?:more )?(?:messages|texts|pings|check-?ins|interruptions|notifications)"
+    r"(?: ?$|[.,!]| (?:until|till|for|this|today|tomorrow|next|before|after|please)\b)"
+    r"|\bleave me (?:alone|be)\b"
+    r"|\bonly (?:speak|write|talk|message|reply|answer)(?: to me| me)? (?:when|if) i\b"
+)
+_PLAIN_AVOID = re.compile(
+    rf"(?:{_DO_NOT}|\bi (?:don'?t|do not|never) want (?:you )?to|\bi'd rather (?:you )?(?:not|didn't))"
+    rf" (?:mention(?:ing)?|bring(?:ing)?(?= .*\bup\b)"
+    rf"|(?:talk|ask|tell|hear|nag|remind|{_CONTACT})\w*(?: me| to me)? about)"
+    r"\b(?P<subject>[^,;]*)"
+)
+_AFTER_THE_SUBJECT = re.compile(
+    r"\b(?:again|any ?more|ever|until|till|for|before|please|because|to me|this week)\b"
+)
+_NEGATIVE = r"n't\b|\b(?:dont|cant|wont|cannot|not|no|never|stop|quit|nicht|nie|kein\w*|non|pas|nunca)\b"
+_CUES = {
+    "quiet": rf"{_NEGATIVE}|\b(?:only|unless|without|away|off\w*|busy|swamped|space|peace|quiet|silen\w*"
+    r"|alone|break|pause|hold|rest|retreat|holiday|vacation|leave|travel\w*|unplug\w*|disconnect\w*|detox"
+    r"|focus\w*|heads down|all day|all week|until|till|asleep|sleep\w*|mute|shut up|enough|unreachable"
+    r"|unavailable|i(?:'ll| will) (?:write|message|text|get|reach|let|come|be|contact|ping))\b",
+    "less_often": r"\b(?:less|fewer|too|often|enough|plenty|at most|every|once|twice|per|\w+ly|annoying)\b",
+    "avoid": rf"{_NEGATIVE}|\b(?:drop|ignore|forget|enough|sick of|tired of|done|over|closed|off limits|avoid"
+    r"|skip|spare|leave|know|seen|on purpose)\b",
+    "resume": r"\b(?:again|feel free|you can|you may|resume|back|fine|ok|okay|welcome|go ahead)\b",
+}
+_ENGLISH = re.compile(
+    r"\b(?:the|that|this|is|are|i'm|my|you|it|to|and|for|of|what|how|thanks|was|with|bye"
+    r"|have|good|nice|great|see|be|at|just|got|your|our|they|she|day|week)\b"
+)
+_ABOUT_CONTACT = re.compile(rf"\b(?:{_CONTACT}|hear from|talk|speak|i'm back|i am back|quiet)")
+
+
+def plain_wish(sentence: str) -> tuple[str, str] | None:
+    """Gives the kind and the subject of a wish that the sentence makes in so many words."""
+    words = fold(sentence)
+    if found := _PLAIN_AVOID.search(words):
+        subject = _AFTER_THE_SUBJECT.split(found["subject"])[0]
+        return "avoid", re.sub(r"^ up\b| up\W*$", "", subject).strip(" .!?")
+    return ("quiet", "") if _PLAIN_QUIET.search(words) else None
+
+
+def bears_out(kind: str, sentence: str, message: str) -> bool:
+    """Whether the sentence could be a wish of this kind. In another language than English, any could."""
+    words = fold(sentence)
+    if kind == "resume" and re.search(_NEGATIVE, words):
+        return False
+    return kind not in _CUES or not _is_english(message) or bool(re.search(_CUES[kind], words))
+
+
+def is_about_contact(sentence: str) -> bool:
+    """Whether the sentence could be about the persona's writing to the human."""
+    return bool(_ABOUT_CONTACT.search(fold(sentence))) or not _is_english(sentence)
+
+
+def _is_english(text: str) -> bool:
+    return bool(_ENGLISH.search(fold(text))) or (text.isascii() and len(text.split()) < 3)
+
 
 ID_LENGTH = 8
 _MAX_QUOTE = 1000
@@ -278,3 +350,42 @@ def _holds(text: str, words: str) -> bool:
     """Whether the text holds these words in a row, whatever their letter case and punctuation."""
     wanted = spaced_words(words)
     return bool(wanted.strip()) and (wanted if wanted.isascii() else wanted.strip()) in spaced_words(text)
+
+
+MAX_NOTES = 200  # of facts, topics and people for one persona, and as many again of the other kinds
+
+
+def ended_notes(older: Sequence[Note], checked: Checked, message: ChatMessage) -> list[Note]:
+    """The older notes that end with this message. Past `MAX_NOTES`, the oldest make room."""
+    earlier = [note for note in older if note.said_at <= message.timestamp]
+    ended = [
+        note
+        for note in earlier
+        if is_ended_by_message(note, message.timestamp) or any(_replaces(new, note) for new in checked.notes)
+    ]
+    for sentence in checked.resumed:
+        subjects = [note for note in earlier if note.kind == "avoid" and touches(sentence, note.about)]
+        quiet = [
+            note for note in earlier if note.kind in ("quiet", "less_often") and is_about_contact(sentence)
+        ]
+        ended += subjects or quiet
+    for is_knowledge in (True, False):
+        kept = [note for note in older if note.is_knowledge == is_knowledge and note not in ended]
+        over = len(kept) + sum(note.is_knowledge == is_knowledge for note in checked.notes) - MAX_NOTES
+        # A wish outlasts the reminders and follow-ups.
+        ended += sorted(kept, key=lambda note: note.kind not in ("reminder", "follow_up"))[: max(0, over)]
+    return list(dict.fromkeys(ended))
+
+
+def _replaces(new: Note, old: Note) -> bool:
+    if new.kind == old.kind == "less_often":
+        return True
+    if new.kind != old.kind or new.kind == "reminder":
+        return False
+    if new.kind == "quiet":  # a second wish adds to the first: the longer one holds
+        return (new.at, new.until, new.hours, new.days, new.until_they_write) == (
+            (old.at, old.until, old.hours, old.days, old.until_they_write)
+        )
+    if new.about and old.about:
+        return key_words(new.about) == key_words(old.about)
+    return spaced_words(new.quote) == spaced_words(old.quote)

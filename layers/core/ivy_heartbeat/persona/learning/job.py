@@ -3,29 +3,24 @@
 from collections.abc import Sequence
 
 from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.job_handling import Attempt, Done, HandlerResult
+from ivy_heartbeat.blackboard.personas import ChatMessage, Note, Person, Topic
 from ivy_heartbeat.blackboard.table import Write
-from ivy_heartbeat.jobs.attempt import Attempt
-from ivy_heartbeat.jobs.outcomes import Done, HandlerResult
-from ivy_heartbeat.llm.prompt import Prompt
+from ivy_heartbeat.llm.completion import Prompt
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.errors import InvalidInput, Refused
 from ivy_heartbeat.model.job import Job
-from ivy_heartbeat.model.persona import ChatMessage, Note, Person, Topic
-from ivy_heartbeat.model.record import new_id
-from ivy_heartbeat.model.structs import replace
-from ivy_heartbeat.persona.answers import answer_jobs, unread_jobs
-from ivy_heartbeat.persona.gaps import find_by_name, talked_about
-from ivy_heartbeat.persona.learning.checking import Checked, check_claims, last_subject
-from ivy_heartbeat.persona.learning.merging import ended_notes
+from ivy_heartbeat.model.record import new_id, replace
+from ivy_heartbeat.model.times import full_time
+from ivy_heartbeat.persona.answers import answer_jobs, message_jobs, unread_jobs
+from ivy_heartbeat.persona.data import find_by_name, talked_about
+from ivy_heartbeat.persona.gate import learns
+from ivy_heartbeat.persona.learning.checking import Checked, check_claims, ended_notes, last_subject
 from ivy_heartbeat.persona.learning.prompt import NOTES, Claim, build_note_prompt, read_claims
 from ivy_heartbeat.persona.model_call import Change, Failure, Speaker, call_model, persona_event
 from ivy_heartbeat.persona.prompts import HISTORY
-from ivy_heartbeat.persona.sending import message_jobs
-from ivy_heartbeat.persona.situation import learns
-from ivy_heartbeat.persona.turns import after_good_call, after_no
-from ivy_heartbeat.reminders.channels import channels_at_delivery
-from ivy_heartbeat.reminders.stored import prepare_reminder
-from ivy_heartbeat.schedule.typed_time import full_time
+from ivy_heartbeat.persona.steps import after_good_call, after_no
+from ivy_heartbeat.timed.reminders import channels_at_delivery, prepare_reminder
 
 _MOST_ENDED = 30  # notes that one commit deletes
 

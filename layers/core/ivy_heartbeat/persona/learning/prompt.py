@@ -6,9 +6,15 @@ The model only points at words. `checking` checks them and works out the dates.
 import json
 from dataclasses import asdict
 
-from ivy_heartbeat.llm.prompt import Prompt, ReplySchema, Turn
-from ivy_heartbeat.llm.replies import InvalidReply, json_objects, without_thinking
-from ivy_heartbeat.model.structs import Frozen
+from ivy_heartbeat.llm.completion import (
+    InvalidReply,
+    Prompt,
+    ReplySchema,
+    Turn,
+    json_objects,
+    without_thinking,
+)
+from ivy_heartbeat.model.record import Frozen
 from ivy_heartbeat.model.text import one_line, quoted
 
 MAX_CLAIMS = 12  # from one message; keeps their writes within one commit

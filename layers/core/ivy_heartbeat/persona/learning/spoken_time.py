@@ -11,9 +11,104 @@ from itertools import islice
 from msgspec import Struct
 
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, to_datetime
-from ivy_heartbeat.model.structs import Frozen, replace
-from ivy_heartbeat.persona.learning.time_words import in_time_words
-from ivy_heartbeat.schedule.typed_time import on_the_clock
+from ivy_heartbeat.model.record import Frozen, replace
+from ivy_heartbeat.model.task import Hours
+from ivy_heartbeat.model.text import fold
+from ivy_heartbeat.model.times import on_the_clock
+
+# Each English word, with its other spellings and its German, Spanish, French and Italian.
+_WORDS = {
+    "monday": "montag, lunes, lundi, lunedi, mon.",
+    "tuesday": "dienstag, martes, mardi, martedi, tue, tues",
+    "wednesday": "mittwoch, miercoles, mercredi, mercoledi, wed, weds",
+    "thursday": "donnerstag, jueves, jeudi, giovedi, thu, thur, thurs",
+    "friday": "freitag, viernes, vendredi, venerdi, fri",
+    "saturday": "samstag, sabado, samedi, sabato",
+    "sunday": "sonntag, domingo, dimanche, domenica",
+    "on monday": "on mon",
+    "on saturday": "on sat",
+    "on sunday": "on sun",
+    "january": "januar, enero, janvier, gennaio, jan",
+    "february": "februar, febrero, fevrier, febbraio, feb",
+    "march": "marz, marzo, mars, mar",
+    "april": "abril, avril, aprile, apr",
+    "may": "mai, mayo, maggio",
+    "june": "juni, junio, juin, giugno, jun",
+    "july": "juli, julio, juillet, luglio, jul",
+    "august": "agosto, aout, aug",
+    "september": "septiembre, septembre, settembre, sep",
+    "october": "oktober, octubre, octobre, ottobre, oct",
+    "november": "noviembre, novembre, nov",
+    "december": "dezember, diciembre, decembre, dicembre, dec",
+    "today": "heute, hoy, aujourd'hui, oggi, the rest of the day",
+    "tomorrow": "morgen, manana, demain, domani, tmrw, tmr",
+    "day after tomorrow": "ubermorgen, pasado manana, apres-demain, dopodomani",
+    "this evening": "tonight, esta noche, ce soir, stasera",
+    "morning": "fruh, vormittag, por la manana, de la manana, matin, mattina",
+    "this morning": "heute morgen, esta manana",
+    "afternoon": "nachmittag, por la tarde, de la tarde, apres-midi, pomeriggio, after lunch",
+    "evening": "night, abend, por la noche, de la noche, soir, sera, after work, after dinner",
+    "hello": "good morning, good afternoon, good evening, good night, guten morgen, guten abend",
+    "12:00": "noon, midday, lunchtime, mittag, mediodia, midi, mezzogiorno",
+    "23:59": "midnight, mitternacht, medianoche, minuit, mezzanotte",
+    "minutes": "minute, min, mins, minuten, minutos, minuti",
+    "hours": "hour, hr, hrs, stunde, stunden, hora, horas, ore",
+    "days": "tage, tagen, dias, jours, giorni",
+    "day": "tag, dia, jour, giorno",
+    "weeks": "wochen, semanas, semaines, settimane",
+    "week": "woche, semana, semaine, settimana",
+    "months": "monate, monaten, meses, mesi",
+    "month": "monat, mes, mois, mese",
+    "weekend": "wochenende, fin de semana, week-end, fine settimana",
+    "this week": "all week, the rest of the week, the rest of this week",
+    "this month": "all month, the rest of the month",
+    "this weekend": "all weekend",
+    "30 minutes": "half an hour",
+    "90 minutes": "an hour and a half",
+    "2 weeks": "a fortnight",
+    "this": "diese, diesen, dieses, esta, este, cette, ce, questa, questo",
+    "next": "nachste, nachsten, nachstes, proxima, proximo, prossima, prossimo",
+    "next week": "la semana que viene, semaine prochaine, settimana prossima",
+    "until": "till, til, bis, bis zum, hasta, hasta el, jusqu'a, jusqu'au, fino a, fino al",
+    "at": "um, a las, alle",
+    "in": "dentro de, en, dans, tra, fra",
+    "every": "each, jeden, jede, cada, chaque, tous les, toutes les, ogni",
+    "o'clock": "oclock, uhr",
+    "1": "one, ein, eine, einer, einem, un, una, une",
+    "2": "two, a couple of, a couple, couple of, zwei, dos, deux",
+    "3": "three, a few, few, several, drei, tres, trois, tre",
+    "4": "four, vier, cuatro, quatre, quattro",
+    "5": "five, funf, cinco, cinq, cinque",
+    "6": "six, sechs, seis",
+    "7": "seven, sieben, siete, sette",
+    "8": "eight, acht, ocho, huit, otto",
+    "9": "nine, neun, nueve, neuf, nove",
+    "10": "ten, zehn, diez, dix, dieci",
+    "11": "eleven, elf, onze, undici",
+    "12": "twelve, zwolf, doce, douze, dodici",
+    "14": "fourteen",
+    "15": "fifteen, quince, quinze",
+    "20": "twenty",
+    "25": "twenty-five, twenty five",
+    "30": "thirty",
+    "40": "forty",
+    "45": "forty-five, forty five",
+    "50": "fifty",
+    "the 1st": "the first of",
+}
+_ENGLISH = {other: word for word, others in _WORDS.items() for other in others.split(", ")}
+_ANY = re.compile(
+    rf"(?<![\w'])(?:{'|'.join(map(re.escape, sorted(_ENGLISH, key=len, reverse=True)))})(?![\w'])"
+)
+
+
+def in_time_words(text: str) -> str:
+    english = _ANY.sub(lambda found: _ENGLISH[found[0]], " ".join(fold(text).split()))
+    english = re.sub(
+        r"\ba (\d{1,2}) ?h(?:eures?)? ?(\d\d)?\b", lambda at: f"at {at[1]}:{at[2] or '00'}", english
+    )
+    return re.sub(r"\b([ap])\.m\b\.?", r"\1m", english)
+
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 UNITS = {"minute": MINUTE, "hour": HOUR, "day": DAY, "week": 7 * DAY, "month": 30 * DAY, "year": 365 * DAY}
@@ -276,3 +371,64 @@ def _date(words: str, today: date) -> date:
         if (found := today + timedelta(days=ahead)).day == day and month in (None, found.month):
             return found
     raise ValueError(words)
+
+
+_EACH = "|".join(UNITS)
+_ADVERBS = {"daily": 1, "weekly": 7, "fortnight": 14, "biweekly": 14, "monthly": 30}  # in days
+_CLOCK = r"(\d\d?(?::\d\d)?(?: ?[ap]m)?)\b"
+_NIGHT_ENDS = 6 * 60
+
+
+def find_period(text: str) -> int | None:
+    """Gives the time between two messages that "twice a week" or "every other day" asks for.
+
+    Of several it takes the longest, as in "not every day, once a week is enough".
+    """
+    words = in_time_words(text)
+    periods = [days * DAY for adverb, days in _ADVERBS.items() if re.search(rf"\b{adverb}", words)]
+    periods += [length_of(each) for each in re.findall(rf"\b(?:every|once) (\d{{1,3}} (?:{_EACH}))", words)]
+    periods += [2 * UNITS[unit] for unit in re.findall(rf"\bevery (?:other|second) ({_EACH})", words)]
+    per_unit = (
+        rf"(?:\b(twice|[1-9]\d?)\b[a-z -]{{0,14}}? )?\b(?:an?|per|every|pro|im|par|al|la|por) ({_EACH})"
+    )
+    for count, unit in re.findall(per_unit, words):
+        periods.append(UNITS[unit] // (2 if count == "twice" else int(count or 1)))
+    return max(periods, default=0) or None
+
+
+def repeats(text: str) -> bool:
+    """Whether the text speaks of a time that comes again, like "every Monday"."""
+    each = "|".join([*WEEKDAYS, *PARTS, "weekday", "weekend"])
+    pattern = (
+        rf"\bevery (?:other |\d+ )?(?:{each}|{_EACH})|\bon (?:{each})s\b|\bme (?:daily|weekly|monthly)\b"
+    )
+    return bool(re.search(pattern, in_time_words(text)))
+
+
+def find_weekly_hours(text: str) -> tuple[Hours | None, tuple[int, ...]]:
+    """Gives the hours and the weekdays of a standing wish, like "not before noon" or "never on Sundays"."""
+    words = in_time_words(text)
+    days = {number for number, name in enumerate(WEEKDAYS) if f"{name}s" in words}
+    days |= {5, 6} if "weekends" in words else set(range(5)) if "weekdays" in words else set()
+    try:
+        return _hours(words), tuple(sorted(days))
+    except ValueError:
+        return None, tuple(sorted(days))
+
+
+def _hours(words: str) -> Hours | None:
+    def minute(clock: str, part: str = "") -> int:
+        moment = time_of_day(clock, part)
+        return moment.hour * 60 + moment.minute
+
+    if found := re.search(rf"\b(?:between|from) {_CLOCK} (?:and|to|until) {_CLOCK}", words):
+        return Hours(minute(found[1]), minute(found[2]))
+    before, after = (re.search(rf"\b{word} {_CLOCK}(?! (?:{_EACH}))", words) for word in ("before", "after"))
+    if before or after:
+        return Hours(
+            minute(after[1], "evening") if after else 0, minute(before[1]) if before else _NIGHT_ENDS
+        )
+    for part, (start, _, end) in PARTS.items():
+        if re.search(rf"\b{part}s\b|\b(?:in the|at) {part}\b", words):
+            return Hours(0 if part == "morning" else start * 60, _NIGHT_ENDS if end == 24 else end * 60)
+    return None

@@ -1,0 +1,405 @@
+"""The routes for the heartbeat: its tasks, mutes, reminders and pings."""
+
+from functools import partial
+from typing import Annotated
+
+from aws_lambda_powertools.event_handler import Response
+from aws_lambda_powertools.event_handler.openapi.params import Path
+from pydantic import Field
+
+from ivy_heartbeat.app.api.schemas import (
+    ACTOR,
+    PAGE_SIZE,
+    Body,
+    Changes,
+    Cursor,
+    Done,
+    Group,
+    Limit,
+    Listing,
+    Reply,
+    Served,
+    UndeliveredView,
+    new_router,
+    paged,
+)
+from ivy_heartbeat.app.operations import notices as mutes
+from ivy_heartbeat.app.operations import task_edits
+from ivy_heartbeat.app.operations.access import status_and_message
+from ivy_heartbeat.app.operations.notices import acknowledge
+from ivy_heartbeat.app.operations.pings import Signal, ping_by_token
+from ivy_heartbeat.app.operations.status import Deliveries, heartbeat_status
+from ivy_heartbeat.app.operations.tasks import every_task, trouble_first, within
+from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.blackboard.spans import is_resting
+from ivy_heartbeat.brain.heart import heart_prompt
+from ivy_heartbeat.checks.ping import FAILED, MAX_EXIT_STATUS
+from ivy_heartbeat.model.clock import parse_duration
+from ivy_heartbeat.model.errors import InvalidInput, Refused
+from ivy_heartbeat.model.record import JsonObject, replace
+from ivy_heartbeat.model.result import Status
+from ivy_heartbeat.model.schedule import maintenance_until
+from ivy_heartbeat.model.task import MAX_INTERVAL, MIN_INTERVAL, Severity, Task
+from ivy_heartbeat.model.times import FORMS, parse_when
+from ivy_heartbeat.notices.mutes import Target
+from ivy_heartbeat.system.secrets import masked_config
+from ivy_heartbeat.timed import reminders as stored
+
+heartbeat_router = new_router()
+
+
+class TaskView(Reply):
+    name: str
+    type: str
+    description: str
+    group: str | None = Field(description="The innermost group that it is in, or null.")
+    severity: Severity
+    enabled: bool
+    faulty: bool = Field(description="A problem in the checklist keeps it from running.")
+    interval_ms: int | None = Field(description="The interval in effect, or null if `cron` applies.")
+    cron: str | None
+    last_run_at: int | None
+    next_run_at: int | None
+    last_status: Status | None
+    last_summary: str
+    undelivered: list[UndeliveredView] = Field(description="Its messages that have not reached a channel.")
+    maintenance_until: int | None = Field(description="The end of the maintenance that it is in, or null.")
+    incident_opened_at: int | None = Field(description="Of its open incident, which can outlast a pass.")
+    acknowledged_at: int | None = Field(description="When its open incident was acknowledged, or null.")
+    config: JsonObject = Field(description="With secrets masked and references unresolved.")
+    editable: list[str] = Field(description="The keys of `config` that a PUT may change.")
+    overridden: bool
+    problem: str | None = Field(description="Why some of these fields could not be read, or null.")
+
+
+class TaskChanges(Changes):
+    interval_ms: Annotated[int, Field(ge=MIN_INTERVAL, le=MAX_INTERVAL)] | None = None
+    enabled: bool | None = None
+    config: JsonObject | None = None
+
+
+class Acknowledgement(Body):
+    note: str = ""
+
+
+class OneTask(Reply):
+    task: TaskView
+
+
+class TaskList(Listing):
+    tasks: list[TaskView]
+
+
+class ProblemView(Reply):
+    name: str
+    line: int
+    message: str
+
+
+class StatusView(TaskList):
+    running: bool
+    failure: str | None = Field(description="Why ticks keep failing, or null. If set, `running` is false.")
+    enabled: bool
+    interval_ms: int = Field(description="The period of the tick.")
+    beat_count: int
+    last_beat: int | None
+    task_count: int
+    enabled_count: int
+    problems: list[ProblemView]
+    checklist_source: str
+
+
+class Prompt(Reply):
+    prompt: str
+
+
+@heartbeat_router.get(
+    "/brain/heartbeat/status", summary="How the heartbeat is doing, with its tasks trouble first"
+)
+def get_status(
+    runtime: Served, group: Group = "", limit: Limit = PAGE_SIZE, cursor: Cursor = ""
+) -> StatusView:
+    status = heartbeat_status(runtime.board)
+    status = replace(status, ranked=within(runtime.board, status.ranked, group))
+    read = partial(trouble_first, runtime.board, status.ranked)
+    tasks, next_cursor = paged(
+        read, partial(_task_view, runtime, deliveries=Deliveries(runtime.board)), limit, cursor
+    )
+    return StatusView(
+        running=status.running,
+        failure=status.failure or None,
+        enabled=status.checklist.settings.enabled,
+        interval_ms=status.checklist.settings.tick_ms,
+        beat_count=status.pulse.beat_count,
+        last_beat=status.pulse.last_beat_at,
+        tasks=tasks,
+        next_cursor=next_cursor,
+        task_count=status.task_count,
+        enabled_count=status.enabled_count,
+        problems=[ProblemView.model_validate(problem) for problem in status.checklist.all_problems],
+        checklist_source=status.checklist.source,
+    )
+
+
+@heartbeat_router.get("/brain/heartbeat/tasks", summary="List the tasks")
+def list_tasks(runtime: Served, group: Group = "", limit: Limit = PAGE_SIZE, cursor: Cursor = "") -> TaskList:
+    read = partial(every_task, runtime.board, group=group)
+    tasks, next_cursor = paged(
+        read, partial(_task_view, runtime, deliveries=Deliveries(runtime.board)), limit, cursor
+    )
+    return TaskList(tasks=tasks, next_cursor=next_cursor)
+
+
+@heartbeat_router.get("/brain/heartbeat/tasks/<name>", summary="Get a task")
+def get_task(runtime: Served, name: str) -> OneTask:
+    return OneTask(task=_task_view(runtime, runtime.board.tasks.get(name)))
+
+
+@heartbeat_router.put("/brain/heartbeat/tasks/<name>", summary="Override a task's interval, switch or config")
+def edit_task(runtime: Served, name: str, body: TaskChanges) -> OneTask:
+    task = task_edits.edit_task(
+        runtime, name, actor=ACTOR, interval_ms=body.interval_ms, enabled=body.enabled, config=body.config
+    )
+    return OneTask(task=_task_view(runtime, task))
+
+
+@heartbeat_router.delete(
+    "/brain/heartbeat/tasks/<name>/overrides", summary="Go back to what the checklist says"
+)
+def reset_task(runtime: Served, name: str) -> OneTask:
+    return OneTask(task=_task_view(runtime, task_edits.reset_task(runtime, name, actor=ACTOR)))
+
+
+@heartbeat_router.post(
+    "/brain/heartbeat/tasks/<name>/run", summary="Run a task now, due or not", status_code=202
+)
+def run_task(runtime: Served, name: str) -> Done:
+    task_edits.run_now(runtime, name, actor=ACTOR)
+    return Done(message=f"{name} is queued")
+
+
+@heartbeat_router.post(
+    "/brain/heartbeat/tasks/<name>/ack", summary="Stop the reminders of a task's open incident"
+)
+def acknowledge_incident(runtime: Served, name: str, body: Acknowledgement | None = None) -> OneTask:
+    task = acknowledge(runtime.board, name, actor=ACTOR, note=body.note if body else "")
+    return OneTask(task=_task_view(runtime, task))
+
+
+@heartbeat_router.post("/brain/heartbeat/beat", summary="Run what is due now", status_code=202)
+def beat(runtime: Served) -> Done:
+    task_edits.beat_now(runtime)
+    return Done(message="a beat is queued")
+
+
+@heartbeat_router.get("/brain/heartbeat/prompt", summary="The Heart prompt, for an assistant's system prompt")
+def get_prompt(runtime: Served) -> Prompt:
+    return Prompt(prompt=heart_prompt(runtime.board))
+
+
+def _task_view(runtime: Runtime, task: Task, deliveries: Deliveries | None = None) -> TaskView:
+    deliveries = deliveries or Deliveries(runtime.board)
+    definition, state, schedule = task.definition, task.state, task.schedule
+    problem = "the task's stored record is damaged" if task.damaged else None
+    try:
+        config = masked_config(task_edits.config_model(runtime, task), task.config)
+        editable = task_edits.editable_keys(runtime, task)
+    except Exception as error:  # one broken check type must not fail a whole list
+        config, editable = {}, []
+        _, problem = status_and_message(error, f"showing the task {task.name!r}")
+    return TaskView(
+        name=task.name,
+        type=definition.type,
+        description=definition.description,
+        group=definition.group or None,
+        severity=definition.severity,
+        enabled=task.enabled,
+        faulty=state.standing == "faulty",
+        interval_ms=schedule.interval_ms if schedule.has_interval else None,
+        cron=schedule.cron,
+        last_run_at=state.last_run_at,
+        next_run_at=None if is_resting(task) else state.due_at,
+        last_status=state.last_status,
+        last_summary=deliveries.summary(task),
+        undelivered=[UndeliveredView.model_validate(each) for each in deliveries.of_task(task)],
+        maintenance_until=maintenance_until(definition.maintenance, runtime.clock()),
+        incident_opened_at=state.incident.opened_at if state.incident else None,
+        acknowledged_at=state.incident.acknowledged_at if state.incident else None,
+        config=config,
+        editable=editable,
+        overridden=task.overridden,
+        problem=problem,
+    )
+
+
+mutes_router = new_router()
+
+
+class MuteBody(Body):
+    duration_ms: int | None = Field(None, description="From now. Give either this or `duration`.")
+    duration: str | None = Field(None, max_length=100, description="Like 30m, 2h or 1d.")
+
+
+class MuteView(Reply):
+    name: str | None = Field(description="Of the task. If `group` is null too, everything is muted.")
+    group: str | None
+    until: int
+
+
+class MuteList(Reply):
+    mutes: list[MuteView]
+
+
+@mutes_router.get("/brain/heartbeat/mutes", summary="List the mutes in force")
+def list_mutes(runtime: Served) -> MuteList:
+    return _in_force(runtime)
+
+
+@mutes_router.put("/brain/heartbeat/mute", summary="Hold back every notice for a while")
+def mute_everything(runtime: Served, body: MuteBody) -> MuteList:
+    return _set(runtime, Target(), body)
+
+
+@mutes_router.delete("/brain/heartbeat/mute", summary="End the mute of everything; other mutes go on")
+def unmute_everything(runtime: Served) -> MuteList:
+    return _end(runtime, Target())
+
+
+@mutes_router.put("/brain/heartbeat/tasks/<name>/mute", summary="Hold back a task's notices for a while")
+def mute_task(runtime: Served, name: str, body: MuteBody) -> MuteList:
+    return _set(runtime, Target(task=name), body)
+
+
+@mutes_router.delete("/brain/heartbeat/tasks/<name>/mute", summary="End a task's own mute")
+def unmute_task(runtime: Served, name: str) -> MuteList:
+    return _end(runtime, Target(task=name))
+
+
+@mutes_router.put("/brain/heartbeat/groups/<name>/mute", summary="Hold back a group's notices for a while")
+def mute_group(runtime: Served, name: str, body: MuteBody) -> MuteList:
+    return _set(runtime, Target(group=name), body)
+
+
+@mutes_router.delete("/brain/heartbeat/groups/<name>/mute", summary="End a group's own mute")
+def unmute_group(runtime: Served, name: str) -> MuteList:
+    return _end(runtime, Target(group=name))
+
+
+def _set(runtime: Runtime, target: Target, body: MuteBody) -> MuteList:
+    if (body.duration_ms is None) == (body.duration is None):
+        raise InvalidInput("give either 'durationMs', or 'duration', like 30m, 2h or 1d")
+    try:
+        duration_ms = parse_duration(body.duration or "") if body.duration_ms is None else body.duration_ms
+    except ValueError as error:
+        raise InvalidInput(f"duration: {error}") from None
+    mutes.set_mute(runtime.board, target, duration_ms, actor=ACTOR)
+    return _in_force(runtime)
+
+
+def _end(runtime: Runtime, target: Target) -> MuteList:
+    mutes.end_mute(runtime.board, target, actor=ACTOR)
+    return _in_force(runtime)
+
+
+def _in_force(runtime: Runtime) -> MuteList:
+    ends = mutes.list_mutes(runtime.board).items()
+    return MuteList(
+        mutes=[
+            MuteView(name=each.task or None, group=each.group or None, until=until) for each, until in ends
+        ]
+    )
+
+
+reminders_router = new_router()
+
+
+class ReminderBody(Body):
+    at: int | None = Field(None, description="Epoch milliseconds. Give either this or `when`.")
+    when: str | None = Field(None, description=f"Like {FORMS}, in the checklist's time zone.")
+    message: str
+    channels: list[str] = Field(default_factory=list, description="In place of the default channels.")
+
+
+class ReminderView(Reply):
+    id: str
+    at: int
+    message: str
+    channels: list[str] = Field(description="Empty for the default channels.")
+
+
+class OneReminder(Reply):
+    reminder: ReminderView
+
+
+class DueReminder(UndeliveredView):
+    message: str
+
+
+class ReminderList(Reply):
+    reminders: list[ReminderView]
+    undelivered: list[DueReminder] = Field(
+        description="Those that are due, for each channel that is owed one."
+    )
+
+
+@reminders_router.get("/reminders", summary="List the stored reminders that wait, soonest first")
+def list_reminders(runtime: Served) -> ReminderList:
+    waiting = stored.list_reminders(runtime.board)
+    return ReminderList(
+        reminders=[ReminderView.model_validate(each) for each in waiting],
+        undelivered=[DueReminder.model_validate(each) for each in Deliveries(runtime.board).of_reminders()],
+    )
+
+
+@reminders_router.post("/reminders", summary="Set a reminder", status_code=201)
+def add_reminder(runtime: Served, body: ReminderBody) -> OneReminder:
+    if (body.at is None) == (body.when is None):
+        raise InvalidInput(f"give either 'at', in epoch milliseconds, or 'when', like {FORMS}")
+    checklist = runtime.board.checklist.get()
+    settings, at = checklist.settings, body.at
+    if at is None:
+        if not checklist.location:
+            raise Refused("no tick has loaded the checklist yet, so its time zone is not known. Try again")
+        at = parse_when(body.when or "", runtime.clock(), settings.timezone).at
+    reminder = stored.add_reminder(
+        runtime.board,
+        runtime.host,
+        settings,
+        at=at,
+        message=body.message,
+        channels=body.channels,
+        actor=ACTOR,
+    )
+    return OneReminder(reminder=ReminderView.model_validate(reminder))
+
+
+@reminders_router.delete("/reminders/<id>", summary="Cancel a reminder that has not been sent")
+def cancel_reminder(runtime: Served, id: str) -> Done:
+    return Done(message=f"cancelled the reminder {stored.cancel_reminder(runtime.board, id, actor=ACTOR).id}")
+
+
+pings_router = new_router()
+
+_METHODS = ["GET", "HEAD", "POST"]
+_SIGNALS: dict[str, Signal] = {"start": "start", "fail": FAILED}
+_SIGNALS |= {str(status): status for status in range(MAX_EXIT_STATUS + 1)}
+
+
+@pings_router.route("/ping/<token>", _METHODS, summary="Report that a job succeeded")
+def ping(runtime: Served, token: str) -> Response[str]:
+    ping_by_token(runtime.board, token, 0)
+    return Response(200, "text/plain", "OK")
+
+
+@pings_router.route(
+    "/ping/<token>/<signal>", _METHODS, summary="Report a job's start, failure or exit status"
+)
+def ping_with_signal(
+    runtime: Served, token: str, signal: Annotated[str, Path(description="`start`, `fail`, or 0 to 255.")]
+) -> Response[str]:
+    if signal not in _SIGNALS:
+        raise InvalidInput(
+            f"after the token comes start, fail, or an exit status from 0 to {MAX_EXIT_STATUS}"
+        )
+    ping_by_token(runtime.board, token, _SIGNALS[signal])
+    return Response(200, "text/plain", "OK")

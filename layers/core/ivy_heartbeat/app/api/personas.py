@@ -1,0 +1,339 @@
+"""The routes for personas, their conversations and their heartbeat."""
+
+from dataclasses import asdict
+from functools import partial
+from typing import Annotated, Literal
+
+from aws_lambda_powertools.event_handler.openapi.params import Query
+from pydantic import BaseModel, ConfigDict, Field
+
+from ivy_heartbeat.app.api.schemas import (
+    PAGE_SIZE,
+    Body,
+    Cursor,
+    Done,
+    Limit,
+    Listing,
+    Reply,
+    Served,
+    new_router,
+    paged,
+)
+from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.blackboard.personas import NoteKind, Persona, Role
+from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.persona import conversation
+from ivy_heartbeat.persona.answers import answer_state
+from ivy_heartbeat.persona.directory import (
+    MessageInput,
+    PersonaChange,
+    PersonaInput,
+    PersonChange,
+    PersonInput,
+    TopicChange,
+    TopicInput,
+    forget_note,
+    list_notes,
+    note_json,
+    people,
+    personas,
+    topics,
+)
+from ivy_heartbeat.persona.gate import current_situation
+from ivy_heartbeat.persona.preview import preview
+
+
+class SnakeBody(Body):
+    model_config = ConfigDict(alias_generator=None)
+
+    @classmethod
+    def non_null_fields(cls) -> list[str]:
+        """Allows null for `last_heartbeat`, so that a client can PUT back what it got from a GET."""
+        return [name for name in super().non_null_fields() if name != "last_heartbeat"]
+
+
+class TopicView(BaseModel):
+    id: str
+    name: str
+    description: str
+    exposure_current: float = Field(description="The present value. It halves every 14 days.")
+    exposure_desired: float
+
+
+class PersonView(TopicView):
+    relationship: str
+
+
+personas_router = new_router()
+
+SetupWarning = Annotated[
+    str | None, Field(description="What keeps a persona from ever reaching out, and how to fix it.")
+]
+
+
+class PersonaBody(PersonaInput, SnakeBody):
+    pass
+
+
+class PersonaChanges(PersonaChange, SnakeBody):
+    pass
+
+
+class MessageBody(MessageInput, SnakeBody):
+    pass
+
+
+class TraitView(BaseModel):
+    name: str
+    description: str
+
+
+class PersonaView(BaseModel):
+    id: str
+    name: str
+    description: str
+    traits: list[TraitView]
+    topics: list[TopicView]
+    paused: bool
+    heartbeat_delay_ms: int
+    last_heartbeat: int | None
+
+
+class OnePersona(Reply):
+    persona: PersonaView
+    warning: SetupWarning
+
+
+class PersonaList(Listing):
+    personas: list[PersonaView]
+    warning: SetupWarning
+
+
+class MessageView(Reply):
+    id: str
+    role: Role
+    content: str
+    timestamp: int
+    topic: str | None = Field(description="What a persona reached out about.")
+
+
+class OneMessage(Reply):
+    message: MessageView
+    warning: str | None = Field(
+        description="Why no answer will come, or why the model cannot be given the message."
+    )
+
+
+class AnswerView(BaseModel):
+    state: Literal["on_its_way", "retrying", "failed"]
+    cause: str = Field(description="Why the last try failed.")
+    next_try_at: int | None
+
+
+class OneAnswer(Reply):
+    answer: AnswerView
+
+
+class MessageList(Listing):
+    messages: list[MessageView]
+    answer: AnswerView | None = Field(description="The answer that the human is waiting for, if any.")
+
+
+class NoteView(BaseModel):
+    id: str
+    persona_id: str
+    kind: NoteKind
+    summary: str = Field(description="What the note does, with its dates in the checklist's time zone.")
+    quote: str = Field(description="The human's own words.")
+    about: str
+    said_at: int
+    at: int | None = Field(description="When it is due or starts.")
+    until: int | None
+
+
+class NoteList(Reply):
+    notes: list[NoteView]
+
+
+class PromptView(Reply):
+    system: str
+    user: str
+
+
+class Preview(Reply):
+    allowed: bool
+    reason: str
+    data: JsonObject
+    prompt: PromptView
+    warning: SetupWarning = None
+
+
+@personas_router.get("/personas", summary="List the personas")
+def list_personas(runtime: Served, limit: Limit = PAGE_SIZE, cursor: Cursor = "") -> PersonaList:
+    directory = personas(runtime.board)
+    shown, next_cursor = paged(
+        directory.page, lambda each: PersonaView(**directory.json(each)), limit, cursor
+    )
+    return PersonaList(
+        personas=shown,
+        next_cursor=next_cursor,
+        warning=current_situation(runtime.board, runtime.host).warning() or None,
+    )
+
+
+@personas_router.post("/personas", summary="Add a persona", status_code=201)
+def add_persona(runtime: Served, body: PersonaBody) -> OnePersona:
+    return _one(runtime, personas(runtime.board).create(body))
+
+
+@personas_router.get("/personas/<id>", summary="Get a persona")
+def get_persona(runtime: Served, id: str) -> OnePersona:
+    return _one(runtime, personas(runtime.board).get(id))
+
+
+@personas_router.put("/personas/<id>", summary="Change a persona")
+def change_persona(runtime: Served, id: str, body: PersonaChanges) -> OnePersona:
+    return _one(runtime, personas(runtime.board).update(id, body))
+
+
+@personas_router.delete("/personas/<id>", summary="Delete a persona and its conversation")
+def delete_persona(runtime: Served, id: str) -> Done:
+    personas(runtime.board).delete(id)
+    return Done(message="The persona and its messages are deleted")
+
+
+@personas_router.get("/personas/<id>/messages", summary="List a conversation, newest first")
+def list_messages(
+    runtime: Served,
+    id: str,
+    since: Annotated[int, Query(ge=0, lt=10**13, description="Epoch milliseconds, inclusive.")] = 0,
+    limit: Limit = PAGE_SIZE,
+    cursor: Cursor = "",
+) -> MessageList:
+    read = partial(conversation.list_messages, runtime.board, id, since=since)
+    shown, next_cursor = paged(read, MessageView.model_validate, limit, cursor)
+    answer = answer_state(runtime.board, runtime.board.personas.get(id))
+    return MessageList(
+        messages=shown, next_cursor=next_cursor, answer=AnswerView(**asdict(answer)) if answer else None
+    )
+
+
+@personas_router.post("/personas/<id>/messages", summary="Add a message to a conversation", status_code=201)
+def add_message(runtime: Served, id: str, body: MessageBody) -> OneMessage:
+    message, obstacle = conversation.add_message(runtime.board, runtime.host, runtime.message_queue, id, body)
+    return OneMessage(message=MessageView.model_validate(message), warning=obstacle or None)
+
+
+@personas_router.post("/personas/<id>/retry", summary="Ask again for an answer to the human's last message")
+def ask_again(runtime: Served, id: str) -> OneAnswer:
+    answer = conversation.ask_again(runtime.board, runtime.host, runtime.message_queue, id)
+    return OneAnswer(answer=AnswerView(**asdict(answer)))
+
+
+@personas_router.get("/personas/<id>/notes", summary="List what a persona has learned, newest first")
+def get_notes(runtime: Served, id: str) -> NoteList:
+    timezone = runtime.board.checklist.get().settings.timezone
+    return NoteList(notes=[NoteView(**note_json(note, timezone)) for note in list_notes(runtime.board, id)])
+
+
+@personas_router.delete("/personas/<id>/notes/<note>", summary="Remove a note")
+def delete_note(runtime: Served, id: str, note: str) -> Done:
+    forget_note(runtime.board, note, persona_id=id, actor="api")
+    return Done(message="The note is forgotten")
+
+
+@personas_router.get("/personas/<id>/heartbeat/preview", summary="Show if it may speak now, and its prompt")
+def preview_heartbeat(runtime: Served, id: str) -> Preview:
+    return Preview(**preview(runtime.board, current_situation(runtime.board, runtime.host), id))
+
+
+def _one(runtime: Runtime, persona: Persona) -> OnePersona:
+    view = PersonaView(**personas(runtime.board).json(persona))
+    return OnePersona(
+        persona=view, warning=current_situation(runtime.board, runtime.host).warning(persona) or None
+    )
+
+
+persona_human_router = new_router()
+
+
+class TopicBody(TopicInput, SnakeBody):
+    pass
+
+
+class TopicChanges(TopicChange, SnakeBody):
+    pass
+
+
+class PersonBody(PersonInput, SnakeBody):
+    pass
+
+
+class PersonChanges(PersonChange, SnakeBody):
+    pass
+
+
+class OneTopic(Reply):
+    topic: TopicView
+
+
+class TopicList(Listing):
+    topics: list[TopicView]
+
+
+class OnePerson(Reply):
+    person: PersonView
+
+
+class PersonList(Listing):
+    people: list[PersonView]
+
+
+@persona_human_router.get("/human/topics", summary="List the human's topics")
+def list_topics(runtime: Served, limit: Limit = PAGE_SIZE, cursor: Cursor = "") -> TopicList:
+    directory = topics(runtime.board)
+    shown, next_cursor = paged(directory.page, lambda each: TopicView(**directory.json(each)), limit, cursor)
+    return TopicList(topics=shown, next_cursor=next_cursor)
+
+
+@persona_human_router.post("/human/topics", summary="Add a topic", status_code=201)
+def add_topic(runtime: Served, body: TopicBody) -> OneTopic:
+    directory = topics(runtime.board)
+    return OneTopic(topic=TopicView(**directory.json(directory.create(body))))
+
+
+@persona_human_router.put("/human/topics/<id>", summary="Change a topic")
+def change_topic(runtime: Served, id: str, body: TopicChanges) -> OneTopic:
+    directory = topics(runtime.board)
+    return OneTopic(topic=TopicView(**directory.json(directory.update(id, body))))
+
+
+@persona_human_router.delete("/human/topics/<id>", summary="Delete a topic")
+def delete_topic(runtime: Served, id: str) -> Done:
+    topics(runtime.board).delete(id)
+    return Done(message="The topic is deleted")
+
+
+@persona_human_router.get("/human/people", summary="List the human's people")
+def list_people(runtime: Served, limit: Limit = PAGE_SIZE, cursor: Cursor = "") -> PersonList:
+    directory = people(runtime.board)
+    shown, next_cursor = paged(directory.page, lambda each: PersonView(**directory.json(each)), limit, cursor)
+    return PersonList(people=shown, next_cursor=next_cursor)
+
+
+@persona_human_router.post("/human/people", summary="Add a person", status_code=201)
+def add_person(runtime: Served, body: PersonBody) -> OnePerson:
+    directory = people(runtime.board)
+    return OnePerson(person=PersonView(**directory.json(directory.create(body))))
+
+
+@persona_human_router.put("/human/people/<id>", summary="Change a person")
+def change_person(runtime: Served, id: str, body: PersonChanges) -> OnePerson:
+    directory = people(runtime.board)
+    return OnePerson(person=PersonView(**directory.json(directory.update(id, body))))
+
+
+@persona_human_router.delete("/human/people/<id>", summary="Delete a person")
+def delete_person(runtime: Served, id: str) -> Done:
+    people(runtime.board).delete(id)
+    return Done(message="The person is deleted")

@@ -1,0 +1,173 @@
+"""The commands that write, check and upload a checklist."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ivy_heartbeat.app.cli.common import (
+    Invocation,
+    ivy_command,
+    marked,
+    problem_lines,
+    warn,
+    with_common_options,
+)
+from ivy_heartbeat.app.operations.lambda_warnings import audience_warnings, capacity_warnings, lambda_warnings
+from ivy_heartbeat.app.operations.report_json import verdict_json
+from ivy_heartbeat.app.wiring import AwsClients, as_stack, local_source, stack_outputs
+from ivy_heartbeat.beat.check_types import Registry
+from ivy_heartbeat.beat.loading import parse
+from ivy_heartbeat.checklist.sources import BUNDLED_PATH, FileSource, S3Source, read_guide
+from ivy_heartbeat.model.checklist import Checklist, Problem
+from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.record import JsonObject, replace
+from ivy_heartbeat.model.text import counted, one_line
+
+if TYPE_CHECKING:
+    from ivy_heartbeat.app.importers.gatus import Imported
+
+
+@ivy_command("init", "init", "init --config ~/ops/checklist.md")
+def init_command(invocation: Invocation) -> None:
+    """Write a first checklist. One that exists is never overwritten."""
+    source = local_source(invocation.config, AwsClients())
+    if invocation.stack or not isinstance(source, FileSource):
+        raise IvyError("init writes a local file. Upload that with `ivy-heartbeat push --stack NAME`")
+    path = source.path
+    if path.exists() or path.is_symlink():
+        lines = [f"{path} is already there, and was left as it is."]
+        invocation.show({"ok": True, "path": str(path), "created": False}, lines)
+        return
+    if path.suffix.lower() in (".yaml", ".yml"):
+        raise IvyError(f"init writes Markdown. Give a name that ends in .md in place of {path.name}")
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(BUNDLED_PATH.read_bytes())
+    except OSError as error:
+        raise IvyError(f"cannot write {path}: {error.strerror}") from None
+    flag = f" --config {shlex.quote(invocation.config)}" if invocation.config else ""
+    lines = [f"Wrote {path}", f"Add your own tasks to it, then run: ivy-heartbeat check{flag}"]
+    invocation.show({"ok": True, "path": str(path), "created": True}, lines)
+
+
+@with_common_options
+@click.group("import", epilog="\b\nExamples:\n  ivy-heartbeat import gatus config.yaml > checklist.md")
+def import_command() -> None:
+    """Print a checklist that does what another tool's configuration does."""
+
+
+@import_command.add_command
+@ivy_command("gatus", "import gatus config.yaml > checklist.md", "import gatus ./config/ --json")
+@click.argument("file", type=click.Path(path_type=Path))
+def gatus(invocation: Invocation, file: Path) -> None:
+    """Print a checklist for a Gatus file, or a folder of them. It runs nothing and writes no file."""
+    from ivy_heartbeat.app.importers.gatus import import_gatus
+
+    imported = import_gatus(file)
+    losses = _losses(imported)
+    complete = sum(task.has_all_conditions for task in imported.tasks)
+    disabled = [task.name for task in imported.tasks if task.held_back]
+    reply = {
+        "ok": True,
+        "checklist": imported.checklist,
+        "taskCount": len(imported.tasks),
+        "withAllConditions": complete,
+        "disabled": disabled,
+        "notPorted": losses,
+    }
+    invocation.show(reply, [imported.checklist.removesuffix("\n")])
+    for loss in losses:
+        place = f'"{loss["task"]}"' if loss["task"] else "Settings"
+        warn(one_line(f"{place}: not ported: {loss['what']}: {loss['why']}", 1000))
+    for name in disabled:
+        warn(f'"{name}": disabled until you have completed it')
+    conditions = sum(loss["kind"] == "condition" for loss in losses)
+    click.echo(
+        f"{counted(len(imported.tasks), 'endpoint')}, {complete} with all their conditions. Not ported: "
+        f"{counted(conditions, 'condition')} and {counted(len(losses) - conditions, 'option')}",
+        err=True,
+    )
+
+
+def _losses(imported: "Imported") -> list[JsonObject]:
+    of_tasks = [(task.name, note) for task in imported.tasks for note in task.losses]
+    return [
+        {"task": name, **note._asdict()}
+        for name, note in [*((None, each) for each in imported.notes), *of_tasks]
+    ]
+
+
+@ivy_command("validate", "validate", "validate --config checklist.md --json")
+def validate_command(invocation: Invocation) -> None:
+    """Read the checklist and list its problems. Exits 1 if it has any, or has no task."""
+    runtime = invocation.open(create=False).runtime
+    document = runtime.source.read()
+    assert document
+    checklist = parse(runtime, document)
+    ignored = [Problem(name="", line=0, message=message) for message in Registry().ignored_plugins()]
+    checklist = replace(checklist, warnings=(*checklist.warnings, *ignored))
+    show_verdict(invocation, runtime.source.location, checklist)
+    if not verdict_json(checklist)["ok"]:
+        sys.exit(1)
+
+
+def show_verdict(invocation: Invocation, location: str, checklist: Checklist) -> None:
+    """Prints the problems and a closing line. Warnings go to standard error."""
+    problems = checklist.problems
+    reply = verdict_json(checklist) | {"checklist": location}
+    counts = f"{counted(len(checklist.tasks), 'task')}, {counted(len(problems), 'problem')}"
+    verdict = marked("ok" if reply["ok"] else "error", f"{location}: {counts}")
+    invocation.show(reply, [*problem_lines(location, problems), verdict])
+    for line in problem_lines(location, checklist.warnings):
+        warn(f"Warning: {line}")
+    if checklist.why_empty:
+        warn(f"{location}: {checklist.why_empty}")
+
+
+@ivy_command("guide", "guide", "guide > guide.md")
+def guide_command(invocation: Invocation) -> None:
+    """Print the checklist's format, with recipes for porting a list."""
+    guide = read_guide()
+    invocation.show({"ok": True, "guide": guide}, [guide.removesuffix("\n")])
+
+
+@ivy_command("push", "push --stack ivy-heartbeat", "push --stack ivy-heartbeat --config checklist.md")
+def push_command(invocation: Invocation) -> None:
+    """Validate the checklist and upload it to a deployed stack."""
+    if not invocation.stack:
+        raise click.UsageError("Say where to push it with --stack NAME.")
+    aws = AwsClients()
+    outputs = stack_outputs(invocation.stack, aws)
+    local_runtime = replace(invocation, stack=None).open(create=False).runtime
+    document = local_runtime.source.read()
+    assert document
+
+    target = S3Source(outputs["ChecklistUri"], aws)
+    stack_runtime = replace(local_runtime, host=as_stack(local_runtime.host, outputs))
+    # Parse it as the Lambda will: under its name in S3, whose ending decides the format.
+    checklist = parse(stack_runtime, replace(document, name=target.location.rpartition("/")[2]))
+    if checklist.problems:
+        show_verdict(invocation, local_runtime.source.location, checklist)
+        warn("Nothing was uploaded.")
+        sys.exit(1)
+
+    warnings = lambda_warnings(
+        stack_runtime,
+        checklist,
+        allow_commands=outputs.get("AllowCommands") == "true",
+        local_timezone=local_runtime.host.timezone,
+    )
+    if outputs.get("TableCapacity") == "free-tier":
+        warnings += capacity_warnings(checklist)
+    warnings += audience_warnings(checklist, stack_runtime.host)
+    target.write(document.content)
+    for warning in warnings:
+        warn(f"Warning: {warning}")
+    invocation.show(
+        {"ok": True, "checklist": target.location, "taskCount": len(checklist.tasks), "warnings": warnings},
+        [f"Uploaded {counted(len(checklist.tasks), 'task')} to {target.location}. The next tick reads it."],
+    )

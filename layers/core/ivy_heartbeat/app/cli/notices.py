@@ -1,0 +1,267 @@
+"""The commands that mute, acknowledge, test and set notices."""
+
+import logging
+import sys
+from collections.abc import Sequence
+
+import click
+
+from ivy_heartbeat.app.cli.common import Invocation, ivy_command, marked, problem_lines, warn
+from ivy_heartbeat.app.operations.notices import acknowledge, end_mute, list_mutes, set_mute
+from ivy_heartbeat.app.operations.report_json import optional_iso
+from ivy_heartbeat.app.operations.settings import settings_as_saved
+from ivy_heartbeat.app.operations.tasks import task_named, tasks_as_saved
+from ivy_heartbeat.beat.loading import parse
+from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.timed import Reminder
+from ivy_heartbeat.model.checklist import Checklist, Settings
+from ivy_heartbeat.model.clock import SECOND, format_duration, iso, parse_duration
+from ivy_heartbeat.model.errors import safe_text
+from ivy_heartbeat.model.job import Notice
+from ivy_heartbeat.model.record import JsonObject, new_id
+from ivy_heartbeat.model.task import TaskDefinition
+from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.model.times import full_time, parse_when
+from ivy_heartbeat.notices.channels import Sender
+from ivy_heartbeat.notices.mutes import MAX_MUTE, Target, end_every_mute
+from ivy_heartbeat.timed.reminders import add_reminder, cancel_reminder, channels_at_delivery, list_reminders
+
+
+def _duration(_context: click.Context, _option: click.Parameter, typed: str | None) -> int | None:
+    if typed is None:
+        return None
+    try:
+        duration = parse_duration(typed)
+    except ValueError as error:
+        raise click.BadParameter(one_line(str(error))) from None
+    if not SECOND <= duration <= MAX_MUTE:
+        raise click.BadParameter(f"give between 1s and {format_duration(MAX_MUTE)}. To end a mute, use --off")
+    return duration
+
+
+@ivy_command(
+    "mute",
+    'mute "Site" --for 2h',
+    "mute --group Shop --for 1h",
+    "mute --all --for 30m",
+    'mute "Site" --off',
+    "mute",
+)
+@click.argument("name", required=False)
+@click.option("--group", metavar="NAME", help="Every task in this group.")
+@click.option("--all", "everything", is_flag=True, help="Every task. With --off, every mute.")
+@click.option("--for", "duration", metavar="DURATION", callback=_duration, help="Like 30m, 2h or 1d.")
+@click.option("--off", is_flag=True, help="End the mute. Its notices go out at the next tick.")
+@click.option("--keep-others", is_flag=True, help="With --all --off: the mutes of tasks and groups go on.")
+def mute_command(
+    invocation: Invocation,
+    name: str | None,
+    group: str | None,
+    everything: bool,
+    duration: int | None,
+    off: bool,
+    keep_others: bool,
+) -> None:
+    """Hold back notices for a while; checks go on. With no arguments, list the mutes."""
+    targets = [each for each in (name, group, everything or None) if each is not None]
+    changing = bool(targets) or off or duration is not None
+    if changing and not (len(targets) == 1 and targets[0]):
+        raise click.UsageError("give either a task's name or --all, or else --group NAME")
+    if changing and off == (duration is not None):
+        raise click.UsageError("give either --for, like --for 2h, or --off")
+    if keep_others and not (everything and off):
+        raise click.UsageError("--keep-others goes with --all --off")
+
+    runtime = invocation.open(create=duration is not None).runtime
+    target = Target(name or "", group or "")
+
+    def as_saved() -> list[TaskDefinition]:
+        return [task.definition for task in tasks_as_saved(runtime)]
+
+    if duration is not None:
+        set_mute(runtime.board, target, duration, actor="cli", among=as_saved)
+    elif everything and not keep_others:
+        end_every_mute(runtime.board, actor="cli")
+    elif off:
+        end_mute(runtime.board, target, actor="cli", among=as_saved)
+    items, lines = describe_mutes(runtime.board)
+    invocation.show_list(items, lines or ["Nothing is muted"])
+
+
+def describe_mutes(
+    board: Blackboard, covering: Sequence[TaskDefinition] | None = None
+) -> tuple[list[JsonObject], list[str]]:
+    """The mutes in force, as JSON and as lines. With `covering`, only those that hold one of these tasks."""
+    mutes = list_mutes(board, covering).items()
+    return (
+        [
+            {"name": each.task or None, "until": iso(until)} | ({"group": each.group} if each.group else {})
+            for each, until in mutes
+        ],
+        [f"{each}: muted until {iso(until)}" for each, until in mutes],
+    )
+
+
+@ivy_command("ack", 'ack "Site"', 'ack "Site" --note "The provider is on it"')
+@click.argument("name")
+@click.option("--note", metavar="TEXT", default="", help="Kept with the incident, and in the event log.")
+def ack_command(invocation: Invocation, name: str, note: str) -> None:
+    """Say that you know of a task's open incident. Its reminders stop, and its recovery is still told."""
+    board = invocation.open(create=False).runtime.board
+    incident = acknowledge(board, task_named(board, name).name, actor="cli", note=note).state.incident
+    assert incident
+    reply = {
+        "ok": True,
+        "name": name,
+        "acknowledgedAt": optional_iso(incident.acknowledged_at),
+        "note": incident.acknowledged_note,
+    }
+    invocation.show(reply, [f"{name}: acknowledged. There will be no more reminders of this incident"])
+
+
+logger = logging.getLogger(__name__)
+
+
+@ivy_command("notify-test", "notify-test", "notify-test phone", "notify-test email --stack ivy-heartbeat")
+@click.argument("channel", required=False)
+def notify_test_command(invocation: Invocation, channel: str | None) -> None:
+    """Send a test notice on one channel, or on all, whatever is muted. Exits 1 if one fails.
+
+    An agent's channel is tested only if you name it, since that wakes the agent.
+    """
+    runtime = invocation.open(create=False).runtime
+    document = runtime.source.read()
+    assert document
+    checklist = parse(runtime, document)
+    faults = [problem for problem in checklist.problems if problem.stops == "channel"]
+    for line in problem_lines(runtime.source.location, faults):
+        warn(line)
+
+    failures: dict[str, str | None] = {}
+    for name in [one_line(channel, 64)] if channel else _all_channels(checklist):
+        sender = Sender(name, checklist.settings, runtime.host)
+        if sender.is_agent and not channel:
+            warn(f"{name} is an agent's channel and was left out. To wake the agent with a test, name it.")
+        elif sender.kind == "command" and (stack := runtime.owning_stack()):
+            failures[name] = f"its command belongs to the stack {stack}, and is not run on this machine"
+        else:
+            failures[name] = _send_test(sender, runtime.clock())
+
+    ok = not any(failures.values()) and bool(channel or not faults)
+    items = [{"channel": name, "sent": not failure, "error": failure} for name, failure in failures.items()]
+    invocation.show(
+        {"ok": ok, "count": len(items), "items": items},
+        (marked("error" if why else "ok", f"{name}: {why or 'sent'}") for name, why in failures.items()),
+    )
+    if not ok:
+        sys.exit(1)
+
+
+def _send_test(sender: Sender, now: int) -> str | None:
+    """Gives None, or why it failed. A bug in one channel does not keep the others from being tested."""
+    try:
+        failure = sender.send([_test_notice(sender.name, now)], now)
+    except Exception as error:
+        logger.exception("the channel '%s' failed", sender.name)
+        return safe_text(error)
+    return failure.reason if failure else None
+
+
+def _all_channels(checklist: Checklist) -> list[str]:
+    settings = checklist.settings
+    used = (name for task in checklist.tasks for name in task.channels)
+    return list(dict.fromkeys([*settings.default_channels, *used, *settings.channels]))
+
+
+def _test_notice(channel: str, now: int) -> Notice:
+    return Notice(
+        id=new_id(now),
+        kind="message",
+        title="notify-test",
+        status="ok",
+        severity="medium",
+        message=f"This is a test of the channel '{channel}'. It works.",
+        created_at=now,
+        instruction="This is a test of your connection to ivy-heartbeat. There is nothing to do.",
+    )
+
+
+ACTOR = "cli"
+
+
+@ivy_command(
+    "remind",
+    'remind "in 2h" "Take the bread out"',
+    'remind "fri 9am" "Send the invoice" --channel phone',
+    "remind",
+    "remind --cancel 3f9c21ab",
+)
+@click.argument("words", nargs=-1, metavar="[WHEN TEXT]")
+@click.option(
+    "--channel", "channels", multiple=True, metavar="NAME", help="In place of the default channels."
+)
+@click.option("--cancel", metavar="ID", help="Delete a reminder that has not been sent.")
+def remind_command(
+    invocation: Invocation, words: tuple[str, ...], channels: tuple[str, ...], cancel: str | None
+) -> None:
+    """Send a message later, once. With no arguments, list the reminders that wait.
+
+    WHEN is like "in 2h", 17:30, 5pm, "tomorrow 9:00", "fri 9am" or "2027-01-01 09:00", in the checklist's
+    time zone.
+    """
+    if cancel is not None and (words or channels):
+        raise click.UsageError("--cancel takes only a reminder's id")
+    if (words or channels) and len(words) != 2:
+        raise click.UsageError('give a time and a text, each in quotes, like: remind "in 2h" "Call Sam"')
+
+    runtime = invocation.open(create=bool(words)).runtime
+    settings = settings_as_saved(runtime)
+    if words:
+        _add(invocation, runtime, settings, *words, channels=channels)
+    elif cancel is not None:
+        reminder = cancel_reminder(runtime.board, cancel, actor=ACTOR)
+        invocation.show({"ok": True, "reminder": _json(reminder)}, [f"Cancelled {_line(reminder, settings)}"])
+    else:
+        waiting = list_reminders(runtime.board)
+        lines = [_line(each, settings) for each in waiting]
+        invocation.show_list([_json(each) for each in waiting], lines or ["No reminders are waiting"])
+
+
+def _add(
+    invocation: Invocation,
+    runtime: Runtime,
+    settings: Settings,
+    when: str,
+    text: str,
+    *,
+    channels: tuple[str, ...],
+) -> None:
+    typed = parse_when(when, runtime.clock(), settings.timezone)
+    reminder = add_reminder(
+        runtime.board, runtime.host, settings, at=typed.at, message=text, channels=channels, actor=ACTOR
+    )
+    lines = [
+        f"Reminder set for {full_time(reminder.at, settings.timezone)} ({settings.timezone}): "
+        + one_line(reminder.message),
+        *([typed.note] if typed.note else []),
+        f"It goes to {', '.join(channels_at_delivery(reminder.channels, settings, runtime.host))}. "
+        f"To cancel it: ivy-heartbeat remind --cancel {reminder.id}",
+    ]
+    invocation.show({"ok": True, "reminder": _json(reminder), "note": typed.note}, lines)
+
+
+def _line(reminder: Reminder, settings: Settings) -> str:
+    channels = f"  → {', '.join(reminder.channels)}" if reminder.channels else ""
+    return (
+        f"{reminder.id}  {full_time(reminder.at, settings.timezone)}  {one_line(reminder.message)}{channels}"
+    )
+
+
+def _json(reminder: Reminder) -> JsonObject:
+    return {
+        "id": reminder.id,
+        "at": iso(reminder.at),
+        "message": reminder.message,
+        "channels": reminder.channels,
+    }

@@ -1,0 +1,220 @@
+"""`ivy-heartbeat status`."""
+
+from collections.abc import Iterator
+
+import click
+
+from ivy_heartbeat.app.cli.common import Invocation, ivy_command, marked, problem_lines
+from ivy_heartbeat.app.cli.notices import describe_mutes
+from ivy_heartbeat.app.cli.watch import watch_line
+from ivy_heartbeat.app.operations.lambda_warnings import topic_warnings
+from ivy_heartbeat.app.operations.report_json import optional_iso, problem_json
+from ivy_heartbeat.app.operations.status import (
+    Deliveries,
+    HeartbeatStatus,
+    failing_agents,
+    heartbeat_status,
+    why_waiting,
+)
+from ivy_heartbeat.app.operations.tasks import tasks_in
+from ivy_heartbeat.app.operations.watches import watch_status_json, watch_statuses
+from ivy_heartbeat.beat.loading import is_foreign, preview
+from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.blackboard.records import Page
+from ivy_heartbeat.blackboard.spans import is_resting
+from ivy_heartbeat.blackboard.tasks import rank_of
+from ivy_heartbeat.checklist.sources import UnreadableChecklist
+from ivy_heartbeat.model.clock import MINUTE, format_age, iso
+from ivy_heartbeat.model.job import Job
+from ivy_heartbeat.model.record import JsonObject, replace
+from ivy_heartbeat.model.schedule import maintenance_until
+from ivy_heartbeat.model.task import Task
+from ivy_heartbeat.model.text import counted, one_line
+
+_NOTICES_SHOWN = 50
+_ON_TIME = 2 * MINUTE  # a tick may come anywhere within its minute
+
+
+@ivy_command("status", "status", "status --group Shop", "status --stack ivy-heartbeat --json")
+@click.option("--group", "groups", metavar="NAME", multiple=True, help="Only this group. May be repeated.")
+def command(invocation: Invocation, groups: tuple[str, ...]) -> None:
+    """Show whether the heartbeat is running, each task's state, open incidents and waiting notices."""
+    local = invocation.open(create=False)
+    status, tasks = _with_checklist_as_saved(local.runtime, heartbeat_status(local.runtime.board))
+    tasks.sort(key=lambda task: rank_of(task.state))
+    waiting = local.runtime.board.jobs.waiting(_NOTICES_SHOWN)
+    if groups:
+        tasks = tasks_in(tasks, groups)
+        names = {task.name for task in tasks}
+        waiting = _about(waiting, names)
+    shown = [task.definition for task in tasks] if groups else None
+    mutes, mute_lines = describe_mutes(local.runtime.board, shown)
+    watches = watch_statuses(local.runtime.board, tasks, status.checklist.settings.timezone)
+    warnings = topic_warnings(status.checklist.settings, local.runtime.host)
+    warnings += failing_agents(local.runtime.board)
+    deliveries = Deliveries(local.runtime.board)
+    lines = [
+        *_heading_lines(status, tasks, local.db),
+        *_section("Warnings", warnings),
+        *_section("Tasks", [_task_line(task, status.now, deliveries) for task in tasks]),
+        *_section("Watches", [watch_line(each) for each in watches]),
+        *_section(
+            "Open incidents", [_incident_line(task, status.now) for task in tasks if task.state.incident]
+        ),
+        *_section("Waiting notices", _notice_lines(waiting, status.now)),
+        *_section("Muted", mute_lines),
+        *_section("Problems", problem_lines(status.checklist.source, status.checklist.all_problems)),
+    ]
+    notices = {"waitingNotices": _notices_json(waiting, status.now)}
+    others = {"mutes": mutes, "watches": [watch_status_json(each) for each in watches]}
+    invocation.show(_reply(status, tasks, local.db) | notices | others | {"warnings": warnings}, lines)
+
+
+def _with_checklist_as_saved(runtime: Runtime, status: HeartbeatStatus) -> tuple[HeartbeatStatus, list[Task]]:
+    """Gives the status and tasks by the checklist as saved, with edits that no tick has read yet."""
+    checklist = status.checklist
+    if not is_foreign(runtime, checklist):
+        try:
+            checklist, tasks = preview(runtime)
+            return replace(status, checklist=checklist), tasks
+        except UnreadableChecklist as failure:
+            checklist = replace(checklist, location=runtime.source.location, failure=str(failure))
+    return replace(status, checklist=checklist), runtime.board.tasks.all()
+
+
+def _late_ms(status: HeartbeatStatus, tasks: list[Task]) -> int:
+    """How late the schedule runs: the longest that a task has waited, now or in the latest beat."""
+    waiting = [task.state.due_at for task in tasks if task.state.due_at is not None and not task.state.lease]
+    return max([status.pulse.late_ms, *(status.now - due_at for due_at in waiting)])
+
+
+def _heading_lines(status: HeartbeatStatus, tasks: list[Task], db: str) -> Iterator[str]:
+    pulse, checklist = status.pulse, status.checklist
+    state = click.style("Running", fg="green") if status.running else click.style("Stopped", fg="red")
+    if status.failure:
+        yield f"Heartbeat:  {click.style('Failing', fg='red')} ({status.failure})"
+    elif pulse.last_tick_at is None:
+        yield f"Heartbeat:  {state} (no tick yet; start with `ivy-heartbeat check` or `ivy-heartbeat serve`)"
+    else:
+        ticked = format_age(status.now - pulse.last_tick_at)
+        yield f"Heartbeat:  {state} (last tick {ticked} ago, {counted(pulse.beat_count, 'beat')})"
+        late = _late_ms(status, tasks)
+        yield f"Schedule:   {'on time' if late < _ON_TIME else f'running {format_age(late)} late'}"
+    source = f"bundled (nothing at {checklist.location} yet)" if checklist.bundled else checklist.location
+    yield f"Checklist:  {source}{' (it has no task that can run)' if checklist.why_empty else ''}"
+    yield f"Blackboard: {db}"
+
+
+def _section(title: str, lines: list[str]) -> list[str]:
+    return ["", click.style(title, bold=True), *(f"  {line}" for line in lines)] if lines else []
+
+
+def _task_line(task: Task, now: int, deliveries: Deliveries) -> str:
+    state = task.state
+    if state.standing != "scheduled":
+        return marked(
+            None, f"{task.name}: {'stopped by a problem' if state.standing == 'faulty' else 'disabled'}"
+        )
+    schedule = f"{task.schedule}{' (overridden)' if task.overridden else ''}"
+    if state.due_at is None or is_resting(task):
+        upcoming = "no more runs" if state.due_at is None else "resting"
+    else:
+        upcoming = "due now" if state.due_at <= now else f"next in {format_age(state.due_at - now)}"
+    if state.last_run_at is None:
+        return marked(None, f"{task.name}: never run; {schedule}, {upcoming}")
+    latest = f"{state.last_status} ({deliveries.summary(task)}) {format_age(now - state.last_run_at)} ago"
+    facts = (latest, _why_untold(task, now), f"{schedule}, {upcoming}")
+    return marked(state.last_status, f"{task.name}: {'; '.join(filter(None, facts))}")
+
+
+def _why_untold(task: Task, now: int) -> str:
+    """Says what keeps the task's failures from opening an incident, if anything does."""
+    definition, state = task.definition, task.state
+    if until := maintenance_until(definition.maintenance, now):
+        return f"in maintenance for another {format_age(until - now)}"
+    if state.incident or not state.failures or definition.alert_after == 1:
+        return ""
+    window = f" of {definition.alert_window}" if definition.alert_window else ""
+    return f"no incident yet (alert_after: {definition.alert_after}{window})"
+
+
+def _incident_line(task: Task, now: int) -> str:
+    state, incident = task.state, task.state.incident
+    assert incident
+    facts = [f"open for {format_age(now - incident.opened_at)}"]
+    if incident.passing_since is None:
+        facts.append(f"{counted(state.failures, 'failure')} in a row")
+    else:
+        facts.append(f"passing for {format_age(now - incident.passing_since)}")
+    facts += ["flapping"] * incident.is_flapping + ["acknowledged"] * (incident.acknowledged_at is not None)
+    return f"{task.name}: {', '.join(facts)}"
+
+
+def _about(jobs: Page[Job], names: set[str]) -> Page[Job]:
+    return replace(jobs, items=[job for job in jobs.items if job.notice and job.notice.task in names])
+
+
+def _notice_lines(jobs: Page[Job], now: int) -> list[str]:
+    lines = [
+        f"{job.channel}: {job.notice.kind} for {job.notice.title}, {why_waiting(job, now)}"
+        for job in jobs.items
+        if job.notice
+    ]
+    return [one_line(line, 600) for line in lines] + ["…"] * bool(jobs.cursor)
+
+
+def _notices_json(jobs: Page[Job], now: int) -> list[JsonObject]:
+    return [
+        {
+            "channel": job.channel,
+            "kind": job.notice.kind,
+            "check": job.notice.title,
+            "notBefore": optional_iso(job.not_before or None),
+            "attempts": job.attempts,
+            "lastError": job.last_error,
+            "hold": job.hold,
+            "reason": why_waiting(job, now),
+        }
+        for job in jobs.items
+        if job.notice
+    ]
+
+
+def _reply(status: HeartbeatStatus, tasks: list[Task], db: str) -> JsonObject:
+    return {
+        "ok": True,
+        "running": status.running,
+        "failure": status.failure or None,
+        "beatCount": status.pulse.beat_count,
+        "lastTick": optional_iso(status.pulse.last_tick_at),
+        "lastBeat": optional_iso(status.pulse.last_beat_at),
+        "lateMs": _late_ms(status, tasks),
+        "checklistSource": status.checklist.source,
+        "blackboard": db,
+        "tasks": [
+            {
+                "name": task.name,
+                "type": task.definition.type,
+                "group": task.definition.group or None,
+                "enabled": task.state.standing == "scheduled",
+                "intervalMs": task.schedule.interval_ms if task.schedule.has_interval else None,
+                "cron": task.schedule.cron,
+                "overridden": task.overridden,
+                "lastRun": optional_iso(task.state.last_run_at),
+                "nextRun": optional_iso(task.state.due_at),
+                "lastStatus": task.state.last_status,
+                "lastSummary": task.state.last_summary,
+            }
+            for task in tasks
+        ],
+        "incidents": [
+            {
+                "name": task.name,
+                "openedAt": iso(task.state.incident.opened_at),
+                "failures": task.state.failures,
+            }
+            for task in tasks
+            if task.state.incident
+        ],
+        "problems": [problem_json(problem) for problem in status.checklist.all_problems],
+    }

@@ -1,0 +1,157 @@
+"""The pages of mutes and of reminders, and their forms."""
+
+from collections.abc import Callable
+
+from flask import Blueprint
+from werkzeug.wrappers import Response
+
+from ivy_heartbeat.app.dashboard import forms
+from ivy_heartbeat.app.dashboard.context import ACTOR, arg, current, page_number, redirect_back
+from ivy_heartbeat.app.dashboard.rendering import numbered, render_page, sentence
+from ivy_heartbeat.app.operations.notices import end_mute, list_mutes, set_mute
+from ivy_heartbeat.app.operations.status import tick_status
+from ivy_heartbeat.blackboard.timed import MAX_REMINDER_LENGTH
+from ivy_heartbeat.model.clock import format_duration
+from ivy_heartbeat.model.errors import InvalidInput, NotFound, Refused
+from ivy_heartbeat.model.times import TypedTime, full_time, parse_when
+from ivy_heartbeat.notices.mutes import Target, end_every_mute
+from ivy_heartbeat.timed.reminders import add_reminder, cancel_reminder, channels_at_delivery, usable_channels
+from ivy_heartbeat.timed.upcoming import ComingReminder, coming_reminders
+
+MUTES_PER_PAGE = 20
+
+blueprint = Blueprint("notices", __name__)
+
+
+@blueprint.get("/mutes")
+def mute_list() -> Response:
+    page = numbered(list(list_mutes(current.board).items()), page_number(), MUTES_PER_PAGE)
+    return render_page("mutes.html", page=page, groups=current.outline.groups)
+
+
+@blueprint.post("/mutes/set")
+def mute_group_or_everything() -> Response:
+    return _mute(Target(group=forms.field("group")))
+
+
+@blueprint.post("/task/mute")
+def mute_task() -> Response:
+    return _mute(_named_task())
+
+
+@blueprint.post("/mutes/end")
+def end_one() -> Response:
+    target = Target(task=forms.field("task"), group=forms.field("group"))
+    end_mute(current.board, target, actor=ACTOR)
+    return redirect_back(f"The mute of {_mute_in_words(target)} has ended.")
+
+
+@blueprint.post("/task/unmute")
+def unmute_task() -> Response:
+    target = _named_task()
+    end_mute(current.board, target, actor=ACTOR)
+    return redirect_back(f"{_mute_in_words(target)} has no mute of its own any more.")
+
+
+@blueprint.post("/unmute")
+def end_all() -> Response:
+    end_every_mute(current.board, actor=ACTOR)
+    return redirect_back("Nothing is muted any more.")
+
+
+def _named_task() -> Target:
+    """The task is looked up here, since a target without a name would stand for everything."""
+    return Target(task=current.board.tasks.get(forms.field("name")).name)
+
+
+def _mute(target: Target) -> Response:
+    span = forms.duration("for")
+    set_mute(current.board, target, span, actor=ACTOR)
+    return redirect_back(f"Muted {_mute_in_words(target)} for {format_duration(span)}. Checks go on.")
+
+
+def _mute_in_words(target: Target) -> str:
+    return (
+        f"the group “{target.group}”" if target.group else f"“{target.task}”" if target.task else "everything"
+    )
+
+
+REMINDERS_PER_PAGE = 20
+
+
+@blueprint.get("/reminders")
+def reminder_list() -> Response:
+    settings, host, number = current.checklist.settings, current.runtime.host, page_number()
+    # One more than this page needs, to learn whether another page follows.
+    coming = coming_reminders(
+        current.board, current.outline.of_type("reminder"), number * REMINDERS_PER_PAGE + 1
+    )
+    return render_page(
+        "reminders.html",
+        status=tick_status(current.board),
+        page=numbered(coming, number, REMINDERS_PER_PAGE),
+        late=current.deliveries.of_reminders(current.outline.of_type("reminder")),
+        held_until=mute_finder(),
+        channels=usable_channels(settings, host),
+        goes_to=lambda names: channels_at_delivery(names, settings, host),
+        max_length=MAX_REMINDER_LENGTH,
+    )
+
+
+@blueprint.get("/reminders/time")
+def time_understood() -> Response:
+    """Says how a time would be read. The form asks while the user types."""
+    try:
+        text = _reminder_in_words(_read_time(arg("when")))
+    except InvalidInput as error:
+        text = sentence(str(error))
+    return Response(text, mimetype="text/plain")
+
+
+@blueprint.post("/reminders/add")
+def add() -> Response:
+    if not current.checklist.location:
+        raise Refused(
+            "reminders take their time zone and channels from the checklist, and none has been read yet"
+        )
+    try:
+        typed = _read_time(forms.field("when"))
+    except InvalidInput as error:
+        raise forms.invalid("when", str(error)) from None
+    reminder = add_reminder(
+        current.board,
+        current.runtime.host,
+        current.checklist.settings,
+        at=typed.at,
+        message=forms.field("message"),
+        channels=[forms.field("channel")] if forms.field("channel") else [],
+        actor=ACTOR,
+    )
+    said = f"The reminder is set for {_reminder_in_words(typed)}"
+    if until := mute_finder()(ComingReminder(at=reminder.at, message="", channels=())):
+        said += f" A mute will hold it until {full_time(until, current.checklist.settings.timezone)}."
+    return redirect_back(said, f"reminder-{reminder.id}")
+
+
+@blueprint.post("/reminders/cancel")
+def cancel() -> Response:
+    try:
+        reminder = cancel_reminder(current.board, forms.field("reminder"), actor=ACTOR)
+    except NotFound:  # reworded, because the original names an id and a command
+        raise NotFound("that reminder has been sent or cancelled already") from None
+    return redirect_back(f"The reminder is cancelled: {reminder.message}", "coming")
+
+
+def mute_finder() -> Callable[[ComingReminder], int | None]:
+    """Gives a function that tells until when a mute will hold a reminder, if one lasts past its time."""
+    mutes, outline = current.board.mutes.get(), current.outline
+    return lambda each: mutes.muted_until(each.task, outline.of(each.task).groups, each.at)
+
+
+def _read_time(typed: str) -> TypedTime:
+    return parse_when(typed, current.now, current.checklist.settings.timezone)
+
+
+def _reminder_in_words(typed: TypedTime) -> str:
+    timezone = current.checklist.settings.timezone
+    return f"{full_time(typed.at, timezone)} ({timezone}). {typed.note}".strip()

@@ -1,0 +1,1 @@
+"""Turn another monitor's configuration into a checklist."""

@@ -1,0 +1,150 @@
+"""The token that opens the API and the dashboard: where it is kept, and how it is compared."""
+
+import contextlib
+import hashlib
+import hmac
+import logging
+import os
+import secrets
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.blackboard.table import Conflict
+from ivy_heartbeat.model.clock import MINUTE
+from ivy_heartbeat.model.errors import (
+    InvalidInput,
+    IvyError,
+    NotFound,
+    Refused,
+    TooLarge,
+    aws_cause,
+    safe_text,
+    safe_text_with_stack,
+)
+from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.system.secrets import keep_out_of_logs
+
+logger = logging.getLogger(__name__)
+
+
+class Unauthorized(IvyError):
+    pass
+
+
+class Forbidden(IvyError):
+    pass
+
+
+_STATUSES = {
+    InvalidInput: 400,
+    Unauthorized: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    Refused: 409,
+    Conflict: 409,
+    TooLarge: 413,
+    IvyError: 503,
+}
+
+
+def status_and_message(error: Exception, route: str) -> tuple[int, str]:
+    """Gives the reply for an error, and logs it unless it is the caller's fault.
+
+    `route` is the route's template, since the real path may hold a ping's token.
+    """
+    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
+    if status >= 500:
+        logger.error("%s: %s", route, safe_text_with_stack(error))
+    return status, one_line(safe_text(error), 1000) + (
+        ". The server's log says where" if status == 500 else ""
+    )
+
+
+# Gives the token in force, or "" when none is set. Raises `IvyError` when it cannot be read.
+TokenSource = Callable[[], str]
+
+_KEPT_FOR = 5 * MINUTE  # how long a warm Lambda goes on with a token that has been replaced
+
+
+def is_right_token(given: str, expected: str) -> bool:
+    """Compares tokens in constant time. If no token is set, none matches."""
+    digests = (hashlib.sha256(token.encode(errors="surrogatepass")).digest() for token in (given, expected))
+    return hmac.compare_digest(*digests) and bool(expected)
+
+
+def read_only_token(token: str) -> str:
+    """Derives the second token. It does not reveal the first, and changes when that is replaced."""
+    derived = "ro_" + hmac.new(token.encode(errors="surrogatepass"), b"read-only", "sha256").hexdigest()[:48]
+    keep_out_of_logs(derived, permanent=True)
+    return derived
+
+
+def require_token(token: str) -> None:
+    if not token:
+        raise Unauthorized("no API token is set, so nothing is served. Set IVY_API_TOKEN")
+
+
+def check_bearer(authorization: str, token: str, method: str) -> None:
+    """Raises unless an Authorization header holds the token, or the read-only one for a GET."""
+    require_token(token)
+    scheme, _, given = authorization.strip().partition(" ")
+    given = given.strip() if scheme.lower() == "bearer" else ""
+    if is_right_token(given, token):
+        return
+    if not is_right_token(given, read_only_token(token)):
+        raise Unauthorized("the token is missing or wrong. Send `Authorization: Bearer <token>`")
+    if method not in ("GET", "HEAD"):
+        raise Forbidden("this token may only GET. Use the one that `ivy-heartbeat token` prints")
+
+
+def token_in_file(path: Path) -> str:
+    """Reads the token from its file. A missing file is created, readable by its owner alone."""
+    try:
+        if not path.exists():
+            _write_new_token(path)
+        if path.stat().st_mode & 0o077:
+            path.chmod(0o600)
+        token = path.read_text(encoding="utf-8-sig", errors="replace").strip()
+    except OSError as error:
+        raise IvyError(f"cannot use the token file {path}: {error.strerror}") from None
+    if not token:
+        raise IvyError(f"the token file {path} is empty. Delete it to get a new token")
+    return token
+
+
+def _write_new_token(path: Path) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+        draft.write(secrets.token_urlsafe(32) + "\n")
+        draft.flush()
+        with contextlib.suppress(FileExistsError):  # another server was first, and its token stands
+            os.link(draft.name, path)
+
+
+class StackToken:
+    """On Lambda: the token given outright, or else the one in Secrets Manager."""
+
+    def __init__(self, runtime: Runtime, given: str, secret_id: str) -> None:
+        self._runtime = runtime
+        self._token = given.strip()
+        keep_out_of_logs(self._token, permanent=True)
+        self._secret_id = "" if self._token else secret_id
+        self._read_at: int | None = None
+
+    def __call__(self) -> str:
+        now = self._runtime.clock()
+        if self._secret_id and (self._read_at is None or abs(now - self._read_at) >= _KEPT_FOR):
+            self._token, self._read_at = self._read(), now
+            keep_out_of_logs(self._token, permanent=True)
+        return self._token
+
+    def _read(self) -> str:
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        try:
+            reply = self._runtime.host.aws("secretsmanager").get_secret_value(SecretId=self._secret_id)
+        except (BotoCoreError, ClientError) as error:
+            raise IvyError(f"cannot read the API token from Secrets Manager ({aws_cause(error)})") from None
+        return str(reply.get("SecretString", "")).strip()

@@ -1,0 +1,98 @@
+"""Acknowledges incidents, and lists, sets and ends mutes."""
+
+from collections.abc import Callable, Sequence
+
+from ivy_heartbeat.app.operations.tasks import group_named
+from ivy_heartbeat.beat.selection import no_such_task
+from ivy_heartbeat.blackboard.activity import new_event
+from ivy_heartbeat.blackboard.board import Blackboard
+from ivy_heartbeat.blackboard.spans import Change, with_history
+from ivy_heartbeat.model.clock import SECOND, format_duration
+from ivy_heartbeat.model.errors import InvalidInput, NotFound, Refused
+from ivy_heartbeat.model.record import replace
+from ivy_heartbeat.model.task import Task, TaskDefinition
+from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.notices import mutes
+from ivy_heartbeat.notices.mutes import MAX_MUTE, Target
+
+MAX_NOTE_LENGTH = 500  # it is part of the task's state, which every result writes again
+
+
+def acknowledge(board: Blackboard, name: str, *, actor: str, note: str = "", incident_id: str = "") -> Task:
+    """Marks the task's open incident. Doing so again changes nothing, unless it comes with a new note.
+
+    With `incident_id`, any other incident is refused: a page may still show one that has ended.
+    """
+    if len(note) > MAX_NOTE_LENGTH:
+        raise InvalidInput(f"the note is over the limit of {MAX_NOTE_LENGTH} characters. Shorten it")
+    note = one_line(note, MAX_NOTE_LENGTH)
+
+    def change(task: Task) -> Change:
+        incident, now = task.state.incident, board.clock()
+        if incident is None:
+            raise Refused(f"{name!r} has no open incident, so there is nothing to acknowledge")
+        if incident_id not in ("", task.state.incident_id):
+            raise Refused(f"that incident of {name!r} has ended, and another has opened. Look at it first")
+        if incident.acknowledged_at is not None and note in ("", incident.acknowledged_note):
+            return Change(task.state, [])
+        incident = replace(incident, acknowledged_at=now, acknowledged_note=note)
+        state, history = with_history(board, task, replace(task.state, incident=incident), now)
+        summary = f"{name}: acknowledged" + (f" ({note})" if note else "")
+        event = new_event("incident_acknowledged", summary, now, actor=actor, task=name, checkName=name)
+        return Change(state, [*history, board.events.put(event)])
+
+    return board.tasks.update(name, change)
+
+
+# Gives the tasks among which a name is looked up. Without it, they are the stored ones.
+Definitions = Callable[[], Sequence[TaskDefinition]]
+
+
+def list_mutes(board: Blackboard, covering: Sequence[TaskDefinition] | None = None) -> dict[Target, int]:
+    """Gives the end of each mute in force. With `covering`, only of those that hold one of these tasks."""
+    ends = mutes.all_mutes(board)
+    return ends if covering is None else mutes_covering(ends, covering)
+
+
+def mutes_covering(ends: dict[Target, int], covering: Sequence[TaskDefinition]) -> dict[Target, int]:
+    """Keeps the mutes that hold one of these tasks."""
+    names = {"", *(each.name for each in covering)}
+    groups = {group.lower() for each in covering for group in each.groups}
+    return {
+        target: until
+        for target, until in ends.items()
+        if (target.group.lower() in groups if target.group else target.task in names)
+    }
+
+
+def set_mute(
+    board: Blackboard, target: Target, duration_ms: int, *, actor: str, among: Definitions | None = None
+) -> None:
+    """Holds back the target's notices from now on, for this long. It replaces the target's earlier mute."""
+    if not SECOND <= duration_ms <= MAX_MUTE:
+        raise InvalidInput(f"a mute lasts between 1s and {format_duration(MAX_MUTE)}")
+    mutes.mute(board, _existing(board, target, among), duration_ms, actor=actor)
+
+
+def end_mute(board: Blackboard, target: Target, *, actor: str, among: Definitions | None = None) -> None:
+    """Ends the target's own mute, and no other. That works also after it has left the checklist."""
+    if not any(map(target.is_same, mutes.all_mutes(board))):
+        _existing(board, target, among)
+    mutes.unmute(board, target, actor=actor)
+
+
+def _existing(board: Blackboard, target: Target, among: Definitions | None) -> Target:
+    """Gives the target as the checklist spells it, or raises `NotFound`."""
+    if target.group:
+        return Target(group=group_named((among or board.tasks.definitions.all)(), target.group))
+    if not target.task:
+        return target
+    if among is None:
+        return Target(task=board.tasks.get(target.task).name)
+    definitions = among()
+    names = [each.name for each in definitions]
+    if target.task in names:
+        return target
+    if any(group.lower() == target.task.lower() for each in definitions for group in each.groups):
+        raise NotFound(f"there is no task named {target.task!r}. To mute the group of that name, use --group")
+    raise no_such_task(target.task, names)

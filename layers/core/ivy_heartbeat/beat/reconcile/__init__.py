@@ -1,1 +1,0 @@
-"""Reconciling: updates the stored tasks to match the checklist. Start at `store.py`."""

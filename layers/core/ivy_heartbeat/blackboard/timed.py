@@ -1,0 +1,89 @@
+"""The stored reminders, and each calendar's events of today and tomorrow."""
+
+from collections.abc import Iterable, Mapping
+
+from ivy_heartbeat.blackboard.records import Repository, wake_key
+from ivy_heartbeat.blackboard.table import Index, Item, Key, Range
+from ivy_heartbeat.model.clock import DAY
+from ivy_heartbeat.model.record import Frozen, JsonObject, Record
+
+MAX_REMINDER_LENGTH = 2000
+
+
+class Reminder(Record, kw_only=True):
+    """It is deleted in the commit that queues its notice."""
+
+    id: str  # short, since people type it
+    at: int
+    message: str
+    channels: tuple[str, ...] = ()  # none means the default channels, as they are when it is due
+
+
+class AgendaEvent(Frozen, kw_only=True):
+    """One occurrence. Its texts come from the calendar, with secrets scrubbed."""
+
+    title: str
+    start: int
+    end: int
+    all_day: bool = False
+    location: str = ""
+
+
+class CalendarDays(Record, kw_only=True):
+    """The events that one calendar task or calendar watch found between `start` and `end`."""
+
+    task: str
+    start: int
+    end: int
+    read_at: int  # a later run that finds the same events does not write the record again
+    events: tuple[AgendaEvent, ...] = ()
+    problem: str = ""  # why events may be missing
+
+
+REMINDERS = "reminder"
+
+
+class Reminders(Repository[Reminder]):
+    model = Reminder
+
+    def key(self, record: Reminder) -> Key:
+        return Key(REMINDERS, record.id)
+
+    def indexes(self, record: Reminder) -> Mapping[Index, Key]:
+        return {Index.WAKE: wake_key(record.at)}
+
+    def stand_in(self, item: Item) -> JsonObject:
+        """Keeps a damaged reminder, so that the user at least hears that there was one."""
+        message = "A reminder was set for now, but its stored text is damaged"
+        return {"id": item.key.sort, "at": self._clock(), "message": message}
+
+    def all(self) -> list[Reminder]:
+        """Reads them all, soonest first."""
+        return sorted(self._all(Range(REMINDERS)), key=lambda reminder: reminder.at)
+
+    def get_many(self, ids: Iterable[str]) -> list[Reminder]:
+        return self._get_many(Key(REMINDERS, each) for each in ids)
+
+
+_PARTITION = "agenda"
+_RETENTION = 30 * DAY
+
+
+class Agendas(Repository[CalendarDays]):
+    model = CalendarDays
+
+    def key(self, record: CalendarDays) -> Key:
+        return Key(_PARTITION, record.task)
+
+    def expires_at(self, record: CalendarDays) -> int:
+        return max(record.end, self._clock()) + _RETENTION
+
+    def stand_in(self, item: Item) -> JsonObject:
+        """Keeps a damaged record's revision, so that the task's next run can replace it."""
+        return {"task": item.key.sort, "start": 0, "end": 0, "read_at": 0}
+
+    def of(self, task: str) -> CalendarDays | None:
+        return self._get(Key(_PARTITION, task))
+
+    def all(self) -> list[CalendarDays]:
+        return self._all(Range(_PARTITION))

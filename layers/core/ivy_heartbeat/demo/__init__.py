@@ -1,1 +1,0 @@
-"""A throwaway installation with a day of history, for `ivy-heartbeat demo`."""

@@ -1,1 +1,0 @@
-"""What has happened to each task: its incidents, its changes of status and its uptime."""

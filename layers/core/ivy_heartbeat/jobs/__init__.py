@@ -1,1 +1,0 @@
-"""Runs stored jobs, and carries the messages that announce them."""

@@ -1,0 +1,176 @@
+"""Finds a channel by its name, and sends one message on it within a deadline. Each kind is a module here."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+
+from ivy_heartbeat.model.checklist import Channel, Settings
+from ivy_heartbeat.model.clock import SECOND
+from ivy_heartbeat.model.errors import IvyError, TooLarge
+from ivy_heartbeat.model.host import IMPORTING, Host
+from ivy_heartbeat.model.job import Notice
+from ivy_heartbeat.model.record import Confidential, Frozen
+from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.net.deadline import Deadline
+from ivy_heartbeat.net.errors import FetchError
+from ivy_heartbeat.notices.policy import is_agent_channel
+from ivy_heartbeat.notices.wording import OutgoingMessage
+from ivy_heartbeat.system.secrets import Secrets
+
+# HTTP statuses that blame the message, and not the address, the login or the server.
+REFUSING_STATUSES = (400, 413, 422)
+
+
+class NotDelivered(IvyError):
+    """The channel did not confirm that it has the message."""
+
+
+class NotConnected(NotDelivered):
+    """No connection to the channel could be made."""
+
+
+class RefusedForGood(NotDelivered):
+    """The channel blames this message, and may take others."""
+
+
+class RanAndFailed(NotDelivered):
+    """The channel's command was started and did not end well. It may have done part of its work."""
+
+
+class SendRequest(Confidential, kw_only=True):
+    message: OutgoingMessage
+    channel: Channel | None  # None for the built-in terminal
+    target: str  # the channel's address, with its references resolved
+    proxy: str = ""  # the channel's, or else the setting, as typed
+    host: Host
+    secrets: Secrets
+    deadline: Deadline
+
+
+SEND_SECONDS = 20.0  # well within a queue's lease
+LAMBDA_COMMAND_SECONDS = 300  # the longest command that WorkerFunction's timeout leaves room for
+
+
+class SendFailure(Frozen):
+    """Why a message was not delivered. Unless one of the flags is set, another try may help."""
+
+    reason: str  # with no secret in it
+    refused: bool = False  # the channel blames this message, and may take others
+    has_run: bool = False  # the channel's command was started, and must not be started again
+    may_have_arrived: bool = False  # there was no answer, so the channel may have the message after all
+    is_offline: bool = False  # nothing came back from the other side
+
+
+class Sender(Frozen):
+    name: str
+    settings: Settings
+    host: Host
+
+    @property
+    def kind(self) -> str | None:
+        """The name of the channel's module in `channels`, or None if the channel is not set."""
+        if self._channel:
+            return self._channel.kind
+        return "terminal" if self.name.lower() == "terminal" else None
+
+    @property
+    def is_agent(self) -> bool:
+        return is_agent_channel(self.name, self.settings)
+
+    @property
+    def seconds(self) -> float:
+        """How long one send may take."""
+        channel = self._channel
+        if channel is None or channel.kind != "command":
+            return SEND_SECONDS
+        seconds = channel.timeout_ms / SECOND
+        return min(seconds, LAMBDA_COMMAND_SECONDS) if self.host.on_lambda else seconds
+
+    def bundles(self, notices: Sequence[Notice]) -> Iterator[list[Notice]]:
+        """Groups notices into messages. A `message`, and each notice for an agent, goes by itself."""
+        together = self.kind not in ("terminal", "webhook") and not self.is_agent
+        if together and (about_tasks := [notice for notice in notices if notice.kind != "message"]):
+            yield about_tasks
+        yield from ([notice] for notice in notices if not together or notice.kind == "message")
+
+    def send(self, notices: Sequence[Notice], now: int, seconds: float | None = None) -> SendFailure | None:
+        """Sends the notices as one message. Gives None, or why it failed.
+
+        A bug in the channel's code is raised, so that it is not taken for an outage of the channel.
+        """
+        if self.kind is None:
+            return SendFailure(
+                f"the channel '{self.name}' is not set, or has a problem. See `ivy-heartbeat validate`"
+            )
+        if self.is_agent and not all(notice.instruction for notice in notices):
+            return SendFailure("an agent's channel takes only notices with an instruction", refused=True)
+        url = self.settings.url or self.host.url
+        message = OutgoingMessage(notices, now, self.settings.timezone, url, for_agent=self.is_agent)
+        deadline = Deadline(self.seconds if seconds is None else seconds)
+        if self.kind == "command":  # it keeps to the deadline itself, and says whether it has run
+            return self._send_now(message, deadline)
+        try:  # neither Apprise nor boto3 can be given one limit for the whole send
+            return deadline.run(lambda: self._send_now(message, deadline))
+        except TimeoutError:
+            deadline.expire()
+            return SendFailure(
+                f"no answer within {deadline.seconds:.0f} s", may_have_arrived=True, is_offline=True
+            )
+        except IvyError as error:  # such as no thread to send on
+            return SendFailure(str(error))
+
+    @property
+    def _channel(self) -> Channel | None:
+        if channel := self.settings.channel(self.name):
+            return channel
+        if self.name.lower() == "email" and self.host.alert_topic:
+            return Channel(kind="sns", target=self.host.alert_topic)
+        return None
+
+    def _send_now(self, message: OutgoingMessage, deadline: Deadline) -> SendFailure | None:
+        secrets, channel, target = Secrets(self.host, deadline), self._channel, ""
+        try:
+            if channel and channel.kind != "command":
+                target = secrets.resolve(channel.target).strip()
+                secrets.protect(target)
+            send = _send_function(self.kind)
+            if not deadline.remaining():  # the caller has stopped waiting, and will send it again
+                raise NotDelivered("out of time")
+            send(
+                SendRequest(
+                    message=message,
+                    channel=channel,
+                    target=target,
+                    proxy=(channel.proxy if channel else "") or self.settings.proxy,
+                    host=self.host,
+                    secrets=secrets,
+                    deadline=deadline,
+                )
+            )
+        except IvyError as error:
+            cause = error.cause if isinstance(error, FetchError) else None
+            return SendFailure(
+                one_line(secrets.scrub(str(error))),
+                refused=isinstance(error, RefusedForGood | TooLarge),
+                has_run=isinstance(error, RanAndFailed),
+                may_have_arrived=cause in ("timeout", "broken"),
+                is_offline=isinstance(error, NotConnected)
+                or cause in ("dns", "refused", "unreachable", "timeout"),
+            )
+        return None
+
+
+@functools.cache
+def _send_function(kind: str) -> Callable[[SendRequest], None]:
+    with IMPORTING:
+        match kind:
+            case "webhook":
+                from ivy_heartbeat.notices.channels.webhook import send
+            case "apprise":
+                from ivy_heartbeat.notices.channels.apprise import send
+            case "sns":
+                from ivy_heartbeat.notices.channels.sns import send
+            case "command":
+                from ivy_heartbeat.notices.channels.command import send
+            case _:
+                from ivy_heartbeat.notices.channels.terminal import send
+    return send

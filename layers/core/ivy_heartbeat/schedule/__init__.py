@@ -1,1 +1,0 @@
-"""When a task is due. Pure: the time is always passed in."""

@@ -1,0 +1,556 @@
+"""Resolves ${...} references, and keeps secret values out of whatever is shown or stored.
+
+Outside text may hold any secret, not only those of the task that reads it. So `scrub` masks three kinds: the
+task's own, the installation's others, and text that has the form of a credential.
+"""
+
+import base64
+import contextlib
+import functools
+import json
+import logging
+import re
+import threading
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote, quote_plus, unquote, unquote_to_bytes
+
+from ivy_heartbeat.model.checklist import REFERENCE, Mark, Settings
+from ivy_heartbeat.model.errors import IvyError, aws_cause, raise_if_out_of_resources
+from ivy_heartbeat.model.host import Host
+from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.text import map_texts, one_line, printable, texts, walk
+from ivy_heartbeat.net.deadline import Deadline
+
+if TYPE_CHECKING:
+    from ivy_heartbeat.model.config import CheckConfig
+
+_CACHE_SECONDS = 20
+_SECRETS_MANAGER = "/aws/reference/secretsmanager/"  # SSM refuses to read these without decryption
+
+logger = logging.getLogger(__name__)
+
+
+class UnresolvedReference(IvyError):
+    """The value of a ${...} reference cannot be read."""
+
+
+class SecretNotSet(UnresolvedReference):
+    """The variable or parameter is known not to exist. A store that fails to answer is not this."""
+
+
+class _Known(NamedTuple):
+    value: str
+    version: object  # None if SSM gives the value without KMS, or only with it
+    confirmed_at: float
+
+
+class SecretStore:
+    """Reads one parameter at a time and caches it briefly, because SSM allows only 40 reads a second.
+
+    Decrypting is a KMS request, which costs money. So a SecureString that is already known is read without
+    decryption, and decrypted again only if it has changed.
+    """
+
+    def __init__(self, aws: Callable[[str], Any]) -> None:
+        self._aws = aws
+        self._one_at_a_time = threading.Lock()
+        self._values: dict[str, _Known] = {}  # by path
+        self._failures: dict[str, tuple[float, str]] = {}  # by path, each with its time
+
+    def read(self, path: str, deadline: Deadline | None) -> str:
+        """Gives the parameter's value, or raises `UnresolvedReference`, at the deadline at the latest."""
+        if (value := self._cached(path)) is not None:
+            return value
+        if deadline is None:
+            return self._read_in_turn(path, None)
+        try:
+            return deadline.run(lambda: self._read_in_turn(path, deadline))
+        except TimeoutError:
+            raise _unreadable(path, f"no answer within {deadline.seconds:g} s") from None
+
+    def _cached(self, path: str) -> str | None:
+        known = self._values.get(path)
+        return known.value if known and time.monotonic() - known.confirmed_at <= _CACHE_SECONDS else None
+
+    def _read_in_turn(self, path: str, deadline: Deadline | None) -> str:
+        asked_at = time.monotonic()
+        with self._one_at_a_time:
+            if (value := self._cached(path)) is not None:
+                return value
+            # Callers that waited for a read share its failure, so that a throttled store is not asked again.
+            if path in self._failures and self._failures[path][0] > asked_at:
+                raise _unreadable(path, self._failures[path][1])
+            if deadline and not deadline.remaining():
+                raise TimeoutError
+            return self._fetch(path)
+
+    def _fetch(self, path: str) -> str:
+        client = self._aws("ssm")  # first, because it imports botocore under a lock
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        logger.debug("reading the SSM parameter %s", path)
+        known = self._values.get(path)
+        try:
+            if not (known and known.version and known.version == _version(client.get_parameter(Name=path))):
+                reply = client.get_parameter(Name=path, WithDecryption=True)
+                version = None if path.startswith(_SECRETS_MANAGER) else _version(reply)
+                known = _Known(str(reply["Parameter"]["Value"]), version, 0)
+        except (BotoCoreError, ClientError) as error:
+            raise_if_out_of_resources(error)
+            self._failures[path] = (time.monotonic(), aws_cause(error))
+            raise _unreadable(path, aws_cause(error)) from None
+        self._values[path] = known._replace(confirmed_at=time.monotonic())
+        return known.value
+
+
+shared_store = functools.lru_cache(maxsize=1)(SecretStore)
+
+
+def _version(reply: dict[str, Any]) -> object:
+    """What changes with a SecureString's value. One that is deleted and made again starts at version 1."""
+    parameter = reply["Parameter"]
+    is_encrypted = parameter.get("Type") == "SecureString"
+    return (parameter.get("Version"), parameter.get("LastModifiedDate")) if is_encrypted else None
+
+
+def _unreadable(path: str, cause: str) -> UnresolvedReference:
+    message = f"cannot read the SSM parameter {path} ({cause})"
+    if cause == "ParameterNotFound":
+        return SecretNotSet(f"{message}. Create it as a SecureString")
+    return UnresolvedReference(f"the secret store failed: {message}")
+
+
+MASK = "********"
+MAX_SECRET_BYTES = 64_000
+_SLOW_STORE_SHARE = 0.25  # of a time limit; a secret store that takes more is to blame for a timeout
+_KNOWN_BYTES = 16_000_000  # the rough size of each generation in `_KnownSecrets`
+_ROLE_CREDENTIALS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+# Scrubbing a shorter value would mask ordinary words and figures, and so give the value away.
+_MIN_SCRUBBED_LENGTH = 4
+_MIN_SHARED_LENGTH = 8  # of a secret that is masked for every task, and so meets far more text
+_MOST_SCANS = 300  # for more secrets than this, one walk through a text is quicker than a scan for each
+_SHORT_WORD = re.compile(r"[A-Za-z_]{1,15}")
+_URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)([^/\s]+)(@)")
+_URL_PARAMETER = re.compile(r"([?&][\w.-]*(?:token|key|secret|password|sig|auth)[\w.-]*=)([^&#\s]+)()", re.I)
+_URL_TAIL = re.compile(r"^\w+://[^/?]+([/?].{11,})$")
+_AUTH_SCHEME = re.compile(r"^(?:bearer|basic|token) +(\S+)$", re.I)
+_URL_LOGIN = re.compile(r"://([^/\s:@]*):?([^/\s]*)@")
+_TOKEN_IN_URL = re.compile(r"(?<=[/:=])(?=[a-zA-Z_-]*[0-9])[\w-]{16,}(?![\w.-])", re.A)
+# Of a config key, a header or an environment variable.
+_CREDENTIAL_NAME = re.compile(
+    r"(?:pass(?:word|wd)?|secret|token|authorization|cookie|api_?key|access_key|-key)$", re.I
+)
+# Each form has the credential as its last group, and is matched in lower case. It starts with fixed text,
+# which `re` finds at the speed of a scan.
+_VALUE = r"[^\s\"'\\&,;<>*$({\[][^\s\"'\\&,;<>]{7,}"  # not a mask, a reference or a placeholder
+_NO_WORD = r"(?=[a-z_.-]{0,40}[0-9]|[\w.+/=-]{24})"  # tells a token from prose, as in "password: incorrect"
+_ASSIGNED = rf"(?:\\?[\"']? ?[:=] ?\\?[\"']|=|(?:: ?| = ){_NO_WORD})({_VALUE})"
+_CREDENTIAL_FORMS = [
+    rf"authorization[\\\"']*[:=][ \\\"'\[]*(?:(?:bearer|basic|token|bot|apikey) +|{_NO_WORD})({_VALUE})",
+    rf"bearer +{_NO_WORD}([\w.~+/=-]{{8,}})",
+    r"cookie: ?([\w.-]{1,100}=[^\s\"']{8,}(?:(?<=;) [^\s\"']+)*)",
+    r":\\?/\\?/[\w.%-]{0,100}:(?![0-9]*\\?/|\$\{)([^\s@\"'*]{8,200})@",  # its password may hold a slash
+    *(name + _ASSIGNED for name in ("passw(?:or)?d", "secret", "token", "api[_-]?key", "access_key")),
+    rf"--(?:password|token|secret|api-key) +{_NO_WORD}({_VALUE})",
+    # The tokens of GitHub, GitLab, Slack, Stripe, OpenAI and Anthropic.
+    *(
+        rf"({start}(?<![\w-]{start}){_NO_WORD}[\w-]{{20,}})"
+        for start in ("gh[pousr]_", "github_pat_", "glpat-", "xox[abps]-", "[sr]k_live_", "sk-")
+    ),
+]
+
+
+class Secrets:
+    """Resolves the references of one check or job, and remembers their values in order to scrub them."""
+
+    def __init__(self, host: Host, deadline: Deadline | None = None) -> None:
+        self._host = host
+        self._deadline = deadline
+        self._values: set[str] = set()
+        self._own_words: set[str] = set()
+        self._store_seconds = 0.0
+        self._shared = _shared_secrets(host.aws)
+
+    def resolve(self, value: Any, *, secret: bool = True) -> Any:
+        """Gives the value with each reference replaced. A reference inside a replacement stays as it is.
+
+        The replacements are remembered for scrubbing, unless `secret` is false.
+        """
+        return map_texts(value, lambda text: REFERENCE.sub(partial(self._look_up, secret), text))
+
+    def raise_if_store_caused_timeout(self) -> None:
+        """Raises `UnresolvedReference` if the time is up and the secret store used much of it."""
+        limit = self._deadline
+        if limit and not limit.remaining() and self._store_seconds > _SLOW_STORE_SHARE * limit.seconds:
+            raise UnresolvedReference(
+                f"the secret store (SSM) took {self._store_seconds:.1f} s of the {limit.seconds:g} s "
+                "allowed, which left too little for the check"
+            )
+
+    def protect(self, value: Any) -> None:
+        """Marks this text, or each text in this list or mapping, as a secret for `scrub` and for logs."""
+        for text in texts(value):
+            spellings = set(_spellings(text))
+            self._values |= spellings
+            _known.add(spellings)
+
+    def protect_checklist(self, settings: Settings) -> None:
+        """Marks the checklist's secrets for every `scrub` in this process, whether or not they get used."""
+        self._shared.learn(settings, self._checklist_secrets)
+
+    def protect_login(self, url: str) -> None:
+        """Marks a URL as secret if it holds a login."""
+        if "@" in url:
+            self.protect(url)
+            self._shared.add(_encoded_logins(url))
+
+    def protect_url_credentials(self, value: Any) -> None:
+        """Marks as secret the passwords and tokens in any URL in the value."""
+        for text in texts(value):
+            if credentials := _url_credentials(text):
+                self.protect(credentials)
+            if "@" in text:
+                self._shared.add(_encoded_logins(text))
+
+    def protect_config(self, model: type["CheckConfig"], config: JsonObject) -> None:
+        """Marks as secret every part of a task's config that `masked_config` hides."""
+
+        def protect(text: str, is_secret: bool) -> None:
+            self.protect(text if is_secret else _url_credentials(text))
+            if "@" in text:
+                self._shared.add(_encoded_logins(text))
+
+        _map_config(model, config, protect)
+        for _, keys in walk(config):
+            if isinstance(keys, dict) and keys.get("username") and "password" in keys:
+                login = f"{keys['username']}:{keys['password']}"
+                self._shared.add(_encoded_login(login.encode(errors="replace")))
+
+    def own_words(self, phrase: str) -> str:
+        """Marks a phrase as the check's own, so that `scrub_result` leaves it whole, and gives it back.
+
+        A secret can be an ordinary word, like the header value `HTTP`. Masking it in "HTTP 200" would garble
+        the result and give the secret away. Anything that the phrase quotes must be scrubbed already.
+        """
+        self._own_words.add(phrase)
+        return phrase
+
+    def scrub(self, value: Any) -> Any:
+        """Masks the secrets in a text, or in each text of a list or mapping."""
+        return map_texts(value, self._scrubbed)
+
+    def scrub_own(self, text: str) -> str:
+        """Masks only this task's own secrets and the credentials in URLs. It is not for showing outside text.
+
+        What `scrub` masks depends on the other tasks, and on what this process has read from SSM, so a digest
+        of its text could change although the source has not. Stored digests rely on this mask staying as it
+        is. On the text that this gives, `scrub` adds and removes no line feed.
+        """
+        return _without(self._values, text)
+
+    def excerpt(self, text: str, limit: int) -> str:
+        """Makes outside text fit to quote in a result: scrubbed, on one line, and at most `limit` long."""
+        # Scrubbed again before the cut, because removing escapes and line breaks can join a secret's halves.
+        return one_line(self.scrub(" ".join(printable(self.scrub(text)).split())), limit)
+
+    def scrub_result(self, text: str) -> str:
+        """Masks the secrets in a text of a result, except where they lie wholly inside `own_words`."""
+        return self._scrubbed(text, self._own_words)
+
+    def scrub_key(self, key: str) -> str:
+        """Masks the secrets in a key of a result's details, except short words, like `status`."""
+        found = self._values | self._shared.found_in(key)
+        return _without([each for each in found if not _SHORT_WORD.fullmatch(each)], key)
+
+    def _scrubbed(self, text: str, own_words: Iterable[str] = ()) -> str:
+        others = self._shared.found_in(text)
+        return _without(self._values | others if others else self._values, text, own_words, _mask_credentials)
+
+    def _checklist_secrets(self, settings: Settings) -> Iterator[str]:
+        """Gives the installation's secrets, as far as they can be had without asking SSM."""
+        environ, model, channels = self._host.environ, settings.model, settings.channels.values()
+        addresses = [each.target for each in channels if each.kind in ("webhook", "apprise")]
+        used: list[object] = [
+            settings.proxy,
+            *([each.target, each.arguments, each.proxy] for each in channels),
+        ]
+        used += [{"api_key": model.api_key}, model.base_url, model.proxy, model.headers] if model else []
+        references, typed = secrets_in([used, [each.headers for each in channels]])
+        yield from (*typed, *settings.typed_secrets, *(each for each in addresses if "${" not in each))
+        yield from (environ[name] for name in environ if _CREDENTIAL_NAME.search(name))
+        for kind, _, name in (each.partition(":") for each in (*references, *settings.references)):
+            if kind == "env":
+                yield environ.get(name, "")
+            elif kind == "file":
+                # Whoever needs the file reports its fault. Reading a pipe could wait for ever.
+                with contextlib.suppress(IvyError, OSError, ValueError, RuntimeError):
+                    yield self._read_file(name) if self._host.path(name).is_file() else ""
+
+    def _look_up(self, secret: bool, reference: re.Match[str]) -> str:
+        read = {"env": self._read_variable, "file": self._read_file, "ssm": self._read_parameter}
+        value = read[reference[1]](reference[2].strip())
+        if secret:
+            self.protect(value)
+            self._shared.add(_shared_spellings(value))
+        return value
+
+    def _read_variable(self, name: str) -> str:
+        # A checklist that may run no commands must not be able to send the function's role elsewhere.
+        if name in self._host.environ and not (self._host.on_lambda and name in _ROLE_CREDENTIALS):
+            return self._host.environ[name]
+        if self._host.on_lambda:
+            return self._read_parameter(name)
+        raise SecretNotSet(f"the environment variable {name} is not set. Set it where the beat runs")
+
+    def _read_file(self, typed: str) -> str:
+        path = self._host.path(typed)
+        try:
+            with path.open(encoding="utf-8-sig") as file:
+                text = file.read(MAX_SECRET_BYTES + 1)
+        except OSError as error:
+            raise_if_out_of_resources(error)
+            raise UnresolvedReference(f"cannot read the secret file {path}: {error.strerror}") from None
+        except UnicodeDecodeError:
+            raise UnresolvedReference(f"the secret file {path} is not UTF-8. Save it as UTF-8") from None
+        if len(text) > MAX_SECRET_BYTES:
+            raise UnresolvedReference(f"the secret file {path} is over the limit of {MAX_SECRET_BYTES} bytes")
+        return text.rstrip("\n")
+
+    def _read_parameter(self, name: str) -> str:
+        started = time.monotonic()
+        value = shared_store(self._host.aws).read(self._host.parameter_path(name), self._deadline)
+        self._store_seconds += time.monotonic() - started
+        return value
+
+
+class _Index:
+    """A set of secrets, indexed by their first characters so that a search does not try each in turn."""
+
+    def __init__(self) -> None:
+        self.size = 0  # roughly, in bytes
+        self._secrets: set[str] = set()
+        self._lengths: dict[str, frozenset[int]] = {}
+
+    def add(self, secrets: Iterable[str]) -> None:
+        for secret in secrets:
+            if secret not in self._secrets:
+                start = secret[:_MIN_SCRUBBED_LENGTH]
+                self._secrets.add(secret)
+                self._lengths[start] = self._lengths.get(start, frozenset()) | {len(secret)}
+                self.size += len(secret) + 200
+
+    def found_in(self, text: str) -> set[str]:
+        if len(self._secrets) <= min(len(text), _MOST_SCANS):
+            return {secret for secret in tuple(self._secrets) if secret in text}  # another thread may add
+        return {
+            candidate
+            for at in range(len(text))
+            for length in self._lengths.get(text[at : at + _MIN_SCRUBBED_LENGTH], ())
+            if (candidate := text[at : at + length]) in self._secrets
+        }
+
+
+class _KnownSecrets:
+    """The secrets that this process has used, in bounded memory.
+
+    When the newer generation is full, the older one is forgotten. A secret is added again each time that it
+    is used, so only those that have long been out of use are lost.
+    """
+
+    def __init__(self) -> None:
+        self._permanent, self._older, self._newer = _Index(), _Index(), _Index()
+        self._lock = threading.Lock()
+
+    def add(self, secrets: Iterable[str], *, permanent: bool = False) -> None:
+        with self._lock:
+            if self._newer.size > _KNOWN_BYTES:
+                self._older, self._newer = self._newer, _Index()
+            (self._permanent if permanent else self._newer).add(secrets)
+
+    def found_in(self, text: str) -> set[str]:
+        found: set[str] = set()
+        for index in (self._newer, self._older, self._permanent):
+            if index.size:
+                found |= index.found_in(text)
+        return found
+
+
+class _SharedSecrets(_KnownSecrets):
+    """Those that are masked for every task: the checklist's, and the values of references once resolved."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._learned: Settings | None = None
+        self._learning = threading.Lock()
+
+    def learn(self, settings: Settings, secrets_of: Callable[[Settings], Iterable[str]]) -> None:
+        """Adds the checklist's secrets. A beat's checks share one `settings`, so they do this once."""
+        with self._learning:
+            if settings is not self._learned:
+                self.add([each for secret in secrets_of(settings) for each in _shared_spellings(secret)])
+                self._learned = settings
+
+
+@lru_cache(maxsize=1)
+def _shared_secrets(_aws: object) -> _SharedSecrets:
+    """Like the secret store, they last as long as the installation's AWS clients."""
+    return _SharedSecrets()
+
+
+_known = _KnownSecrets()
+
+
+def secrets_in(config: object) -> tuple[list[str], list[str]]:
+    """Gives the references in a config, like `env:NAME`, and the passwords and tokens typed into it."""
+    references, typed = [], []
+    for _, value in walk(config):
+        if isinstance(value, dict):
+            typed += texts([inner for key, inner in value.items() if _CREDENTIAL_NAME.search(key)])
+        elif isinstance(value, str):
+            references += [f"{kind}:{name.strip()}" for kind, name in REFERENCE.findall(value)]
+            typed += _url_credentials(value)
+    typed = [each for each in typed if len(each) >= _MIN_SHARED_LENGTH and "${" not in each]
+    return list(dict.fromkeys(references)), list(dict.fromkeys(typed))
+
+
+def keep_out_of_logs(secret: str, *, permanent: bool = False) -> None:
+    """Marks a secret for scrubbing from logs. Pass `permanent` if it will not be marked again on each use."""
+    _known.add(_spellings(secret), permanent=permanent)
+
+
+def scrub_for_log(text: str) -> str:
+    """Removes every secret that this process knows, and the credentials in any URL."""
+    return _without(_known.found_in(text), text)
+
+
+def _mask_url_credentials(text: str) -> str:
+    if "://" not in text or ("@" not in text and "=" not in text):
+        return text
+    for part in (_URL_PASSWORD, _URL_PARAMETER):
+        text = part.sub(lambda found: found[0] if "${" in found[0] else found[1] + MASK + found[3], text)
+    return text
+
+
+def _mask_credentials(text: str) -> str:
+    """Masks what has the form of a credential, whoever it belongs to."""
+    text = _mask_url_credentials(text)
+    folded = text.encode("ascii", "replace").lower()  # one byte for each character, so positions hold
+    spans = [found.span(1) for form in _credential_forms() for found in form.finditer(folded)]
+    kept, at = [], 0
+    for start, end in sorted(spans):
+        if start >= at:
+            kept.append(text[at:start])
+        at = max(at, end)
+    return MASK.join([*kept, text[at:]])
+
+
+@lru_cache(maxsize=1)
+def _credential_forms() -> list[re.Pattern[bytes]]:
+    return [re.compile(form.encode()) for form in _CREDENTIAL_FORMS]  # not at import: an idle beat needs none
+
+
+def _without(
+    secrets: Collection[str],
+    text: str,
+    own_words: Iterable[str] = (),
+    mask_by_form: Callable[[str], str] = _mask_url_credentials,
+) -> str:
+    if not secrets:
+        return mask_by_form(text)
+    found = sorted((secret for secret in secrets if secret in text), key=len, reverse=True)
+    words = [secret for secret in found if _SHORT_WORD.fullmatch(secret)]
+    for secret in found:
+        if secret not in words:
+            text = _masked(secret, text, own_words)
+    # Words come last: with `token` masked, the credential in `?token=...` would not be recognised.
+    text = mask_by_form(text)
+    for word in words:
+        text = _masked(word, text, own_words)
+    return text
+
+
+def _masked(secret: str, text: str, own_words: Iterable[str]) -> str:
+    kept = sorted((phrase for phrase in own_words if secret in phrase), key=len, reverse=True)
+    # With a group in the pattern, the kept phrases are the odd items.
+    parts = re.split(f"({'|'.join(map(re.escape, kept))})", text) if kept else [text]
+    parts[::2] = [part.replace(secret, MASK) for part in parts[::2]]
+    return "".join(parts)
+
+
+def masked_config(model: type["CheckConfig"], config: JsonObject) -> JsonObject:
+    """Gives a task's config as it may be shown: references stay, and secrets typed into it are masked."""
+
+    def shown(text: str, is_secret: bool) -> str:
+        return _mask(text) if is_secret else _mask_url_credentials(text)
+
+    return _map_config(model, config, shown)
+
+
+def _map_config(
+    model: type["CheckConfig"], config: JsonObject, change: Callable[[str, bool], object]
+) -> JsonObject:
+    """Applies `change` to each text in a config, and tells it whether that text is secret."""
+
+    def changed(key: str, value: object) -> object:
+        if key in model.sections() and isinstance(value, dict) and key not in model.keys_marked(Mark.SECRET):
+            return _map_config(model.sections()[key], value, change)
+        return map_texts(value, lambda text: change(text, _is_secret(model, key, text)))
+
+    return {key: changed(key, value) for key, value in config.items()}
+
+
+def _is_secret(model: type["CheckConfig"], key: str, text: str) -> bool:
+    if key not in model.model_fields:  # its plug-in is missing or has changed, so nothing says it is public
+        return True
+    return key in model.keys_marked(Mark.SECRET) and model.is_secret(key, text)
+
+
+def _mask(text: str) -> str:
+    """Masks a value unless it is only a reference, perhaps after a scheme like `Bearer`."""
+    scheme = _AUTH_SCHEME.match(text)
+    return text if not text or REFERENCE.fullmatch(scheme[1] if scheme else text) else MASK
+
+
+def _url_credentials(text: str) -> list[str]:
+    if "@" not in text and "=" not in text:
+        return []
+    return [found[2] for part in (_URL_PASSWORD, _URL_PARAMETER) for found in part.finditer(text)]
+
+
+def _encoded_logins(text: str) -> list[str]:
+    logins = (f"{user}:{password}".encode(errors="replace") for user, password in _URL_LOGIN.findall(text))
+    return [each for login in logins for each in _encoded_login(unquote_to_bytes(login))]
+
+
+def _encoded_login(login: bytes) -> list[str]:
+    """Gives a login as basic authentication sends it, and as a server may echo it."""
+    encoded = base64.b64encode(login).decode()
+    return [encoded, encoded.rstrip("=")] if len(encoded) >= _MIN_SHARED_LENGTH else []
+
+
+def _shared_spellings(secret: str) -> list[str]:
+    """Gives the forms of a secret that are masked for every task. None of them spans lines."""
+    if len(secret) < _MIN_SHARED_LENGTH:
+        return []
+    # A service's token turns up in other addresses than the one that the user typed.
+    tokens = _TOKEN_IN_URL.findall(secret) if "://" in secret else []
+    forms = {*_spellings(secret), *tokens}
+    long_lines = [
+        each for each in forms if len(each.strip()) >= _MIN_SHARED_LENGTH and each.splitlines() == [each]
+    ]
+    return [*long_lines, *_encoded_logins(secret)]
+
+
+def _spellings(secret: str) -> Iterator[str]:
+    """Gives the forms in which a library's error or a server's echo may repeat a secret."""
+    parts = {secret, *secret.splitlines()}
+    parts |= {found[1] for pattern in (_URL_TAIL, _AUTH_SCHEME) if (found := pattern.match(secret))}
+    parts.update(_url_credentials(secret))
+    for part in parts:
+        if len(part.strip()) >= _MIN_SCRUBBED_LENGTH:
+            raw = part.encode(errors="replace")
+            yield from (part, part.strip(), unquote(part), quote(raw), quote_plus(raw), repr(part)[1:-1])
+            yield from (json.dumps(part)[1:-1], repr(raw)[2:-1])

@@ -1,0 +1,40 @@
+"""`command`: one item, the whole standard output of a command."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ivy_heartbeat.checks.base import CheckContext
+from ivy_heartbeat.checks.custom import result_of, run_command
+from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.watches.config import WatchConfig
+from ivy_heartbeat.watches.items import (
+    MAX_ITEM_BYTES,
+    Content,
+    Hints,
+    Listing,
+    Unreadable,
+    over_the_limit,
+    single_item,
+)
+
+
+@contextmanager
+def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iterator[Listing]:
+    ended = run_command(config.command, context, MAX_ITEM_BYTES + 1)
+    if isinstance(ended, Result):
+        raise Unreadable(ended.summary)
+    if ended.status != 0:
+        said = result_of(ended, context).summary
+        status = f"exit status {ended.status}"
+        if ended.status == 1 and said == status:  # how grep says that nothing matches
+            raise Unreadable(
+                f"the command failed: {status}. If that only means 'no match', as with grep, "
+                "end it with `|| [ $? = 1 ]`"
+            )
+        has_exited = ended.status is not None and ended.status > 0
+        raise Unreadable(
+            f"the command failed: {said}" + (f" ({status})" if has_exited and said != status else "")
+        )
+    if len(ended.stdout) > MAX_ITEM_BYTES:
+        raise over_the_limit("the command's output", MAX_ITEM_BYTES, "Have it print less")
+    yield single_item(Content(context.task.name, ended.stdout.decode("utf-8-sig", errors="replace")))

@@ -1,0 +1,109 @@
+"""`file`: an item for each file that a path or a glob names."""
+
+import glob
+import os
+import re
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice, takewhile
+from pathlib import Path
+
+from ivy_heartbeat.checks.base import CheckContext
+from ivy_heartbeat.model.clock import SECOND
+from ivy_heartbeat.model.errors import raise_if_out_of_resources
+from ivy_heartbeat.net.text import as_utf8
+from ivy_heartbeat.watches.additions import rotated_from
+from ivy_heartbeat.watches.config import WatchConfig
+from ivy_heartbeat.watches.items import (
+    MAX_ITEM_BYTES,
+    NOT_TEXT,
+    Content,
+    Hints,
+    Item,
+    Listing,
+    Unreadable,
+    binary_content,
+    digest,
+    is_binary,
+    over_the_limit,
+)
+
+MAX_FILES = 100_000  # that a glob may match
+_WILDCARD = re.compile(r"[*?[]")
+
+
+@contextmanager
+def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iterator[Listing]:
+    with reading(config.file):
+        path = context.host.path(config.file)
+        if _WILDCARD.search(config.file) and not path.is_file():
+            paths = _matches(config.file, context)
+        else:
+            read_start(path, config.file, 0)
+            paths = {config.file: path}
+    items = [
+        Item(digest(os.fsencode(name)), partial(_content, path, name, config), path=path, title=name)
+        for name, path in paths.items()
+        if not (config.only_added and _is_rotated(name, paths, hints))
+    ]
+    # A log is missing for a moment while it is rotated, and its bookmark is needed afterwards.
+    yield Listing(items, may_return=config.only_added)
+
+
+def _is_rotated(name: str, names: Container[str], hints: Hints) -> bool:
+    """True for an old part of a log that the watch follows. It is read as part of that log."""
+    log = rotated_from(name)
+    return log in names or digest(os.fsencode(log)) in hints.remembered
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Turns a failure to read a file into `Unreadable`."""
+    try:
+        yield
+    except OSError as error:
+        raise_if_out_of_resources(error)
+        raise Unreadable(f"cannot read {name}: {error.strerror or 'it is damaged'}") from None
+
+
+def read_start(path: Path, name: str, size: int) -> bytes:
+    with reading(name):
+        if path.exists() and not path.is_file():  # opening a pipe could wait for ever
+            advice = f". For the files in it, write {name.rstrip('/')}/*" if path.is_dir() else ""
+            raise Unreadable(f"{name} is not a file{advice}")
+        with path.open("rb") as file:
+            return file.read(min(size, path.stat().st_size + 1))
+
+
+def _matches(pattern: str, context: CheckContext) -> dict[str, Path]:
+    """Gives the files that a glob matches, by their names from the folder where its wildcards start.
+
+    That folder must be there. Otherwise a disk that is not mounted would look like a folder with no files.
+    """
+    parts = Path(pattern).parts
+    fixed = list(takewhile(lambda part: not _WILDCARD.search(part), parts))
+    folder = context.host.path(Path(*fixed))
+    os.scandir(folder).close()
+    # The glob module, unlike Path.glob, leaves out hidden files and folders, as a shell does.
+    found = glob.iglob(str(Path(*parts[len(fixed) :])), root_dir=folder, recursive=True)  # noqa: PTH207
+    names = list(islice(found, MAX_FILES + 1))
+    if len(names) > MAX_FILES:
+        raise Unreadable(f"{pattern} matches more than the limit of {MAX_FILES:,} files. Narrow it")
+    return {name: path for name in sorted(names) if (path := folder / name).is_file()}
+
+
+def _content(path: Path, name: str, config: WatchConfig) -> Content:
+    data = read_start(path, name, MAX_ITEM_BYTES + 1)
+    with reading(name):
+        status = path.stat()
+    modified_at = round(status.st_mtime * SECOND)
+    has_no_text = is_binary(data)
+    if len(data) > MAX_ITEM_BYTES:
+        if config.has_question and not has_no_text:
+            raise over_the_limit(name, MAX_ITEM_BYTES, "For a log, set 'only_added: true'")
+        description = f"A large file: {status.st_size:,} bytes, version {digest(str(status.st_mtime_ns))}"
+        return Content(name, description, "", modified_at, is_binary=True, unread=NOT_TEXT)
+    if has_no_text:
+        return binary_content(name, data, "", modified_at)
+    return Content(name, as_utf8(data).decode(errors="replace"), "", modified_at)
