@@ -2,7 +2,6 @@
 
 import json
 import os
-from dataclasses import replace
 
 import yaml
 from click.testing import CliRunner
@@ -23,6 +22,7 @@ from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import parse_duration
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.host import Host
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
 from tests.support import at
 

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import threading
-from dataclasses import replace
 
 import pytest
 
@@ -15,6 +14,7 @@ from ivy_heartbeat.beat.loading import parse
 from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.beat.worker import handle_message
 from ivy_heartbeat.model.job import Finding, Message, Notice
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.notices.policy import delivery_jobs
 from tests.support import wait_until

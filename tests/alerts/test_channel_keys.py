@@ -1,10 +1,9 @@
 """The keys of a channel, and the settings that bear on notices."""
 
-from dataclasses import replace
-
 import pytest
 
 from ivy_heartbeat.beat.loading import parse
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.notices.policy import accepts, channel_digest
 from tests.alerts.test_channels import ALERT
 from tests.servers.http import Reply

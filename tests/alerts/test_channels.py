@@ -1,12 +1,12 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 
 from ivy_heartbeat.model.checklist import Channel, Settings
 from ivy_heartbeat.model.job import Notice
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.notices.channels import Sender
 from ivy_heartbeat.notices.policy import delivery_jobs
 from ivy_heartbeat.notices.wording import OutgoingMessage

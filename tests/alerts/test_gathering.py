@@ -1,9 +1,9 @@
 import threading
-from dataclasses import replace
 
 from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.beat.worker import handle_message
 from ivy_heartbeat.blackboard.message_queues import ThreadQueue
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from tests.servers.http import Reply
 from tests.support import wait_until

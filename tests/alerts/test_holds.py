@@ -1,7 +1,6 @@
-from dataclasses import replace
-
 import pytest
 
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.notices.mutes import mute, unmute
 from ivy_heartbeat.notices.policy import checklist_notice, delivery_jobs
 from tests.servers.http import Reply

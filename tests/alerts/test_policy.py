@@ -1,9 +1,8 @@
-from dataclasses import replace
-
 import pytest
 
 from ivy_heartbeat.model.checklist import Problem
 from ivy_heartbeat.model.clock import HOUR, MINUTE, SECOND
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
 from ivy_heartbeat.notices.incidents import MAX_CAUSES, judge

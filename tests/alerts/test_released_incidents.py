@@ -1,11 +1,11 @@
 """Incidents that were open, and notices that were waiting, in data that release 0.1 wrote."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
 from ivy_heartbeat.blackboard.table import Delete, Put
+from ivy_heartbeat.model.record import replace
 
 ALERT, RECOVERED = ("alert", "Site"), ("recovered", "Site")
 STATE = {

@@ -1,7 +1,6 @@
 """What a person reads, as it arrives at real servers."""
 
 import json
-from dataclasses import replace
 
 import pytest
 from apprise import Apprise
@@ -9,6 +8,7 @@ from apprise import Apprise
 from ivy_heartbeat.model.checklist import Channel, Settings
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.job import Finding, Notice
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.notices.channels import Sender
 from ivy_heartbeat.notices.channels.apprise import with_priority
 from ivy_heartbeat.notices.wording import OutgoingMessage

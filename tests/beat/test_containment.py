@@ -1,7 +1,6 @@
 """Whatever goes wrong with one task gives that task an error, and the rest go on."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -9,6 +8,7 @@ from ivy_heartbeat.blackboard.table import Key, Put
 from ivy_heartbeat.checks.base import CheckType
 from ivy_heartbeat.model.brain import Memory
 from ivy_heartbeat.model.config import CheckConfig
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 
 

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import time
-from dataclasses import replace
 
 import pytest
 
@@ -14,6 +13,7 @@ from ivy_heartbeat.app.operations.task_edits import edit_task, run_now
 from ivy_heartbeat.beat.evaluate import PAUSE_SECONDS
 from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.model.errors import OutOfResources
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 
 FINE = {"type": "custom", "command": "true", "interval": "1m"}

@@ -5,7 +5,6 @@ import socket
 import sys
 import threading
 import time
-from dataclasses import replace
 from threading import get_ident
 
 import pytest
@@ -13,6 +12,7 @@ import pytest
 from ivy_heartbeat.beat.probe_run import ProbeRun
 from ivy_heartbeat.checks.base import CheckType, Probe
 from ivy_heartbeat.model.config import CheckConfig
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.net import loop
 from ivy_heartbeat.net import loop as shared_loops

@@ -1,10 +1,9 @@
-from dataclasses import replace
-
 import pytest
 
 from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.checklist.sources import FileSource, S3Source
 from ivy_heartbeat.model.errors import Refused
+from ivy_heartbeat.model.record import replace
 from tests.world import markdown
 
 FINE, FAILING = {"type": "fine"}, {"type": "failing"}

@@ -2,7 +2,6 @@ import json
 import math
 import sys
 import threading
-from dataclasses import replace
 
 import pytest
 
@@ -13,6 +12,7 @@ from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.beat.upkeep import OpenSession
 from ivy_heartbeat.model.config import CheckConfig, Editable, Secret
 from ivy_heartbeat.model.job import Message
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Overrides
 

@@ -3,13 +3,12 @@
 import itertools
 import tempfile
 import time
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from ivy_heartbeat.blackboard.spans import with_history
 from ivy_heartbeat.model.clock import DAY, MINUTE
-from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.record import new_id, replace
 from ivy_heartbeat.model.task import Incident, Task
 from tests.benchmarks.figures import Figure, interleaved_medians
 from tests.dashboard.visitor import Visitor

@@ -3,7 +3,6 @@
 import contextlib
 import tempfile
 from collections import Counter
-from dataclasses import replace
 from math import ceil
 from pathlib import Path
 from unittest import mock
@@ -12,6 +11,7 @@ from ivy_heartbeat.app.operations.report_json import lambda_reply
 from ivy_heartbeat.blackboard.message_queues import SqsQueue
 from ivy_heartbeat.blackboard.table import Index
 from ivy_heartbeat.checklist.sources import S3Source
+from ivy_heartbeat.model.record import replace
 from tests.aws import create_table, moto_in_process
 from tests.world import World, markdown
 

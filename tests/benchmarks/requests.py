@@ -1,8 +1,7 @@
 """What a warm beat asks of AWS, with few tasks and with many."""
 
-from dataclasses import replace
-
 from ivy_heartbeat.blackboard.table import Put
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from tests.benchmarks.figures import Figure
 from tests.benchmarks.meter import metered_stack

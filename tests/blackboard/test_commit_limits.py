@@ -1,7 +1,6 @@
 """No commit is more than one DynamoDB transaction takes. Neither SQLite nor moto would refuse it."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -9,6 +8,7 @@ from ivy_heartbeat.blackboard.table import Put
 from ivy_heartbeat.checks.base import MAX_STATE_BYTES, CheckType
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.job import Finding
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.persona.importing import import_file
 from tests.servers.http import HttpServer, Reply

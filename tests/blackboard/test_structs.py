@@ -11,7 +11,7 @@ from ivy_heartbeat.blackboard.activity import new_event
 from ivy_heartbeat.blackboard.board import REPOSITORIES
 from ivy_heartbeat.checks import Result
 from ivy_heartbeat.model.checklist import Channel, ModelSettings, Settings
-from ivy_heartbeat.model.record import Record
+from ivy_heartbeat.model.record import Record, as_dict, replace
 from ivy_heartbeat.net.messages import Request
 from ivy_heartbeat.persona import Job, ModelRequest, Persona
 
@@ -24,10 +24,9 @@ PUBLIC = [
 
 
 @pytest.mark.parametrize(("value", "field"), PUBLIC)
-def test_a_public_value_works_as_a_frozen_dataclass(value, field):
-    changed = dataclasses.replace(value, **{field: "other"})
-    assert dataclasses.asdict(changed) == dataclasses.asdict(value) | {field: "other"}
-    assert field in [each.name for each in dataclasses.fields(value)]
+def test_a_public_value_is_frozen_and_can_be_copied(value, field):
+    changed = replace(value, **{field: "other"})
+    assert as_dict(changed) == as_dict(value) | {field: "other"}
     assert copy.deepcopy(value) == pickle.loads(pickle.dumps(value)) == value != changed
     with pytest.raises(AttributeError):
         setattr(value, field, "other")
@@ -81,14 +80,14 @@ def test_a_plug_in_may_give_its_own_kinds_of_text_and_number(world):
 def test_text_that_looks_like_another_value_stays_text(world, text):
     event = new_event("note", text, world.clock(), actor=text, task=text, value=text, path=Path("a/b"))
     read = world.board.events.decode(world.board.events.put(event).item)
-    assert read == dataclasses.replace(event, metadata={"value": text, "path": "a/b"})
+    assert read == replace(event, metadata={"value": text, "path": "a/b"})
 
 
 def test_a_context_that_is_copied_for_another_task_does_not_bring_its_state_along(world):
     def evaluate(config, context):
-        other = dataclasses.replace(context.task.definition, name="Other")
+        other = replace(context.task.definition, name="Other")
         own = context.state
-        copied = dataclasses.replace(context, task=dataclasses.replace(context.task, definition=other))
+        copied = dataclasses.replace(context, task=replace(context.task, definition=other))
         return Result.ok(f"{own} {copied.state}").keeping({"seen": 1})
 
     world.add_type("own", evaluate)

@@ -2,7 +2,6 @@
 
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import pytest
 
@@ -21,6 +20,7 @@ from ivy_heartbeat.blackboard.table import (
     Require,
     commit,
 )
+from ivy_heartbeat.model.record import replace
 
 
 @pytest.fixture

@@ -1,5 +1,4 @@
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import pytest
 
@@ -13,7 +12,7 @@ from ivy_heartbeat.brain.knowledge import (
 )
 from ivy_heartbeat.brain.recall import recall
 from ivy_heartbeat.model.errors import InvalidInput, NotFound, Refused
-from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.record import new_id, replace
 from tests.brain.teaching import count_reads, edit, every_page, knowledge_page, teach, topics
 
 PRIMARY = ["self-identity", "hierarchy", "purpose", "interaction"]

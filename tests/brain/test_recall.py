@@ -1,13 +1,12 @@
 """Recall and search find what was taught, however it is typed and however much is stored."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import pytest
 
 from ivy_heartbeat.brain.knowledge import NewKnowledge, teach_once
 from ivy_heartbeat.brain.recall import recall
-from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.record import new_id, replace
 from tests.brain.teaching import remember, remembered, teach, topics
 
 

@@ -1,5 +1,4 @@
 import os
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -18,6 +17,7 @@ from ivy_heartbeat.brain.vaults import FolderVault
 from ivy_heartbeat.model.brain import Knowledge
 from ivy_heartbeat.model.errors import Refused
 from ivy_heartbeat.model.job import Message
+from ivy_heartbeat.model.record import replace
 from tests.brain.teaching import edit, remember, teach
 
 TASKS = {"think": {"type": "reflective_task"}}

@@ -1,10 +1,9 @@
 """Groups: by heading, by the `group` key, and in the YAML form."""
 
-from dataclasses import replace
-
 import pytest
 
 from ivy_heartbeat.model.clock import MINUTE
+from ivy_heartbeat.model.record import replace
 from tests.checklist.reading import names, read, with_settings
 
 

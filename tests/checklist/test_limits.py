@@ -1,12 +1,12 @@
 import contextlib
 import json
-from dataclasses import asdict
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
+from ivy_heartbeat.model.record import as_dict
 from tests.checklist.reading import names, read, stopping_problem, task, with_settings
 from tests.checklist.test_markdown import CLEAN
 from tests.checklist.test_settings import EVERY_SETTING
@@ -66,7 +66,7 @@ def test_a_task_past_a_limit_stops_only_itself(body, limit):
 def test_stored_settings_stay_small_however_many_channels_are_set():
     channels = "".join(f"\n  c{n}: {{webhook: 'https://example.org/{'x' * 3000}'}}" for n in range(200))
     checklist = read(with_settings(f"channels:{channels}"))
-    assert len(json.dumps(asdict(checklist.settings))) < 100_000
+    assert len(json.dumps(as_dict(checklist.settings))) < 100_000
     assert len(checklist.settings.channels) + len(checklist.problems) == 200
 
 

@@ -1,10 +1,10 @@
 import json
-from dataclasses import replace
 
 import pytest
 import yaml
 
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
+from ivy_heartbeat.model.record import replace
 from tests.checklist.reading import names, read, task, with_settings
 
 SAMPLE = """\

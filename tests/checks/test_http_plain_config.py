@@ -1,13 +1,12 @@
 """A stored `http` config that is read without pydantic means what it means with it."""
 
-from dataclasses import replace
-
 import pytest
 
 from ivy_heartbeat.beat.evaluate import plain_config
 from ivy_heartbeat.checks.http import CHECK, PlainHttpConfig
 from ivy_heartbeat.checks.http.config import HttpConfig
 from ivy_heartbeat.model.checklist import Mark
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.task import Overrides, Task, TaskDefinition, TaskState
 from tests.servers.http import HttpServer, Reply
 

@@ -5,7 +5,6 @@ import json
 import shutil
 import sys
 import threading
-from dataclasses import replace
 
 import pytest
 
@@ -14,6 +13,7 @@ from ivy_heartbeat.app.operations.task_edits import edit_task
 from ivy_heartbeat.beat import check_types as registry
 from ivy_heartbeat.beat import plugins
 from ivy_heartbeat.beat.check_types import Registry
+from ivy_heartbeat.model.record import replace
 
 SOUND = """
 from pydantic import field_validator

@@ -1,10 +1,9 @@
-from dataclasses import replace
-
 import psutil
 import pytest
 
 from ivy_heartbeat.beat.claim import claim
 from ivy_heartbeat.beat.upkeep import hand_over_tasks
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.notices.mutes import mute, unmute
 from tests.servers.http import unused_url

@@ -1,12 +1,12 @@
 import shutil
 import threading
-from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from ivy_heartbeat.app.server import serving
 from ivy_heartbeat.model.config import CheckConfig
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from tests.dashboard.visitor import TOKEN, Visitor
 from tests.support import require

@@ -3,7 +3,6 @@
 import json
 import sqlite3
 from contextlib import closing, suppress
-from dataclasses import replace
 
 import pytest
 
@@ -11,6 +10,7 @@ from ivy_heartbeat.app.dashboard.rendering import digest
 from ivy_heartbeat.blackboard.activity import RESULT_EVENT, new_event
 from ivy_heartbeat.blackboard.table import Key, Put, StoreUnavailable
 from ivy_heartbeat.model.config import CheckConfig, Secret
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from tests.api.client import HEARTBEAT, EventClient
 from tests.dashboard.visitor import TASKS

@@ -1,10 +1,9 @@
 """What a page offers to paste into the checklist works when it is pasted where the page says, in Chromium."""
 
-from dataclasses import replace
-
 import pytest
 from playwright.sync_api import expect
 
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.persona.directory import PersonaInput, personas
 from tests.dashboard.browsing import sign_in
 from tests.dashboard.visitor import Visitor

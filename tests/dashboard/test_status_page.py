@@ -1,13 +1,13 @@
 """The public pages under `serve`, in a real browser. tests/history has their rules."""
 
 import threading
-from dataclasses import replace
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from ivy_heartbeat.app.server import serving
+from ivy_heartbeat.model.record import replace
 from tests.dashboard.browsing import load
 from tests.dashboard.visitor import TOKEN
 

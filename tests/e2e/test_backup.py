@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
@@ -7,6 +6,7 @@ from click.testing import CliRunner
 from ivy_heartbeat.app.cli.main import cli
 from ivy_heartbeat.app.operations.backup import restore
 from ivy_heartbeat.blackboard.table import Put
+from ivy_heartbeat.model.record import replace
 from tests.world import World
 
 TASKS = {

@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import json
 from collections import Counter
-from dataclasses import replace
 
 from ivy_heartbeat.beat.report import TickOptions
 from ivy_heartbeat.beat.tick import tick
@@ -15,6 +14,7 @@ from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.table import Put
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.errors import IvyError
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from tests.faults.injection import Fault, Killed, Point, Process
 from tests.servers.http import Raw, Reply

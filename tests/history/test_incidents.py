@@ -1,13 +1,11 @@
 """Incidents as records: their lists, their timelines and the feed of changes."""
 
-from dataclasses import replace
-
 import pytest
 
 from ivy_heartbeat.blackboard.history import changes_since, open_incidents, timeline
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.job import Findings
-from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.record import new_id, replace
 from ivy_heartbeat.model.result import Result
 from tests.api.client import HEARTBEAT, task_path
 from tests.history.site import DOWN, UP

@@ -2,7 +2,6 @@
 
 import json
 import logging
-from dataclasses import replace
 
 import pytest
 
@@ -11,7 +10,7 @@ from ivy_heartbeat.blackboard.job_handling import Done, GiveUp, QueueType, Retry
 from ivy_heartbeat.blackboard.job_runner import run_queue
 from ivy_heartbeat.blackboard.table import Key, Put
 from ivy_heartbeat.model.job import Job
-from ivy_heartbeat.model.record import new_id, new_token
+from ivy_heartbeat.model.record import new_id, new_token, replace
 from ivy_heartbeat.notices.channels import webhook
 from ivy_heartbeat.notices.policy import checklist_notice, delivery_jobs
 from tests.servers.http import HttpServer, Reply

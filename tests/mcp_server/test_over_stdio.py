@@ -4,7 +4,6 @@ import functools
 import json
 import subprocess
 import sys
-from dataclasses import replace
 
 import boto3
 import pytest
@@ -12,6 +11,7 @@ from moto.server import ThreadedMotoServer
 
 from ivy_heartbeat.checklist.sources import S3Source, read_guide
 from ivy_heartbeat.model.clock import system_clock
+from ivy_heartbeat.model.record import replace
 from tests.aws import create_table
 from tests.mcp_server.assistant import over_stdio
 from tests.world import World

@@ -1,11 +1,10 @@
-from dataclasses import replace
-
 import pytest
 
 from ivy_heartbeat.blackboard.llm import ModelUsage
 from ivy_heartbeat.blackboard.personas import Persona
 from ivy_heartbeat.model.checklist import ModelSettings, Settings
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.task import Hours, Task, TaskDefinition, TaskState
 from ivy_heartbeat.persona.gate import Situation, wait, why_silent
 from ivy_heartbeat.persona.steps import model_job

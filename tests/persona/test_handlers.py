@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,6 +7,7 @@ from hypothesis import strategies as st
 
 from ivy_heartbeat.blackboard.personas import Topic
 from ivy_heartbeat.llm.completion import InvalidReply
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.persona import Persona, handle_heartbeat_check
 from ivy_heartbeat.persona.data import find_by_name
 from ivy_heartbeat.persona.steps import is_near_repeat, read_message

@@ -1,7 +1,6 @@
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import pytest
 
@@ -9,6 +8,7 @@ from ivy_heartbeat.beat.runtime import Budget
 from ivy_heartbeat.beat.worker import handle_message
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.model.job import Message
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.persona.check import CHECK
 from ivy_heartbeat.persona.directory import PersonaChange, people, topics

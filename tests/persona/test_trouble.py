@@ -1,12 +1,11 @@
 """A persona that cannot work says so, and one that is held up loses nothing and saves nothing up."""
 
-from dataclasses import replace
-
 import pytest
 
 from ivy_heartbeat.app.operations.settings import saved_situation
 from ivy_heartbeat.blackboard.table import Key, Put
 from ivy_heartbeat.model.clock import DAY
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.notices.mutes import mute
 from ivy_heartbeat.persona.directory import PersonaChange
 from ivy_heartbeat.persona.preview import gate_verdict

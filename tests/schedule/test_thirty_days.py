@@ -1,7 +1,6 @@
 """Thirty days of ticks, each up to 59 seconds late and some doubled, across a clock change."""
 
 import random
-from dataclasses import replace
 
 import pytest
 from hypothesis import example, given, settings
@@ -11,6 +10,7 @@ from ivy_heartbeat.beat.claim import Claim
 from ivy_heartbeat.beat.evaluate import Evaluated
 from ivy_heartbeat.beat.record import state_after
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, SECOND, to_datetime
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.schedule import is_due, rescheduled
 from ivy_heartbeat.model.task import Schedule, Task, TaskDefinition, TaskState

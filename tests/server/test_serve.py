@@ -2,13 +2,13 @@ import copy
 import signal
 import socket
 import threading
-from dataclasses import replace
 
 import pytest
 
 from ivy_heartbeat.app import server as ticker
 from ivy_heartbeat.app.server import serving
 from ivy_heartbeat.blackboard.table import BlackboardError
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from tests.api.client import HEARTBEAT, TOKEN, HttpClient, task_path
 from tests.server.process import serve_process

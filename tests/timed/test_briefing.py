@@ -1,12 +1,11 @@
 import threading
-from dataclasses import replace
 
 import pytest
 
 from ivy_heartbeat.beat import runner
 from ivy_heartbeat.checks import CheckConfig, Result
 from ivy_heartbeat.model.job import Finding, Findings
-from ivy_heartbeat.model.record import new_id
+from ivy_heartbeat.model.record import new_id, replace
 from tests.checks.ics import calendar, event
 from tests.servers.http import HttpServer, Reply
 from tests.servers.model import CutOff, ModelServer, refusal

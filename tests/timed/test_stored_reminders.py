@@ -1,9 +1,8 @@
-from dataclasses import replace
-
 import pytest
 
 from ivy_heartbeat.blackboard.table import BlackboardError, Conflict, Put
 from ivy_heartbeat.model.errors import InvalidInput, NotFound
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.times import parse_when
 from ivy_heartbeat.timed import reminders as stored
 from tests.api.client import EventClient

@@ -4,7 +4,6 @@ import json
 import logging
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
 from typing import Any
 
 import msgspec
@@ -12,7 +11,7 @@ import msgspec
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.errors import safe_text
 from ivy_heartbeat.model.job import Message, MessageQueue
-from ivy_heartbeat.model.record import JsonObject, batches
+from ivy_heartbeat.model.record import JsonObject, as_dict, batches
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +49,7 @@ class SqsQueue:
         entries = [
             {
                 "Id": str(index),
-                "MessageBody": json.dumps(asdict(message), ensure_ascii=False),
+                "MessageBody": json.dumps(as_dict(message), ensure_ascii=False),
                 "DelaySeconds": -(-delay_ms // SECOND),
             }
             for index, message in enumerate(batch)

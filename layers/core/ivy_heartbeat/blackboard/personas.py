@@ -9,7 +9,7 @@ from ivy_heartbeat.blackboard.records import Page, Repository
 from ivy_heartbeat.blackboard.table import Item, Key, Range
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.errors import NotFound
-from ivy_heartbeat.model.record import AcceptsStoredNames, Frozen, JsonObject, Record, time_key
+from ivy_heartbeat.model.record import Frozen, JsonObject, Record, time_key
 from ivy_heartbeat.model.task import Hours
 
 Role = Literal["human", "persona"]
@@ -36,7 +36,7 @@ class Person(Topic, kw_only=True):
     relationship: str = ""
 
 
-class Persona(Record, kw_only=True, metaclass=AcceptsStoredNames):
+class Persona(Record, kw_only=True):
     id: str
     name: str
     description: str = ""

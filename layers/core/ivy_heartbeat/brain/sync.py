@@ -8,7 +8,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 from typing import Any, Literal
 
 from pydantic.alias_generators import to_camel
@@ -28,7 +27,7 @@ from ivy_heartbeat.model.clock import iso
 from ivy_heartbeat.model.errors import IvyError, Refused
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Job, MessageQueue
-from ivy_heartbeat.model.record import Frozen, JsonObject, batches, new_id, replace
+from ivy_heartbeat.model.record import Frozen, JsonObject, as_dict, batches, new_id, replace
 from ivy_heartbeat.model.text import counted, fold, one_line
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.system.secrets import Secrets
@@ -275,7 +274,7 @@ def sync_now(board: Blackboard, host: Host, path: str | None, *, actor: str) -> 
 
 
 def result_json(result: SyncResult) -> JsonObject:
-    return {to_camel(key): value for key, value in asdict(result).items()}
+    return {to_camel(key): value for key, value in as_dict(result).items()}
 
 
 def describe(result: SyncResult) -> str:

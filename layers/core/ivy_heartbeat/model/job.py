@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from msgspec import field
 
-from ivy_heartbeat.model.record import AcceptsStoredNames, Frozen, Record, new_id, replace
+from ivy_heartbeat.model.record import Frozen, Record, new_id, replace
 from ivy_heartbeat.model.task import Severity, Status
 
 
@@ -97,7 +97,7 @@ class ModelRequest(Frozen, kw_only=True):
     message_id: str = ""  # of a job that takes notes: the message to read
 
 
-class Job(Record, kw_only=True, metaclass=AcceptsStoredNames):
+class Job(Record, kw_only=True):
     """A queue's jobs are done in the order of their ids, by one worker at a time, and then deleted."""
 
     id: str

@@ -1,24 +1,17 @@
 """The bases of the program's values and stored records, and how to make their ids."""
 
-import dataclasses
-import functools
 import itertools
 import os
 import random
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
 
 import msgspec
-from msgspec import StructMeta
 from msgspec.structs import astuple
 
-# The bases of the program's values, and how to copy one with changes. They are msgspec's structs and not
-# dataclasses, because a beat loads some eighty classes and makes dozens of values for each result. A struct
-# does both many times faster, and msgspec also reads and writes it as JSON. `replace` takes only structs,
-# although mypy lets a dataclass pass.
-
+# Values are msgspec's structs, since a beat makes dozens for each result and dataclasses are much slower.
+# `replace` takes only structs, although mypy lets a dataclass pass.
 
 if TYPE_CHECKING:
     from dataclasses import replace as replace  # of this one, mypy checks the names and types of the changes
@@ -26,36 +19,22 @@ else:
     from msgspec.structs import replace as replace
 
 
-class _AsOfDataclass:
-    """A class attribute that has the value which it has in a dataclass with the same fields."""
-
-    def __set_name__(self, _owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, _value: object, owner: type[msgspec.Struct]) -> Any:
-        return getattr(_matching_dataclass(owner), self._name)
-
-
-@functools.cache
-def _matching_dataclass(struct: type[msgspec.Struct]) -> type:
-    fields = []
-    for each in msgspec.structs.fields(struct):
-        defaults: dict[str, Any] = {"default": each.default, "default_factory": each.default_factory}
-        given = {key: value for key, value in defaults.items() if value is not msgspec.NODEFAULT}
-        fields.append((each.name, each.type, dataclasses.field(**given)))
-    return dataclasses.make_dataclass(struct.__name__, fields, frozen=True, kw_only=True)
-
-
 @dataclass_transform(frozen_default=True, field_specifiers=(msgspec.field,))
 class Frozen(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A value whose fields cannot be changed. Its JSON leaves out the fields that were left at their default.
+    """A value whose fields cannot be changed. Its JSON leaves out fields that were left at their default."""
 
-    The functions of `dataclasses`, such as `asdict`, work on it. Users of the public API rely on that.
-    """
 
-    if not TYPE_CHECKING:
-        __dataclass_fields__ = _AsOfDataclass()
-        __dataclass_params__ = _AsOfDataclass()
+def as_dict(value: msgspec.Struct) -> dict[str, Any]:
+    """Gives all of a value's fields by name, and the same for the values inside it."""
+
+    def plain(inner: Any) -> Any:
+        if isinstance(inner, dict):
+            return {key: plain(each) for key, each in inner.items()}
+        if type(inner) in (list, tuple):
+            return [plain(each) for each in inner]
+        return as_dict(inner) if isinstance(inner, msgspec.Struct) else inner
+
+    return {name: plain(getattr(value, name)) for name in value.__struct_fields__}
 
 
 class Confidential(Frozen):
@@ -119,22 +98,3 @@ def new_id(now: int) -> str:
 
 def time_of_id(id: str) -> int:
     return int(id.partition("-")[0])
-
-
-class AcceptsStoredNames(StructMeta):
-    """A metaclass that lets callers also pass and read a field by the name under which it is stored.
-
-    Programs written against an earlier release know the public records by those names.
-    """
-
-    def __init__(cls, *arguments: Any, **options: Any) -> None:
-        names = zip(cls.__struct_encode_fields__, cls.__struct_fields__, strict=True)
-        cls._present_names = {stored: present for stored, present in names if stored != present}
-        for stored, present in cls._present_names.items():
-            setattr(cls, stored, property(attrgetter(present)))
-
-    def __call__(cls, **values: Any) -> Any:
-        renamed = {
-            present: values.pop(stored) for stored, present in cls._present_names.items() if stored in values
-        }
-        return super().__call__(**values | renamed)

@@ -3,8 +3,9 @@
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple
 from typing import Literal, NamedTuple, get_args
+
+from msgspec.structs import astuple
 
 from ivy_heartbeat.blackboard.activity import new_event
 from ivy_heartbeat.blackboard.board import Blackboard

@@ -3,7 +3,6 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from datetime import datetime
 from typing import Annotated, Any, Generic, Self, TypeVar
 
@@ -27,7 +26,7 @@ from ivy_heartbeat.model.clock import DAY, to_millis
 from ivy_heartbeat.model.config import Fraction, Input, refuse_boolean
 from ivy_heartbeat.model.errors import FieldProblem, InvalidFields, NotFound, Refused
 from ivy_heartbeat.model.job import PERSONA_QUEUE
-from ivy_heartbeat.model.record import JsonObject, new_id, replace
+from ivy_heartbeat.model.record import JsonObject, as_dict, new_id, replace
 from ivy_heartbeat.model.text import one_line, printable
 from ivy_heartbeat.model.times import full_time
 from ivy_heartbeat.persona.data import topic_data
@@ -291,7 +290,7 @@ class PersonaDirectory(Directory[Persona, PersonaInput]):
             "id": record.id,
             "name": record.name,
             "description": record.description,
-            "traits": [asdict(trait) for trait in record.traits],
+            "traits": [as_dict(trait) for trait in record.traits],
             "topics": [topic_data(topic, self.board.clock()) for topic in record.topics],
             "paused": record.paused,
             "heartbeat_delay_ms": record.heartbeat_delay_ms,

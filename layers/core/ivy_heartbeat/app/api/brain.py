@@ -1,6 +1,5 @@
 """The routes for what the assistant knows and remembers, and for its export."""
 
-from dataclasses import asdict
 from functools import partial
 from typing import Annotated
 
@@ -32,7 +31,7 @@ from ivy_heartbeat.brain.knowledge import (
     NewMemory,
 )
 from ivy_heartbeat.model.brain import Knowledge, Memory, MemoryType
-from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.record import JsonObject, as_dict
 
 knowledge_router = new_router()
 
@@ -175,7 +174,7 @@ def delete_memory(runtime: Served, id: str) -> Done:
 
 def _view(memory: Memory, now: int) -> MemoryView:
     return MemoryView.model_validate(
-        asdict(memory) | {"current_importance": round(memory.importance_at(now), 4)}
+        as_dict(memory) | {"current_importance": round(memory.importance_at(now), 4)}
     )
 
 

@@ -1,6 +1,5 @@
 """The routes for personas, their conversations and their heartbeat."""
 
-from dataclasses import asdict
 from functools import partial
 from typing import Annotated, Literal
 
@@ -21,7 +20,7 @@ from ivy_heartbeat.app.api.schemas import (
 )
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.personas import NoteKind, Persona, Role
-from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.record import JsonObject, as_dict
 from ivy_heartbeat.persona import conversation
 from ivy_heartbeat.persona.answers import answer_state
 from ivy_heartbeat.persona.directory import (
@@ -214,7 +213,7 @@ def list_messages(
     shown, next_cursor = paged(read, MessageView.model_validate, limit, cursor)
     answer = answer_state(runtime.board, runtime.board.personas.get(id))
     return MessageList(
-        messages=shown, next_cursor=next_cursor, answer=AnswerView(**asdict(answer)) if answer else None
+        messages=shown, next_cursor=next_cursor, answer=AnswerView(**as_dict(answer)) if answer else None
     )
 
 
@@ -227,7 +226,7 @@ def add_message(runtime: Served, id: str, body: MessageBody) -> OneMessage:
 @personas_router.post("/personas/<id>/retry", summary="Ask again for an answer to the human's last message")
 def ask_again(runtime: Served, id: str) -> OneAnswer:
     answer = conversation.ask_again(runtime.board, runtime.host, runtime.message_queue, id)
-    return OneAnswer(answer=AnswerView(**asdict(answer)))
+    return OneAnswer(answer=AnswerView(**as_dict(answer)))
 
 
 @personas_router.get("/personas/<id>/notes", summary="List what a persona has learned, newest first")

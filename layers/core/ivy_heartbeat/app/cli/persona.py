@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-from dataclasses import asdict
 from itertools import takewhile
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.clock import iso
 from ivy_heartbeat.model.errors import InvalidInput, IvyError, NotFound, Refused
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.record import JsonObject, as_dict
 from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.persona.answers import answer_state, how_to_ask_again
 from ivy_heartbeat.persona.conversation import add_message, ask_again, list_messages, message_json
@@ -141,7 +140,7 @@ def import_command(invocation: Invocation, file: Path) -> None:
         "1 person" if imported.people == 1 else f"{imported.people} people",
         *[counted(imported.messages, "message")] * bool(imported.messages),
     ]
-    reply = with_warning({"ok": True, **asdict(imported)}, saved_situation(runtime).warning())
+    reply = with_warning({"ok": True, **as_dict(imported)}, saved_situation(runtime).warning())
     _show(invocation, reply, [f"Imported {', '.join(parts)}"])
 
 

@@ -3,7 +3,6 @@
 import sys
 import textwrap
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
@@ -14,7 +13,7 @@ from ivy_heartbeat.app.operations.watches import WatchStatus, preview_watch
 from ivy_heartbeat.llm.budget import NO_MODEL
 from ivy_heartbeat.llm.clients import retrying_asker
 from ivy_heartbeat.model.errors import InvalidInput
-from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.record import JsonObject, as_dict
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.watches.evaluation import HALVES, JudgedItem, judge_items, labelled_items, score
 
@@ -96,8 +95,8 @@ def preview_command(invocation: Invocation, name: str) -> None:
         "ok": not preview.problems,
         "name": name,
         "itemCount": preview.item_count,
-        "items": [asdict(item) for item in preview.items],
-        "findings": [asdict(finding) for finding in preview.findings],
+        "items": [as_dict(item) for item in preview.items],
+        "findings": [as_dict(finding) for finding in preview.findings],
         "modelCalls": preview.call_count,
         "prompts": preview.prompts,
         "examplePrompt": preview.example_prompt,

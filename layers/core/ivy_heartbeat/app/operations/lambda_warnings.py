@@ -1,7 +1,6 @@
 """What works on a laptop but will not once the checklist is on Lambda."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import NamedTuple
 
 from ivy_heartbeat.beat.check_types import NAMES
@@ -10,7 +9,7 @@ from ivy_heartbeat.model.checklist import REFERENCE, Channel, Checklist, Setting
 from ivy_heartbeat.model.clock import MINUTE, SECOND
 from ivy_heartbeat.model.errors import IvyError, aws_cause
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.record import batches
+from ivy_heartbeat.model.record import as_dict, batches
 from ivy_heartbeat.model.task import TaskDefinition
 from ivy_heartbeat.model.text import counted, one_line, texts
 from ivy_heartbeat.net.addresses import host_obstacles, is_local_url, url_obstacles
@@ -35,7 +34,7 @@ class Reference(NamedTuple):
 
 def references_in(checklist: Checklist) -> list[Reference]:
     """Those of the settings and of the enabled tasks, each once."""
-    values = [asdict(checklist.settings), *(task.config for task in checklist.tasks if task.enabled)]
+    values = [as_dict(checklist.settings), *(task.config for task in checklist.tasks if task.enabled)]
     found = (match for text in texts(values) for match in REFERENCE.findall(text))
     return list(dict.fromkeys(Reference(kind, name.strip()) for kind, name in found))
 

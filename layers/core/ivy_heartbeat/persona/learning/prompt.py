@@ -4,7 +4,6 @@ The model only points at words. `checking` checks them and works out the dates.
 """
 
 import json
-from dataclasses import asdict
 
 from ivy_heartbeat.llm.completion import (
     InvalidReply,
@@ -14,7 +13,7 @@ from ivy_heartbeat.llm.completion import (
     json_objects,
     without_thinking,
 )
-from ivy_heartbeat.model.record import Frozen
+from ivy_heartbeat.model.record import Frozen, as_dict
 from ivy_heartbeat.model.text import one_line, quoted
 
 MAX_CLAIMS = 12  # from one message; keeps their writes within one commit
@@ -93,7 +92,7 @@ def build_note_prompt(message: str) -> Prompt:
     """Builds the prompt. Only its last turn varies, so a server's cache keeps all the rest."""
     turns = []
     for example, claims in _EXAMPLES.items():
-        reply = json.dumps({"notes": list(map(asdict, claims))}, ensure_ascii=False, separators=(",", ":"))
+        reply = json.dumps({"notes": list(map(as_dict, claims))}, ensure_ascii=False, separators=(",", ":"))
         turns += [Turn(role="user", content=_whole(example)), Turn(role="assistant", content=reply)]
     return Prompt(system=_RULES, turns=turns, user=_whole(message))
 
