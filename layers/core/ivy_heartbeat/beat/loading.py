@@ -6,13 +6,20 @@ import re
 import sys
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from ivy_heartbeat.beat.check_types import NAMES, UnavailableType
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.beat.upkeep import with_token_hash
 from ivy_heartbeat.blackboard.tasks import LoadedChecklist
-from ivy_heartbeat.checklist.sources import BUNDLED_PATH, Document, FileSource, MissingChecklist, S3Source
+from ivy_heartbeat.checklist.sources import (
+    BUNDLED_PATH,
+    Document,
+    FileSource,
+    MissingChecklist,
+    S3Source,
+    UnreadableChecklist,
+)
 from ivy_heartbeat.model.checklist import Checklist, Mark, Problem
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.errors import Refused
@@ -330,6 +337,30 @@ class TextVersion(TypedDict):
     plugin_types: tuple[str, ...]
     cut_digest: str
     ends_with_newline: bool
+
+
+class SavedChecklist(NamedTuple):
+    checklist: LoadedChecklist  # its settings and problems
+    tasks: list[Task]
+    error: UnreadableChecklist | Refused | None = None  # why these are the stored ones instead
+
+    def or_raise(self) -> "SavedChecklist":
+        """For a caller to whom what is stored is of no use."""
+        if self.error:
+            raise self.error
+        return self
+
+
+def as_saved(runtime: Runtime, *, adopt: bool = False) -> SavedChecklist:
+    """Gives the checklist with the edits that no tick has read yet. Writes nothing.
+
+    If it cannot be read, or the blackboard belongs to another checklist, this gives what is stored (which is
+    empty before the first tick), and the error.
+    """
+    try:
+        return SavedChecklist(*preview(runtime, adopt=adopt))
+    except (UnreadableChecklist, Refused) as error:
+        return SavedChecklist(runtime.board.checklist.get(), runtime.board.tasks.all(), error)
 
 
 def preview(runtime: Runtime, *, adopt: bool = False) -> tuple[LoadedChecklist, list[Task]]:
