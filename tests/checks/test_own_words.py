@@ -72,3 +72,16 @@ def test_a_token_used_as_a_key_is_masked(world):
 
     world.add_type("leaky", evaluate)
     assert world.evaluate("leaky", {}).details == {"********": 1}
+
+
+def test_a_word_of_ours_is_masked_where_a_plug_in_or_its_exception_quotes_it(world):
+    def evaluate(config, context):
+        context.secrets.protect(["password", "conflict"])
+        if context.task.definition.type == "raising":
+            raise RuntimeError("refused password")
+        return Result.ok("sent conflict, found 1 conflict")
+
+    world.add_type("raising", evaluate)
+    world.add_type("quoting", evaluate)
+    assert world.evaluate("raising", {}).summary == "RuntimeError: refused ********"
+    assert world.evaluate("quoting", {}).summary == "sent ********, found 1 conflict"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.tasks import CheckState
-from ivy_heartbeat.model.checklist import Settings
+from ivy_heartbeat.model.checklist import Mark, Settings
 from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.record import Frozen, JsonObject
@@ -61,6 +61,23 @@ class CheckContext:
                 raise DamagedState("what the check had kept was damaged on the blackboard. It starts afresh")
             self._state = copy.deepcopy(self.stored_state.values)
         return self._state
+
+    def resolved_config(self, config_class: type[ConfigT], keys: JsonObject | None = None) -> ConfigT | str:
+        """Gives the task's config, validated and with its references resolved, or says what is wrong with it.
+
+        Pass `keys` to read only a section of the config. Raises `UnresolvedReference`.
+        """
+        from ivy_heartbeat.model.config import validated
+
+        # What the API can edit is never resolved, or a PUT could read any secret.
+        marked = config_class.keys_marked(Mark.EDITABLE) | config_class.keys_marked(Mark.UNRESOLVED)
+        config = self.task.config
+        values = {
+            key: value if key in marked and key in config else self.secrets.resolve(value)
+            for key, value in (config if keys is None else keys).items()
+        }
+        self.secrets.protect_config(config_class, values)
+        return validated(config_class, values)
 
     def proxy(self, own: str = "") -> str:
         """Gives the proxy for a `Request`: the task's own if it has one, and otherwise the setting."""

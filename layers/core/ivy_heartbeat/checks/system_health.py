@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
+from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.jobs import Mutes
 from ivy_heartbeat.checks.base import CheckContext, CheckType
+from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.config import CheckConfig, Editable, Percent
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
@@ -63,13 +65,15 @@ def evaluate(config: SystemHealthConfig, context: CheckContext) -> Result:
     import psutil
 
     found, host = _Findings(), context.host
+    # Measured from the last run, not from now, or everything would be late when a laptop wakes.
+    due_before = late_before(min(context.task.state.last_run_at or 0, context.now), context.settings)
     measurements: dict[str, Callable[[], None]] = {
         "memory": lambda: found.usage("memory", _memory_percent(host), config.max_memory_percent),
         "disk": lambda: found.usage(
             "disk", psutil.disk_usage(str(host.folder)).percent, config.max_disk_percent
         ),
-        "tasks": lambda: found.backlog("overdue", "task", _overdue_tasks(context)),
-        "jobs": lambda: found.backlog("stuck", "job", _stuck_jobs(context)),
+        "tasks": lambda: found.backlog("overdue", "task", _other_overdue_tasks(context, due_before)),
+        "jobs": lambda: found.backlog("stuck", "job", _stuck_jobs(context, due_before)),
         "subscribers": lambda: _look_at_topics(context, found),
     }
     for what, measure in measurements.items():
@@ -128,35 +132,35 @@ def _is_used(topic: "SilentTopic", context: CheckContext) -> bool:
     )
 
 
-def _late_before(context: CheckContext) -> int:
-    """Gives the time before which waiting work counts as late.
-
-    It is measured from the last run, not from now, or everything would be late when a laptop wakes.
-    """
-    last_run_at = min(context.task.state.last_run_at or 0, context.now)
-    return last_run_at - max(LATE_AFTER, 2 * context.settings.tick_ms)
+def late_before(moment: int, settings: Settings) -> int:
+    """Gives the time before which work that was still waiting at this moment counts as late."""
+    return moment - max(LATE_AFTER, 2 * settings.tick_ms)
 
 
-def _overdue_tasks(context: CheckContext) -> list[str]:
-    board, now, late_before = context.blackboard, context.now, _late_before(context)
-    if late_before < 0:
+def overdue_tasks(board: Blackboard, now: int, due_before: int) -> list[str]:
+    """Names the tasks that were due before that time, from `late_before`, and have not started."""
+    if due_before < 0:
         return []
-    waking = board.waking(now + _QUEUED_AHEAD).tasks
     late = [
         state.name
-        for state in board.tasks.states.get_many([name for name in waking if name != context.task.name])
-        if (state.due_at or now) <= late_before and not is_running(state, now)
+        for state in board.tasks.states.get_many(list(board.waking(now + _QUEUED_AHEAD).tasks))
+        if (state.due_at or now) <= due_before and not is_running(state, now)
     ]
     return [task.name for task in board.tasks.get_many(late) if is_due(task, now)]
 
 
-def _stuck_jobs(context: CheckContext) -> list[str]:
+def _other_overdue_tasks(context: CheckContext, due_before: int) -> list[str]:
+    overdue = overdue_tasks(context.blackboard, context.now, due_before)
+    return [name for name in overdue if name != context.task.name]
+
+
+def _stuck_jobs(context: CheckContext, due_before: int) -> list[str]:
     """Gives the name of the queue of each job that is stuck."""
-    late_before, cursor = _late_before(context), None
+    cursor = None
     queues: list[str] = []
     for _ in range(_JOB_PAGES):
         page = context.blackboard.jobs.waiting(_JOBS_PER_PAGE, cursor)
-        late = [job for job in page.items if _is_late(job, late_before)]
+        late = [job for job in page.items if _is_late(job, due_before)]
         queues += [job.queue for job in _without_held(context, late)]
         if (cursor := page.cursor) is None:
             return queues
@@ -178,10 +182,10 @@ def _without_held(context: CheckContext, jobs: list[Job]) -> list[Job]:
     ]
 
 
-def _is_late(job: Job, late_before: int) -> bool:
+def _is_late(job: Job, due_before: int) -> bool:
     if job.failing_since is not None and job.attempts >= _FAILED_ATTEMPTS:
-        return job.failing_since <= late_before
-    return max(job.created_at, job.not_before) <= late_before
+        return job.failing_since <= due_before
+    return max(job.created_at, job.not_before) <= due_before
 
 
 CHECK = CheckType(

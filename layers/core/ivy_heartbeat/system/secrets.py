@@ -161,16 +161,32 @@ _CREDENTIAL_FORMS = [
         for start in ("gh[pousr]_", "github_pat_", "glpat-", "xox[abps]-", "[sr]k_live_", "sk-")
     ),
 ]
+# The usual wording of results, which `scrub_result` leaves whole. A # stands for a digit. Each phrase is
+# more than a bare word, so that it does not match where a secret is quoted.
+_STOCK_PHRASES = (
+    "http://", "https://", "HTTP #", "#, expected ", "the body lacks", "the body holds", "the body matches",
+    "the body is not JSON", "the JSON fails", "the certificate ", "the DNS lookup of", "cannot reach ",
+    " refused the connection", " closed the connection", " did not answer", " did not finish answering",
+    "connected in #", "connected over TLS", "answered as expected", ", over the limit of #", "# ping",
+    "exit status #", "timed out after #", "ended by signal #", "# unread", " refused the login",
+    "want an app password", "# conflict", "no conflicts found", "# item", "# finding", "nothing new in #",
+)  # fmt: skip
 
 
 class Secrets:
-    """Resolves the references of one check or job, and remembers their values in order to scrub them."""
+    """Resolves the references of one check or job, and remembers their values in order to scrub them.
+
+    Scrub outside text where it comes in, with `scrub` or `excerpt`: they mask a secret wherever it stands.
+    A check's own wording needs no call. The beat passes every result through `scrub_result`, which catches
+    what a plug-in, an exception or an oversight let through. That spares only a secret that lies wholly
+    inside one of `_STOCK_PHRASES`, because "******** 200" would garble the result and give away that a
+    header's value is `HTTP`.
+    """
 
     def __init__(self, host: Host, deadline: Deadline | None = None) -> None:
         self._host = host
         self._deadline = deadline
         self._values: set[str] = set()
-        self._own_words: set[str] = set()
         self._store_seconds = 0.0
         self._shared = _shared_secrets(host.aws)
 
@@ -230,12 +246,7 @@ class Secrets:
                 self._shared.add(_encoded_login(login.encode(errors="replace")))
 
     def own_words(self, phrase: str) -> str:
-        """Marks a phrase as the check's own, so that `scrub_result` leaves it whole, and gives it back.
-
-        A secret can be an ordinary word, like the header value `HTTP`. Masking it in "HTTP 200" would garble
-        the result and give the secret away. Anything that the phrase quotes must be scrubbed already.
-        """
-        self._own_words.add(phrase)
+        """Does nothing. It goes with its last caller."""
         return phrase
 
     def scrub(self, value: Any) -> Any:
@@ -257,17 +268,17 @@ class Secrets:
         return one_line(self.scrub(" ".join(printable(self.scrub(text)).split())), limit)
 
     def scrub_result(self, text: str) -> str:
-        """Masks the secrets in a text of a result, except where they lie wholly inside `own_words`."""
-        return self._scrubbed(text, self._own_words)
+        """Masks the secrets in a text of a result, except where they lie wholly inside a stock phrase."""
+        return self._scrubbed(text, _STOCK_PHRASES)
 
     def scrub_key(self, key: str) -> str:
         """Masks the secrets in a key of a result's details, except short words, like `status`."""
         found = self._values | self._shared.found_in(key)
         return _without([each for each in found if not _SHORT_WORD.fullmatch(each)], key)
 
-    def _scrubbed(self, text: str, own_words: Iterable[str] = ()) -> str:
+    def _scrubbed(self, text: str, spared: Iterable[str] = ()) -> str:
         others = self._shared.found_in(text)
-        return _without(self._values | others if others else self._values, text, own_words, _mask_credentials)
+        return _without(self._values | others if others else self._values, text, spared, _mask_credentials)
 
     def _checklist_secrets(self, settings: Settings) -> Iterator[str]:
         """Gives the installation's secrets, as far as they can be had without asking SSM."""
@@ -455,7 +466,7 @@ def _credential_forms() -> list[re.Pattern[bytes]]:
 def _without(
     secrets: Collection[str],
     text: str,
-    own_words: Iterable[str] = (),
+    spared: Iterable[str] = (),
     mask_by_form: Callable[[str], str] = _mask_url_credentials,
 ) -> str:
     if not secrets:
@@ -464,18 +475,18 @@ def _without(
     words = [secret for secret in found if _SHORT_WORD.fullmatch(secret)]
     for secret in found:
         if secret not in words:
-            text = _masked(secret, text, own_words)
+            text = _masked(secret, text, spared)
     # Words come last: with `token` masked, the credential in `?token=...` would not be recognised.
     text = mask_by_form(text)
     for word in words:
-        text = _masked(word, text, own_words)
+        text = _masked(word, text, spared)
     return text
 
 
-def _masked(secret: str, text: str, own_words: Iterable[str]) -> str:
-    kept = sorted((phrase for phrase in own_words if secret in phrase), key=len, reverse=True)
-    # With a group in the pattern, the kept phrases are the odd items.
-    parts = re.split(f"({'|'.join(map(re.escape, kept))})", text) if kept else [text]
+def _masked(secret: str, text: str, spared: Iterable[str]) -> str:
+    patterns = [re.escape(phrase).replace(r"\#", r"\d") for phrase in spared if secret in phrase]
+    # With a group in the pattern, the spared phrases are the odd items.
+    parts = re.split(f"({'|'.join(patterns)})", text) if patterns else [text]
     parts[::2] = [part.replace(secret, MASK) for part in parts[::2]]
     return "".join(parts)
 
