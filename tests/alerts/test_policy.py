@@ -5,8 +5,7 @@ from ivy_heartbeat.model.clock import HOUR, MINUTE, SECOND
 from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
-from ivy_heartbeat.notices.incidents import MAX_CAUSES, judge
-from ivy_heartbeat.notices.policy import notice_of_problems
+from ivy_heartbeat.notices.policy import MAX_CAUSES, judge, notice_of_problems
 
 OK, BAD, BLIND = Result.ok("fine"), Result.alert("down"), Result.error("cannot look")
 EXPIRING, DOWN = BAD.because("certificate"), BAD.because("refused")

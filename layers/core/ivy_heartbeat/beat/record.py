@@ -28,8 +28,7 @@ from ivy_heartbeat.model.schedule import (
 )
 from ivy_heartbeat.model.task import MAX_CHANNELS, RECENT_RESULTS, Task, TaskState
 from ivy_heartbeat.model.text import shorten
-from ivy_heartbeat.notices.incidents import judge, runs_counted
-from ivy_heartbeat.notices.policy import jobs_of_result, untold_records
+from ivy_heartbeat.notices.policy import jobs_of_result, judge, runs_counted, untold_records
 
 # Has related tasks run at once: a failing task's parents, and the dependents of one that has recovered. The
 # request is stored before the result that causes it. So whoever sees that result also sees the request, and a

@@ -1,15 +1,30 @@
 """Decides which of a channel's notices go now, which wait and which are dropped, and says why. Pure.
 
-Mutes, quiet hours, maintenance, dependencies, gathering and collapsing are all decided in this package.
+The aim is that a channel ends up knowing where each task stands, in as few messages as that takes.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
+from msgspec import Struct
+
+from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.job import Job
-from ivy_heartbeat.model.record import replace
-from ivy_heartbeat.notices.routing.dependencies import Dependencies
-from ivy_heartbeat.notices.routing.facts import Decision, Facts, drop, notice_in, send_unless_held
-from ivy_heartbeat.notices.routing.incidents import NOT_NAMED, IncidentRouter, new_channels
+from ivy_heartbeat.model.record import Frozen, replace
+from ivy_heartbeat.model.task import Task
+from ivy_heartbeat.notices.routing.facts import (
+    USER_HOLDS,
+    Decision,
+    Dependencies,
+    Facts,
+    Hold,
+    drop,
+    hold,
+    is_stale,
+    notice_in,
+    send_unless_held,
+    user_hold,
+)
 
 # How long a beat keeps new notices from the workers while other checks still run, so that one outage is one
 # message. The usual wait is a little over the default timeout.
@@ -105,3 +120,237 @@ def _with_affected(decision: Decision, facts: Facts, dependencies: Dependencies)
         return decision
     counted = replace(notice, affected=dependencies.affected_by(task))
     return replace(decision, job=replace(decision.job, notice=counted))
+
+
+NOT_NAMED = "the task does not name this channel any more"
+_SUPERSEDED = "a later notice of its task says where things stand"
+_LOOKING_AGAIN = Hold(
+    "offline", "its task is looked at again first, since this machine seems to have been offline"
+)
+
+
+class WaitingIncident(Struct):
+    """The notices of one incident that wait for one channel, oldest first."""
+
+    jobs: list[Job]
+
+    @property
+    def alerts(self) -> list[Job]:
+        return [job for job in self.jobs if notice_in(job).kind == "alert"]
+
+    @property
+    def reminders(self) -> list[Job]:
+        return [job for job in self.jobs if notice_in(job).kind == "reminder"]
+
+    @property
+    def end(self) -> Job | None:
+        return next((job for job in self.jobs if notice_in(job).is_end), None)
+
+    @property
+    def id(self) -> str:
+        return notice_in(self.jobs[0]).incident_id or ""
+
+
+def by_incident(jobs: Sequence[Job]) -> list[WaitingIncident]:
+    found: dict[str | None, WaitingIncident] = {}
+    for job in jobs:
+        found.setdefault(notice_in(job).incident_id, WaitingIncident([])).jobs.append(job)
+    return list(found.values())
+
+
+class IncidentRouter(Frozen):
+    """Decides on the incident notices of one task."""
+
+    facts: Facts
+    dependencies: Dependencies
+    name: str | None
+    is_critical: bool
+
+    def route(self, jobs: Sequence[Job]) -> Iterator[Decision]:
+        incidents, router = by_incident(jobs), self
+        for incident, following in zip(incidents, [*incidents[1:], None], strict=True):
+            end, facts = incident.end, router.facts
+            is_owed = end and self._is_stuck(end) and not facts.knows_nothing_of(incident.id)
+            if is_owed and following and self._takes(following):
+                # The channel still takes the task to be failing, so it is owed the next incident's end.
+                yield from (drop(job, _SUPERSEDED) for job in incident.jobs)
+                router = replace(self, facts=facts.knowing(following.id))
+                continue
+            decisions = router._after_end(incident, end) if end else router._while_open(incident)
+            yield from (replace(each, is_owed_end=router is not self) for each in decisions)
+            router = self
+
+    @property
+    def _task(self) -> Task | None:
+        return self.facts.task(self.name)
+
+    @property
+    def _is_named(self) -> bool:
+        return self.facts.is_among(self.facts.channels_of(self.name))
+
+    def _takes(self, incident: WaitingIncident) -> bool:
+        return self._is_named and any(
+            not self.facts.why_not_accepted(notice_in(job)) for job in incident.alerts
+        )
+
+    def _is_stuck(self, job: Job) -> bool:
+        return is_stale(job, self.facts.now) or self.facts.has_refused(job)
+
+    def _offline(self, incident_id: str | None) -> str | None:
+        untold = self.facts.untold.get(incident_id or "")
+        return untold.offline if untold else None
+
+    def _while_open(self, incident: WaitingIncident) -> Iterator[Decision]:
+        task = self._task
+        if not (task and task.state.incident_id == incident.id):
+            yield from map(self._without_its_end, incident.jobs)
+            return
+
+        alerts = incident.alerts
+        if len(alerts) > 1 and (
+            alerts[0].hold or self._is_stuck(alerts[0]) or self._alert(alerts[0], task).action == "hold"
+        ):
+            # The first job keeps its place and its hold, and takes over the latest notice.
+            for earlier, job in pairwise(alerts):
+                yield drop(replace(job, notice=earlier.notice), _SUPERSEDED)
+            alerts = [replace(alerts[0], notice=alerts[-1].notice, refused_by=alerts[-1].refused_by)]
+        decisions = [self._alert(job, task) for job in alerts]
+        yield from decisions
+
+        reminders = incident.reminders
+        if not any(
+            each.action != "drop" and each.job.hold not in ("unwanted", "refused") for each in decisions
+        ):
+            yield from (self._reminder(job, task) for job in reminders[-1:])
+            reminders = reminders[:-1]
+        yield from (drop(job, "another notice of its task is waiting") for job in reminders)
+
+    def _without_its_end(self, job: Job) -> Decision:
+        """The incident is over, and its end is not among the jobs. It may have come since they were read."""
+        if job.outlived:
+            return drop(job, "its incident is over")
+        return Decision("hold", replace(job, outlived=True, not_before=self.facts.now + MINUTE))
+
+    def _alert(self, job: Job, task: Task) -> Decision:
+        facts, notice = self.facts, notice_in(job)
+        # An alert that the channel is not to get is kept while it is news, in case an edit changes that.
+        is_news = notice.incident_id in facts.untold
+        if not self._is_named:  # the task's present channels have alerts of their own
+            return hold(job, Hold("not named", NOT_NAMED), facts.now) if is_news else drop(job, NOT_NAMED)
+        if reason := facts.why_not_accepted(notice):
+            return hold(job, Hold("unwanted", reason), facts.now) if is_news else drop(job, reason)
+        if self._offline(notice.incident_id) == "asked" and (
+            task.state.run_request or not task.state.is_failing
+        ):
+            return hold(job, _LOOKING_AGAIN, facts.now)
+        may_have_arrived = is_news and not facts.knows_nothing_of(notice.incident_id)
+        if not may_have_arrived and (why := self.dependencies.hold_of(job, task)):
+            return hold(job, why, facts.now)
+        return send_unless_held(job, facts, is_critical=self.is_critical, is_open=True)
+
+    def _reminder(self, job: Job, task: Task) -> Decision:
+        if reason := self.facts.why_not_accepted(notice_in(job)) if self._is_named else NOT_NAMED:
+            return drop(job, reason)
+        if task.state.incident and task.state.incident.acknowledged_at is not None:
+            return drop(job, "its incident has been acknowledged")
+        if parent := self.dependencies.explaining(job, task):
+            return drop(job, f"it depends on {parent.name}, which is failing")
+        return send_unless_held(job, self.facts, is_critical=self.is_critical, is_open=True)
+
+    def _after_end(self, incident: WaitingIncident, end: Job) -> Iterator[Decision]:
+        if reason := self._why_needless(incident, end):
+            yield from (drop(job, reason) for job in incident.jobs)
+            return
+        yield from (drop(job, "its incident is over") for job in incident.reminders)
+        if self._is_named:
+            yield from self._on_this_channel(incident, end)
+            return
+
+        # The channel still gets the end if it may have had the alert.
+        if self.facts.is_set and not self.facts.knows_nothing_of(incident.id):
+            decisions = list(self._on_this_channel(incident, end))
+        else:
+            decisions = [drop(job, NOT_NAMED) for job in (*incident.alerts, end)]
+        moving = {end.id, *(job.id for job in incident.alerts[:1] if incident.id in self.facts.untold)}
+        move_to = new_channels(end, self.facts)
+        for each in decisions:
+            yield replace(each, move_to=move_to) if each.job.id in moving else each
+
+    def _unheard_alert(self, incident: WaitingIncident) -> Job | None:
+        """The incident's first alert, if the channel is certain not to have it."""
+        return next(iter(incident.alerts), None) if self.facts.knows_nothing_of(incident.id) else None
+
+    def _why_needless(self, incident: WaitingIncident, end: Job) -> str | None:
+        """The reason why nothing at all needs to be said of an incident that has ended, if there is one."""
+        task, unheard = self._task, self._unheard_alert(incident)
+        if self._offline(incident.id) == "asked" and unheard:
+            return "it failed only while this machine seems to have been offline"
+        if unheard and unheard.hold == "not named" and not task:
+            return NOT_NAMED
+        if unheard and (
+            self.dependencies.explains_ended(unheard, notice_in(end), task)
+            if task
+            else unheard.hold == "parent"
+        ):
+            return "it failed only while a task that it depends on was failing"
+        has_moved_here = not self.facts.is_among(end.addressees)
+        is_in_later = task and self.facts.is_among(task.incident_channels)
+        if (
+            has_moved_here
+            and task
+            and is_in_later
+            and not self.facts.knows_nothing_of(task.state.incident_id)
+        ):
+            return "the channel has been told of a later incident"
+        return None
+
+    def _on_this_channel(self, incident: WaitingIncident, end: Job) -> Iterator[Decision]:
+        """Decides on the alerts and the end of an incident that is over."""
+        facts, unheard, alerts = self.facts, self._unheard_alert(incident), incident.alerts
+        is_unwanted = unheard and facts.why_not_accepted(notice_in(unheard))
+        is_held = (
+            any(job.hold in USER_HOLDS for job in incident.jobs)
+            or (is_stale(incident.jobs[0], facts.now) and self._offline(incident.id) != "both")
+            or user_hold(notice_in(end), facts, is_critical=self.is_critical)
+        )
+        if unheard and is_held and not is_unwanted:
+            yield from (drop(job, "it came and went while it was held, and is summed up") for job in alerts)
+            # `route` merges these, and decides on the one that remains.
+            yield Decision("send", _summed_up(alerts[-1], end))
+            return
+
+        for job in alerts:
+            is_news = job is alerts[0] and incident.id in facts.untold
+            is_named_already = self._offline(incident.id) == "asked"
+            if reason := facts.why_not_accepted(notice_in(job)):
+                yield drop(job, reason)
+            elif facts.has_refused(job) or is_named_already or (not is_news and (is_held or job.hold)):
+                yield drop(job, "its incident is over")
+            else:
+                yield send_unless_held(job, facts, is_critical=self.is_critical)
+        # Whoever got the alert gets its end, whatever has become of the severity or the instruction since.
+        judged = notice_in(end) if is_unwanted else replace(notice_in(end), severity="critical")
+        if reason := facts.why_not_accepted(judged):
+            yield drop(end, reason)
+        else:
+            yield send_unless_held(end, facts, is_critical=self.is_critical)
+
+
+def new_channels(job: Job, facts: Facts) -> tuple[str, ...]:
+    """The present channels of the job's task for which its notice has not been queued."""
+    had = {name.lower() for name in (facts.channel, *job.addressees)}
+    return tuple(name for name in facts.channels_of(notice_in(job).task) if name.lower() not in had)
+
+
+def _summed_up(alert: Job, end: Job) -> Job:
+    """Turns an incident's end into its task's line in the message that sums up what came and went."""
+    line = replace(
+        notice_in(end),
+        kind="message",
+        message=notice_in(alert).message,
+        opened_at=notice_in(end).opened_at or notice_in(alert).created_at,
+        incident_id=None,
+        instruction="",
+        notes="",
+    )
+    return replace(end, notice=line, came_and_went=1, refused_by=None)

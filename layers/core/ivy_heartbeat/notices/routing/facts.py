@@ -1,7 +1,7 @@
-"""What routing decides from, and the form of its decisions."""
+"""What routing decides from, and what can hold a notice: a mute, quiet hours, maintenance or a parent."""
 
 from collections import ChainMap
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, cast
 
 from msgspec import field
@@ -9,12 +9,12 @@ from msgspec import field
 from ivy_heartbeat.blackboard.job_handling import failing_for
 from ivy_heartbeat.blackboard.jobs import Mutes
 from ivy_heartbeat.model.checklist import Settings
-from ivy_heartbeat.model.clock import DAY
+from ivy_heartbeat.model.clock import DAY, MINUTE
 from ivy_heartbeat.model.job import HoldKind, Job, Notice, Untold
 from ivy_heartbeat.model.record import Frozen, replace
-from ivy_heartbeat.model.schedule import maintenance_until, quiet_until
+from ivy_heartbeat.model.schedule import lies_ahead, maintenance_until, quiet_until
 from ivy_heartbeat.model.task import Task
-from ivy_heartbeat.notices.policy import channel_digest, why_not_accepted
+from ivy_heartbeat.notices.policy import channel_digest, notice_of_task, why_not_accepted
 
 # A hold with no end is lifted by a result or an edit, which wakes the queue. This is only a safety net.
 _LOOK_AGAIN_AFTER = DAY
@@ -138,3 +138,134 @@ def send_unless_held(job: Job, facts: Facts, *, is_critical: bool, is_open: bool
         return hold(job, Hold("refused", REFUSED, job.not_before), facts.now)
     why = user_hold(notice, facts, is_critical=is_critical, is_open=is_open)
     return hold(job, why, facts.now) if why else send(job)
+
+
+LONGEST_WAIT = 5 * MINUTE  # for a run of a parent or of the task itself, or for a parent's alert
+
+
+class Dependencies:
+    """Answers questions about parents and dependents, for one channel."""
+
+    def __init__(self, jobs: Sequence[Job], facts: Facts) -> None:
+        self._facts = facts
+        self._alerts = {notice_in(job).incident_id: job for job in jobs if notice_in(job).kind == "alert"}
+        self._ends: dict[str | None, list[Notice]] = {}
+        for notice in map(notice_in, jobs):
+            if notice.is_end and not notice.is_warning:
+                self._ends.setdefault(notice.task, []).append(notice)
+
+    def hold_of(self, job: Job, task: Task) -> Hold | None:
+        """Why this alert has to wait for another task, if it does."""
+        if not task.definition.depends_on:
+            return None
+        if parent := self.explaining(job, task):
+            return Hold("parent", f"it depends on {parent.name}, which is failing")
+        waits = (wait for wait in self._waits(job, task) if self._facts.now < (wait.until or 0))
+        if wait := next(waits, None):
+            return wait
+        if job.hold == "parent" and task.state.last_status == "ok":
+            return Hold("parent", "it has passed since the task that it depends on recovered")
+        return None
+
+    def explaining(self, job: Job, task: Task) -> Task | None:
+        """A parent whose outage accounts for this notice, and is known to the channel. A warning is none."""
+        notice = notice_in(job)
+        for parent in self._parents(task):
+            incident = parent.state.outage
+            if not incident or not self._is_known(parent, task):
+                continue
+            # An incident can stay open while its task passes. What begins to fail then has another cause.
+            began_later = incident.passing_since and (notice.opened_at or 0) >= incident.passing_since
+            if job.hold == "parent" or not began_later:
+                return parent
+        return None
+
+    def explains_ended(self, alert: Job, end: Notice, task: Task) -> bool:
+        """True if a parent was failing during an incident that ended before the channel heard of it."""
+        if alert.hold == "parent" or self.explaining(alert, task):
+            return True
+        return any(
+            (other.opened_at or 0) <= end.created_at and (end.opened_at or 0) <= other.created_at
+            for parent in self._parents(task)
+            for other in self._ends.get(parent.name, ())
+            if self._takes_alerts_of(parent)
+        )
+
+    def affected_by(self, task: Task) -> int:
+        """Counts the failing tasks that depend on this one, directly or through other failing tasks."""
+        if task.state.is_warning:
+            return 0
+        below = self._walk(task, lambda each: each.definition.dependents, lambda each: each.state.is_failing)
+        return sum(each.state.is_failing for each in below)
+
+    def _waits(self, job: Job, task: Task) -> Iterator[Hold]:
+        """Every reason to wait a limited time, whether or not that time is up."""
+        now, parents = self._facts.now, self._parents(task)
+        limit = self._limit(notice_in(job).created_at)
+        for parent in parents:
+            if not (parent.state.is_down and self._takes_alerts_of(parent)):
+                continue
+            windows = parent.definition.maintenance
+            # The parent's incident opens with its first run after maintenance, so allow time for that.
+            ends = maintenance_until(windows, now) or maintenance_until(windows, now - LONGEST_WAIT)
+            if ends and task.definition.severity != "critical":
+                reason = f"it depends on {parent.name}, which is failing during maintenance"
+                yield Hold("parent", reason, ends + LONGEST_WAIT)
+            yield Hold("parent", f"it waits for the alert of {parent.name}, which is failing", limit)
+        for each in (task, *parents):
+            if each.state.run_request and (asked_at := each.state.parent_recovered_at):
+                reason = f"{each.name} runs again first, since a task that it depends on has recovered"
+                yield Hold("parent", reason, self._limit(asked_at))
+        for parent in parents:
+            if parent.state.run_request and any(map(self._takes_alerts_of, self._lineage(parent))):
+                reason = f"it depends on {parent.name}, which is being checked first"
+                yield Hold("parent" if job.hold == "parent" else "parent's run", reason, limit)
+
+    def _limit(self, since: int) -> int:
+        """When a wait that began at this time ends. One that a wrong clock has dated is over."""
+        return 0 if lies_ahead(since, self._facts.now) else since + LONGEST_WAIT
+
+    def _is_known(self, parent: Task, child: Task) -> bool:
+        """True if the channel has had the alert of the parent's incident, or can be relied on to get it."""
+        facts = self._facts
+        if not facts.is_among(parent.incident_channels):
+            return False
+        waiting = self._alerts.get(parent.state.incident_id)
+        if waiting is None:
+            return not facts.knows_nothing_of(parent.state.incident_id)
+        if not self._takes_alerts_of(parent) or facts.has_refused(waiting):
+            return False
+        if child.definition.severity != "critical":
+            return True
+        # A critical alert does not wait behind one that is itself held.
+        is_critical = parent.definition.severity == "critical"
+        is_held = user_hold(notice_in(waiting), facts, is_critical=is_critical, is_open=True)
+        return not is_held and not any(each.state.outage for each in self._parents(parent))
+
+    def _takes_alerts_of(self, task: Task) -> bool:
+        alert = notice_of_task("alert", task, "alert", "", self._facts.now)
+        return self._facts.is_among(task.definition.channels) and not self._facts.why_not_accepted(alert)
+
+    def _parents(self, task: Task) -> list[Task]:
+        """The task's parents and, above each that is or was just down, that one's parents too."""
+        return self._walk(
+            task,
+            lambda each: each.definition.depends_on,
+            lambda each: each.state.is_down or bool(each.state.outage),
+        )
+
+    def _lineage(self, task: Task) -> list[Task]:
+        return [task, *self._walk(task, lambda each: each.definition.depends_on, lambda each: True)]
+
+    def _walk(
+        self, start: Task, links: Callable[[Task], Sequence[str]], goes_on: Callable[[Task], bool]
+    ) -> list[Task]:
+        """Follows links from task to task, nearest first. A task that is not being run counts as absent."""
+        found, names, seen = [], list(links(start)), {start.name}
+        for name in names:  # grows as the walk goes on
+            task = self._facts.tasks.get(name)
+            if task and name not in seen and task.state.standing == "scheduled":
+                seen.add(name)
+                found.append(task)
+                names += links(task) if goes_on(task) else ()
+        return found
