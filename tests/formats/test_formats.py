@@ -55,6 +55,12 @@ def test_every_record_is_read_with_nothing_lost_and_is_where_it_would_be_put(ope
         if notice := stored.get("notice") if item.format < 3 else None:
             notice["task"] = notice["title"] = notice.pop("check")
             stored = {key: value for key, value in stored.items() if key not in ("opens", "started")}
+        if item.format == 1 and "incident" in stored:
+            stored["incident"] |= {
+                "id": "1770109200000-4992fe4885e7",
+                "lacks_opening": True,
+                "channels": ["ops"],
+            }
         assert (json.loads(again.data), again.indexes) == (stored, item.indexes)
 
 

@@ -84,7 +84,7 @@ def count_incidents(board: Blackboard, states: Iterable[TaskState], since: int, 
 def timeline(board: Blackboard, task: str, incident_id: str) -> list[IncidentEntry]:
     """Gives the steps of one incident, oldest first."""
     entries = board.incident_entries.of_incident(task, incident_id)
-    if not (entries and entries[0].kind == "opened"):  # it is from format 1, or over 400 days old
+    if not (entries and entries[0].kind == "opened"):  # it is still to be written, or has expired
         states = board.tasks.states.get_many([task])
         entries[:0] = [opening_of(state) for state in states if state.incident_id == incident_id != ""]
     if not entries:
@@ -228,7 +228,7 @@ def last_seen_condition(task: Task, now: int) -> Condition:
         return "unknown"
     if state.last_status != "ok" and not state.is_warning:
         return "down"
-    # A task has no span if it was stopped since its last run, or if that run was stored in format 1.
+    # A task has no span if, say, it was stopped since its last run.
     stands_until = state.span.until if state.span else state.due_at or 0
     if awaits_first_ping(task) or now > stands_until + LATE:
         return "unknown"

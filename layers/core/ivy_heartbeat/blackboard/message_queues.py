@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from ivy_heartbeat.blackboard.upgrade import upgraded_message
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.errors import safe_text
 from ivy_heartbeat.model.job import Message, MessageQueue
@@ -22,10 +23,7 @@ _PER_REQUEST = {"jobs": 10, "checks": 2}
 
 def decode_message(body: str) -> Message:
     """Reads the body of an SQS message."""
-    fields = msgspec.json.decode(body, type=JsonObject)
-    if "lane" in fields:  # sent by release 0.1, and still in SQS during the upgrade
-        fields |= {"queue": fields["lane"], "kind": "jobs" if fields["lane"] else fields.get("kind")}
-    return msgspec.convert(fields, Message)
+    return msgspec.convert(upgraded_message(msgspec.json.decode(body, type=JsonObject)), Message)
 
 
 class SqsQueue:

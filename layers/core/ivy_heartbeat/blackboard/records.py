@@ -24,7 +24,7 @@ from ivy_heartbeat.blackboard.table import (
     Table,
     commit,
 )
-from ivy_heartbeat.blackboard.upgrade import upgraded_fields
+from ivy_heartbeat.blackboard.upgrade import fields_of, upgraded_data
 from ivy_heartbeat.model.clock import Clock
 from ivy_heartbeat.model.errors import TooLarge
 from ivy_heartbeat.model.record import Frozen, JsonObject, Record, new_token, replace, time_key
@@ -79,12 +79,6 @@ def _parse(data: str, kind: type[T]) -> T | None:
         return msgspec.json.decode(data, type=kind, strict=False)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None
-
-
-def _present_data(item: Item) -> str:
-    """The item's JSON, in the present format."""
-    fields = _parse(item.data, JsonObject) if item.format < FORMAT_VERSION else None
-    return _encoder.encode(upgraded_fields(item.key.partition, fields)).decode() if fields else item.data
 
 
 def _convert(fields: JsonObject, model: type[R]) -> R | None:
@@ -159,7 +153,7 @@ class Repository(Generic[R]):
                 f"the blackboard holds format {item.format} and this version reads up to {FORMAT_VERSION}. "
                 "Upgrade ivy-heartbeat"
             )
-        record = _parse(_present_data(item), self.model)
+        record = _parse(self._present_data(item), self.model)
         if record is None:
             raise DamagedRecord(f"the record {'/'.join(item.key)} is damaged")
         if self.key(record) != item.key:
@@ -177,7 +171,7 @@ class Repository(Generic[R]):
             return None
         sound = {
             name: value
-            for name, value in (_parse(_present_data(item), JsonObject) or {}).items()
+            for name, value in fields_of(self._present_data(item)).items()
             if _convert(stand_in | {name: value}, self.model)
         }
         marks = {"damaged": True, "revision": item.revision}
@@ -185,6 +179,9 @@ class Repository(Generic[R]):
         if record and self.key(record) == item.key:
             return record
         return _convert(sound | stand_in | marks, self.model)
+
+    def _present_data(self, item: Item) -> str:
+        return upgraded_data(item, self._table) if item.format < FORMAT_VERSION else item.data
 
     def _get(self, key: Key) -> R | None:
         return next(iter(self._get_many([key])), None)

@@ -163,7 +163,7 @@ def with_history(
         after = replace(after, cert_days=cert_days, is_warning=result.status == "alert" and result.is_warning)
     else:
         step = after_edit(before, changed, now)
-    incident = after.incident and replace(after.incident, id=after.incident_id)
+    incident = after.incident and replace(after.incident, lacks_opening=False)
     state = replace(after, span=step.open, incident=incident)
     writes: list[Write] = [*map(board.incident_entries.put, _entries(before.state, state, now, result))]
     if step.ended:
@@ -194,7 +194,7 @@ def _entries(before: TaskState, after: TaskState, now: int, result: Result | Non
 
     summary = result.summary if result else after.last_summary
     old, new = before.incident, after.incident
-    if old and not old.id:  # it was opened in format 1, which kept no history
+    if old and old.lacks_opening:
         yield opening_of(before)
     if old and new and before.incident_id == after.incident_id:
         if new.causes.keys() - old.causes.keys():

@@ -2,23 +2,51 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import msgspec
+
+from ivy_heartbeat.blackboard.table import Item, Range, Table
 from ivy_heartbeat.model.job import Job, Untold
-from ivy_heartbeat.model.record import JsonObject, replace
+from ivy_heartbeat.model.record import JsonObject, replace, time_key
+from ivy_heartbeat.model.task import cause_digest
 
 # What formats 1 and 2 put in the place of a task's name, in a notice that belongs to no task.
 _OWN_TITLES = ("checklist", "heartbeat", "personas", "Reminder")
 
 
-def upgraded_fields(partition: str, fields: JsonObject) -> JsonObject:
-    """Gives the fields of a record of format 1 or 2 as format 3 has them."""
-    notice = fields.get("notice")
-    if partition.startswith("job#") and isinstance(notice, dict):
+def upgraded_data(item: Item, table: Table) -> str:
+    """Gives the JSON of an item of format 1 or 2 as format 3 has it. Only jobs and task states differ."""
+    kind, name = item.key.partition.partition("#")[0], item.key.sort
+    fields = fields_of(item.data) if kind in ("job", "state") else {}
+    if isinstance(notice := fields.get("notice"), dict):
         title = notice.get("check")
         is_of_task = title not in _OWN_TITLES or any(
             map(notice.get, ("incident_id", "findings", "instruction"))
         )
-        return fields | {"notice": notice | {"title": title, "task": title if is_of_task else None}}
-    return fields
+        notice |= {"title": title, "task": title if is_of_task else None}
+    elif isinstance(incident := fields.get("incident"), dict):
+        # Format 1 kept no history, so its incident has no id. It gets the same one at each reading.
+        if not incident.get("id") and isinstance(opened_at := incident.get("opened_at"), int):
+            incident |= {"id": f"{time_key(opened_at)}-{cause_digest(name)}", "lacks_opening": True}
+        if incident.get("channels") is None:  # format 1 told whichever channels the task had
+            stored = table.query(Range("task", start=name, end=name))
+            definition = fields_of(stored[0].data) if stored else {}
+            incident["channels"] = definition.get("channels", ["terminal"])
+    else:
+        return item.data
+    return msgspec.json.encode(fields).decode()
+
+
+def upgraded_message(fields: JsonObject) -> JsonObject:
+    """Reads a message that release 0.1 sent, and that was still in SQS during the upgrade."""
+    return fields | {"queue": fields["lane"], "kind": "jobs"} if fields.get("lane") else fields
+
+
+def fields_of(data: str) -> JsonObject:
+    """Gives a record's fields, or none if it is too damaged."""
+    try:
+        return msgspec.json.decode(data, type=JsonObject)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return {}
 
 
 def upgraded_queue(

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import field
 
 from ivy_heartbeat.model.clock import DAY, HOUR, SECOND, format_duration
-from ivy_heartbeat.model.record import Frozen, JsonObject, Record, replace, time_key
+from ivy_heartbeat.model.record import Frozen, JsonObject, Record, replace
 
 Status = Literal["ok", "alert", "error"]
 
@@ -183,13 +183,13 @@ class Lease(Frozen, kw_only=True):
 class Incident(Frozen, kw_only=True):
     opened_at: int
     told_at: int
-    id: str = ""  # of its record in the history; empty in format 1
+    id: str  # of its entries in the history
+    lacks_opening: bool = False  # its first entry is still to be written
     # When each cause that has been told was last seen, by its digest; newest first.
     causes: dict[str, int] = field(default_factory=dict)
     acknowledged_at: int | None = None  # someone has said that they know of it, which stops its reminders
     acknowledged_note: str = ""
-    # The channels for which its alert was queued, and which are owed its end. Format 1 has None.
-    channels: tuple[str, ...] | None = None
+    channels: tuple[str, ...] = ()  # for which its alert was queued, and which are owed its end
     is_flapping: bool = False  # it stays open until the task has passed for a while
     is_warning: bool = False  # its latest failing result was about something that still works
     passes: int = 0  # in a row, towards `recover_after`
@@ -241,7 +241,7 @@ class TaskState(Record, kw_only=True):
     lease: Lease | None = None
     lost_leases: int = 0
 
-    run_count: int = 0  # results recorded; a task from format 1 counts from the upgrade
+    run_count: int = 0  # results recorded
     last_run_at: int | None = None
     last_status: Status | None = None
     last_summary: str = ""
@@ -279,10 +279,8 @@ class TaskState(Record, kw_only=True):
 
     @property
     def incident_id(self) -> str:
-        """The id of the open incident, or "" for none. One from format 1 gets an id that does not vary."""
-        if self.incident is None:
-            return ""
-        return self.incident.id or f"{time_key(self.incident.opened_at)}-{cause_digest(self.name)}"
+        """The id of the open incident, or "" for none."""
+        return self.incident.id if self.incident else ""
 
 
 class Task(Frozen):
@@ -322,10 +320,7 @@ class Task(Frozen):
     @property
     def incident_channels(self) -> tuple[str, ...]:
         """The channels that are owed the end of the open incident."""
-        incident = self.state.incident
-        if incident is None:
-            return ()
-        return self.definition.channels if incident.channels is None else incident.channels
+        return self.state.incident.channels if self.state.incident else ()
 
     @property
     def overridden(self) -> bool:
