@@ -1,4 +1,7 @@
-"""Whether the report and the status page grow faster than the tasks. On SQLite, in CPU time."""
+"""Whether the report and the status page grow faster than the tasks. On SQLite, in CPU time.
+
+Also how much a stored result takes.
+"""
 
 import itertools
 import tempfile
@@ -12,7 +15,7 @@ from ivy_heartbeat.model.record import new_id, replace
 from ivy_heartbeat.model.task import Incident, Task
 from tests.benchmarks.figures import Figure, interleaved_medians
 from tests.dashboard.visitor import Visitor
-from tests.history.site import DOWN, UP, Site
+from tests.history.site import DOWN, UP, Site, bytes_per_result
 from tests.world import World
 
 SMALL, LARGE = 100, 1000
@@ -75,6 +78,8 @@ def measure():
         again = interleaved_medians(RUNS, large=partial(pages["large"], afresh=False))
         for site in sites.values():
             site.world.close()
+        size = bytes_per_result(world := World(Path(folder)), tasks=SMALL, beats=20)
+        world.close()
     few = f"{SMALL} tasks"
     return [
         Figure(f"A year's report, {LARGE:,} tasks", report["large"], "ms", report["small"], few, 11),
@@ -83,4 +88,5 @@ def measure():
         Figure(
             f"The status page, {SMALL} public of {LARGE:,}", page["private"], "ms", page["small"], few, 1.5
         ),
+        Figure("An HTTP result in SQLite, with its indexes", size, "bytes", limit=500),
     ]

@@ -140,10 +140,13 @@ class Simulation:
 
     def note_slots(self, writes):
         """An event does not say which slot it is for, but the state that goes with it does."""
-        records = [json.loads(write.item.data) for write in writes if isinstance(write, Put)]
-        for event in (record for record in records if record.get("type") == RESULT_EVENT):
-            [state] = [record for record in records if "last_run_at" in record]
-            self._slots[event["id"]] = state["last_run_at"] // MINUTE
+        items = [write.item for write in writes if isinstance(write, Put)]
+        events = [
+            self.world.board.events.decode(item) for item in items if item.key.partition.startswith("event#")
+        ]
+        for event in (each for each in events if each.type == RESULT_EVENT):
+            [state] = [json.loads(item.data) for item in items if item.key.partition == "state"]
+            self._slots[event.id] = state["last_run_at"] // MINUTE
 
     def results(self, name):
         events = [event for event in self.world.events(task=name) if event.type == RESULT_EVENT]

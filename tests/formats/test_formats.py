@@ -6,9 +6,11 @@ import sqlite3
 from pathlib import Path
 
 import pytest
+from msgspec import to_builtins
 
 from ivy_heartbeat.blackboard.board import REPOSITORIES, record_in, repository_of
 from ivy_heartbeat.blackboard.table import FORMAT_VERSION
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.timed.reminders import list_reminders
 from tests.alerts.conftest import Hook, Scene
@@ -44,14 +46,22 @@ def test_the_present_format_has_samples():
     assert KINDS_OF_RECORD[FORMAT_VERSION] == len(REPOSITORIES)
 
 
+def spelt_out(board, item):
+    """An item's fields by name, also where it is stored in a short form."""
+    data = json.loads(item.data)
+    return data if isinstance(data, dict) else to_builtins(replace(record_in(board, item), revision=None))
+
+
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_every_record_is_read_with_nothing_lost_and_is_where_it_would_be_put(opened, version):
     items = list(opened.board.table.scan())
-    assert len(items) == json.loads((SAMPLES / f"{version}.jsonl").read_bytes().splitlines()[-1])["count"]
+    _, *lines, last = map(json.loads, (SAMPLES / f"{version}.jsonl").read_bytes().splitlines())
+    events = {tuple(line["key"]): line["data"] for line in lines if line["key"][0].startswith("event#")}
+    assert len(items) == last["count"]
     assert len({type(repository_of(opened.board, item)) for item in items}) == KINDS_OF_RECORD[version]
     for item in items:
         again = repository_of(opened.board, item).put(record_in(opened.board, item)).item
-        stored = json.loads(item.data)
+        stored = events.get(item.key) or json.loads(item.data)
         if notice := stored.get("notice") if item.format < 3 else None:
             notice["task"] = notice["title"] = notice.pop("check")
             stored = {key: value for key, value in stored.items() if key not in ("opens", "started")}
@@ -61,7 +71,7 @@ def test_every_record_is_read_with_nothing_lost_and_is_where_it_would_be_put(ope
                 "lacks_opening": True,
                 "channels": ["ops"],
             }
-        assert (json.loads(again.data), again.indexes) == (stored, item.indexes)
+        assert (spelt_out(opened.board, again), again.indexes) == (stored, item.indexes)
 
 
 def test_format_1_still_means_what_it_meant(opened):
@@ -140,6 +150,30 @@ def test_a_format_1_file_is_marked_as_newer_only_once_it_is_written(opened):
     assert file_version() == 1
     opened.cli("mute", "--all", "--for", "1h")
     assert file_version() == FORMAT_VERSION
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("opened", ["a SQLite file"], indirect=True)
+def test_old_results_are_never_rewritten_and_are_read_and_expire_beside_new_ones(opened):
+    def stored_events():
+        return {item.key: item for item in opened.board.table.scan() if item.key.partition == "event#Backup"}
+
+    everything, old, read = list(opened.board.table.scan()), stored_events(), opened.events(task="Backup")
+    for command in ("status", "observe", "report", "incidents"):
+        assert opened.cli_json(command)
+    assert list(opened.board.table.scan()) == everything
+
+    opened.write({"Backup": {"type": "custom", "command": "true"}})
+    opened.clock.advance("20d")
+    opened.tick(adopt=True, force=True)
+    assert {key: stored_events()[key] for key in old} == old != {}
+    newest, *earlier = opened.events(task="Backup")
+    assert (newest.metadata["checkType"], earlier) == ("custom", read)
+
+    for _ in range(35):
+        opened.clock.advance("1d")
+        opened.tick()
+    assert stored_events() and not stored_events().keys() & old.keys()
 
 
 @pytest.mark.parametrize("version", [2])

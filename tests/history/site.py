@@ -1,8 +1,13 @@
 """A world with the check type `probe`, whose results the test chooses."""
 
+import contextlib
+import sqlite3
+from pathlib import Path
+
 from ivy_heartbeat.model.clock import parse_duration
 from ivy_heartbeat.model.result import Result
 from tests.api.client import EventClient
+from tests.servers.http import HttpServer, Reply
 
 UP, DOWN = Result.ok("fine"), Result.alert("HTTP 503 from https://internal.test")
 
@@ -35,3 +40,21 @@ class Site:
 
     def incidents(self, *arguments):
         return self.world.cli_json("incidents", *arguments)["items"]
+
+
+def bytes_per_result(world, *, tasks, beats, status=200):
+    """How much the database file grows for each result of real `http` checks."""
+
+    def size_after(beats):
+        for _ in range(beats):
+            assert len(world.beat().results) == tasks
+            world.clock.advance("1h")
+        with contextlib.closing(sqlite3.connect(world.db)) as database:
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return Path(world.db).stat().st_size
+
+    with HttpServer({"*": Reply(status)}) as server:
+        check = {"type": "http", "url": server.url("/api/v1/health"), "interval": "1h"}
+        world.write({f"Customer portal {number}": check for number in range(tasks)})
+        before = size_after(3)
+        return (size_after(beats) - before) / (tasks * beats)

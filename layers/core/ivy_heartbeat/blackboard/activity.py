@@ -4,15 +4,15 @@ import contextlib
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import field
 
 from ivy_heartbeat.blackboard.records import Page, Repository, Singleton, wake_key
-from ivy_heartbeat.blackboard.table import Index, IndexEntry, Key, Range
+from ivy_heartbeat.blackboard.table import Index, IndexEntry, Item, Key, Range
 from ivy_heartbeat.model.clock import DAY, END_OF_TIME, SECOND
-from ivy_heartbeat.model.record import Frozen, JsonObject, Record, new_id, time_key
+from ivy_heartbeat.model.record import Frozen, JsonObject, Record, new_id, time_key, time_of_id
 from ivy_heartbeat.model.task import DEFAULT_KEEP_RESULTS
 
 RESULT_EVENT = "heartbeat_received"
@@ -89,8 +89,63 @@ SESSIONS = "session"
 STALE_AFTER = 90 * SECOND  # without a sign of life
 
 
+# What the metadata of every result starts with, and then the details of an HTTP check, the commonest by far.
+# The order is part of the stored format, so add only to the end.
+_USUAL_KEYS = (
+    *("checkName", "checkType", "status", "severity"),
+    *("statusCode", "responseMs", "dnsMs", "connectMs", "firstByteMs", "finalUrl", "tlsMs", "certDaysLeft"),
+)
+
+
+class _StoredResult(Frozen, array_like=True):
+    """A result's event as a JSON list. Its id, its time and its task are in its key, and not repeated."""
+
+    actor_id: str
+    summary: str
+    duration_ms: int | None
+    usual: list[Any]  # the values of the metadata after the task's name, as far as it follows `_USUAL_KEYS`
+    other: JsonObject
+    kept_ms: int  # 0 for the default
+
+
+_read_result = msgspec.json.Decoder(_StoredResult).decode
+
+
 class Events(Repository[Event]):
+    """Results are nearly all that is stored, so they have a short form. Other events are stored whole."""
+
     model = Event
+
+    def stored_form(self, record: Event) -> object:
+        keys, values = tuple(record.metadata), list(record.metadata.values())
+        count = min(len(keys), len(_USUAL_KEYS))
+        while keys[:count] != _USUAL_KEYS[:count]:
+            count -= 1
+        is_in_key = count and values[0] == record.task and record.id.startswith(f"{record.at:013d}-")
+        if not (record.type == RESULT_EVENT and record.task and is_in_key):
+            return super().stored_form(record)
+        other = dict(zip(keys[count:], values[count:], strict=True))
+        kept_ms = 0 if record.kept_ms == DEFAULT_KEEP_RESULTS else record.kept_ms
+        return _StoredResult(
+            record.actor_id, record.summary, record.duration_ms, values[1:count], other, kept_ms
+        )
+
+    def from_item(self, item: Item) -> Event:
+        if not item.data.startswith("["):
+            return super().from_item(item)
+        stored, task, id = _read_result(item.data), item.key.partition.removeprefix("event#"), item.key.sort
+        return Event(
+            revision=item.revision,
+            id=id,
+            type=RESULT_EVENT,
+            at=time_of_id(id),
+            actor_id=stored.actor_id,
+            summary=stored.summary,
+            task=task,
+            duration_ms=stored.duration_ms,
+            metadata=dict(zip(_USUAL_KEYS, [task, *stored.usual], strict=False), **stored.other),
+            kept_ms=stored.kept_ms or DEFAULT_KEEP_RESULTS,
+        )
 
     def key(self, record: Event) -> Key:
         return Key(f"event#{record.task or ''}", record.id)

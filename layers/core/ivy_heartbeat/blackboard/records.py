@@ -73,14 +73,6 @@ def _as_json_value(value: object) -> object:
 _encoder = msgspec.json.Encoder(enc_hook=_as_json_value)
 
 
-def _parse(data: str, kind: type[T]) -> T | None:
-    """Gives None if the text is not JSON of this kind."""
-    try:
-        return msgspec.json.decode(data, type=kind, strict=False)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return None
-
-
 def _convert(fields: JsonObject, model: type[R]) -> R | None:
     """Gives None if the fields make no such record."""
     try:
@@ -115,8 +107,18 @@ class Repository(Generic[R]):
     def expires_at(self, record: R) -> int | None:
         return None
 
+    def stored_form(self, record: R) -> object:
+        """Gives the value whose JSON is stored. `from_item` reads it back."""
+        return replace(record, revision=None)
+
+    def from_item(self, item: Item) -> R:
+        record = msgspec.json.decode(self._present_data(item), type=self.model, strict=False)
+        if self.key(record) != item.key:
+            raise DamagedRecord(f"the key of the record {'/'.join(item.key)} does not match its data")
+        return replace(record, revision=item.revision)
+
     def put(self, record: R) -> Put:
-        data = _encoder.encode(replace(record, revision=None))
+        data = _encoder.encode(self.stored_form(record))
         if len(data) > MAX_RECORD_BYTES:
             raise TooLarge(f"a record of {len(data):,} bytes is over the limit of {MAX_RECORD_BYTES:,}")
         item = Item(
@@ -153,12 +155,10 @@ class Repository(Generic[R]):
                 f"the blackboard holds format {item.format} and this version reads up to {FORMAT_VERSION}. "
                 "Upgrade ivy-heartbeat"
             )
-        record = _parse(self._present_data(item), self.model)
-        if record is None:
-            raise DamagedRecord(f"the record {'/'.join(item.key)} is damaged")
-        if self.key(record) != item.key:
-            raise DamagedRecord(f"the key of the record {'/'.join(item.key)} does not match its data")
-        return replace(record, revision=item.revision)
+        try:
+            return self.from_item(item)
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            raise DamagedRecord(f"the record {'/'.join(item.key)} is damaged") from None
 
     def recover(self, item: Item) -> R | None:
         """Reads a record, or what can be saved of a damaged one, so that it does not stop the others."""

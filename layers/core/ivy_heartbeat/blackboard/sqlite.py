@@ -38,14 +38,20 @@ _SCHEMA = [
     f" format INTEGER NOT NULL, expires_at INTEGER, {', '.join(f'{name} TEXT' for name in _INDEX_COLUMNS)},"
     " PRIMARY KEY (pk, sk))",
     "CREATE INDEX expiry ON items (expires_at) WHERE expires_at IS NOT NULL",
-    *(
-        f"CREATE INDEX {index} ON items ({index}_pk, {index}_sk, pk, sk) WHERE {index}_pk IS NOT NULL"
-        for index in _INDEXES
-    ),
+    # Two indexes hold their items' keys, so that they answer alone. The listing has an entry for every
+    # result, and leaves the keys to the table.
+    "CREATE INDEX index1 ON items (index1_pk, index1_sk, pk, sk) WHERE index1_pk IS NOT NULL",
+    "CREATE INDEX index2 ON items (index2_pk, index2_sk) WHERE index2_pk IS NOT NULL",
+    "CREATE INDEX index3 ON items (index3_pk, index3_sk, pk, sk) WHERE index3_pk IS NOT NULL",
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 ]
-_ROW = f"({', '.join('?' * (6 + len(_INDEX_COLUMNS)))})"
+_COLUMNS = ["data", "revision", "format", "expires_at", *_INDEX_COLUMNS]  # after the key
+_ROW = f"(?, ?{', ?' * len(_COLUMNS)})"
+# A row is changed where it is. REPLACE would move a task's state to the end, and leave a hole among results.
+_OR_UPDATE = (
+    f"ON CONFLICT (pk, sk) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in _COLUMNS)}"
+)
 _ROWS_PER_STATEMENT = 128  # most statements are then of one size, and are compiled once
 # For the errors that last until someone acts.
 _REMEDIES = {
@@ -143,7 +149,7 @@ class SqliteTable:
     def _write(self, changes: dict[Key, Item | None]) -> None:
         for items in batches(filter(None, changes.values()), _ROWS_PER_STATEMENT):
             self._db.execute(
-                f"INSERT OR REPLACE INTO items VALUES {', '.join([_ROW] * len(items))}",
+                f"INSERT INTO items VALUES {', '.join([_ROW] * len(items))} {_OR_UPDATE}",
                 list(chain.from_iterable(map(_row, items))),
             )
         self._db.executemany(f"DELETE {_BY_KEY}", [key for key, item in changes.items() if item is None])

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal, TextIO
 
+from msgspec import to_builtins
 from pydantic import BaseModel, Field, ValidationError
 
+from ivy_heartbeat.blackboard.activity import Event
 from ivy_heartbeat.blackboard.board import Blackboard, record_in
 from ivy_heartbeat.blackboard.records import MAX_RECORD_BYTES, retry_on_conflict
 from ivy_heartbeat.blackboard.table import (
@@ -55,23 +57,26 @@ def write_backup(board: Blackboard, file: TextIO) -> int:
     now, count = board.clock(), 0
     file.write(_json({"kind": KIND, "format": FORMAT_VERSION, "created": iso(now)}) + "\n")
     for item in board.table.scan():
-        if (item.expires_at is None or item.expires_at > now) and _is_sound(board, item):
-            line = {"key": item.key, "revision": item.revision, "format": item.format}
-            line |= {"expires_at": item.expires_at, "indexes": item.indexes, "data": json.loads(item.data)}
-            file.write(_json(line) + "\n")
-            count += 1
+        if item.expires_at is not None and item.expires_at <= now:
+            continue
+        try:
+            record = record_in(board, item)
+        except DamagedRecord as error:  # `restore` would refuse the whole file for it
+            logger.warning("%s, and is left out of the backup", error)
+            continue
+        # A result is stored in a short form. A backup spells it out, for whoever reads the file.
+        data = (
+            to_builtins(replace(record, revision=None))
+            if isinstance(record, Event)
+            else json.loads(item.data)
+        )
+        line = {"key": item.key, "revision": item.revision, "format": item.format}
+        file.write(
+            _json(line | {"expires_at": item.expires_at, "indexes": item.indexes, "data": data}) + "\n"
+        )
+        count += 1
     file.write(_json({"count": count}) + "\n")
     return count
-
-
-def _is_sound(board: Blackboard, item: Item) -> bool:
-    """False, with a warning, for a damaged record: `restore` would refuse the whole file for it."""
-    try:
-        record_in(board, item)
-    except DamagedRecord as error:
-        logger.warning("%s, and is left out of the backup", error)
-        return False
-    return True
 
 
 def is_backup(path: Path) -> bool:
@@ -187,9 +192,11 @@ def _item(board: Blackboard, place: str, value: object) -> Item:
         indexes={index: Key(*key) for index, key in line.indexes.items()},
     )
     try:
-        record_in(board, item)
+        record = record_in(board, item)
     except BlackboardError as error:
         raise InvalidInput(f"{place}: {error}") from None
+    if isinstance(record, Event):
+        return replace(item, data=board.events.put(record).item.data, format=FORMAT_VERSION)
     return item
 
 
