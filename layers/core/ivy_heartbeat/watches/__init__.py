@@ -18,7 +18,7 @@ from ivy_heartbeat.watches.state import WatchState
 
 
 def evaluate(config: WatchConfig, context: CheckContext) -> Result:
-    from ivy_heartbeat.watches.asking import Asker
+    from ivy_heartbeat.watches.judge import Asker
     from ivy_heartbeat.watches.look import Look, last_read_at
     from ivy_heartbeat.watches.report import resting_result, result_of
 

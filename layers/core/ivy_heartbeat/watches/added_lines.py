@@ -12,9 +12,7 @@ from ivy_heartbeat.model.record import Frozen, replace
 from ivy_heartbeat.model.text import counted, shorten
 from ivy_heartbeat.watches import additions
 from ivy_heartbeat.watches.additions import Additions, LogFile, Position, TextAdditions
-from ivy_heartbeat.watches.asking import MAX_JUDGED_CHARS, seconds_left
 from ivy_heartbeat.watches.evidence import MAX_EXCERPT_LENGTH, Evidence
-from ivy_heartbeat.watches.examiner import MIN_TURNOVER, NO_OVERLAP, Change, Doubt, Examiner
 from ivy_heartbeat.watches.items import (
     LINE_DIGEST_LENGTH,
     UTF16_MARKS,
@@ -25,8 +23,10 @@ from ivy_heartbeat.watches.items import (
     text_digest,
     wrapped,
 )
+from ivy_heartbeat.watches.judge import MAX_JUDGED_CHARS, seconds_left
 from ivy_heartbeat.watches.sources.file import reading
 from ivy_heartbeat.watches.state import ANY_TEXT, GIVEN_UP, NO, YES, Seen
+from ivy_heartbeat.watches.steps import MIN_TURNOVER, NO_OVERLAP, Change, Doubt, Examiner
 
 _MAX_BATCHES_AHEAD = 100  # that are judged behind one that has to wait
 _MAX_COUNTED = 1000  # batches that wait; counting more would mean reading all of a huge log at each look

@@ -10,7 +10,7 @@ from ivy_heartbeat.llm.clients import Completion
 from ivy_heartbeat.llm.completion import Prompt
 from ivy_heartbeat.model.clock import DAY, to_millis
 from ivy_heartbeat.model.record import Frozen
-from ivy_heartbeat.watches.asking import ItemText, build_prompt, read_verdict
+from ivy_heartbeat.watches.judge import ItemText, build_prompt, read_verdict
 
 HALVES = ("tuning", "held-out")
 _NOW = to_millis(datetime(2026, 2, 3, 9, tzinfo=UTC))  # the items' dates are written for this time

@@ -11,14 +11,14 @@ from ivy_heartbeat.model.job import Finding
 from ivy_heartbeat.model.record import Frozen, replace
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.watches.added_lines import AddedLines
-from ivy_heartbeat.watches.asking import Asker, Shortage, seconds_left
 from ivy_heartbeat.watches.config import WatchConfig
 from ivy_heartbeat.watches.edits import state_under
 from ivy_heartbeat.watches.evidence import TextRules
-from ivy_heartbeat.watches.examiner import MIN_TURNOVER, NO_OVERLAP, Change, Doubt, Examiner, Tally
 from ivy_heartbeat.watches.items import Gone, Hints, Item, Listing, Unreadable
+from ivy_heartbeat.watches.judge import Asker, Shortage, seconds_left
 from ivy_heartbeat.watches.sources import open_source
 from ivy_heartbeat.watches.state import AFTER_EDIT, IN_BACKLOG, NO, TOLD, YES, Seen, SeenItems, WatchState
+from ivy_heartbeat.watches.steps import MIN_TURNOVER, NO_OVERLAP, Change, Doubt, Examiner, Tally
 from ivy_heartbeat.watches.whole_items import WholeItems
 
 Observer = Callable[[Examiner, Item, Change], object]

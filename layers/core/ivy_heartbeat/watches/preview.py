@@ -6,11 +6,11 @@ from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.llm.completion import Prompt
 from ivy_heartbeat.model.job import Finding
 from ivy_heartbeat.model.record import Frozen
-from ivy_heartbeat.watches.asking import Asker, ItemText, build_prompt
 from ivy_heartbeat.watches.config import WatchConfig
-from ivy_heartbeat.watches.examiner import Change, Examiner
 from ivy_heartbeat.watches.items import Item
+from ivy_heartbeat.watches.judge import Asker, ItemText, build_prompt
 from ivy_heartbeat.watches.look import Look
+from ivy_heartbeat.watches.steps import Change, Examiner
 
 MAX_SHOWN = 50  # items that have changed, other items, and prompts
 

@@ -8,12 +8,12 @@ from ivy_heartbeat.model.job import Finding
 from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import MAX_MESSAGE_LENGTH, Result
 from ivy_heartbeat.model.text import counted, shorten
-from ivy_heartbeat.watches.asking import Shortage
 from ivy_heartbeat.watches.edits import definition_digest
-from ivy_heartbeat.watches.examiner import Doubt
 from ivy_heartbeat.watches.items import MAY_PASS, NO_CONNECTION
+from ivy_heartbeat.watches.judge import Shortage
 from ivy_heartbeat.watches.look import Look
 from ivy_heartbeat.watches.state import MAX_ITEMS, WatchState
+from ivy_heartbeat.watches.steps import Doubt
 
 _REST = 365 * DAY  # a resting watch wakes once a year, only so that its state does not expire
 _RESTING = "resting until it is edited or run by hand"

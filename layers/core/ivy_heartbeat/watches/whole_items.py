@@ -3,9 +3,7 @@
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.text import counted
-from ivy_heartbeat.watches.asking import MAX_JUDGED_CHARS
 from ivy_heartbeat.watches.evidence import Evidence
-from ivy_heartbeat.watches.examiner import Change, Doubt, Examiner
 from ivy_heartbeat.watches.items import (
     DIGEST_LENGTH,
     LINE_DIGEST_LENGTH,
@@ -16,7 +14,9 @@ from ivy_heartbeat.watches.items import (
     split_text,
     wrapped,
 )
+from ivy_heartbeat.watches.judge import MAX_JUDGED_CHARS
 from ivy_heartbeat.watches.state import ANY_TEXT, GIVEN_UP, NO, TOLD, UNJUDGED, YES, Seen
+from ivy_heartbeat.watches.steps import Change, Doubt, Examiner
 
 _CONTEXT_LINES = 2  # on each side of a match, when `contains` picks from a long item
 

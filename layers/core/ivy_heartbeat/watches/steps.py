@@ -10,10 +10,10 @@ from msgspec import Struct, field
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.model.job import Finding
 from ivy_heartbeat.model.record import replace
-from ivy_heartbeat.watches.asking import Asker
 from ivy_heartbeat.watches.config import WatchConfig
 from ivy_heartbeat.watches.evidence import Evidence, TextRules, with_remark
 from ivy_heartbeat.watches.items import Item, Listing
+from ivy_heartbeat.watches.judge import Asker
 from ivy_heartbeat.watches.state import IN_BACKLOG, Seen, SeenItems
 
 MAX_FINDINGS = 50  # of one look, since each notice holds them all

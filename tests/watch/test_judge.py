@@ -1,7 +1,7 @@
 import pytest
 
 from ivy_heartbeat.model.clock import DAY
-from ivy_heartbeat.watches.asking import MAX_JUDGED_CHARS, ItemText, build_prompt, read_verdict
+from ivy_heartbeat.watches.judge import MAX_JUDGED_CHARS, ItemText, build_prompt, read_verdict
 from tests.support import at
 
 NOW = at("2026-02-03T09:00:00")
