@@ -7,9 +7,9 @@ from ivy_heartbeat.checks import calendar, custom, email
 from ivy_heartbeat.checks.base import MAX_STATE_BYTES, CheckContext, CheckType
 from ivy_heartbeat.checks.calendar.config import scheme_of
 from ivy_heartbeat.checks.http import request_obstacles
-from ivy_heartbeat.llm.budget import NO_MODEL, model_in_effect
+from ivy_heartbeat.llm.budget import model_in_effect
 from ivy_heartbeat.model.checklist import has_reference
-from ivy_heartbeat.model.record import JsonObject, replace
+from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.watches.config import WatchConfig
@@ -18,21 +18,16 @@ from ivy_heartbeat.watches.state import WatchState
 
 
 def evaluate(config: WatchConfig, context: CheckContext) -> Result:
-    from ivy_heartbeat.watches.judge import Asker
-    from ivy_heartbeat.watches.look import Look, last_read_at
-    from ivy_heartbeat.watches.report import resting_result, result_of
+    from ivy_heartbeat.watches.judge import Judge
+    from ivy_heartbeat.watches.look import take_look
+    from ivy_heartbeat.watches.report import no_model_result, resting_result, result_of
 
     state = WatchState.decode(context.state)
     if is_resting(context.task, state) and not context.by_hand:
         return resting_result(state, context)
     if config.ask and model_in_effect(context.settings, context.host) is None:
-        details = {"items": state.item_count, "judged": 0, "findings": 0, "waiting": state.waiting}
-        unread = replace(state, read_until=last_read_at(state, context)) if state.started else state
-        result = Result.error(context.secrets.own_words(NO_MODEL), **details)
-        return result.because("no model").keeping(unread.encode())
-    look = Look(config, context, Asker(config, context))
-    look.run()
-    return result_of(look)
+        return no_model_result(state, context)
+    return result_of(take_look(config, context, Judge(config, context)), config, context)
 
 
 def is_resting(task: Task, state: WatchState) -> bool:

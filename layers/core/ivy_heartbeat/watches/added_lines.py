@@ -1,38 +1,27 @@
-"""Examines only the lines that were added to an item since the last look."""
+"""Takes only the lines that were added to an item since the last look."""
 
-import contextlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import islice
-from pathlib import Path
 
 from msgspec import Struct
 
-from ivy_heartbeat.model.clock import SECOND
-from ivy_heartbeat.model.record import Frozen, replace
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.text import counted, shorten
-from ivy_heartbeat.watches import additions
-from ivy_heartbeat.watches.additions import Additions, LogFile, Position, TextAdditions
-from ivy_heartbeat.watches.evidence import MAX_EXCERPT_LENGTH, Evidence
-from ivy_heartbeat.watches.items import (
-    LINE_DIGEST_LENGTH,
-    UTF16_MARKS,
-    Item,
-    Unreadable,
-    compared,
-    digest,
-    text_digest,
-    wrapped,
-)
+from ivy_heartbeat.watches import additions, logs
+from ivy_heartbeat.watches.additions import Additions, Position
+from ivy_heartbeat.watches.decide import Candidate, decide, wrapped
+from ivy_heartbeat.watches.evidence import MAX_EXCERPT_LENGTH, Evidence, compared, text_digest
+from ivy_heartbeat.watches.items import LINE_DIGEST_LENGTH, Item, digest, reading
 from ivy_heartbeat.watches.judge import MAX_JUDGED_CHARS, seconds_left
-from ivy_heartbeat.watches.sources.file import reading
-from ivy_heartbeat.watches.state import ANY_TEXT, GIVEN_UP, NO, YES, Seen
-from ivy_heartbeat.watches.steps import MIN_TURNOVER, NO_OVERLAP, Change, Doubt, Examiner
+from ivy_heartbeat.watches.state import ANY_TEXT, Answer, Part, Seen, SeenItems, Wait
+from ivy_heartbeat.watches.steps import Change, Doubt, Reading, Tally, Turn
 
 _MAX_BATCHES_AHEAD = 100  # that are judged behind one that has to wait
 _MAX_COUNTED = 1000  # batches that wait; counting more would mean reading all of a huge log at each look
 _SAMPLE_LINES = 20
 _GAP = "Some added lines are no longer there, or were rotated to a file that is gone or cannot be read."
-_GROWTH_BYTES = 80 + 16 * _MAX_BATCHES_AHEAD
+_GROWTH_BYTES = 80 + 16 * _MAX_BATCHES_AHEAD  # the most that a bookmark and its batches take
 
 
 class _Batch(Struct):
@@ -41,216 +30,165 @@ class _Batch(Struct):
     lines: list[str]
     end: Position | None  # None if it ends inside a line
 
-    @property
-    def key(self) -> str:
-        return digest(*map(compared, self.lines))
+
+def follow_rotations(items: list[Item], remembered: SeenItems) -> None:
+    """When a glob also matches the name that a log was rotated to, moves the log's bookmark there."""
+    by_path = {item.path: item for item in items if item.path}
+    moves = {}
+    for path, item in by_path.items():
+        with suppress(OSError), logs.open_log(path) as log:
+            seen = remembered.get(item.key)
+            rotated = logs.rotated_since(path, log, seen)[0] if not seen.follows else []
+            if rotated and (heir := by_path.get(rotated[0])):
+                moves[item.key] = (heir.key, seen)
+    for key in moves:
+        remembered.forget(key)
+    for key, seen in moves.values():
+        remembered.put(key, seen)
 
 
-class _Opened(Frozen):
-    evidence: Evidence
-    added: Additions
-    gap: str = ""  # says why lines may have come and gone since the last look
-    has_lost_lines: bool = False  # and there is a sign that some have
+class AddedLines(Reading):
+    """Has the same steps as `WholeItems`. What it remembers of an item is a bookmark."""
 
-
-class AddedLines(Examiner):
-    def follow_rotations(self) -> None:
-        """When a glob also matches the name that a log was rotated to, moves the log's bookmark there."""
-        by_path = {item.path: item for item in self.listing.items if item.path}
-        moves = {}
-        for path, item in by_path.items():
-            with contextlib.suppress(OSError), additions.open_log(path) as log:
-                seen = self.remembered(item)
-                rotated = additions.rotated_since(path, log, seen)[0] if not seen.follows else []
-                if rotated and (heir := by_path.get(rotated[0])):
-                    moves[item.key] = (heir.key, seen)
-        for key in moves:
-            self.seen.forget(key)
-        for key, seen in moves.values():
-            self.seen.put(key, seen)
-
-    def change(self, item: Item) -> Change:
-        seen = self.remembered(item)
-        if item.key not in self.seen:
-            return "baseline" if self.is_baseline else "new"
+    def compare(self, item: Item, seen: Seen) -> tuple[Change, Seen]:
         if item.path:
-            with reading(item.path.name), additions.open_log(item.path) as log:
+            with reading(item.path.name), logs.open_log(item.path) as log:
                 is_same = (log.size, log.inode) == (seen.offset, seen.inode) and log.continues(seen)
-                is_same &= bool(log.size) or seen.follows == additions.newest_rotation(item.path)
+                is_same &= bool(log.size) or seen.follows == logs.newest_rotation(item.path)
         elif seen.digest == ANY_TEXT:
-            return "baseline"
+            return "baseline", seen
         else:
             is_same = seen.digest == text_digest(self.rules.lines(item.read().text))
-        return "unchanged" if is_same and not seen.waits else "changed"
+        return "unchanged" if is_same and not seen.waits else "changed", seen
 
-    def examine(self, item: Item) -> None:
-        seen = self.remembered(item)
-        if self.joins_baseline(item):
-            if self.reserve_room(item, end := self._end_of(item)):
-                self.seen.put(item.key, end)
-                self.tally.baseline += 1
-            return
-        if not self.reserve_room(
-            item, seen, _GROWTH_BYTES + LINE_DIGEST_LENGTH * self.line_limit - len(seen.lines)
-        ):
-            return
-        with self._opened(item, seen) as opened:
-            evidence, added = opened.evidence, opened.added
-            if opened.has_lost_lines:
-                self.tally.give_up(evidence.finding(_GAP), Doubt.LEFT)
-            elif opened.gap:
-                self.tally.gaps.append(f"{shorten(evidence.title, 60)} {opened.gap}")
-            if opened.gap and item.path:  # move on even if the new lines wait, so that the gap is told once
-                seen = added.bookmark((0, 0))
-            seen = self._judge(evidence, added, seen) if self.config.ask else self._tell(evidence, added)
-            self.seen.put(item.key, seen)
+    def settle(self, turn: Turn) -> tuple[Seen, Tally]:
+        item, rules, tally = turn.item, self.rules, Tally()
+        if turn.is_baseline:
+            if item.path:
+                end = additions.end_of_file(item.path, rules)
+            else:
+                end = additions.text_bookmark(rules.lines(item.read().text), rules)
+            return turn.fitting(end), Tally(baseline=1)
+        turn.fitting(
+            replace(turn.seen, lines=()), more_bytes=_GROWTH_BYTES + LINE_DIGEST_LENGTH * rules.line_limit
+        )
+        with self._opened(item, turn.seen) as (evidence, added):
+            name = shorten(evidence.title, 60)
+            if added.remark:
+                tally.remarks.append(f"{name} {added.remark}")
+            if added.has_lost_lines:
+                tally.give_up(evidence.finding(_GAP), Doubt.LEFT)
+            elif added.gap:
+                tally.gaps.append(f"{name} {added.gap}")
+            if added.gap and item.path:  # move on even if the new lines wait, so that the gap is told once
+                turn = replace(turn, seen=added.bookmark((0, 0)))
+            seen = (self._in_batches if self.config.ask else self._as_one)(turn, evidence, added, tally)
+        if tally.waiting:
+            return replace(seen, waits=Wait.IN_QUEUE), replace(tally, waiting_titles=[evidence.title])
+        return replace(seen, waits=Wait.NO), tally
 
-    def sample(self, item: Item, change: Change) -> Evidence:
-        seen = self.remembered(item) if change == "changed" else Seen()
-        with self._opened(item, seen) as opened:
-            lines = (line for line, _ in opened.added.lines() if line)
-            return replace(opened.evidence, lines=list(islice(lines, _SAMPLE_LINES)))
-
-    def _end_of(self, item: Item) -> Seen:
-        if not item.path:
-            return additions.text_bookmark(self.rules.lines(item.read().text), self.line_limit)
-        with reading(item.path.name), additions.open_log(item.path) as log:
-            _refuse_utf16(item.path, log)
-            return _in_sequence([log], item.path, log.size)[0].bookmark(log.size, self.rules, self.line_limit)
-
-    @contextlib.contextmanager
-    def _opened(self, item: Item, seen: Seen) -> Iterator[_Opened]:
-        if not item.path:
-            evidence = self.rules.evidence(item.read())
-            text = self._text_additions(evidence.lines, seen)
-            if text.is_replaced:
-                remark = "has too many lines to compare, so all of them count as added"
-                self.tally.remarks.append(f"{shorten(evidence.title, 60)} {remark}")
-            is_all_new = MIN_TURNOVER <= seen.line_count <= len(text.added) == len(evidence.lines)
-            yield _Opened(evidence, text, NO_OVERLAP if is_all_new and not text.is_replaced else "")
-            return
-        evidence = Evidence(self.rules.title(item.title), "", [], "")
-        with reading(item.path.name), contextlib.ExitStack() as files:
-            log = files.enter_context(additions.open_log(item.path))
-            _refuse_utf16(item.path, log)
-            rotated, offset = additions.rotated_since(item.path, log, seen)
-            listed = {each.path for each in self.listing.items} if rotated else ()
-            unread = [path for path in rotated if path not in listed]  # the others are items themselves
-            is_lost = any(path.suffix in additions.UNKNOWN_PACKINGS for path in unread)
-            if not rotated and (not seen.digest or log.continues(seen)):
-                offset = seen.offset
-            elif not rotated and (edited := self._edited(log, seen)):
-                yield _Opened(evidence, edited)
-                return
-            elif not rotated:
-                times = (path.stat().st_mtime * SECOND for path in additions.rotations(item.path))
-                is_lost = bool(seen.waits) or any(at >= self.last_read_at for at in times)
-            elif is_lost or unread[:1] != rotated[:1]:
-                unread, offset = [] if is_lost else unread, 0
-            old = [files.enter_context(additions.open_log(path, unpack=True)) for path in unread]
-            logs = _in_sequence([*old, log], item.path, offset, seen.follows)
-            is_replaced = is_lost or (not rotated and offset < seen.offset)
-            gap = "was replaced or cut short, and is read from its start" if is_replaced else ""
-            yield _Opened(
-                evidence, additions.AppendedLines(logs, offset, self.rules, self.line_limit), gap, is_lost
+    def sample(self, item: Item, seen: Seen | None) -> Evidence:
+        with self._opened(item, seen or Seen()) as (evidence, added):
+            return replace(
+                evidence, lines=list(islice((line for line, _ in added.lines if line), _SAMPLE_LINES))
             )
 
-    def _edited(self, log: LogFile, seen: Seen) -> Additions | None:
-        """Compares a small file line by line, if most of its old lines are still there."""
-        if log.size > additions.SMALL_FILE_BYTES or seen.digest == ANY_TEXT:
-            return None
-        lines = log.text_lines(self.rules, log.size)
-        text = self._text_additions(lines, seen)
-        surviving = len(lines) - len(text.added)
-        # Half is enough only beside new lines. Otherwise it may be a new log that repeats the old one's.
-        is_edit = 2 * surviving + bool(text.added) > seen.line_count
-        return additions.EditedLines(log, text, self.rules, self.line_limit) if is_edit else None
+    @contextmanager
+    def _opened(self, item: Item, seen: Seen) -> Iterator[tuple[Evidence, Additions]]:
+        if item.path:
+            with additions.added_to_file(
+                item.path, seen, self.rules, self.last_read_at, self.listing
+            ) as added:
+                yield Evidence(self.rules.title(item.title), "", []), added
+        else:
+            evidence = self.rules.evidence(item.read())
+            yield evidence, additions.added_to_text(evidence.lines, seen, self.rules)
 
-    def _text_additions(self, lines: list[str], seen: Seen) -> TextAdditions:
-        return TextAdditions(lines, seen, self.line_limit, ignore_order=self.config.ignore_order)
-
-    def _tell(self, evidence: Evidence, added: Additions) -> Seen:
-        """Without a model, all the added lines that count are one finding."""
+    def _as_one(self, turn: Turn, evidence: Evidence, added: Additions, tally: Tally) -> Seen:
+        """Without a model, all the picked lines are one candidate. Gives the bookmark."""
         first: list[str] = []
-        count, end, any_added, ran_out = 0, (0, 0), False, False
-        for line, position in added.lines():
+        count, end, any_added = 0, (0, 0), False
+        for line, position in added.lines:
             end, any_added = position, any_added or bool(line)
-            if self._counts(line):
+            if self._picks(line):
                 count += 1
                 first += [line] if len(first) < MAX_EXCERPT_LENGTH // 10 else []
-            if ran_out := seconds_left(self.context.deadline) <= 0:
-                self.tally.wait(evidence.title)
+            if self._is_out_of_time:
+                tally.waiting = 1
                 break
-        self.tally.judged += any_added and bool(self.config.contains)
-        if first:
+        tally.judged += any_added and bool(self.config.contains)
+        candidate = Candidate(replace(evidence, lines=first), range(len(first)), {})
+        if any_added and decide(candidate, self.config, turn.ask).answer == Answer.YES:
             excerpt = self.rules.excerpt(first)
             if excerpt != "\n".join(first) or count > len(first):
                 total = f"\n({counted(count, 'line')} in all)"
                 excerpt = shorten(excerpt, MAX_EXCERPT_LENGTH - len(total)) + total
-            self.tally.tell(evidence.finding(excerpt))
-        return replace(added.bookmark(end), waits=int(ran_out))
+            tally.findings.append(evidence.finding(excerpt))
+        return added.bookmark(end)
 
-    def _judge(self, evidence: Evidence, added: Additions, seen: Seen) -> Seen:
-        """Puts the added lines to the model, batch by batch.
+    def _in_batches(self, turn: Turn, evidence: Evidence, added: Additions, tally: Tally) -> Seen:
+        """Decides on the picked lines batch by batch. Gives the bookmark.
 
-        The bookmark stops at the first batch that has to wait. The batches behind it are still judged, and
-        their sizes and verdicts are remembered, so that the next look finds them again and skips them.
+        That stops at the first batch that has to wait. The batches behind it are still judged, and their
+        sizes and answers are remembered, so that the next look finds them again and skips them.
         """
-        earlier = [part.split(":") for part in seen.parts.split()]
-        lost_line = seen.next_line
+        earlier, missing_line, next_line = turn.seen.parts, turn.seen.next_line, ""
         end: Position | None = None
-        ahead: list[tuple[_Batch, str]] = []
-        waiting, ran_out = 0, False
-        batches = _batches(self._picked(added), [int(size) for _, size, _ in earlier])
-        for index, batch in enumerate(batches):
-            if lost_line and lost_line in (digest(compared(line)) for line in batch.lines):
-                lost_line = ""
-            verdict = earlier[index][2] if index < len(earlier) and earlier[index][0] == batch.key else ""
-            if not self.tally.is_full and len(ahead) < _MAX_BATCHES_AHEAD:
-                verdict = self._verdict(evidence, batch, verdict)
-            is_done = verdict in (YES, NO, GIVEN_UP) or not batch.lines
-            waiting += not is_done
-            if is_done and not waiting and batch.end:
-                end, ahead = batch.end, []
-            elif len(ahead) < _MAX_BATCHES_AHEAD:
-                ahead.append((batch, verdict))
-            if waiting >= _MAX_COUNTED:
+        ahead: list[Part] = []
+        for index, batch in enumerate(_batches(self._picked(added), [part.line_count for part in earlier])):
+            if missing_line and missing_line in (digest(compared(line)) for line in batch.lines):
+                missing_line = ""
+            part = Part(digest(*map(compared, batch.lines)), line_count=len(batch.lines))
+            if index < len(earlier) and earlier[index].key == part.key:
+                part = earlier[index]
+            has_room = len(tally.findings) < turn.max_findings and len(ahead) < _MAX_BATCHES_AHEAD
+            if batch.lines and has_room and not part.answer:
+                part = self._decide_batch(turn, replace(evidence, lines=batch.lines), part, tally)
+            tally.waiting += bool(batch.lines and not part.answer)
+            if not tally.waiting and batch.end:
+                end, ahead, next_line = batch.end, [], ""
+            elif batch.lines and len(ahead) < _MAX_BATCHES_AHEAD:
+                ahead.append(part)
+                next_line = next_line or digest(compared(batch.lines[0]))
+            if tally.waiting >= _MAX_COUNTED:
                 break
         else:
-            ran_out = seconds_left(self.context.deadline) <= 0  # so `_picked` may have stopped early
-            if lost_line and not ran_out:
-                self.tally.give_up(evidence.finding(_GAP), Doubt.LEFT)
-        if waiting or ran_out:
-            self.tally.wait(evidence.title, waiting or 1)
-        next_line = next((digest(compared(batch.lines[0])) for batch, _ in ahead if batch.lines), "")
-        while ahead and not ahead[-1][1]:  # lines that were never asked about may still join later ones
-            ahead.pop()
-        parts = " ".join(f"{batch.key}:{len(batch.lines)}:{verdict}" for batch, verdict in ahead)
-        bookmark = added.bookmark(end) if end else seen
-        return replace(bookmark, parts=parts, waits=int(bool(waiting or ran_out)), next_line=next_line)
+            if self._is_out_of_time:  # so `_picked` may have stopped early
+                tally.waiting = max(1, tally.waiting)
+            elif missing_line:
+                tally.give_up(evidence.finding(_GAP), Doubt.LEFT)
+        # Batches at the end that were never asked about may still take in later lines.
+        asked = max((count for count, part in enumerate(ahead, 1) if part.was_asked), default=0)
+        return replace(
+            added.bookmark(end) if end else turn.seen, parts=tuple(ahead[:asked]), next_line=next_line
+        )
 
-    def _verdict(self, evidence: Evidence, batch: _Batch, earlier: str) -> str:
-        verdict = self.asker.verdict(evidence, "\n".join(batch.lines), earlier) if batch.lines else ""
-        if verdict != earlier and not verdict.isdigit():
-            self.tally.judged += 1
-            finding = evidence.finding(self.rules.excerpt(batch.lines))
-            if verdict == YES:
-                self.tally.tell(finding)
-            elif verdict == GIVEN_UP:
-                self.tally.give_up(finding, Doubt.MODEL)
-        return verdict
+    def _decide_batch(self, turn: Turn, batch: Evidence, part: Part, tally: Tally) -> Part:
+        candidate = Candidate(batch, range(len(batch.lines)), {part.key: "\n".join(batch.lines)})
+        verdict = decide(candidate, self.config, turn.ask, [part])
+        tally.judged += bool(verdict.answer)
+        if verdict.answer == Answer.YES:
+            tally.findings.append(batch.finding(self.rules.excerpt(batch.lines)))
+        elif verdict.answer == Answer.GIVEN_UP:
+            tally.give_up(batch.finding(self.rules.excerpt(batch.lines)), Doubt.MODEL)
+        invalid_replies = sum(each.invalid_replies for each in verdict.parts)
+        return replace(part, answer=verdict.answer, invalid_replies=invalid_replies)
 
     def _picked(self, added: Additions) -> Iterator[tuple[str, Position | None]]:
         """Gives the lines for the model, with long ones in pieces, until the look's time is up."""
-        for line, position in added.lines():
-            *pieces, last = wrapped(line, MAX_JUDGED_CHARS) if self._counts(line) else [""]
+        for line, position in added.lines:
+            *pieces, last = wrapped(line, MAX_JUDGED_CHARS) if self._picks(line) else [""]
             yield from ((piece, None) for piece in pieces)
             yield last, position
-            if seconds_left(self.context.deadline) <= 0:
+            if self._is_out_of_time:
                 return
 
-    def _counts(self, line: str) -> bool:
+    def _picks(self, line: str) -> bool:
         return bool(line) and (not self.config.contains or self.rules.has_phrase(line))
+
+    @property
+    def _is_out_of_time(self) -> bool:
+        return seconds_left(self.context.deadline) <= 0
 
 
 def _batches(lines: Iterable[tuple[str, Position | None]], sizes: list[int]) -> Iterator[_Batch]:
@@ -266,20 +204,3 @@ def _batches(lines: Iterable[tuple[str, Position | None]], sizes: list[int]) -> 
             length += len(line) + 1
         batch.end = position
     yield batch
-
-
-def _in_sequence(logs: list[LogFile], path: Path, offset: int, follows: str = "") -> list[LogFile]:
-    """Has each file name the one before it. The first is read from `offset`, and `follows` is its own."""
-    if len(logs) == 1 and not offset:
-        follows = additions.newest_rotation(path)
-    linked = []
-    for log in logs:
-        linked.append(replace(log, follows=follows))
-        follows = log.mark if log.size else follows
-    return linked
-
-
-def _refuse_utf16(path: Path, log: LogFile) -> None:
-    log.file.seek(0)
-    if log.file.read(2) in UTF16_MARKS:
-        raise Unreadable(f"{path.name} is UTF-16, which only_added cannot follow. Have it written as UTF-8")

@@ -1,275 +1,138 @@
-"""Finds the lines that were added to a text or a file since the last look, for `only_added`."""
+"""Finds the lines that were added to a text or a file since its bookmark, for `only_added`."""
 
-import bz2
-import contextlib
-import gzip
-import lzma
-import os
-import re
-import zlib
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any, Protocol
 
+from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.record import Frozen, replace
-from ivy_heartbeat.watches.evidence import TextRules
-from ivy_heartbeat.watches.items import added_lines, digest, line_digests, text_digest
-from ivy_heartbeat.watches.state import ANY_TEXT, Seen
-
-SMALL_FILE_BYTES = 256_000  # up to this size, an edit inside a file is told from its replacement
-_LINE_BYTES = 1_000_000  # a longer line is read in pieces
-_ROTATED = re.compile(r".*(?:\d|old).*")  # what rotation adds to a name: app.log.1, app-2027-01-05.log.gz
-_MAX_ROTATED = 100  # the newest ones, which are searched for the rest of a log
-_UNPACKERS: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-UNKNOWN_PACKINGS = (".zst", ".zip")
-_PACKED = r"(?:\.(?:gz|bz2|xz))?"
-_DATE = r"[._-]\d{4}-?\d\d-?\d\d[\d._T-]*?"
-_AFTER_NAME = re.compile(rf"(.+?)(?:\.\d+|\.old|{_DATE})(?:\.(?:gz|bz2|xz|zst|zip))?")
-_NONE_BEFORE = "0:"
+from ivy_heartbeat.watches import logs
+from ivy_heartbeat.watches.evidence import TextRules, text_digest
+from ivy_heartbeat.watches.items import MIN_TURNOVER, NO_OVERLAP, UTF16_MARKS, Listing, Unreadable, reading
+from ivy_heartbeat.watches.logs import SMALL_FILE_BYTES, LogFile
+from ivy_heartbeat.watches.state import ANY_TEXT, FileStart, Seen
 
 # How far the lines have been dealt with: which file, if a rotated one comes first, and where in it.
 Position = tuple[int, int]
 
 
-class Additions(Protocol):
-    def lines(self) -> Iterator[tuple[str, Position]]:
-        """Gives each added line and the position after it. An empty line only moves the position on."""
-
-    def bookmark(self, position: Position) -> Seen:
-        """Gives what to remember so that the next look starts from this position."""
-
-
-class TextAdditions:
-    """The lines of a text that were not in it at the last look."""
-
-    def __init__(self, lines: list[str], seen: Seen, line_limit: int, *, ignore_order: bool) -> None:
-        self._lines = lines
-        self._line_limit = line_limit
-        self.is_replaced = False  # it cannot be compared, so all its lines count as added
-        self.added: list[int]
-        if seen.digest in (ANY_TEXT, text_digest(lines)):
-            self.added = []
-        elif seen.digest == text_digest(lines[: seen.line_count]):
-            self.added = list(range(seen.line_count, len(lines)))
-        else:
-            self.added = added_lines(seen.lines, lines, ignore_order=ignore_order)
-            self.is_replaced = bool(seen.line_count and not seen.lines)
-
-    def lines(self) -> Iterator[tuple[str, Position]]:
-        for count, index in enumerate(self.added, 1):
-            yield self._lines[index], (0, count)
-        yield "", (0, len(self.added))
-
-    def bookmark(self, position: Position) -> Seen:
-        waiting = set(self.added[position[1] :])
-        return text_bookmark(
-            [line for at, line in enumerate(self._lines) if at not in waiting], self._line_limit
-        )
+class Additions(Frozen):
+    lines: Iterator[tuple[str, Position]]  # each with the position after it; an empty one only moves that on
+    bookmark: Callable[[Position], Seen]  # gives what to remember, so that the next look starts from there
+    gap: str = ""  # says why lines may have come and gone since the last look
+    has_lost_lines: bool = False  # there is a sign that some have
+    remark: str = ""
+    count: int = 0  # of the lines, if it is known before they are read
 
 
-def text_bookmark(lines: list[str], line_limit: int) -> Seen:
-    return Seen(digest=text_digest(lines), line_count=len(lines), lines=line_digests(lines, line_limit))
-
-
-class LogFile(Frozen):
-    """An open file, with its size at the time of the look. What is written meanwhile is for the next one."""
-
-    file: IO[bytes]
-    size: int
-    inode: int
-    follows: str = ""  # see `Seen`
-
-    @property
-    def mark(self) -> str:
-        """Identifies a rotated file, also after it has been renamed or compressed."""
-        return f"{self.size}:{self._fingerprint(self.size)}"
-
-    def continues(self, seen: Seen) -> bool:
-        """True if the file still starts with the bytes that were dealt with."""
-        return seen.offset <= self.size and seen.fingerprint == self._fingerprint(seen.offset)
-
-    def text_lines(self, rules: TextRules, end: int) -> list[str]:
-        self.file.seek(0)
-        return rules.lines(_decoded(self.file.read(end)))
-
-    def bookmark(self, offset: int, rules: TextRules, line_limit: int) -> Seen:
-        is_small = offset <= SMALL_FILE_BYTES
-        seen = (
-            text_bookmark(self.text_lines(rules, offset), line_limit) if is_small else Seen(digest=ANY_TEXT)
-        )
-        follows = "" if offset else self.follows
-        return replace(
-            seen, offset=offset, fingerprint=self._fingerprint(offset), inode=self.inode, follows=follows
-        )
-
-    def raw_lines(self, offset: int) -> Iterator[tuple[bytes, int]]:
-        """Gives each line from the offset on, and the offset after it.
-
-        A line that was half written at the last look is given whole, if more of it has come since.
-        """
-        start = max(0, offset - SMALL_FILE_BYTES)
-        self.file.seek(start)
-        begun = self.file.read(offset - start).rpartition(b"\n")[2]
-        while line := self.file.readline(min(_LINE_BYTES, self.size - offset)):
-            offset += len(line)
-            yield (begun + line if line.strip() else line), offset
-            begun = b""
-
-    def _fingerprint(self, offset: int) -> str:
-        half = SMALL_FILE_BYTES // 2
-        self.file.seek(0)
-        head = self.file.read(min(offset, half))
-        start = max(len(head), offset - half)
-        self.file.seek(start)
-        return digest(head, self.file.read(offset - start))
-
-
-@contextlib.contextmanager
-def open_log(path: Path, *, unpack: bool = False) -> Iterator[LogFile]:
-    """With `unpack`, a compressed file is read as what it holds. Raises `OSError`."""
-    status = path.stat()
-    if unpack and path.suffix in _UNPACKERS:
-        with _UNPACKERS[path.suffix](path) as packed:
-            try:
-                size = packed.seek(0, 2)
-            except (EOFError, zlib.error, lzma.LZMAError) as error:
-                raise OSError(0, "it is damaged, or is still being compressed") from error
-            yield LogFile(packed, size, status.st_ino)
+def added_to_text(lines: list[str], seen: Seen, rules: TextRules) -> Additions:
+    gap = remark = ""
+    if seen.digest in (ANY_TEXT, text_digest(lines)):
+        added = []
+    elif seen.digest == text_digest(lines[: seen.line_count]):
+        added = list(range(seen.line_count, len(lines)))
     else:
-        with path.open("rb") as file:
-            yield LogFile(file, status.st_size, status.st_ino)
+        added = rules.added(seen.lines, lines)
+        if seen.line_count and not seen.lines:
+            remark = "has too many lines to compare, so all of them count as added"
+        elif MIN_TURNOVER <= seen.line_count <= len(added) == len(lines):
+            gap = NO_OVERLAP
+
+    def bookmark(position: Position) -> Seen:
+        waiting = set(added[position[1] :])
+        return text_bookmark([line for at, line in enumerate(lines) if at not in waiting], rules)
+
+    found = [(lines[index], (0, count)) for count, index in enumerate(added, 1)]
+    return Additions(iter([*found, ("", (0, len(added)))]), bookmark, gap, remark=remark, count=len(added))
 
 
-def rotated_from(name: str) -> str:
-    """Gives `app.log` for a name like `app.log.2.gz` or `app.log-20270105`, and otherwise nothing."""
-    found = _AFTER_NAME.fullmatch(name)
-    return found[1] if found else ""
+def text_bookmark(lines: list[str], rules: TextRules) -> Seen:
+    return Seen(digest=text_digest(lines), line_count=len(lines), lines=rules.line_digests(lines))
 
 
-def rotated_since(path: Path, log: LogFile, seen: Seen) -> tuple[list[Path], int]:
-    """Gives the files beside `path` that the log was renamed or copied to since the bookmark, oldest first.
-
-    With them comes the offset in the first from which to read.
-    """
-    if seen.follows:
-        return _rotated_after(path, seen.follows)
-    if not seen.fingerprint or (log.inode == seen.inode and log.continues(seen)):
-        return [], 0
-    beside = _beside(path)
-    # Logs can start alike, so the file that is the very same is tried first.
-    for other in sorted(beside, key=lambda other: other.stat().st_ino != seen.inode):
-        with contextlib.suppress(OSError), open_log(other, unpack=True) as old:
-            if old.continues(seen) and (seen.offset or old.inode == seen.inode):
-                series = _series(other, beside)
-                return series[series.index(other) :], seen.offset
-    return [], 0
+def end_of_file(path: Path, rules: TextRules) -> Seen:
+    with _open_utf8(path) as log:
+        return _file_bookmark(log, log.size, rules, None if log.size else logs.newest_rotation(path))
 
 
-def _rotated_after(path: Path, mark: str) -> tuple[list[Path], int]:
-    """A bookmark at offset 0 fits every file, so it goes by the mark of the rotated file before it."""
-    size, _, fingerprint = mark.partition(":")
-    end, older = Seen(offset=int(size), fingerprint=fingerprint), rotations(path)
-    found = older, 0
-    for index in reversed(range(len(older))):
-        with contextlib.suppress(OSError), open_log(older[index], unpack=True) as old:
-            if old.mark == mark:
-                return older[index + 1 :], 0
-            if old.continues(end):  # its program may have gone on writing to it
-                found = older[index:], end.offset
-    return found
+@contextmanager
+def added_to_file(
+    path: Path, seen: Seen, rules: TextRules, last_read_at: int, listing: Listing
+) -> Iterator[Additions]:
+    """Gives what was appended, starting with the rest of any file that the log was rotated to."""
+    with _open_utf8(path) as log, ExitStack() as files:
+        rotated, offset = logs.rotated_since(path, log, seen)
+        unread, is_lost = rotated, False
+        if rotated:
+            listed = {item.path for item in listing.items}  # these are read as items of their own
+            unread = [each for each in rotated if each not in listed]
+            is_lost = any(each.suffix in logs.UNKNOWN_PACKINGS for each in unread)
+            if is_lost or unread[:1] != rotated[:1]:
+                unread, offset = [] if is_lost else unread, 0
+        elif not seen.digest or log.continues(seen):
+            offset = seen.offset
+        elif edited := _edited(log, seen, rules):
+            yield edited
+            return
+        else:
+            times = (each.stat().st_mtime * SECOND for each in logs.rotations(path))
+            is_lost = bool(seen.waits) or any(at >= last_read_at for at in times)
+        series = [*(files.enter_context(logs.open_log(each, unpack=True)) for each in unread), log]
+        follows = [seen.follows if unread or offset else logs.newest_rotation(path)]  # for each of the series
+        for old in series[:-1]:
+            follows.append(old.start(old.size) if old.size else follows[-1])
+        is_replaced = is_lost or (not rotated and offset < seen.offset)
+        yield Additions(
+            _appended(series, offset, rules),
+            lambda position: _file_bookmark(series[position[0]], position[1], rules, follows[position[0]]),
+            "was replaced or cut short, and is read from its start" if is_replaced else "",
+            is_lost,
+        )
 
 
-def rotations(path: Path) -> list[Path]:
-    """Gives the files whose names say that the log was rotated to them, oldest first, unless empty."""
-    dated = re.compile(rf"{re.escape(path.stem)}(?:\.\d+|{_DATE}){re.escape(path.suffix)}{_PACKED}")
-    named = [
-        each for each in _beside(path) if rotated_from(each.name) == path.name or dated.fullmatch(each.name)
-    ]
-    return [each for each in _series(named[0], named) if each.stat().st_size] if named else []
+@contextmanager
+def _open_utf8(path: Path) -> Iterator[LogFile]:
+    with reading(path.name), logs.open_log(path) as log:
+        if log.read(0, 2) in UTF16_MARKS:
+            raise Unreadable(
+                f"{path.name} is UTF-16, which only_added cannot follow. Have it written as UTF-8"
+            )
+        yield log
 
 
-def newest_rotation(path: Path) -> str:
-    """Gives what `Seen.follows` is for the log at this path."""
-    for other in reversed(rotations(path)):
-        with contextlib.suppress(OSError), open_log(other, unpack=True) as old:
-            if old.size:
-                return old.mark
-    return _NONE_BEFORE
+def _appended(series: list[LogFile], offset: int, rules: TextRules) -> Iterator[tuple[str, Position]]:
+    for index, log in enumerate(series):
+        before = 0 if index else offset
+        yield "", (index, before)
+        for raw, after in log.raw_lines(before):
+            *first, last = _lines(raw, rules) or [""]
+            for line in first:  # as with a lone CR inside the line
+                yield line, (index, before)
+            yield last, (index, after)
+            before = after
 
 
-def _beside(path: Path) -> list[Path]:
-    """Gives the files that the log may have been rotated to, the last written first."""
-    beside, stem = [], path.stem
-    with contextlib.suppress(OSError):  # a folder can be closed to listing, and rotation may be under way
-        for name in os.listdir(path.parent):  # noqa: PTH208 - a Path for each of many names is slow
-            is_alike = name.startswith(stem) and name != path.name and _ROTATED.fullmatch(name[len(stem) :])
-            if is_alike and (other := path.with_name(name)).is_file():
-                beside.append((other.stat().st_mtime, other))
-    return [other for _, other in sorted(beside, reverse=True)[:_MAX_ROTATED]]
-
-
-def _series(member: Path, files: list[Path]) -> list[Path]:
-    """Gives the files whose names differ from this one's only in numbers and compression, oldest first.
-
-    The names give the order, since compressing a file can change its time.
-    """
-
-    def unpacked(path: Path) -> str:
-        return path.stem if path.suffix in _UNPACKERS else path.name
-
-    pattern = re.compile(r"(\d+)".join(map(re.escape, re.split(r"\d+", unpacked(member)))))
-    by_numbers = {  # a file that is being compressed is there twice
-        tuple(map(int, found.groups())): each
-        for each in [*sorted(files, key=lambda each: each.suffix not in _UNPACKERS), member]
-        if (found := pattern.fullmatch(unpacked(each)))
-    }
-    series = [by_numbers[numbers] for numbers in sorted(by_numbers)]
-    first, last = series[0], series[-1]
-    # Dates count up. So do the numbers of a few programs, where .1 is the oldest.
-    is_packed_alike = (first.suffix in _UNPACKERS) == (last.suffix in _UNPACKERS)
-    counts_up = re.search(_DATE, member.name) or (
-        is_packed_alike and first.stat().st_mtime < last.stat().st_mtime
+def _edited(log: LogFile, seen: Seen, rules: TextRules) -> Additions | None:
+    """Gives the lines that an edit has put anywhere into a small file. None if the file was replaced."""
+    if log.size > SMALL_FILE_BYTES or seen.digest == ANY_TEXT:
+        return None
+    lines = _lines(log.read(0, log.size), rules)
+    text = added_to_text(lines, seen, rules)
+    # It is an edit if most old lines remain, or half do and some are new.
+    if 2 * (len(lines) - text.count) + bool(text.count) <= seen.line_count:
+        return None
+    end = _file_bookmark(log, log.size, rules, None)
+    return Additions(
+        text.lines, lambda position: end if position[1] == text.count else text.bookmark(position)
     )
-    return series if counts_up else series[::-1]
 
 
-class AppendedLines:
-    """The lines from an offset to the end of a file. Rotated files come before the new one."""
-
-    def __init__(self, logs: list[LogFile], offset: int, rules: TextRules, line_limit: int) -> None:
-        self._logs = logs
-        self._offset = offset
-        self._rules = rules
-        self._line_limit = line_limit
-
-    def lines(self) -> Iterator[tuple[str, Position]]:
-        for index, log in enumerate(self._logs):
-            before = 0 if index else self._offset
-            yield "", (index, before)
-            for raw, after in log.raw_lines(before):
-                *first, last = self._rules.lines(_decoded(raw)) or [""]
-                for line in first:  # as with a lone CR inside the line
-                    yield line, (index, before)
-                yield last, (index, after)
-                before = after
-
-    def bookmark(self, position: Position) -> Seen:
-        return self._logs[position[0]].bookmark(position[1], self._rules, self._line_limit)
+def _file_bookmark(log: LogFile, offset: int, rules: TextRules, follows: FileStart | None) -> Seen:
+    is_small = offset <= SMALL_FILE_BYTES
+    seen = text_bookmark(_lines(log.read(0, offset), rules), rules) if is_small else Seen(digest=ANY_TEXT)
+    seen = replace(seen, offset=offset, fingerprint=log.start(offset).fingerprint, inode=log.inode)
+    return seen if offset else replace(seen, follows=follows)
 
 
-class EditedLines:
-    """The lines that an edit has put into a small file, wherever they are."""
-
-    def __init__(self, log: LogFile, text: TextAdditions, rules: TextRules, line_limit: int) -> None:
-        self._text = text
-        self._end = log.bookmark(log.size, rules, line_limit)
-
-    def lines(self) -> Iterator[tuple[str, Position]]:
-        return self._text.lines()
-
-    def bookmark(self, position: Position) -> Seen:
-        return self._end if position[1] == len(self._text.added) else self._text.bookmark(position)
-
-
-def _decoded(data: bytes) -> str:
-    return data.decode(errors="replace")
+def _lines(data: bytes, rules: TextRules) -> list[str]:
+    return rules.lines(data.decode(errors="replace"))

@@ -6,17 +6,7 @@ from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.watches.config import WatchConfig
 from ivy_heartbeat.watches.items import digest
-from ivy_heartbeat.watches.state import (
-    AFTER_EDIT,
-    ANY_TEXT,
-    NO,
-    TOLD,
-    UNJUDGED,
-    YES,
-    Seen,
-    SeenItems,
-    WatchState,
-)
+from ivy_heartbeat.watches.state import ANY_TEXT, Answer, Seen, Wait, WatchState
 
 # The keys of a section that say which mailbox or calendar it is. A new password changes nothing.
 _IDENTIFYING = {
@@ -25,8 +15,8 @@ _IDENTIFYING = {
 }
 
 
-def state_under(config: WatchConfig, task: Task, stored: WatchState) -> WatchState:
-    """Gives the state to start a look from. It is a copy of `stored` if no key that matters has changed."""
+def starting_state(config: WatchConfig, task: Task, stored: WatchState) -> tuple[WatchState, dict[str, Seen]]:
+    """Gives the state and the items to start a look from. They are as stored, unless keys were edited."""
     state = replace(
         stored,
         source=_source_digest(config, task),
@@ -34,20 +24,17 @@ def state_under(config: WatchConfig, task: Task, stored: WatchState) -> WatchSta
         ask=config.ask and digest(*config.ask.split()),
         contains=sorted({digest(phrase.casefold()) for phrase in config.contains}),
     )
+    items = stored.seen_items()
     if state.source != stored.source:
         # What waited gets a key that no item has, so that the look names it as having left.
-        waiting = SeenItems(stored.items, {}).waiting()
-        state.items = {
-            f"~{key}": Seen(answer=each.answer, waits=each.waits).encode() for key, each in waiting.items()
+        return replace(state, started=False, behind_since=0, read_until=0, destination=""), {
+            f"~{key}": Seen(answer=seen.answer, waits=seen.waits, label=seen.label)
+            for key, seen in items.items()
+            if seen.waits and not seen.left_minute
         }
-        state.labels = {f"~{key}": label for key, label in stored.labels.items()}
-        return replace(state, started=False, behind_since=0, read_until=0, destination="")
     if (state.view, state.ask, state.contains) != (stored.view, stored.ask, stored.contains):
-        state.items = {
-            key: _after_edit(Seen.decode(text), config, stored, state).encode()
-            for key, text in stored.items.items()
-        }
-    return state
+        items = {key: _after_edit(seen, config, stored, state) for key, seen in items.items()}
+    return state, items
 
 
 def definition_digest(task: Task) -> str:
@@ -62,23 +49,26 @@ def definition_digest(task: Task) -> str:
 
 def _after_edit(seen: Seen, config: WatchConfig, old: WatchState, new: WatchState) -> Seen:
     if old.view != new.view and seen.digest:  # its text will differ, though the source has not changed
-        seen = replace(seen, digest=ANY_TEXT, lines="")
-    if config.follows_lines:  # each line is judged once, under the question of its time
+        seen = replace(seen, digest=ANY_TEXT, lines=())
+    if config.follows_lines:  # a line is judged only once, whatever the question becomes
         return seen
     if old.ask != new.ask:
-        seen = replace(seen, parts="")
-    if config.has_entries and seen.answer == YES:  # it has been told, whatever a new question would say
+        seen = replace(seen, parts=())
+    if (
+        config.has_entries and seen.answer == Answer.YES
+    ):  # it has been told, whatever a new question would say
         return seen
     if not config.has_question:
-        return replace(seen, answer=seen.answer and UNJUDGED)
-    if seen.answer == UNJUDGED and config.starts_silently:
+        return replace(seen, answer=seen.answer and Answer.UNJUDGED)
+    if seen.answer == Answer.UNJUDGED and config.starts_silently:
         return seen
-    answer = seen.answer
-    if answer == YES and old.ask != new.ask:
-        answer = TOLD
-    elif answer == UNJUDGED or (answer == YES and not new.ask and set(old.contains).isdisjoint(new.contains)):
-        answer = NO  # other phrases find other lines
-    return replace(seen, waits=seen.waits or AFTER_EDIT, answer=answer)
+    answer, was_yes = seen.answer, seen.answer == Answer.YES
+    has_other_phrases = not new.ask and set(old.contains).isdisjoint(new.contains)
+    if was_yes and old.ask != new.ask:
+        answer = Answer.TOLD
+    elif answer == Answer.UNJUDGED or (was_yes and has_other_phrases):
+        answer = Answer.NO  # so a yes will be told
+    return replace(seen, waits=seen.waits or Wait.AFTER_EDIT, answer=answer)
 
 
 def _source_digest(config: WatchConfig, task: Task) -> str:

@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
 from itertools import accumulate, zip_longest
 
 from ivy_heartbeat.checks.http import compiled
@@ -12,15 +14,36 @@ from ivy_heartbeat.model.record import Frozen
 from ivy_heartbeat.model.text import printable, shorten
 from ivy_heartbeat.system.secrets import MASK, Secrets
 from ivy_heartbeat.watches.config import WatchConfig
-from ivy_heartbeat.watches.items import Content, MaskedLine, compared, text_digest
+from ivy_heartbeat.watches.items import LINE_DIGEST_LENGTH, Content, digest
 
 MAX_TITLE_LENGTH = 200
 MAX_EXCERPT_LENGTH = 400
 MAX_LINK_BYTES = 1000
+# Lines are remembered one by one up to these limits.
+_LINES_OF_AN_ITEM, _LINES_IN_ALL, _ITEMS_WITH_LINES = 5000, 10_000, 500
 
 _INVISIBLE = re.compile("[\u00ad\u034f\u200b\u2060\ufeff]")  # like the soft hyphen; they would split a word
 _LINK = re.compile(r"(https?://)(?:[^/?#\s]*@)?([^/?#\s@]+(?:[/?#]\S*)?)", re.IGNORECASE)
 _BEFORE_MATCH = 100  # characters that an excerpt keeps in front of a match in a long line
+
+
+class _MaskedLine(str):
+    """A line in which more is masked than the task's own secrets.
+
+    What else counts as a secret changes with the checklist and with releases, and that must not look like a
+    change in the source. So digests are made from `compared`, which is never matched, judged or shown.
+    """
+
+    compared: str
+
+
+def compared(line: str) -> str:
+    return line.compared if isinstance(line, _MaskedLine) else line
+
+
+def text_digest(lines: Iterable[str]) -> str:
+    """Line breaks count as spacing, so a text that is only wrapped differently has the same digest."""
+    return digest(" ".join(map(compared, lines)))
 
 
 class Evidence(Frozen):
@@ -29,7 +52,6 @@ class Evidence(Frozen):
     title: str
     link: str
     lines: list[str]
-    digest: str
     modified_at: int | None = None
     remark: str = ""
 
@@ -44,26 +66,17 @@ def with_remark(title: str, remark: str) -> str:
 class TextRules:
     """Applies a watch's `ignore`, `ignore_order` and `contains`."""
 
-    def __init__(self, config: WatchConfig, secrets: Secrets) -> None:
+    def __init__(self, config: WatchConfig, secrets: Secrets, item_count: int) -> None:
+        share = _LINES_IN_ALL // item_count if 0 < item_count <= _ITEMS_WITH_LINES else 0
+        self.line_limit = min(_LINES_OF_AN_ITEM, share)
         self._secrets = secrets
         self._ignored = [compiled(each) for each in config.ignore]
         self._ignore_order = config.ignore_order
         self._phrases = [phrase for each in config.contains if (phrase := _folded(_tidy(each)))]
 
     def evidence(self, content: Content) -> Evidence:
-        lines = self.lines(content.text)
-        return Evidence(
-            self.title(content.title),
-            self._link(content.link),
-            lines,
-            self.digest(lines),
-            content.modified_at,
-            content.remark,
-        )
-
-    def finding(self, content: Content) -> Finding:
-        evidence = self.evidence(content)
-        return evidence.finding(self.excerpt(evidence.lines))
+        title, link, lines = self.title(content.title), self._link(content.link), self.lines(content.text)
+        return Evidence(title, link, lines, content.modified_at, content.remark)
 
     def lines(self, text: str) -> list[str]:
         # Scrubbed twice, because tidying can both break up a secret and join its halves.
@@ -85,7 +98,26 @@ class TextRules:
         return self._secrets.excerpt(text, MAX_TITLE_LENGTH) or "(no title)"
 
     def digest(self, lines: Sequence[str]) -> str:
-        return text_digest(lines, ignore_order=self._ignore_order)
+        return text_digest(sorted(lines, key=compared) if self._ignore_order else lines)
+
+    def line_digests(self, lines: Sequence[str]) -> tuple[str, ...]:
+        """Gives the form in which lines are remembered, or nothing if there are too many."""
+        return tuple(map(_line_digest, lines)) if len(lines) <= self.line_limit else ()
+
+    def added(self, old: Sequence[str], lines: Sequence[str]) -> list[int]:
+        """Gives the indexes of the lines that were added to those with the `old` digests.
+
+        Lines are compared by position, so one that repeats an earlier line counts as added.
+        """
+        new = list(map(_line_digest, lines))
+        if self._ignore_order:
+            return list(_beyond_counts(Counter(old), new))
+        start = _common_start(old, new)
+        end = _common_start(old[start:][::-1], new[start:][::-1])
+        edits = SequenceMatcher(None, old[start : len(old) - end], new[start : len(new) - end]).get_opcodes()
+        return [
+            start + at for tag, _, _, first, after in edits if tag != "equal" for at in range(first, after)
+        ]
 
     def has_phrase(self, line: str) -> bool:
         folded = _folded(line)
@@ -127,9 +159,25 @@ class TextRules:
 def _line(masked: str, own: str) -> str:
     if masked == own:
         return own
-    line = MaskedLine(masked)
+    line = _MaskedLine(masked)
     line.compared = own
     return line
+
+
+def _line_digest(line: str) -> str:
+    return digest(compared(line))[:LINE_DIGEST_LENGTH]
+
+
+def _common_start(old: Sequence[str], new: Sequence[str]) -> int:
+    differences = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differences, min(len(old), len(new)))
+
+
+def _beyond_counts(counts: Counter[str], new: list[str]) -> Iterator[int]:
+    for index, line in enumerate(new):
+        counts[line] -= 1
+        if counts[line] < 0:
+            yield index
 
 
 def _tidy_lines(text: str) -> str:

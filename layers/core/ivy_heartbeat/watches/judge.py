@@ -1,24 +1,23 @@
-"""Puts items to the model, within a look's time and the watch's daily calls."""
+"""Puts a yes-or-no question about one text to the model, within a look's time and the watch's daily calls."""
 
-import logging
 import re
 import time
 from contextlib import suppress
-from enum import Enum
+from enum import Enum, auto
+
+from msgspec import Struct
 
 from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.llm.budget import CallBudget, model_in_effect
 from ivy_heartbeat.llm.clients import Completion, ContentRefused, ModelError, ask_model
 from ivy_heartbeat.llm.completion import InvalidReply, Prompt, json_objects, without_thinking
-from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, SECOND, to_datetime
 from ivy_heartbeat.model.record import Frozen
 from ivy_heartbeat.model.text import counted, one_line, printable, shorten
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.watches.config import WatchConfig
-from ivy_heartbeat.watches.evidence import Evidence
-from ivy_heartbeat.watches.state import GIVEN_UP, NO, YES, WatchState, calls_account
+from ivy_heartbeat.watches.state import WatchState, calls_account
 
 # With the rest of the prompt, this fits the 4,096 tokens that local servers usually allow.
 MAX_JUDGED_CHARS = 6000
@@ -41,6 +40,7 @@ _FIRST_WORD = re.compile(
     r"[^\w{]*(?:(?:the\s+)?(?:final\s+)?answer(?:\s+is)?\W+)?(yes|no)\b(.?)(\w?)", re.I | re.S
 )
 _EITHER = re.compile(r"\W*(?:yes|no)\s*(?:/|\||or\b|and\b)\s*(?:yes|no)\b", re.I)
+_MAY_BLAME_ITEM = (400, 413, 422)  # statuses for a text that is too long, but also for a wrong setting
 
 
 class ItemText(Frozen):
@@ -95,10 +95,12 @@ def _age(span: int) -> str:
     return "just now"
 
 
-MAX_CONFUSED_REPLIES = 3
-_MAY_BLAME_ITEM = (400, 413, 422)  # as for a text that is too long; but also for a wrong setting
-
-logger = logging.getLogger(__name__)
+class Reply(Enum):
+    YES = auto()
+    NO = auto()
+    INVALID = auto()  # neither yes nor no
+    REFUSED = auto()  # the server will not take this text
+    NONE = auto()  # the model could not be asked, or did not reply
 
 
 class Shortage(Enum):
@@ -116,84 +118,80 @@ def seconds_left(deadline: Deadline) -> float:
     return deadline.remaining() - min(3, deadline.seconds / 5)
 
 
-class Asker:
+class Calls(Struct):
+    """How the model calls of one look went."""
+
+    day: str  # the local date
+    for_backlog: int  # on that day, with those of earlier looks
+    replies: int = 0
+    invalid: int = 0  # replies that were neither yes nor no
+    failure: str = ""  # why a call got no reply
+    stopped_by: Shortage | None = None  # set once this look can make no more calls
+
+
+class Judge:
+    """Makes the model calls of one look."""
+
     def __init__(self, config: WatchConfig, context: CheckContext) -> None:
-        self._config = config
+        timezone, account = context.settings.timezone, calls_account(context.task.name)
+        day = to_datetime(context.now, timezone).date().isoformat()
+        self.calls = Calls(day, WatchState.decode(context.state).backlog_calls.get(day, 0))
         self._context = context
-        self._budget = CallBudget(
-            context.blackboard,
-            context.settings.timezone,
-            config.daily_calls,
-            calls_account(context.task.name),
-        )
+        self._budget = CallBudget(context.blackboard, timezone, config.daily_calls, account)
         self._slowest = 0.0
-        self.today = to_datetime(context.now, context.settings.timezone).date().isoformat()
-        self.is_on_backlog = False  # so its calls count towards the backlog's half of the day's
-        self.backlog_calls = WatchState.decode(context.state).backlog_calls.get(self.today, 0)
-        self.replies = 0
-        self.confused = 0  # replies that were neither yes nor no
-        self.failure = ""  # why a call got no reply
-        self.stopped_by: Shortage | None = None  # set once this look can make no more calls
 
-    def verdict(self, evidence: Evidence, text: str, earlier: str) -> str:
-        """Gives YES, NO or GIVEN_UP for a text, or else the count of confused replies, as a digit.
+    def prompt(self, question: str, item: ItemText) -> Prompt:
+        return build_prompt(
+            question, item, self._context.now, self._context.task.definition.schedule.timezone
+        )
 
-        `earlier` is what this gave last time, or empty. It is given back if the model could not be asked.
-        """
-        if earlier in (YES, NO, GIVEN_UP) or self.stopped_by:
-            return earlier
+    def ask(self, question: str, item: ItemText, *, in_backlog: bool = False) -> Reply:
         try:
-            reply = self._reply_about(
-                ItemText(self._config.source, evidence.title, text, evidence.modified_at)
-            )
+            reply = self._complete(self.prompt(question, item), in_backlog)
         except ContentRefused:
-            return GIVEN_UP
+            return Reply.REFUSED
         except ModelError as error:
-            return GIVEN_UP if self._is_fault_of_item(error) else earlier
+            if error.status in _MAY_BLAME_ITEM:
+                with suppress(ModelError):  # the item is at fault if a harmless one gets a reply
+                    harmless = self.prompt(question, ItemText(item.source, "", "Hello."))
+                    return Reply.REFUSED if self._complete(harmless, in_backlog) else Reply.NONE
+            self._fail(f"cannot ask the model: {error}")
+            return Reply.NONE
         if reply is None:
-            return earlier
+            return Reply.NONE
         answer = None if reply.unfinished else read_verdict(reply.text)
-        if answer is not None:
-            return YES if answer else NO
-        self.confused += 1
-        count = int(earlier or 0) + 1
-        return GIVEN_UP if count >= MAX_CONFUSED_REPLIES else str(count)
+        self.calls.invalid += answer is None
+        return {True: Reply.YES, False: Reply.NO, None: Reply.INVALID}[answer]
 
-    def _reply_about(self, item: ItemText) -> Completion | None:
-        timezone = self._context.task.definition.schedule.timezone
-        return self.ask(build_prompt(self._config.ask, item, self._context.now, timezone))
+    def _complete(self, prompt: Prompt, in_backlog: bool) -> Completion | None:
+        """Makes one call, if there is time and budget. Raises `ModelError` if the server turns it away."""
+        calls = self.calls
+        try:
+            calls.stopped_by = calls.stopped_by or self._spend_call(in_backlog)
+            reply = None if calls.stopped_by else self._call(prompt)
+        except BlackboardError as error:
+            self._fail(f"cannot count a model call: {error}")
+            return None
+        if reply:
+            calls.replies += 1
+            calls.for_backlog += in_backlog
+            with suppress(BlackboardError):  # the count of tokens is not worth the reply
+                self._budget.add_tokens(reply.input_tokens, reply.output_tokens)
+        return reply
 
-    def _is_fault_of_item(self, error: ModelError) -> bool:
-        """A bad request may not say whether the item is at fault. It is, if a harmless one gets a reply."""
-        if error.status in _MAY_BLAME_ITEM:
-            with suppress(ModelError):
-                return self._reply_about(ItemText(self._config.source, "", "Hello.")) is not None
-        self.failure, self.stopped_by = f"cannot ask the model: {error}", Shortage.MODEL
-        return False
+    def _spend_call(self, in_backlog: bool) -> Shortage | None:
+        """Counts a call, or says what is lacking for one."""
+        if seconds_left(self._context.deadline) <= 1.2 * self._slowest:
+            return Shortage.TIME
+        if in_backlog and self.calls.for_backlog >= max(1, self._budget.limit // 2):
+            return Shortage.BACKLOG
+        return None if self._budget.spend_call() else Shortage.CALLS
 
-    def ask(self, prompt: Prompt) -> Completion | None:
-        """Makes one call, if there is time and budget for it. None if no reply came in time.
-
-        Raises `ModelError` if the server refuses the call, or cannot be reached.
-        """
-        context = self._context
+    def _call(self, prompt: Prompt) -> Completion | None:
+        """Gives None if no reply came in time."""
+        context, started = self._context, time.monotonic()
         model = model_in_effect(context.settings, context.host)
         assert model, "a watch that asks does not look without a model"
-        try:
-            if seconds_left(context.deadline) <= 1.2 * self._slowest:
-                self.stopped_by = Shortage.TIME
-            elif self.is_on_backlog and self.backlog_calls >= max(1, self._config.daily_calls // 2):
-                self.stopped_by = Shortage.BACKLOG
-            elif self._budget.spend_call() is None:
-                self.stopped_by = Shortage.CALLS
-            else:
-                return self._call(model, prompt)
-        except BlackboardError as error:
-            self.failure, self.stopped_by = f"cannot count a model call: {error}", Shortage.MODEL
-        return None
-
-    def _call(self, model: ModelSettings, prompt: Prompt) -> Completion | None:
-        context, started = self._context, time.monotonic()
         left = max(0.0, seconds_left(context.deadline))
         seconds = min(left, model.timeout_ms / SECOND)
         try:
@@ -202,18 +200,14 @@ class Asker:
             if time.monotonic() - started < 0.95 * seconds:
                 self._budget.give_back_call()  # an outage must not use up the day's calls
                 raise
-            if seconds == left and self.replies:  # the model works, and this look's time is up
-                self.stopped_by = Shortage.TIME
+            if seconds == left and self.calls.replies:  # the model works, and this look's time is up
+                self.calls.stopped_by = Shortage.TIME
             else:
                 owner = "the task's" if seconds == left else "the model's"
-                self.failure = f"the model gave no reply in {seconds:.0f} s. Raise {owner} timeout_seconds"
-                self.stopped_by = Shortage.MODEL
+                self._fail(f"the model gave no reply in {seconds:.0f} s. Raise {owner} timeout_seconds")
             return None
         self._slowest = max(self._slowest, time.monotonic() - started)
-        self.replies += 1
-        self.backlog_calls += self.is_on_backlog
-        try:
-            self._budget.add_tokens(reply.input_tokens, reply.output_tokens)
-        except BlackboardError as error:  # the verdict matters more than the tally
-            logger.debug("could not count the tokens of %r: %s", context.task.name, error)
         return reply
+
+    def _fail(self, why: str) -> None:
+        self.calls.failure, self.calls.stopped_by = why, Shortage.MODEL

@@ -1,8 +1,13 @@
-"""One look at a watch's source: read its items, compare them with the last look, and deal with changes."""
+"""One look at a watch's source: read its items, compare them with the last look, and settle the changes.
+
+`WholeItems` or `AddedLines` compares and settles one item at a time, and only gives values back. This module
+puts the items in order, and alone keeps what is remembered. `report.py` makes a result of the `Look`.
+"""
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack
+from functools import partial
 
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.model.clock import MINUTE
@@ -10,214 +15,85 @@ from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
 from ivy_heartbeat.model.job import Finding
 from ivy_heartbeat.model.record import Frozen, replace
 from ivy_heartbeat.model.text import counted
-from ivy_heartbeat.watches.added_lines import AddedLines
+from ivy_heartbeat.watches.added_lines import AddedLines, follow_rotations
 from ivy_heartbeat.watches.config import WatchConfig
-from ivy_heartbeat.watches.edits import state_under
-from ivy_heartbeat.watches.evidence import TextRules
-from ivy_heartbeat.watches.items import Gone, Hints, Item, Listing, Unreadable
-from ivy_heartbeat.watches.judge import Asker, Shortage, seconds_left
-from ivy_heartbeat.watches.sources import open_source
-from ivy_heartbeat.watches.state import AFTER_EDIT, IN_BACKLOG, NO, TOLD, YES, Seen, SeenItems, WatchState
-from ivy_heartbeat.watches.steps import MIN_TURNOVER, NO_OVERLAP, Change, Doubt, Examiner, Tally
+from ivy_heartbeat.watches.edits import starting_state
+from ivy_heartbeat.watches.evidence import Evidence, TextRules
+from ivy_heartbeat.watches.items import (
+    MIN_TURNOVER,
+    NO_OVERLAP,
+    Content,
+    Gone,
+    Hints,
+    Item,
+    Unreadable,
+)
+from ivy_heartbeat.watches.judge import Calls, Judge, Shortage, seconds_left
+from ivy_heartbeat.watches.sources import list_items
+from ivy_heartbeat.watches.state import Answer, Seen, SeenItems, Wait, WatchState
+from ivy_heartbeat.watches.steps import Change, Doubt, NoRoom, Tally, Turn
 from ivy_heartbeat.watches.whole_items import WholeItems
 
-Observer = Callable[[Examiner, Item, Change], object]
+MAX_FINDINGS = 50  # of one look, since each notice holds them all
+_NEW, _WAITED, _RECHECK = range(3)  # the ranks of the queue
+
+# A preview is shown how each item has changed, with a function that reads it.
+Observer = Callable[[Change, Callable[[], Evidence]], object]
 
 logger = logging.getLogger(__name__)
 
 
-class _Turn(Frozen):
-    """An item's place in the queue of a look."""
+class Look(Frozen):
+    """What a look has found. Nothing is stored yet: `state` goes into the commit of the result."""
 
-    item: Item
-    rank: int  # 0 if it is new or has changed, 1 if it has waited, 2 if it is only to be judged again
-    judged_minute: int
-    in_backlog: bool
-
-
-class Look:
-    """Runs once. It stores nothing itself: `state` goes into the commit of the result and its notice."""
-
-    def __init__(
-        self, config: WatchConfig, context: CheckContext, asker: Asker, observer: Observer | None = None
-    ) -> None:
-        self.config = config
-        self.context = context
-        self.asker = asker
-        self.state = state_under(config, context.task, WatchState.decode(context.state))
-        self.tally = Tally(items=self.state.item_count)
-        self.last_read_at = last_read_at(self.state, context)
-        self.failure: IvyError | None = None  # why the source could not be read
-        self._seen = SeenItems(self.state.items, self.state.labels)
-        self._rules = TextRules(config, context.secrets)
-        self._observer = observer  # of a preview; it is shown each item before it is dealt with
-
-    def run(self) -> None:
-        """Whatever was dealt with before a source fails is kept, and the rest stays as it was."""
-        hints = Hints(
-            remembered=self._seen,
-            waiting={key: seen.label for key, seen in self._seen.waiting().items()},
-            last_read_at=self.last_read_at,
-            behind_since=self.state.behind_since or self.last_read_at,
-            is_preview=self._observer is not None,
-        )
-        try:
-            with open_source(self.config, self.context, hints) as listing:
-                self._go_through(listing)
-        except IvyError as error:
-            raise_if_out_of_resources(error)
-            for phrase in getattr(error, "own_words", ()):
-                self.context.secrets.own_words(phrase)
-            self.failure = error
-            self.tally.unreadable.insert(0, str(error))
-            self.tally.waiting = len(self._seen.waiting())
-        self.state.items, self.state.labels = self._seen.encode()
+    state: WatchState
+    tally: Tally
+    calls: Calls
+    last_read_at: int
+    backlog_grew: bool
+    failure: IvyError | None  # why the source could not be read
 
     @property
     def waiting_for(self) -> Shortage:
         if self.tally.without_room and self.tally.without_room == self.tally.waiting:
             return Shortage.ROOM
-        return self.asker.stopped_by or Shortage.TIME
+        return self.calls.stopped_by or Shortage.TIME
 
-    def _go_through(self, listing: Listing) -> None:
-        self.tally.items = len(listing.items)
-        self.tally.unreadable += listing.problems
-        self.tally.remarks += listing.remarks
-        self._note_destination(listing)
-        displaced = self._seen.recognise(listing.items)
-        if self.config.feed and self._is_all_new(listing.items):
-            self.tally.gaps.append(f"The feed {NO_OVERLAP}")
-        examiner = (AddedLines if self.config.follows_lines else WholeItems)(
-            self.config,
-            self.context,
-            self._rules,
-            self.asker,
-            self._seen,
-            self.tally,
-            listing,
-            is_baseline=self.config.starts_silently and not self.state.started,
-            last_read_at=self.last_read_at,
-        )
-        if isinstance(examiner, AddedLines):
-            examiner.follow_rotations()
-        if not listing.problems:
-            self._note_departures(listing, displaced if listing.may_return else [])
-        queue = self._in_order(self._compare(examiner, listing.items))
-        logger.debug("%d items of %r need attention", len(queue), self.context.task.name)
-        for turn in queue:
-            self._deal_with(examiner, turn)
-        self.state.started |= not examiner.is_baseline or self.tally.waiting == self.tally.without_room
 
-    def _is_all_new(self, items: list[Item]) -> bool:
-        is_as_full = self.state.started and MIN_TURNOVER <= self.state.item_count <= len(items)
-        return is_as_full and not any(item.key in self._seen for item in items)
-
-    def _note_destination(self, listing: Listing) -> None:
-        """Tells that a page has started to lead elsewhere. Where it leads at first is taken as intended."""
-        if listing.redirect and self.state.destination not in ("", listing.destination):
-            self.tally.warn(self._rules.finding(listing.redirect))
-        self.state.destination = listing.destination
-
-    def _note_departures(self, listing: Listing, displaced: list[Seen]) -> None:
-        """Names the items that have left before their turn came. Those that cannot be named are counted."""
-        present = {item.key for item in listing.items}
-        left = {
-            key: seen for key, seen in self._seen.all().items() if key not in present and not seen.left_minute
-        }
-        unnamed = 0
-        for key, seen in [*(("", seen) for seen in displaced), *left.items()]:
-            if self._is_owed(seen) and key not in listing.read_by_user:
-                if seen.label and not self.tally.is_full:
-                    title, link = seen.label
-                    self.tally.give_up(Finding(title=title, link=link), Doubt.LEFT)
-                elif seen.label and key and seen.waits != IN_BACKLOG:
-                    self.tally.wait()  # for room in the next look's notice
-                    continue
-                else:
-                    unnamed += 1
-            if key and listing.may_return and seen.digest:
-                self._seen.put(key, replace(seen, left_minute=self.context.now // MINUTE, label=None))
-            else:
-                self._seen.forget(key)
-        if unnamed:
-            self.tally.give_up(Finding(title=counted(unnamed, "item")), Doubt.LEFT)
-
-    def _is_owed(self, seen: Seen) -> bool:
-        """True if the item waits, and a verdict on it could still be a finding."""
-        has_waited = seen.waits not in (0, AFTER_EDIT)
-        return has_waited and (self.config.tells_each_change or seen.answer not in (YES, TOLD))
-
-    def _compare(self, examiner: Examiner, items: list[Item]) -> list[_Turn]:
-        """Gives a turn to each item that needs attention."""
-        turns = []
-
-        def compare(item: Item) -> None:
-            change = examiner.change(item)
-            if self._observer:
-                self._observer(examiner, item, change)
-            seen = self._seen.get(item.key)
-            if seen.left_minute:  # it is back. With another text, it is taken to be another item
-                answer = NO if change == "changed" and seen.answer == YES else seen.answer
-                self._seen.put(item.key, replace(seen, left_minute=0, answer=answer))
-            if change != "unchanged":
-                rank = 2 if change == "due again" else bool(seen.waits)
-                turns.append(_Turn(item, rank, seen.judged_minute, seen.waits == IN_BACKLOG))
-
-        # If time runs out, the items that were not reached come first at the next look.
-        for item in sorted(items, key=lambda item: not self._seen.get(item.key).waits):
-            if self._is_out_of_time:
-                examiner.postpone(item)
-            else:
-                self._attempt(compare, item)
-        return turns
-
-    def _in_order(self, turns: list[_Turn]) -> list[_Turn]:
-        """Puts what is new first, and a backlog last. Within a rank, the longest unjudged item comes first.
-
-        A rank joins the backlog if a day's calls would not reach its end. So a flood holds up no later item.
-        """
-        ranks = sorted(turn.rank for turn in turns if not turn.in_backlog)
-        flooded = ranks[self.config.daily_calls :] if self.config.ask else []
-        self.tally.backlog_grew = bool(flooded)
-        if not flooded and not any(turn.in_backlog for turn in turns):
-            return sorted(turns, key=lambda turn: (turn.rank, turn.judged_minute))
-        first_rank = min(flooded, default=2)  # what has had a verdict must not starve what has had none
-        turns = [replace(turn, in_backlog=turn.in_backlog or turn.rank >= first_rank) for turn in turns]
-        newest_first = turns[::-1] if self.config.mail else turns
-        return sorted(newest_first, key=lambda turn: (turn.in_backlog, turn.rank, turn.judged_minute))
-
-    def _deal_with(self, examiner: Examiner, turn: _Turn) -> None:
-        item = turn.item
-        self.asker.is_on_backlog = turn.in_backlog
-        if self.tally.is_full or self._is_out_of_time:
-            examiner.postpone(item)
-        else:
-            self._attempt(examiner.examine, item)
-        seen = self._seen.get(item.key)
-        if seen.waits:
-            seen = replace(seen, waits=IN_BACKLOG if turn.in_backlog else 1)
-            with suppress(Gone, Unreadable):
-                seen = replace(seen, label=seen.label or self._label(item))
-            self._seen.put(item.key, seen)
-
-    def _label(self, item: Item) -> tuple[str, str]:
-        if item.title:
-            return self._rules.title(item.title), ""
-        finding = self._rules.finding(item.read())
-        return finding.title, finding.link
-
-    def _attempt(self, step: Callable[[Item], object], item: Item) -> None:
-        """An item that cannot be read holds up no other."""
-        try:
-            step(item)
-        except Gone:
-            self.tally.items -= 1
-        except Unreadable as error:
-            self.tally.unreadable.append(str(error))
-
-    @property
-    def _is_out_of_time(self) -> bool:
-        return self.asker.stopped_by is Shortage.TIME or seconds_left(self.context.deadline) <= 0
+def take_look(
+    config: WatchConfig, context: CheckContext, judge: Judge, observer: Observer | None = None
+) -> Look:
+    """Whatever was settled before a source fails is kept, and the rest stays as it was."""
+    state, items = starting_state(config, context.task, WatchState.decode(context.state))
+    seen, read_at = SeenItems(items), last_read_at(state, context)
+    labels = {key: each.label for key, each in seen.waiting().items()}
+    tally, backlog_grew, failure = Tally(items=state.item_count), False, None
+    try:
+        with ExitStack() as connections:
+            hints = Hints(seen, labels, read_at, state.behind_since or read_at, bool(observer), connections)
+            listing = list_items(config, context, hints)
+            rules = TextRules(config, context.secrets, len(listing.items))
+            steps = (AddedLines if config.follows_lines else WholeItems)(
+                config, context, rules, listing, read_at
+            )
+            tally = Tally(
+                items=len(listing.items), unreadable=[*listing.problems], remarks=[*listing.remarks]
+            )
+            is_baseline = config.starts_silently and not state.started
+            walk = _Walk(steps, judge, seen, tally, is_baseline)
+            walk.note_turnover(state)
+            state.destination = listing.destination
+            queue, backlog_grew = _in_order(walk.compare(observer), config)
+            logger.debug("%d items of %r need attention", len(queue), context.task.name)
+            for place in queue:
+                walk.settle(place.item, in_backlog=place.in_backlog)
+            state.started |= not is_baseline or tally.waiting == tally.without_room
+    except IvyError as error:
+        raise_if_out_of_resources(error)
+        failure, tally.waiting = error, len(seen.waiting())
+        tally.unreadable.insert(0, str(error))
+    state.items, state.labels = seen.encode()
+    return Look(state, tally, judge.calls, read_at, backlog_grew, failure)
 
 
 def last_read_at(state: WatchState, context: CheckContext) -> int:
@@ -231,3 +107,168 @@ def last_read_at(state: WatchState, context: CheckContext) -> int:
     last_run = context.task.state
     passed_at = last_run.last_run_at if last_run.last_status == "ok" else None
     return min(context.now, state.read_until or max(context.stored_state.written_at, passed_at or 0))
+
+
+class _Place(Frozen):
+    """An item's place in the queue of a look."""
+
+    item: Item
+    rank: int
+    judged_minute: int
+    in_backlog: bool
+
+
+def _in_order(queue: list[_Place], config: WatchConfig) -> tuple[list[_Place], bool]:
+    """Sorts by rank, then the longest unjudged first, with a backlog last. Also says if the backlog grew.
+
+    A rank joins the backlog if a day's calls would not reach its end. So a flood holds up no later item.
+    """
+    ranks = sorted(place.rank for place in queue if not place.in_backlog)
+    flooded = ranks[config.daily_calls :] if config.ask else []
+    if flooded or any(place.in_backlog for place in queue):
+        first_rank = min(flooded, default=_RECHECK)  # rechecks must not go before a backlog
+        queue = [replace(place, in_backlog=place.in_backlog or place.rank >= first_rank) for place in queue]
+        queue = queue[::-1] if config.mail else queue  # the newest mail first
+    return sorted(queue, key=lambda place: (place.in_backlog, place.rank, place.judged_minute)), bool(flooded)
+
+
+class _Walk(Frozen):
+    """Takes the listed items through the steps, and enters what comes of them in `seen` and `tally`."""
+
+    steps: WholeItems | AddedLines
+    judge: Judge
+    seen: SeenItems
+    tally: Tally
+    is_baseline: bool  # items that are not remembered yet are neither judged nor told
+
+    def note_turnover(self, last: WatchState) -> None:
+        """Matches the items with those remembered, and notes what was missed since the last look."""
+        config, listing, items = self.steps.config, self.steps.listing, self.steps.listing.items
+        # Where a page leads at the first look is taken as intended.
+        if listing.redirect and last.destination not in ("", listing.destination):
+            redirect = self.steps.rules.evidence(listing.redirect)
+            self.tally.add(
+                Tally(findings=[redirect.finding(self.steps.rules.excerpt(redirect.lines))], warnings=1)
+            )
+        displaced = self.seen.recognise(items)
+        is_as_full = last.started and MIN_TURNOVER <= last.item_count <= len(items)
+        if config.feed and is_as_full and not any(item.key in self.seen for item in items):
+            self.tally.gaps.append(f"The feed {NO_OVERLAP}")
+        if config.follows_lines:
+            follow_rotations(items, self.seen)
+        if not listing.problems:
+            self._note_departures(displaced if listing.may_return else [])
+
+    def _note_departures(self, displaced: list[Seen]) -> None:
+        """Names the items that have left before their turn came. Those that cannot be named are counted."""
+        listing, unnamed = self.steps.listing, 0
+        listed = {item.key for item in listing.items}
+        left = [(key, seen) for key, seen in self.seen.present().items() if key not in listed]
+        for key, seen in [*(("", seen) for seen in displaced), *left]:
+            could_be_news = self.steps.config.tells_each_change or seen.answer not in (
+                Answer.YES,
+                Answer.TOLD,
+            )
+            if (
+                seen.waits in (Wait.IN_QUEUE, Wait.IN_BACKLOG)
+                and could_be_news
+                and key not in listing.read_by_user
+            ):
+                if seen.label and len(self.tally.findings) < MAX_FINDINGS:
+                    self.tally.give_up(Finding(title=seen.label[0], link=seen.label[1]), Doubt.LEFT)
+                elif seen.label and key and seen.waits != Wait.IN_BACKLOG:
+                    self.tally.waiting += 1  # for room in the next look's notice
+                    continue
+                else:
+                    unnamed += 1
+            if key and listing.may_return and seen.digest:
+                self.seen.put(key, replace(seen, left_minute=self.steps.context.now // MINUTE, label=None))
+            else:
+                self.seen.forget(key)
+        if unnamed:
+            self.tally.give_up(Finding(title=counted(unnamed, "item")), Doubt.LEFT)
+
+    def compare(self, observer: Observer | None) -> list[_Place]:
+        """Gives a place in the queue to each item that needs attention."""
+        queue = []
+        # If time runs out, the items that were not reached come first at the next look.
+        for item in sorted(self.steps.listing.items, key=lambda item: not self.seen.get(item.key).waits):
+            try:
+                if self._is_out_of_time:
+                    self._postpone(item)
+                elif place := self._compare(item, observer):
+                    queue.append(place)
+            except (Gone, Unreadable, NoRoom) as error:
+                self._set_aside(error)
+        return queue
+
+    def _compare(self, item: Item, observer: Observer | None) -> _Place | None:
+        change: Change = "baseline" if self._joins_baseline(item) else "new"
+        seen = before = self.seen.get(item.key)
+        if item.key in self.seen:
+            change, seen = self.steps.compare(item, before)
+        if observer:
+            observer(change, partial(self.steps.sample, item, seen if change == "changed" else None))
+        if seen.left_minute:  # it is back. With another text, it is taken to be another item
+            answer = Answer.NO if change == "changed" and seen.answer == Answer.YES else seen.answer
+            self.seen.put(item.key, replace(seen, left_minute=0, answer=answer))
+        elif seen is not before and seen.size() <= self.seen.room_for(item.key):
+            self.seen.put(item.key, seen)
+        if change == "unchanged":
+            return None
+        rank = _RECHECK if change == "due again" else _WAITED if seen.waits else _NEW
+        return _Place(item, rank, seen.judged_minute, seen.waits == Wait.IN_BACKLOG)
+
+    def settle(self, item: Item, *, in_backlog: bool) -> None:
+        """Deals with an item that needs attention, or leaves it waiting."""
+        seen, is_baseline = self.seen.get(item.key, item.alias), self._joins_baseline(item)
+        max_findings = MAX_FINDINGS - len(self.tally.findings)
+        # Reading a mail is costly, and needless if it could then only wait for the model.
+        needs_model = self.steps.listing.never_change and (seen.waits or not self.steps.config.contains)
+        would_wait = needs_model and self.judge.calls.stopped_by and not is_baseline
+        try:
+            if max_findings <= 0 or self._is_out_of_time or would_wait:
+                self._postpone(item)
+            else:
+                ask, room = partial(self.judge.ask, in_backlog=in_backlog), self.seen.room_for(item.key)
+                seen, tally = self.steps.settle(Turn(item, seen, is_baseline, room, max_findings, ask))
+                self.seen.put(item.key, seen)
+                self.tally.add(tally)
+        except (Gone, Unreadable, NoRoom) as error:
+            self._set_aside(error)
+        if (seen := self.seen.get(item.key)).waits:
+            waits = Wait.IN_BACKLOG if in_backlog else Wait.IN_QUEUE
+            self.seen.put(item.key, replace(seen, waits=waits, label=seen.label or self._label(item)))
+
+    def _postpone(self, item: Item) -> None:
+        seen = self.seen.get(item.key, item.alias)
+        seen = seen if seen.waits == Wait.IN_BACKLOG else replace(seen, waits=Wait.IN_QUEUE)
+        if seen.size() > self.seen.room_for(item.key):
+            raise NoRoom
+        self.tally.waiting += 1
+        if not self._joins_baseline(item):
+            self.seen.put(item.key, seen)
+
+    def _set_aside(self, error: Exception) -> None:
+        """Counts an item that cannot be dealt with, so that it holds up no other."""
+        if isinstance(error, Gone):
+            self.tally.items -= 1
+        elif isinstance(error, NoRoom):
+            self.tally.add(Tally(waiting=1, without_room=1))
+        else:
+            self.tally.unreadable.append(str(error))
+
+    def _label(self, item: Item) -> tuple[str, str] | None:
+        try:
+            content = Content(item.title, "") if item.title else item.read()
+        except (Gone, Unreadable):
+            return None
+        finding = self.steps.rules.evidence(replace(content, text="")).finding("")
+        return finding.title, finding.link
+
+    def _joins_baseline(self, item: Item) -> bool:
+        return self.is_baseline and item.key not in self.seen and not item.is_news
+
+    @property
+    def _is_out_of_time(self) -> bool:
+        return self.judge.calls.stopped_by is Shortage.TIME or seconds_left(self.steps.context.deadline) <= 0

@@ -1,5 +1,7 @@
 """A look that calls no model, for showing what the next real one would do."""
 
+from collections.abc import Callable
+
 from msgspec import Struct, field
 
 from ivy_heartbeat.checks.base import CheckContext
@@ -7,10 +9,10 @@ from ivy_heartbeat.llm.completion import Prompt
 from ivy_heartbeat.model.job import Finding
 from ivy_heartbeat.model.record import Frozen
 from ivy_heartbeat.watches.config import WatchConfig
-from ivy_heartbeat.watches.items import Item
-from ivy_heartbeat.watches.judge import Asker, ItemText, build_prompt
-from ivy_heartbeat.watches.look import Look
-from ivy_heartbeat.watches.steps import Change, Examiner
+from ivy_heartbeat.watches.evidence import Evidence, TextRules
+from ivy_heartbeat.watches.judge import ItemText, Judge, Reply
+from ivy_heartbeat.watches.look import take_look
+from ivy_heartbeat.watches.steps import Change
 
 MAX_SHOWN = 50  # items that have changed, other items, and prompts
 
@@ -32,39 +34,38 @@ class Preview(Struct):
     problems: list[str] = field(default_factory=list)
 
 
-class _PromptCollector(Asker):
+class _SilentJudge(Judge):
+    """Notes each prompt in the preview, and sends none."""
+
     def __init__(self, config: WatchConfig, context: CheckContext, preview: Preview) -> None:
         super().__init__(config, context)
         self._preview = preview
 
-    def ask(self, prompt: Prompt) -> None:
+    def ask(self, question: str, item: ItemText, *, in_backlog: bool = False) -> Reply:
         self._preview.call_count += 1
         if len(self._preview.prompts) < MAX_SHOWN:
-            self._preview.prompts.append(prompt)
+            self._preview.prompts.append(self.prompt(question, item))
+        return Reply.NONE
 
 
 def preview_look(config: WatchConfig, context: CheckContext) -> Preview:
     preview = Preview()
-    changed: list[PreviewedItem] = []
+    judge, rules = _SilentJudge(config, context, preview), TextRules(config, context.secrets, 0)
     others: list[PreviewedItem] = []
 
-    def note(examiner: Examiner, item: Item, change: Change) -> None:
-        shown = others if change in ("unchanged", "baseline") else changed
+    def note(change: Change, sample: Callable[[], Evidence]) -> None:
+        shown = others if change in ("unchanged", "baseline") else preview.items
         if len(shown) >= MAX_SHOWN:
             return
-        evidence = examiner.sample(item, change)
-        text = examiner.rules.excerpt(evidence.lines)
-        shown.append(PreviewedItem(evidence.title, evidence.link, change, text))
+        evidence = sample()
+        shown.append(PreviewedItem(evidence.title, evidence.link, change, rules.excerpt(evidence.lines)))
         if config.ask and not preview.example_prompt:
             example = ItemText(config.source, evidence.title, "\n".join(evidence.lines), evidence.modified_at)
-            timezone = context.task.definition.schedule.timezone
-            preview.example_prompt = build_prompt(config.ask, example, context.now, timezone)
+            preview.example_prompt = judge.prompt(config.ask, example)
 
-    look = Look(config, context, _PromptCollector(config, context, preview), note)
-    look.run()
-    preview.item_count = look.tally.items
-    preview.items = changed + others
-    preview.findings = look.tally.findings
+    tally = take_look(config, context, judge, note).tally
+    preview.items += others
+    preview.item_count, preview.findings = tally.items, tally.findings
     preview.example_prompt = None if preview.prompts else preview.example_prompt
-    preview.problems = [context.secrets.excerpt(each, 300) for each in look.tally.unreadable[:MAX_SHOWN]]
+    preview.problems = [context.secrets.excerpt(each, 300) for each in tally.unreadable[:MAX_SHOWN]]
     return preview

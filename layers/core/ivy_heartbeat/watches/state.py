@@ -1,25 +1,20 @@
-"""What a watch remembers from one look to the next: digests, verdicts and the titles of items that wait."""
+"""What a watch remembers from one look to the next: digests, answers and the titles of items that wait.
+
+Thousands of items must fit one record, so each is packed into a short text. Only this module knows how.
+"""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from enum import IntEnum, StrEnum
 from typing import Any
 
 from msgspec import Struct, field
-from msgspec.structs import asdict, fields
+from msgspec.structs import asdict, astuple
 
 from ivy_heartbeat.model.record import Frozen, JsonObject, replace
-from ivy_heartbeat.watches.items import DIGEST_LENGTH, Item
+from ivy_heartbeat.watches.items import DIGEST_LENGTH, LINE_DIGEST_LENGTH, Item
 
-# An item's answer, or the verdict on a part of it. A part that has none yet holds its count of confused
-# replies instead, as a digit.
-YES, NO = "y", "n"
-UNJUDGED = "b"  # it was part of the baseline, or the watch has no question
-GIVEN_UP = "?"  # it has been told as "could not be judged"
-TOLD = "t"  # this text was told under an earlier question, so it is not told again
 ANY_TEXT = "*"  # in place of a digest: whatever the item's text turns out to be, it is no change
-IN_BACKLOG = 2  # as `Seen.waits`
-AFTER_EDIT = 3  # as `Seen.waits`: it was dealt with before an edit, and no look has met it since
-
 MAX_ITEMS = 6000
 _ITEM_BYTES = 55  # set aside for each item, so that one that waits has room for its verdict
 MAX_ITEMS_BYTES = MAX_ITEMS * _ITEM_BYTES
@@ -27,85 +22,139 @@ _MAX_DEPARTED = 1000  # items that are remembered after they have left the sourc
 _JSON_BYTES = DIGEST_LENGTH + 6  # an item's key, with quotes and separators
 
 
+class Answer(StrEnum):
+    NONE = ""  # not yet
+    YES = "y"
+    NO = "n"
+    GIVEN_UP = "?"  # it is told as "could not be judged"
+    UNJUDGED = "b"  # it was part of the baseline, or the watch has no question
+    TOLD = "t"  # this text was told under an earlier question, so it is not told again
+
+
+class Wait(IntEnum):
+    NO = 0
+    IN_QUEUE = 1
+    IN_BACKLOG = 2
+    AFTER_EDIT = 3  # it was dealt with before an edit of the watch, and no look has met it since
+
+
+class Part(Frozen):
+    """What the model has said of one text: a short item, a part of a long one, or a batch of added lines."""
+
+    key: str  # the digest of the text
+    answer: Answer = Answer.NONE
+    invalid_replies: int = 0  # so far, while it has no answer
+    line_count: int = 0  # of a batch, so that the next look can form it again
+
+    @property
+    def was_asked(self) -> bool:
+        return bool(self.answer or self.invalid_replies)
+
+
+class FileStart(Frozen):
+    """Identifies a file by its first `size` bytes, also after it has been renamed or compressed."""
+
+    size: int
+    fingerprint: str
+
+
 class Seen(Frozen):
     """What is remembered of one item. It is stored as its values, in this order, joined by commas."""
 
     digest: str = ""  # of its text when it was last dealt with; empty if it never was
-    answer: str = ""
+    answer: Answer = Answer.NONE
     alias: str = ""
     judged_minute: int = 0  # since 1970
-    parts: str = ""  # the verdict on each text that was put to the model; see `verdicts`
-    waits: int = 0  # 1, IN_BACKLOG or AFTER_EDIT if it has yet to be dealt with
+    parts: tuple[Part, ...] = ()
+    waits: Wait = Wait.NO
     left_minute: int = 0  # when it was first missed in the source
-    lines: str = ""  # see `lines.line_digests`
-    # The next six are for `only_added`.
+    lines: tuple[str, ...] = ()  # a digest of each, unless there are too many
+    # The next six are the bookmark of `only_added`.
     line_count: int = 0
     next_line: str = ""  # a digest of the first line that waits
     offset: int = 0  # how many bytes of a file have been dealt with
     fingerprint: str = ""  # of those bytes
     inode: int = 0
-    follows: str = ""  # at offset 0, which rotated file came before; see `additions.rotated_since`
+    follows: FileStart | None = None  # at offset 0, the rotated file that came before
     matches: int = 0  # how many of its lines `contains` matched
     # While it waits, its title and link, to name it by if it leaves. They are stored apart, as room allows.
     label: tuple[str, str] | None = None
 
-    def encode(self) -> str:
-        return ",".join(str(getattr(self, name) or "") for name in _FIELDS).rstrip(",")
-
-    @classmethod
-    def decode(cls, text: str) -> "Seen":
-        pairs = zip(_FIELDS.items(), text.split(","), strict=False)
-        return cls(**{name: kind(value) for (name, kind), value in pairs if value})
-
-    @property
-    def verdicts(self) -> dict[str, str]:
-        """The verdicts in `parts`, by the digest of their text."""
-        return {part[:DIGEST_LENGTH]: part[DIGEST_LENGTH:] for part in self.parts.split()}
-
-    def with_verdicts(self, verdicts: Mapping[str, str]) -> "Seen":
-        return replace(self, parts=" ".join(key + verdict for key, verdict in verdicts.items()))
+    def size(self, more_parts: int = 0, more_bytes: int = 0) -> int:
+        """The bytes that it takes. One that has left takes none, as it is dropped when room is short."""
+        growth = more_parts * (DIGEST_LENGTH + 2) + more_bytes
+        return 0 if self.left_minute else max(_ITEM_BYTES, len(_pack(self)) + _JSON_BYTES + growth)
 
 
-_FIELDS: dict[str, Any] = {each.name: type(each.default) for each in fields(Seen) if each.name != "label"}
+def _pack(seen: Seen) -> str:
+    values = list(astuple(seen)[:-1])
+    values[_PARTS] = " ".join(map(_pack_part, seen.parts))
+    values[_LINES] = "".join(seen.lines)
+    values[_FOLLOWS] = seen.follows and f"{seen.follows.size}:{seen.follows.fingerprint}"
+    return ",".join([str(value) if value else "" for value in values]).rstrip(",")
+
+
+def _pack_part(part: Part) -> str:
+    code = part.answer or part.invalid_replies or ""
+    return f"{part.key}:{part.line_count}:{code}" if part.line_count else f"{part.key}{code}"
+
+
+def _unpack(text: str) -> Seen:
+    pairs = zip(_READERS.items(), text.split(","), strict=False)
+    return Seen(**{name: read(value) for (name, read), value in pairs if value})
+
+
+def _unpack_part(text: str) -> Part:
+    count, _, code = text[DIGEST_LENGTH:].removeprefix(":").rpartition(":")
+    answer, invalid_replies = (Answer.NONE, int(code)) if code.isdigit() else (Answer(code), 0)
+    return Part(text[:DIGEST_LENGTH], answer, invalid_replies, int(count or 0))
+
+
+_PARTS, _LINES, _FOLLOWS = map(Seen.__struct_fields__.index, ("parts", "lines", "follows"))
+_READERS: dict[str, Callable[[str], Any]] = {name: type(value) for name, value in asdict(Seen()).items()} | {
+    "parts": lambda text: tuple(map(_unpack_part, text.split())),
+    "waits": lambda text: Wait(int(text)),
+    "lines": lambda text: tuple(
+        text[at : at + LINE_DIGEST_LENGTH] for at in range(0, len(text), LINE_DIGEST_LENGTH)
+    ),
+    "follows": lambda text: FileStart(int(text.partition(":")[0]), text.partition(":")[2]),
+}
 
 
 class SeenItems:
     """The items that a watch remembers, within the limit on its state."""
 
-    def __init__(self, stored: Mapping[str, str], labels: Mapping[str, list[str]]) -> None:
-        self._seen = {key: Seen.decode(text) for key, text in stored.items()}
-        for key, (title, link) in labels.items():
-            if key in self._seen:
-                self._seen[key] = replace(self._seen[key], label=(title, link))
-        self._bytes = sum(map(_size, self._seen.values()))
+    def __init__(self, seen: dict[str, Seen]) -> None:
+        self._seen = seen
+        self._sizes = {key: each.size() for key, each in seen.items()}
+        self._bytes = sum(self._sizes.values())
 
     def __contains__(self, key: object) -> bool:
         return key in self._seen
 
-    def all(self) -> dict[str, Seen]:
-        return dict(self._seen)
+    def present(self) -> dict[str, Seen]:
+        """Gives those that were in the source at the last look."""
+        return {key: seen for key, seen in self._seen.items() if not seen.left_minute}
 
     def waiting(self) -> dict[str, Seen]:
-        return {key: seen for key, seen in self._seen.items() if seen.waits and not seen.left_minute}
+        return {key: seen for key, seen in self.present().items() if seen.waits}
 
-    def get(self, key: str) -> Seen:
-        return self._seen.get(key) or Seen()
+    def get(self, key: str, alias: str = "") -> Seen:
+        return self._seen.get(key) or Seen(alias=alias)
 
-    def has_room(self, key: str, seen: Seen, more_bytes: int = 0) -> bool:
-        """True if this can be remembered of the item, and then grow by `more_bytes`."""
-        present = _size(self._seen[key]) if key in self._seen else 0
-        growth = _size(seen, more_bytes) - present
-        return growth <= 0 or self._bytes + growth <= MAX_ITEMS_BYTES
+    def room_for(self, key: str) -> int:
+        """Gives the size up to which what is remembered of this item may grow."""
+        return self._sizes.get(key, 0) + max(0, MAX_ITEMS_BYTES - self._bytes)
 
     def put(self, key: str, seen: Seen) -> None:
         if seen != self._seen.get(key):
             self.forget(key)
-            self._seen[key] = seen
-            self._bytes += _size(seen)
+            self._seen[key], self._sizes[key] = seen, seen.size()
+            self._bytes += self._sizes[key]
 
     def forget(self, key: str) -> None:
-        if key in self._seen:
-            self._bytes -= _size(self._seen.pop(key))
+        self._seen.pop(key, None)
+        self._bytes -= self._sizes.pop(key, 0)
 
     def recognise(self, items: Sequence[Item]) -> list[Seen]:
         """Moves what is remembered to each item's present key, for sources that renumber their items.
@@ -136,13 +185,13 @@ class SeenItems:
 
         The room that remains goes to items that have left, the latest first, and then to labels.
         """
-        stored = {key: seen.encode() for key, seen in self._seen.items() if not seen.left_minute}
+        stored = {key: _pack(seen) for key, seen in self.present().items()}
         departed = sorted((-seen.left_minute, key) for key, seen in self._seen.items() if seen.left_minute)
         room = MAX_ITEMS_BYTES - self._bytes
         for count, (when, key) in enumerate(departed):
-            text = self._seen[key].encode()
+            text = _pack(self._seen[key])
             room -= len(text) + _JSON_BYTES
-            # All that left last are kept, since a source that was briefly empty brings them all back.
+            # Keep all that left at the latest change: a source that was briefly empty brings them back.
             if room < 0 or (count >= _MAX_DEPARTED and when != departed[0][0]):
                 break
             stored[key] = text
@@ -152,11 +201,6 @@ class SeenItems:
             if seen.label and room >= 0:
                 labels[key] = list(seen.label)
         return stored, labels
-
-
-def _size(seen: Seen, more_bytes: int = 0) -> int:
-    """The room that an item takes. One that has left takes none, as it is dropped when room is short."""
-    return 0 if seen.left_minute else max(_ITEM_BYTES, len(seen.encode()) + _JSON_BYTES + more_bytes)
 
 
 class WatchState(Struct, kw_only=True):
@@ -169,7 +213,7 @@ class WatchState(Struct, kw_only=True):
     contains: list[str] = field(default_factory=list)
 
     started: bool = False  # the first look is complete
-    items: dict[str, str] = field(default_factory=dict)  # see `SeenItems`
+    items: dict[str, str] = field(default_factory=dict)  # packed; see `seen_items`
     labels: dict[str, list[str]] = field(default_factory=dict)
     read_until: int = 0  # while the source cannot be read, when it last was
     behind_since: int = 0  # while looks leave something undone, when one last did not
@@ -193,6 +237,13 @@ class WatchState(Struct, kw_only=True):
 
     def encode(self) -> JsonObject:
         return {name: value for name, value in asdict(self).items() if value}
+
+    def seen_items(self) -> dict[str, Seen]:
+        seen = {key: _unpack(text) for key, text in self.items.items()}
+        for key in self.labels.keys() & seen.keys():
+            title, link = self.labels[key]
+            seen[key] = replace(seen[key], label=(title, link))
+        return seen
 
 
 def calls_account(task_name: str) -> str:

@@ -1,7 +1,5 @@
-"""What the two ways of examining items share: as a whole, or by the lines that were added."""
+"""The values that pass between the steps of a look."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
 
@@ -9,24 +7,45 @@ from msgspec import Struct, field
 
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.model.job import Finding
-from ivy_heartbeat.model.record import replace
+from ivy_heartbeat.model.record import Frozen, replace
 from ivy_heartbeat.watches.config import WatchConfig
-from ivy_heartbeat.watches.evidence import Evidence, TextRules, with_remark
+from ivy_heartbeat.watches.decide import Ask
+from ivy_heartbeat.watches.evidence import TextRules, with_remark
 from ivy_heartbeat.watches.items import Item, Listing
-from ivy_heartbeat.watches.judge import Asker
-from ivy_heartbeat.watches.state import IN_BACKLOG, Seen, SeenItems
-
-MAX_FINDINGS = 50  # of one look, since each notice holds them all
-_NAMED = 5  # waiting items, in `status`
-MAX_REMEMBERED_LINES = 5000  # of one item
-_LINES_IN_ALL = 10_000
-_MAX_ITEMS_WITH_LINES = 500
-
-# If at least so many entries or lines have all been replaced, others may have come and gone between them.
-MIN_TURNOVER = 5
-NO_OVERLAP = "has nothing in common with the last look"
+from ivy_heartbeat.watches.state import Seen
 
 Change = Literal["baseline", "new", "changed", "due again", "unchanged"]
+
+
+class Reading(Frozen):
+    """What a look has read, and what stays the same for all its items."""
+
+    config: WatchConfig
+    context: CheckContext
+    rules: TextRules
+    listing: Listing
+    last_read_at: int
+
+
+class NoRoom(Exception):
+    """The state cannot hold an item. It has to wait, since it would otherwise be told at every look."""
+
+
+class Turn(Frozen):
+    """An item that needs attention, and what may be spent on it."""
+
+    item: Item
+    seen: Seen
+    is_baseline: bool  # so it is only remembered
+    room: int  # the most bytes that may be remembered of it
+    max_findings: int
+    ask: Ask
+
+    def fitting(self, seen: Seen, more_parts: int = 0, more_bytes: int = 0) -> Seen:
+        """Gives `seen`, or raises `NoRoom` if the state cannot hold it and this much more."""
+        if seen.size(more_parts, more_bytes) > self.room:
+            raise NoRoom
+        return seen
 
 
 class Doubt(Enum):
@@ -38,95 +57,29 @@ class Doubt(Enum):
 
 
 class Tally(Struct):
-    """What one look has found so far."""
+    """What came of one item. The look adds them up."""
 
     items: int = 0
     judged: int = 0  # answers, by `contains` or by the model
     findings: list[Finding] = field(default_factory=list)
     warnings: int = 0  # how many of the findings are not what the watch looks for
-    doubts: set[Doubt] = field(default_factory=set)
+    doubts: list[Doubt] = field(default_factory=list)
     waiting: int = 0
-    waiting_titles: list[str] = field(default_factory=list)  # of the first few
-    backlog_grew: bool = False
+    waiting_titles: list[str] = field(default_factory=list)
+    without_room: int = 0  # of those that wait
     baseline: int = 0  # items that were only remembered
     binary: int = 0  # items that got an answer although they are not text
-    without_room: int = 0
     unreadable: list[str] = field(default_factory=list)  # why the source, or an item, could not be read
     gaps: list[str] = field(default_factory=list)  # why items may have come and gone since the last look
     remarks: list[str] = field(default_factory=list)
 
-    @property
-    def is_full(self) -> bool:
-        return len(self.findings) >= MAX_FINDINGS
-
-    def tell(self, finding: Finding) -> None:
-        self.findings.append(finding)
-
-    def warn(self, finding: Finding) -> None:
-        self.tell(finding)
-        self.warnings += 1
+    def add(self, other: "Tally") -> None:
+        for name in self.__struct_fields__:
+            total = getattr(self, name)
+            total += getattr(other, name)  # in place, so that a long list is not copied for each item
+            setattr(self, name, total)
 
     def give_up(self, finding: Finding, doubt: Doubt) -> None:
-        self.warn(replace(finding, title=with_remark(finding.title, "could not be judged")))
-        self.doubts.add(doubt)
-
-    def wait(self, title: str = "", count: int = 1) -> None:
-        self.waiting += count
-        if title and len(self.waiting_titles) < _NAMED:
-            self.waiting_titles.append(title)
-
-
-@dataclass
-class Examiner(ABC):
-    """Decides what each item means, and enters that in `seen` and `tally`."""
-
-    config: WatchConfig
-    context: CheckContext
-    rules: TextRules
-    asker: Asker
-    seen: SeenItems
-    tally: Tally
-    listing: Listing
-    is_baseline: bool  # items that are not remembered yet are neither judged nor told
-    last_read_at: int
-
-    @abstractmethod
-    def change(self, item: Item) -> Change:
-        """Says whether the item needs attention. It calls no model."""
-
-    @abstractmethod
-    def examine(self, item: Item) -> None:
-        """Deals with an item that is not unchanged, or leaves it waiting."""
-
-    @abstractmethod
-    def sample(self, item: Item, change: Change) -> Evidence:
-        """Gives the item for a preview: with only its new lines, if it has changed and they are known."""
-
-    @property
-    def line_limit(self) -> int:
-        """How many lines an item may have for them to be remembered one by one."""
-        count = len(self.listing.items)
-        return min(MAX_REMEMBERED_LINES, _LINES_IN_ALL // count) if count <= _MAX_ITEMS_WITH_LINES else 0
-
-    def joins_baseline(self, item: Item) -> bool:
-        return self.is_baseline and item.key not in self.seen and not item.is_news
-
-    def remembered(self, item: Item) -> Seen:
-        return self.seen.get(item.key) if item.key in self.seen else Seen(alias=item.alias)
-
-    def postpone(self, item: Item, title: str = "") -> None:
-        """Leaves an item for a later look."""
-        seen = self.remembered(item)
-        waiting = replace(seen, waits=IN_BACKLOG if seen.waits == IN_BACKLOG else 1)
-        if self.reserve_room(item, waiting):
-            self.tally.wait(title)
-            if not self.joins_baseline(item):
-                self.seen.put(item.key, waiting)
-
-    def reserve_room(self, item: Item, seen: Seen, more_bytes: int = 0) -> bool:
-        """True if the state can hold this. If not the item waits, since it would be told at every look."""
-        if self.seen.has_room(item.key, seen, more_bytes):
-            return True
-        self.tally.without_room += 1
-        self.tally.wait()
-        return False
+        self.findings.append(replace(finding, title=with_remark(finding.title, "could not be judged")))
+        self.warnings += 1
+        self.doubts.append(doubt)

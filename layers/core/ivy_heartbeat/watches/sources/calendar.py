@@ -1,7 +1,5 @@
 """`calendar`: an item for each occurrence between the last look and the next, or in `lookahead_hours`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 
 from ivy_heartbeat.checks.base import CheckContext
@@ -15,8 +13,7 @@ from ivy_heartbeat.watches.config import WatchConfig
 from ivy_heartbeat.watches.items import MAY_PASS, Content, Hints, Item, Listing, Unreadable, digest
 
 
-@contextmanager
-def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iterator[Listing]:
+def list_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Listing:
     assert config.calendar
     lookahead = context.now + round(config.calendar.lookahead_hours * HOUR)
     start, end = hints.last_read_at, max(lookahead, _next_look(context) + CLOCK_TOLERANCE)
@@ -24,8 +21,6 @@ def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iter
     gathered = gather(config.calendar, context, (min(days[0], start), max(days[1], end)), focus=(start, end))
     if not hints.is_preview:
         store_agenda(calendar_days(gathered.calendars, gathered.failures.values(), days, context), context)
-    for phrase in gathered.own_words:
-        context.secrets.own_words(phrase)
     if gathered.failures:
         causes = {label_and_cause.split()[-1] for label_and_cause in gathered.failures}
         raise Unreadable("; ".join(gathered.failures.values()), min(causes, key=MAY_PASS.__contains__))
@@ -46,7 +41,7 @@ def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iter
         for calendar in gathered.calendars
         for each in calendar.skipped
     ]
-    yield Listing(list(items.values()), problems)
+    return Listing(list(items.values()), problems)
 
 
 def _next_look(context: CheckContext) -> int:

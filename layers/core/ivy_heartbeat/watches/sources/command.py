@@ -1,8 +1,5 @@
 """`command`: one item, the whole standard output of a command."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.custom import result_of, run_command
 from ivy_heartbeat.model.result import Result
@@ -18,8 +15,7 @@ from ivy_heartbeat.watches.items import (
 )
 
 
-@contextmanager
-def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iterator[Listing]:
+def list_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Listing:
     ended = run_command(config.command, context, MAX_ITEM_BYTES + 1)
     if isinstance(ended, Result):
         raise Unreadable(ended.summary)
@@ -37,4 +33,4 @@ def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iter
         )
     if len(ended.stdout) > MAX_ITEM_BYTES:
         raise over_the_limit("the command's output", MAX_ITEM_BYTES, "Have it print less")
-    yield single_item(Content(context.task.name, ended.stdout.decode("utf-8-sig", errors="replace")))
+    return single_item(Content(context.task.name, ended.stdout.decode("utf-8-sig", errors="replace")))

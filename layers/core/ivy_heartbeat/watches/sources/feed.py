@@ -2,8 +2,6 @@
 
 import io
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -25,8 +23,8 @@ from ivy_heartbeat.watches.items import (
     digest,
     over_the_limit,
 )
-from ivy_heartbeat.watches.sources.download import download
 from ivy_heartbeat.watches.sources.file import read_start
+from ivy_heartbeat.watches.sources.page import download
 from ivy_heartbeat.watches.visible_text import Document
 
 # What the XML parser says of a document that stops in the middle.
@@ -37,8 +35,7 @@ _CUT_SHORT = (
 )
 
 
-@contextmanager
-def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iterator[Listing]:
+def list_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Listing:
     if scheme_of(config.feed):
         response = download(config.feed, config, context)
         entries = _entries(response.body, response.headers.get("Content-Type", ""))
@@ -60,7 +57,7 @@ def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iter
         if key in items and items[key].alias != alias:  # some feeds give several entries one id
             key = digest(key, alias)
         items.setdefault(key, Item(key, partial(_content, entry, base, private), alias))
-    yield Listing(list(items.values()), may_return=True)
+    return Listing(list(items.values()), may_return=True)
 
 
 def _entries(data: bytes, content_type: str) -> list[Any]:

@@ -3,17 +3,14 @@
 import glob
 import os
 import re
-from collections.abc import Container, Iterator
-from contextlib import contextmanager
+from collections.abc import Container
 from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
 
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.model.clock import SECOND
-from ivy_heartbeat.model.errors import raise_if_out_of_resources
 from ivy_heartbeat.net.text import as_utf8
-from ivy_heartbeat.watches.additions import rotated_from
 from ivy_heartbeat.watches.config import WatchConfig
 from ivy_heartbeat.watches.items import (
     MAX_ITEM_BYTES,
@@ -27,14 +24,15 @@ from ivy_heartbeat.watches.items import (
     digest,
     is_binary,
     over_the_limit,
+    reading,
 )
+from ivy_heartbeat.watches.logs import rotated_from
 
 MAX_FILES = 100_000  # that a glob may match
 _WILDCARD = re.compile(r"[*?[]")
 
 
-@contextmanager
-def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iterator[Listing]:
+def list_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Listing:
     with reading(config.file):
         path = context.host.path(config.file)
         if _WILDCARD.search(config.file) and not path.is_file():
@@ -48,23 +46,13 @@ def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iter
         if not (config.only_added and _is_rotated(name, paths, hints))
     ]
     # A log is missing for a moment while it is rotated, and its bookmark is needed afterwards.
-    yield Listing(items, may_return=config.only_added)
+    return Listing(items, may_return=config.only_added)
 
 
 def _is_rotated(name: str, names: Container[str], hints: Hints) -> bool:
     """True for an old part of a log that the watch follows. It is read as part of that log."""
     log = rotated_from(name)
     return log in names or digest(os.fsencode(log)) in hints.remembered
-
-
-@contextmanager
-def reading(name: str) -> Iterator[None]:
-    """Turns a failure to read a file into `Unreadable`."""
-    try:
-        yield
-    except OSError as error:
-        raise_if_out_of_resources(error)
-        raise Unreadable(f"cannot read {name}: {error.strerror or 'it is damaged'}") from None
 
 
 def read_start(path: Path, name: str, size: int) -> bytes:

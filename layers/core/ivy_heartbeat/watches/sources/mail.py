@@ -1,8 +1,6 @@
 """`mail`: an item for each unread message. At most 256 KB of a message is fetched, and no flag changes."""
 
 import email
-from collections.abc import Iterator
-from contextlib import contextmanager
 from email.message import Message
 from functools import partial
 
@@ -29,27 +27,27 @@ _MAX_PARTS = 20  # that are searched for the text, when attachments come first
 _STUB_LENGTH = 200  # a shorter plain part may only say that the mail is in HTML
 
 
-@contextmanager
-def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iterator[Listing]:
+def list_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Listing:
     assert config.mail
     # Mail does not grow too old between two looks, while it waits, or while the mailbox cannot be read.
     since = max(0, min(hints.last_read_at, hints.behind_since) - round(config.mail.max_age_hours * HOUR))
-    with open_folder(login_for(config.mail, context), config.mail.folder, context.deadline) as folder:
-        unread = find_unread(folder, since, config.mail.senders)
-        keys = {uid: digest(unread.uid_validity, str(uid)) for uid in reversed(unread.uids)}
-        # The alias recognises a mail after the server has renumbered the folder.
-        unknown = {uid for uid, key in keys.items() if key not in hints.remembered}
-        starts = fetch_mail(folder, unknown, _peek("", _IDENTIFYING_BYTES))
-        aliases = {mail.uid: digest(str(mail.at), mail.header) for mail in starts}
-        unlabelled = {uid for uid, key in keys.items() if key in hints.waiting and not hints.waiting[key]}
-        subjects = fetch_subjects(folder, unknown | unlabelled)
-        items = [
-            Item(key, partial(_content, folder, uid), aliases.get(uid, ""), title=subjects.get(uid, ""))
-            for uid, key in keys.items()
-        ]
-        read = find_read(folder, since) if hints.waiting.keys() - keys.values() else ()
-        read_by_user = {digest(unread.uid_validity, str(uid)) for uid in read}
-        yield Listing(items, never_change=True, may_return=True, read_by_user=read_by_user)
+    opening = open_folder(login_for(config.mail, context), config.mail.folder, context.deadline)
+    folder = hints.connections.enter_context(opening)
+    unread = find_unread(folder, since, config.mail.senders)
+    keys = {uid: digest(unread.uid_validity, str(uid)) for uid in reversed(unread.uids)}
+    # The alias recognises a mail after the server has renumbered the folder.
+    unknown = {uid for uid, key in keys.items() if key not in hints.remembered}
+    starts = fetch_mail(folder, unknown, _peek("", _IDENTIFYING_BYTES))
+    aliases = {mail.uid: digest(str(mail.at), mail.header) for mail in starts}
+    unlabelled = {uid for uid, key in keys.items() if key in hints.waiting and not hints.waiting[key]}
+    subjects = fetch_subjects(folder, unknown | unlabelled)
+    items = [
+        Item(key, partial(_content, folder, uid), aliases.get(uid, ""), title=subjects.get(uid, ""))
+        for uid, key in keys.items()
+    ]
+    read = find_read(folder, since) if hints.waiting.keys() - keys.values() else ()
+    read_by_user = {digest(unread.uid_validity, str(uid)) for uid in read}
+    return Listing(items, never_change=True, may_return=True, read_by_user=read_by_user)
 
 
 def _content(folder: Folder, uid: int) -> Content:

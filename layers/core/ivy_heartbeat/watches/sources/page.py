@@ -1,16 +1,17 @@
 """`page`: one item, the visible text of a web page."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from urllib.parse import unquote, urlsplit
 
 from ivy_heartbeat.checks.base import CheckContext
+from ivy_heartbeat.checks.http import build_request
 from ivy_heartbeat.model.record import replace
+from ivy_heartbeat.net.fetch import fetch
 from ivy_heartbeat.net.messages import Response
 from ivy_heartbeat.net.text import decode
 from ivy_heartbeat.watches.config import WatchConfig
 from ivy_heartbeat.watches.items import (
+    MAX_DOWNLOAD_BYTES,
     Content,
     Hints,
     Listing,
@@ -18,14 +19,13 @@ from ivy_heartbeat.watches.items import (
     binary_content,
     digest,
     is_binary,
+    over_the_limit,
     single_item,
 )
-from ivy_heartbeat.watches.sources.download import download
 from ivy_heartbeat.watches.visible_text import Document
 
 
-@contextmanager
-def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iterator[Listing]:
+def list_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Listing:
     response = download(config.page, config, context)
     # An address with a secret in it is not quoted, since a part of a secret would not be scrubbed.
     is_public = config.page == context.task.config["page"]
@@ -41,7 +41,18 @@ def open_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Iter
             redirect=Content(title, text, config.page, remark="now leads elsewhere"),
             remarks=[f"the page leads {where}"],
         )
-    yield replace(listing, destination=digest(place))
+    return replace(listing, destination=digest(place))
+
+
+def download(url: str, config: WatchConfig, context: CheckContext) -> Response:
+    """Fetches a page or a feed. Raises `FetchError` or `Unreadable` unless a whole 2xx response comes."""
+    response = fetch(build_request(config, url, context, MAX_DOWNLOAD_BYTES), context.deadline)
+    if not 200 <= response.status < 300:
+        message = f"the {config.source} answered HTTP {response.status}"
+        raise Unreadable(message, "status" if response.status in (408, 429) or response.status >= 500 else "")
+    if response.truncated:
+        raise over_the_limit(f"the {config.source}", MAX_DOWNLOAD_BYTES, "Watch a smaller one")
+    return response
 
 
 def _place(url: str) -> str:
