@@ -20,9 +20,20 @@ from ivy_heartbeat.model.task import (
 from ivy_heartbeat.model.text import texts
 
 REFERENCE = re.compile(r"\$\{(env|file|ssm):([^{}]+)\}")
+S3 = "s3://"
+NO_TELEGRAM_CHAT = (
+    "the address names no chat, so notices would go to whoever first wrote to the bot. Write to your bot, "
+    "find the chat's id at api.telegram.org/botTOKEN/getUpdates, and add it: tgram://TOKEN/ID"
+)
+
+# How a checklist is written: Markdown with front matter, Markdown without, or YAML.
+Layout = Literal["front_matter", "markdown", "yaml"]
+Stops = Literal["task", "channel"] | None  # what a problem keeps from working
 
 
 class Mark(Enum):
+    """What a check type may say about a key of its config."""
+
     EDITABLE = "the API may change it, so it may hold no reference"
     SECRET = "masked wherever it is shown, and scrubbed from results"
     UNRESOLVED = "reaches the check as typed; the check resolves its references"
@@ -33,22 +44,10 @@ def has_reference(value: object) -> bool:
     return any(map(REFERENCE.search, texts(value, keys=True)))
 
 
-S3 = "s3://"
-
-
 def bucket_and_key(address: str) -> tuple[str, str]:
     """Splits an s3:// address. Either part may be empty."""
     bucket, _, key = address[len(S3) :].partition("/")
     return bucket, key
-
-
-# How a checklist is written: Markdown with front matter, Markdown without, or YAML.
-Layout = Literal["front_matter", "markdown", "yaml"]
-
-NO_TELEGRAM_CHAT = (
-    "the address names no chat, so notices would go to whoever first wrote to the bot. Write to your bot, "
-    "find the chat's id at api.telegram.org/botTOKEN/getUpdates, and add it: tgram://TOKEN/ID"
-)
 
 
 class Channel(Confidential, kw_only=True):
@@ -110,7 +109,7 @@ class Problem(Frozen, kw_only=True):
     name: str  # of the task; empty for the settings or the whole checklist
     line: int
     message: str
-    stops: Literal["task", "channel"] | None = None
+    stops: Stops = None
     shown_in_result: bool = False  # the task's result says the same, so only `validate` and `push` list it
     is_told: bool = False  # it stops nothing, but the task may then pass without checking what was meant
 
@@ -123,8 +122,7 @@ class Checklist(Frozen, kw_only=True):
     settings: Settings = Settings()
     tasks: tuple[TaskDefinition, ...] = ()
     problems: tuple[Problem, ...] = ()
-    # Why there is no task, with what to do about it. Empty when there are tasks.
-    why_empty: str = ""
+    why_empty: str = ""  # if there is no task: why, and what to do about it
     layout: Layout = "front_matter"
     # Text that may have been meant as a task, or may be a note. Only `validate` shows these.
     warnings: tuple[Problem, ...] = ()

@@ -1,4 +1,4 @@
-"""The base of every check type's config.
+"""The bases for validating what people type: a check type's config, and input to the API or a form.
 
 It loads pydantic, which is slow. Code that runs in every tick imports it only for type checking.
 """
@@ -29,12 +29,46 @@ from ivy_heartbeat.model.record import JsonObject
 T = TypeVar("T")
 ConfigT = TypeVar("ConfigT", bound="CheckConfig")
 
+_STRICT = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 # For the errors that pydantic words for programmers, what a form says.
 _FORM_WORDS = {
     "missing": "is empty. Fill it in",
     "int_parsing": "should be a whole number, like 3",
     "float_parsing": "should be a number, like 3 or 0.5",
 }
+
+MAX_ADDRESSES = 200
+_MAX_ADDRESS_LENGTH = 400
+_ADDRESS = re.compile(r"(?:mailto:)?(?:\*?@|([a-z0-9!#$%&'+/=?^_`{|}~.-]+)@|(?=.*\.))([\w-]+(?:\.[\w-]+)*)")
+_NAMED = re.compile(r'(?:"[^"]*"|[^<>"@]*) *<([^<>]*)>')
+
+
+def refuse_boolean(value: object) -> object:
+    """Validates a number field. Without it, pydantic would read `true` as 1."""
+    if isinstance(value, bool):
+        raise ValueError("should be a number, not true or false")
+    return value
+
+
+def _address(typed: str) -> str:
+    named = _NAMED.fullmatch(typed[:_MAX_ADDRESS_LENGTH])
+    found = len(typed) < _MAX_ADDRESS_LENGTH and _ADDRESS.fullmatch((named[1] if named else typed).lower())
+    if not found:
+        raise ValueError("should hold addresses like boss@example.org, or domains like '@example.org'")
+    return f"{found[1] or ''}@{found[2].encode('idna').decode()}"
+
+
+def _addresses(typed: object) -> list[str]:
+    texts = typed if isinstance(typed, list) else [] if typed is None else [typed]
+    parts = [part.strip() for text in texts for part in re.findall(r'(?:"[^"]*"|[^,;\n])+', str(text))]
+    if len(parts) > MAX_ADDRESSES:
+        raise ValueError(f"holds more than the limit of {MAX_ADDRESSES} addresses. Use '@domain'")
+    return list(dict.fromkeys(_address(part) for part in parts if part))
+
+
+def is_listed(address: str, listed: list[str]) -> bool:
+    address = address.lower()
+    return address in listed or ("@" in address and "@" + address.rpartition("@")[2] in listed)
 
 
 Editable = Annotated[T, Mark.EDITABLE]
@@ -50,12 +84,15 @@ Percent = Annotated[
 Duration = Annotated[
     int, BeforeValidator(lambda value: parse_duration(str(value))), PlainSerializer(format_duration)
 ]
+Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(refuse_boolean)]
+# Each is `name@domain` or `@domain`, in lower-case ASCII with no quote, space or control character.
+Addresses = Annotated[list[str], BeforeValidator(_addresses)]
 
 
 class CheckConfig(BaseModel):
     """The keys of a check type. Values arrive as typed text, and each field's type converts it."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+    model_config = _STRICT
 
     # A task that sets none of these keys cannot work. It still loads, and `validate` reports it.
     needs_one_of: ClassVar[tuple[str, ...]] = ()
@@ -83,9 +120,13 @@ class CheckConfig(BaseModel):
         return _keys_marked(cls, mark)
 
     @classmethod
+    @cache
     def sections(cls) -> "Mapping[str, type[CheckConfig]]":
         """Gives the keys that hold another config's keys, each with that config. Its marks apply to them."""
-        return _sections(cls)
+        parts = ((name, part) for name, parts in _field_parts(cls).items() for part in parts)
+        return {
+            name: part for name, part in parts if isinstance(part, type) and issubclass(part, CheckConfig)
+        }
 
     @classmethod
     def needs_model(cls, config: JsonObject) -> bool:
@@ -149,9 +190,12 @@ class UnknownConfig(CheckConfig):
 
 
 @cache
-def _field_parts(model: type[CheckConfig]) -> dict[str, tuple[object, ...]]:
+def _field_parts(config_class: type[CheckConfig]) -> dict[str, tuple[object, ...]]:
     """Lists the nested parts of each field's annotation, so that `Secret[str] | None` is secret too."""
-    return {name: (*field.metadata, *_parts(field.annotation)) for name, field in model.model_fields.items()}
+    return {
+        name: (*field.metadata, *_parts(field.annotation))
+        for name, field in config_class.model_fields.items()
+    }
 
 
 def _parts(annotation: object) -> Iterator[object]:
@@ -161,23 +205,13 @@ def _parts(annotation: object) -> Iterator[object]:
 
 
 @cache
-def _keys_marked(model: type[CheckConfig], mark: Mark) -> frozenset[str]:
-    return frozenset(name for name, parts in _field_parts(model).items() if mark in parts)
+def _keys_marked(config_class: type[CheckConfig], mark: Mark) -> frozenset[str]:
+    return frozenset(name for name, parts in _field_parts(config_class).items() if mark in parts)
 
 
-@cache
-def _sections(model: type[CheckConfig]) -> dict[str, type[CheckConfig]]:
-    return {
-        name: part
-        for name, parts in _field_parts(model).items()
-        for part in parts
-        if isinstance(part, type) and issubclass(part, CheckConfig)
-    }
-
-
-def _errors_in(model: type[CheckConfig], config: JsonObject) -> list[ErrorDetails]:
+def _errors_in(config_class: type[CheckConfig], config: JsonObject) -> list[ErrorDetails]:
     try:
-        model.model_validate(config)
+        config_class.model_validate(config)
     except ValidationError as failure:
         return failure.errors()
     except (Exception, SystemExit):  # a plug-in's validator need not cope with a reference
@@ -196,7 +230,7 @@ def _holds_for_any_value(error: ErrorDetails, parts: tuple[object, ...]) -> bool
 def _as_meant(value: Any, parts: tuple[object, ...]) -> Any:
     """Accepts a choice in any letter case, and refuses JSON's true where a number is expected."""
     if isinstance(value, bool) and bool not in parts and (int in parts or float in parts):
-        raise ValueError("should be a number, not true or false")
+        refuse_boolean(value)
     if isinstance(value, str):
         for part in parts:  # the only text among them is a Literal's choices
             if isinstance(part, str) and part.lower() == value.lower():
@@ -223,30 +257,27 @@ def explain_all(failure: ValidationError) -> str:
     return "; ".join(explain(error) for error in failure.errors()[:5])
 
 
-def validated(model: type[ConfigT], values: JsonObject) -> ConfigT | str:
+def validated(config_class: type[ConfigT], values: JsonObject) -> ConfigT | str:
     """Gives the config, or else says what is wrong with it."""
     try:
-        return model.model_validate(values)
+        return config_class.model_validate(values)
     except ValidationError as error:
         return explain_all(error)
 
 
 def invalid_fields(failure: ValidationError, *within: str) -> InvalidFields:
     """Turns a validation error into ours. `within` names the field that held the validated values, if any."""
-    problems = [
-        FieldProblem(
-            (*within, *error["loc"]),
-            _FORM_WORDS.get(error["type"]) or _what_is_wrong(error).removeprefix("String "),
-        )
-        for error in failure.errors()[:5]
-    ]
+    problems = []
+    for error in failure.errors()[:5]:
+        message = _FORM_WORDS.get(error["type"]) or _what_is_wrong(error).removeprefix("String ")
+        problems.append(FieldProblem((*within, *error["loc"]), message))
     return InvalidFields(": ".join([*within, explain_all(failure)]), problems)
 
 
 class Input(BaseModel):
     """Refuses unknown fields, so that a misspelt one is not dropped without a word."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+    model_config = _STRICT
 
     @classmethod
     def read(cls, values: object) -> Self:
@@ -257,44 +288,3 @@ class Input(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             raise invalid_fields(error) from None
-
-
-def refuse_boolean(value: object) -> object:
-    """Validates a number field. Without it, pydantic would read `true` as 1."""
-    if isinstance(value, bool):
-        raise ValueError("should be a number, not true or false")
-    return value
-
-
-Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(refuse_boolean)]
-
-
-MAX_ADDRESSES = 200
-_MAX_LENGTH = 400
-_ADDRESS = re.compile(r"(?:mailto:)?(?:\*?@|([a-z0-9!#$%&'+/=?^_`{|}~.-]+)@|(?=.*\.))([\w-]+(?:\.[\w-]+)*)")
-_NAMED = re.compile(r'(?:"[^"]*"|[^<>"@]*) *<([^<>]*)>')
-
-
-def _address(typed: str) -> str:
-    named = _NAMED.fullmatch(typed[:_MAX_LENGTH])
-    found = len(typed) < _MAX_LENGTH and _ADDRESS.fullmatch((named[1] if named else typed).lower())
-    if not found:
-        raise ValueError("should hold addresses like boss@example.org, or domains like '@example.org'")
-    return f"{found[1] or ''}@{found[2].encode('idna').decode()}"
-
-
-def _addresses(typed: object) -> list[str]:
-    texts = typed if isinstance(typed, list) else [] if typed is None else [typed]
-    parts = [part.strip() for text in texts for part in re.findall(r'(?:"[^"]*"|[^,;\n])+', str(text))]
-    if len(parts) > MAX_ADDRESSES:
-        raise ValueError(f"holds more than the limit of {MAX_ADDRESSES} addresses. Use '@domain'")
-    return list(dict.fromkeys(_address(part) for part in parts if part))
-
-
-# Each is `name@domain` or `@domain`, in lower-case ASCII with no quote, space or control character.
-Addresses = Annotated[list[str], BeforeValidator(_addresses)]
-
-
-def is_listed(address: str, listed: list[str]) -> bool:
-    address = address.lower()
-    return address in listed or ("@" in address and "@" + address.rpartition("@")[2] in listed)
