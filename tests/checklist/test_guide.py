@@ -6,9 +6,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from ivy_heartbeat.beat.check_types import NAMES
-from ivy_heartbeat.checklist.settings import CHANNEL_KEYS, SETTING_KEYS
+from ivy_heartbeat.checklist.channels import ChannelKeys
+from ivy_heartbeat.checklist.settings import SettingKeys
 from ivy_heartbeat.checklist.sources import read_guide
-from ivy_heartbeat.checklist.tasks import TASK_KEYS
+from ivy_heartbeat.checklist.task_keys import TaskKeys
 
 GUIDE = read_guide()
 EXAMPLES = [token.content for token in MarkdownIt().parse(GUIDE) if token.type == "fence"]
@@ -49,9 +50,9 @@ def test_every_type_is_listed_with_exactly_its_keys(world):
 @pytest.mark.parametrize(
     ("table", "keys"),
     [
-        ("Setting", {*SETTING_KEYS.names}),
-        ("Channel key", {*CHANNEL_KEYS.names}),
-        ("Task key", {*TASK_KEYS.names, "at"} - {"config", "notes"}),
+        ("Setting", {*SettingKeys.model_fields}),
+        ("Channel key", {*ChannelKeys.model_fields}),
+        ("Task key", {*TaskKeys.model_fields, "at"} - {"config", "notes"}),
     ],
 )
 def test_every_other_key_is_listed(table, keys):

@@ -1,5 +1,10 @@
 import pytest
 
+from ivy_heartbeat.checklist.channels import ChannelKeys
+from ivy_heartbeat.checklist.keys import Rule
+from ivy_heartbeat.checklist.settings import SettingKeys
+from ivy_heartbeat.checklist.task_keys import TaskKeys
+from ivy_heartbeat.model.checklist import Channel, Settings
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, SECOND
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.task import Hours, Schedule, TaskDefinition
@@ -8,6 +13,16 @@ from tests.checklist.reading import MODELS, names, only_task, read, stopping_pro
 
 def test_a_task_needs_only_its_type():
     assert only_task("") == TaskDefinition(name="Site", type="http", schedule=Schedule(interval_ms=HOUR))
+
+
+@pytest.mark.parametrize(
+    ("keys", "records"),
+    [(TaskKeys, [TaskDefinition, Schedule]), (SettingKeys, [Settings]), (ChannelKeys, [Channel])],
+)
+def test_every_declared_key_fills_a_stored_field(keys, records):
+    plain_keys = keys.model_fields.keys() - {*keys.marked(Rule.READ_APART), *keys.marked(Rule.TARGET)}
+    stored = {field for record in records for field in record.__struct_fields__}
+    assert set(map(keys.field_of, plain_keys)) <= stored
 
 
 def test_only_the_types_in_use_are_loaded():
@@ -59,6 +74,8 @@ def test_a_value_is_what_the_writer_meant(line, field, meant):
         ("active_hours: 22:00-06:00", "active_hours", Hours(1320, 360)),
         ("active_hours: 12am to 12:30 PM", "active_hours", Hours(0, 750)),
         ("active_hours: 9-17", "active_hours", Hours(540, 1020)),
+        ("active_hours: noon to midnight", "active_hours", Hours(720, 1440)),
+        ("days: weds", "days", (2,)),
         ("days: Mon - Fri", "days", (0, 1, 2, 3, 4)),
         ("days: fri-mon", "days", (0, 4, 5, 6)),
         ("days: [Sunday, tues]", "days", (1, 6)),
@@ -261,6 +278,8 @@ def test_a_line_that_needs_quotes_is_shown_with_them(line, mended):
         "imap_pass: ${ENV:hunter2}",
         "severity: high\n  imap_pass hunter2",
         "config: {imap_pass:hunter2}",
+        "active_hours: 08:00-\n  imap_pass=hunter2",
+        "days: mon\n  imap_pass=hunter2",
         "token: hunter2 x",
         "source: [${env:A}, https://example.org/hunter2.ics]",
         "headers: {Authorization:hunter2}",

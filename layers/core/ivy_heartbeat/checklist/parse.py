@@ -3,25 +3,20 @@
 from collections.abc import Callable, Collection, Sequence
 from itertools import accumulate
 
-from ivy_heartbeat.checklist.outline import (
-    Groups,
-    Outline,
-    RawTask,
-    linked,
-    report_unknown_names,
-    require_readable,
-)
+from ivy_heartbeat.checklist.channels import Channels
+from ivy_heartbeat.checklist.links import report_unknown_names
+from ivy_heartbeat.checklist.outline import Groups, Outline
 from ivy_heartbeat.checklist.problems import ParseError, Problems
-from ivy_heartbeat.checklist.settings import Channels, read_settings
+from ivy_heartbeat.checklist.settings import read_settings
 from ivy_heartbeat.checklist.sources import MAX_CHECKLIST_BYTES, Document, UnreadableChecklist
 from ivy_heartbeat.checklist.task_config import CheckTypes
-from ivy_heartbeat.checklist.tasks import DefaultsReader, TaskReader
-from ivy_heartbeat.checklist.tree import KeyMap, normalize_spacing
+from ivy_heartbeat.checklist.tasks import TaskReader
+from ivy_heartbeat.checklist.tree import normalize_spacing
 from ivy_heartbeat.checklist.yaml_form import is_yaml_form, outline_yaml
 from ivy_heartbeat.model.checklist import Checklist, Problem, Settings
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.record import replace
-from ivy_heartbeat.model.task import MAX_NAME_LENGTH, TaskDefinition
+from ivy_heartbeat.model.task import TaskDefinition
 from ivy_heartbeat.model.text import shorten
 from ivy_heartbeat.system.secrets import secrets_in
 
@@ -59,31 +54,20 @@ def parse_checklist(
     channels = Channels(outline.settings.get("channels"), builtin_channels, problems)
     settings = replace(settings, default_channels=channels.for_people(default_channels))
     types = CheckTypes(config_of, type_names, builtin_types, was_in_use)
-    defaults = DefaultsReader(settings, outline.settings.get("defaults"), types, channels, problems)
-    reader = TaskReader(
-        settings,
-        types,
-        channels,
-        Groups(outline.raw_groups, problems),
-        problems,
-        host_has_model=host_has_model,
-    )
-    tasks = _read_tasks(outline, reader, defaults, problems)
-    default_channels = channels.for_people(defaults.of(None).fields["channels"])
+    groups = Groups(outline.raw_groups, problems)
+    reader = TaskReader(settings, types, channels, groups, problems, host_has_model or bool(settings.model))
+    tasks = reader.read_all(outline)
     lines = {task.name: task.line for task in outline.raw_tasks}
     report_unknown_names(tasks, lines, types.task_name_keys, problems)
-    why_empty = (
-        "each of its tasks has a problem. See `ivy-heartbeat validate`"
-        if outline.raw_tasks
-        else outline.why_empty
-    )
+    default_channels = channels.for_people(reader.defaults[None].fields["channels"])
+    settings = replace(settings, channels=channels.defined, default_channels=default_channels)
+    if outline.raw_tasks:
+        outline.why_empty = "each of its tasks has a problem. See `ivy-heartbeat validate`"
     return Checklist(
-        settings=_with_secrets(
-            replace(settings, channels=channels.defined, default_channels=default_channels), tasks
-        ),
+        settings=_with_secrets(settings, tasks),
         tasks=tasks,
         problems=problems.in_order(),
-        why_empty="" if tasks else why_empty,
+        why_empty="" if tasks else outline.why_empty,
         layout=outline.layout,
         warnings=tuple(problems.warnings),
         cut_task=outline.cut_task,
@@ -92,6 +76,8 @@ def parse_checklist(
 
 
 def _with_secrets(settings: Settings, tasks: Sequence[TaskDefinition]) -> Settings:
+    """Adds the references and typed secrets of all tasks, so that each run can mask them."""
+
     def fitting(texts: list[str]) -> tuple[str, ...]:
         sizes = accumulate(len(ascii(text)) for text in texts)
         return tuple(text for text, size in zip(texts, sizes, strict=True) if size <= _MAX_SECRETS_BYTES)
@@ -103,9 +89,8 @@ def _with_secrets(settings: Settings, tasks: Sequence[TaskDefinition]) -> Settin
 def _outline(document: Document, type_names: Collection[str], problems: Problems) -> Outline:
     text = _text(document.content)
     if not text.strip():
-        return Outline(
-            why_empty="the file is empty. Add a task, or remove the file and run `ivy-heartbeat init`"
-        )
+        advice = "Add a task, or remove the file and run `ivy-heartbeat init`"
+        return Outline(why_empty=f"the file is empty. {advice}")
     if is_yaml_form(document.name, text):
         outline = outline_yaml(text, problems)
         # YAML has no closing mark, so the only sign of a cut is a last line that does not end.
@@ -113,7 +98,7 @@ def _outline(document: Document, type_names: Collection[str], problems: Problems
         if outline.raw_tasks and not document.ends_with_newline and not is_json:
             outline.cut_task = outline.raw_tasks[-1].name
         return outline
-    from ivy_heartbeat.checklist.markdown_form import outline_markdown
+    from ivy_heartbeat.checklist.markdown_form import outline_markdown  # markdown_it is slow to load
 
     return outline_markdown(text, type_names, problems)
 
@@ -121,9 +106,8 @@ def _outline(document: Document, type_names: Collection[str], problems: Problems
 def _text(content: bytes) -> str:
     """Decodes the file, checks its size, and normalizes line endings and spacing."""
     if len(content) > MAX_CHECKLIST_BYTES:
-        raise ParseError(
-            0, f"the checklist is over the limit of {MAX_CHECKLIST_BYTES // 10**6} MB. Shorten it"
-        )
+        limit = f"{MAX_CHECKLIST_BYTES // 10**6} MB"
+        raise ParseError(0, f"the checklist is over the limit of {limit}. Shorten it")
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -136,42 +120,3 @@ def _text(content: bytes) -> str:
         raise ParseError(0, f"the checklist is over the limit of {MAX_LINES:,} lines. Shorten it")
     text = normalize_spacing(text)
     return text if text.endswith("\n") else text + "\n"
-
-
-def _read_tasks(
-    outline: Outline, reader: TaskReader, defaults: DefaultsReader, problems: Problems
-) -> tuple[TaskDefinition, ...]:
-    for group in outline.raw_groups:
-        defaults.of(group)  # so that a group's mistakes are reported even if none of its tasks is read
-    names: dict[str, None] = {}
-    tasks: dict[str, TaskDefinition] = {}
-    for position, task in enumerate(outline.raw_tasks):
-        try:
-            tasks[task.name] = reader.read(task, _body(task, names), defaults.of(task.group), position)
-        except ParseError as error:
-            problems.add(shorten(task.name, MAX_NAME_LENGTH), error.line, str(error), "task")
-        names[task.name] = None
-    for name, refusal in defaults.stopped_tasks():
-        if tasks.pop(name, None):
-            problems.add(name, refusal.line, str(refusal), "task")
-    defaults.report_unused()
-    return linked(list(tasks.values()), reader.depends_on, names, problems)
-
-
-def _body(raw_task: RawTask, earlier_names: Collection[str]) -> KeyMap:
-    """Gives a task's keys, or raises if its name or its block cannot be used."""
-    name, line, body = raw_task.name, raw_task.line, raw_task.body
-    if len(name) > MAX_NAME_LENGTH:
-        raise ParseError(line, f"the name is over the limit of {MAX_NAME_LENGTH} characters. Shorten it")
-    if name and name in earlier_names:
-        raise ParseError(line, "this name is used twice, and only the first task runs. Rename one of them")
-    if isinstance(body, ParseError):
-        raise body
-    if not name:
-        raise ParseError(line, "this task has no name. Give it one")
-    if body is not None and not isinstance(body, dict):
-        raise ParseError(
-            line, "the block must hold keys. Write each line as `key: value`, with a space after the colon"
-        )
-    require_readable(raw_task.group, line)
-    return body or {}

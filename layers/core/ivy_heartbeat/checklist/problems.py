@@ -1,18 +1,16 @@
 """Collects a checklist's problems, and decides how much of what was typed a message may repeat."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
-from typing import Literal
 
-from ivy_heartbeat.model.checklist import Problem
-from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.model.checklist import Problem, Stops
+from ivy_heartbeat.model.text import nearest, one_line
 
 MAX_MESSAGE_LENGTH = 400
 MAX_MINOR_PROBLEMS = 1000  # of those that stop no task; every stopped task is always named
 MAX_WARNINGS = 100
-
-Stops = Literal["task", "channel"] | None
 
 # Safe to quote: one short word, or numbers. Longer text may be a URL, or hold a secret from the next line.
 _SAFE_TO_QUOTE = re.compile(r"[\w/+.#-]{1,40}|[\d\s:.,*/+?–-]{1,40}")
@@ -71,29 +69,20 @@ class Problems:
     def count(self) -> int:
         return len(self._found)
 
-    def add(
-        self,
-        name: str,
-        line: int,
-        message: str,
-        stops: Stops = None,
-        *,
-        shown_in_result: bool = False,
-        is_told: bool = False,
-    ) -> None:
+    def add(self, name: str, line: int, message: str, stops: Stops = None, **flags: bool) -> None:
+        """Records a problem. `flags` are those of `Problem`."""
         if stops == "task" or not self.full:
             message = one_line(message, MAX_MESSAGE_LENGTH)
-            self._found.append(
-                Problem(
-                    name=name,
-                    line=line,
-                    message=message,
-                    stops=stops,
-                    shown_in_result=shown_in_result,
-                    is_told=is_told,
-                )
-            )
+            self._found.append(Problem(name=name, line=line, message=message, stops=stops, **flags))
         self._minor_count += stops != "task"
+
+    @contextmanager
+    def catching(self, within: str = "") -> Iterator[None]:
+        """Records a `ParseError` as a problem of the settings. `within` is the start of its message."""
+        try:
+            yield
+        except ParseError as error:
+            self.add("", error.line, f"{within}{error}")
 
     def warn(self, name: str, line: int, message: str) -> None:
         if len(self.warnings) < MAX_WARNINGS:
@@ -102,10 +91,8 @@ class Problems:
     def in_order(self) -> tuple[Problem, ...]:
         found = sorted(self._found, key=lambda problem: problem.line)
         if self._minor_count > MAX_MINOR_PROBLEMS:
-            message = (
-                f"more problems follow; {MAX_MINOR_PROBLEMS:,} are listed. Correct those to see the rest"
-            )
-            found.append(Problem(name="", line=0, message=message))
+            advice = f"{MAX_MINOR_PROBLEMS:,} are listed. Correct those to see the rest"
+            found.append(Problem(name="", line=0, message=f"more problems follow; {advice}"))
         return tuple(found)
 
 
@@ -127,15 +114,13 @@ def suggestion(typed: object, known: Collection[str], plural: str) -> str:
     """Suggests the known word nearest to the typed one, or lists them all if none is near."""
     word = typed[:40].lower() if isinstance(typed, str) else ""
     meant = [each for each in _WORDS_MEANT.get(word, ()) if each in known]
-    nearest = "' or '".join(meant) or _nearest(word, tuple(known))
-    return f"Did you mean '{nearest}'?" if nearest else f"The {plural} are {', '.join(known)}"
+    close = "' or '".join(meant) or _nearest(word, tuple(known))
+    return f"Did you mean '{close}'?" if close else f"The {plural} are {', '.join(known)}"
 
 
 @lru_cache(maxsize=256)
 def _nearest(typed: str, known: tuple[str, ...]) -> str | None:
-    from difflib import get_close_matches
-
-    by_lower = {word.lower(): word for word in known}
     # Prefer a key that only adds a unit: `timeout` means `timeout_seconds`, though `timezone` is nearer.
-    longer = [word for word in by_lower if word.startswith(typed + "_")]
-    return next((by_lower[word] for word in longer or get_close_matches(typed, by_lower, n=1)), None)
+    return next((word for word in known if word.lower().startswith(typed + "_")), None) or nearest(
+        typed, known
+    )

@@ -19,8 +19,6 @@ class UnreadableChecklist(IvyError):
 class MissingChecklist(UnreadableChecklist):
     """The file does not exist, or is empty while it is being saved."""
 
-    pass
-
 
 class Document(Frozen):
     name: str  # of the file; its extension tells the format

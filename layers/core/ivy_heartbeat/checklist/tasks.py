@@ -1,191 +1,39 @@
-"""Reads tasks: applies the defaults, validates each task's keys, then its check type's config."""
+"""Reads the tasks: first each `defaults`, then for each task its own keys and its check type's config."""
 
 import json
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Collection
 from functools import cache
-from typing import Any, get_args
+from typing import Any
 
-from ivy_heartbeat.checklist import values
-from ivy_heartbeat.checklist.keys import Keys, Reader, as_key_map, read, read_each, report_unknown
-from ivy_heartbeat.checklist.outline import (
-    DependsOn,
-    Groups,
-    RawGroup,
-    RawTask,
-    clean_notes,
-    group_name,
-    parent_names,
-)
-from ivy_heartbeat.checklist.problems import ParseError, Problems, UnusableType, shown_key, suggestion
-from ivy_heartbeat.checklist.settings import Channels, channel_names
+from msgspec import Struct, field
+
+from ivy_heartbeat.checklist.channels import Channels
+from ivy_heartbeat.checklist.keys import Keys, Rule, nested_keys, report_unknown
+from ivy_heartbeat.checklist.links import DependsOn, linked
+from ivy_heartbeat.checklist.outline import Groups, Outline, RawGroup, RawTask, nesting
+from ivy_heartbeat.checklist.problems import ParseError, Problems, shown_key, suggestion
+from ivy_heartbeat.checklist.schedules import FREQUENCY_KEYS, check_one_frequency
 from ivy_heartbeat.checklist.task_config import (
     CheckTypes,
     ConfigDefaults,
     ValidatorCrashed,
     config_keys,
     config_with_defaults,
-    missing_key,
-    mistakes_in,
+    without_secrets,
 )
+from ivy_heartbeat.checklist.task_keys import TaskKeys, drop_empty, move_task_keys, take_own_time
 from ivy_heartbeat.checklist.tree import KeyMap, Located, plain
-from ivy_heartbeat.checklist.values import (
-    FREQUENCY_KEYS,
-    INTERVALS,
-    check_one_frequency,
-    cron,
-    days,
-    hours,
-    in_zone,
-    typed_windows,
-    zone,
-)
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.record import Frozen, JsonObject, replace
-from ivy_heartbeat.model.task import (
-    MAX_INTERVAL,
-    MAX_TIMEOUT,
-    MIN_INTERVAL,
-    Schedule,
-    Severity,
-    TaskDefinition,
-)
-from ivy_heartbeat.model.text import nearest, printable, shorten
-from ivy_heartbeat.model.times import parse_date_and_time
-
-MAX_DESCRIPTION_LENGTH = 2000
-
-READERS: dict[str, Reader] = {
-    "description": lambda value: shorten(printable(values.text(value or "")).strip(), MAX_DESCRIPTION_LENGTH),
-    "enabled": values.flag,
-    "severity": values.one_of(get_args(Severity), "severity", "severities"),
-    "channels": channel_names,
-    "instruction": values.instruction,
-    **INTERVALS,
-    "cron": cron,
-    "active_hours": values.or_nothing(hours, "always"),
-    "days": lambda value: () if value is None else days(value),
-    "timezone": zone,
-    "timeout_seconds": values.seconds(MAX_TIMEOUT),
-    "alert_after": values.failures,
-    "recover_after": values.count(1, 10_000),
-    "retry_interval": values.or_nothing(values.duration(MIN_INTERVAL, MAX_INTERVAL), "never"),
-    "hold_flapping": values.flag,
-    "depends_on": parent_names,
-    "maintenance": typed_windows,
-    "group": group_name,
-    "public": values.flag,
-    "notes": lambda value: clean_notes(values.text(value)),
-    "send_notes": values.flag,
-    "remind_every": values.or_nothing(values.duration(MIN_INTERVAL, MAX_INTERVAL), "never"),
-}
-MAY_BE_EMPTY = frozenset(("description", "active_hours", "days", "remind_every"))
-FIELDS = {
-    "timeout_seconds": "timeout_ms",
-    "remind_every": "remind_every_ms",
-    "retry_interval": "retry_interval_ms",
-}
-FIELDS |= dict.fromkeys(INTERVALS, "interval_ms")
-SCHEDULE_FIELDS = ("interval_ms", "cron", "at", "timezone", "active_hours", "days")
-
-TASK_KEYS = Keys(("type", *READERS, "config"))
-# Plug-ins for the first release may declare these names. For a type that does, the key is its config.
-YIELDING_KEYS = (
-    *("instruction", "recover_after", "retry_interval", "hold_flapping", "depends_on"),
-    *("maintenance", "group", "public", "notes", "send_notes"),
-)
-
-
-def as_fields(typed: dict[str, Any], table: KeyMap, name: str, channels: Channels) -> dict[str, Any]:
-    """Turns validated keys into fields of `TaskDefinition` and `Schedule`. `name` is empty for `defaults`."""
-    fields = {FIELDS.get(key, key): value for key, value in typed.items()}
-    if "interval_ms" in fields:
-        fields["cron"] = None
-    if "alert_after" in fields:
-        fields["alert_after"], fields["alert_window"] = fields["alert_after"]
-    if "depends_on" in fields:
-        fields["depends_on"] = DependsOn(fields["depends_on"], table["depends_on"].line, name)
-    if "channels" in fields:
-        fields["channels"] = channels.used(fields["channels"], name, table["channels"].line)
-    return fields
-
-
-def move_task_keys(
-    nested: KeyMap, table: KeyMap, name: str, problems: Problems, own_keys: Container[str] = ()
-) -> KeyMap:
-    """Moves task keys that stand under `config` into `table`, and gives the keys that are left.
-
-    Checklists are often written as `config: {interval_minutes: 5}`. A key that the check type declares
-    itself (`own_keys`) stays config, and a value beside `type` wins.
-    """
-    found, rest = TASK_KEYS.split({key: each for key, each in nested.items() if key not in own_keys})
-    beside = {key: entry for key, entry in table.items() if entry.value is not None}
-    for key, entry in found.items():
-        rivals = [each for each in (FREQUENCY_KEYS if key in FREQUENCY_KEYS else [key]) if each in beside]
-        if key in ("type", "config") and not rivals:
-            problems.add(name, entry.line, f"'{key}' has no effect under 'config'. Move it up")
-        elif not rivals:
-            table[key] = entry
-        elif rivals != [key] or plain(entry.value) != plain(beside[key].value):
-            message = f"'{key}' under 'config' has no effect, since '{rivals[0]}' is set too. Keep one"
-            problems.add(name, entry.line, message)
-    return rest | {key: each for key, each in nested.items() if key in own_keys}
-
-
-def drop_empty(table: KeyMap, name: str, problems: Problems) -> None:
-    """Removes keys that have no value, and reports them: to YAML, `expect_text: #1` has none either."""
-    for key in [key for key, entry in table.items() if entry.value is None and key not in MAY_BE_EMPTY]:
-        line = table.pop(key).line
-        if key != "config":
-            advice = "Give it one, in quotes if it starts with # or is the word null, or remove the line"
-            problems.add(name, line, f"'{key}' has no value and is ignored. {advice}")
-
-
-# The fields that `defaults` do not give to a timed task. Its `timezone` is not among them.
-_OWN_FIELDS = ("interval_ms", "cron", "active_hours", "days", "retry_interval_ms")
-_LAST_YEAR = 2200  # stored times sort correctly until 2286
-_AT = Keys(["at"])
-
-
-def timed_defaults(defaults: dict[str, Any]) -> dict[str, Any]:
-    return {field: value for field, value in defaults.items() if field not in _OWN_FIELDS}
-
-
-def take_own_time(table: KeyMap, config_tables: list[KeyMap], line: int) -> dict[str, Any]:
-    """Takes `at` out of the task's config, and gives the fields that a timed task has besides the usual ones.
-
-    `table` holds the task keys. Raises `ParseError` unless exactly one key says when the task runs.
-    """
-    entry = _AT.split(*config_tables)[0].get("at")
-    for config in config_tables:
-        for key in [key for key in config if key in _AT]:
-            del config[key]
-    frequency = next((key for key in FREQUENCY_KEYS if key in table), None)
-    if entry is None or entry.value is None:
-        if frequency is None:
-            raise ParseError(
-                line,
-                "it has no time of its own, and takes none from 'defaults'. "
-                'Add one, like `cron: "0 9 * * *"`, `at: 2027-01-01 09:00` or `interval: 2h`',
-            )
-        return {"is_timed": True}
-    if frequency:
-        raise ParseError(entry.line, f"'at' and '{frequency}' both say when. Keep one")
-    return {"is_timed": True, "at": read("at", entry, _single_time)}
-
-
-def _single_time(value: Any) -> str:
-    try:
-        moment = parse_date_and_time(values.text(value))
-    except ValueError as error:
-        raise ValueError(f"{error}. For a time that repeats, use 'cron'") from None
-    if moment.year > _LAST_YEAR:
-        raise ValueError(f"give a year up to {_LAST_YEAR}")
-    return moment.isoformat(" ", "seconds" if moment.second else "minutes")
-
+from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Schedule, TaskDefinition
+from ivy_heartbeat.model.text import nearest, shorten, texts
 
 MAX_DEFAULT_CONFIG_BYTES = 4000  # it is copied into every task
+
+# The fields that a timed task does not take from `defaults`.
+_OWN_TIMING = ("interval_ms", "cron", "active_hours", "days", "retry_interval_ms")
 
 
 class Defaults(Frozen):
@@ -196,263 +44,275 @@ class Defaults(Frozen):
     depends_on: tuple[DependsOn, ...] = ()  # the same
 
 
-class DefaultsReader:
-    def __init__(
-        self,
-        settings: Settings,
-        entry: Located | None,
-        types: CheckTypes,
-        channels: Channels,
-        problems: Problems,
-    ) -> None:
-        self._types = types
-        self._channels = channels
-        self._problems = problems
-        base = Defaults(
-            {
-                "timezone": settings.timezone,
-                "interval_ms": settings.interval_ms,
-                "channels": settings.default_channels,
-            }
-        )
-        self._read: dict[RawGroup | None, Defaults] = {None: self._over(base, entry, "defaults: ")}
+class TaskReader(Struct):
+    """Turns an outline's tasks into definitions. `has_model` says whether a language model is set."""
 
-    def of(self, group: RawGroup | None) -> Defaults:
-        """Gives the defaults inside a group, or with None those outside any."""
-        if group is not None and group not in self._read:
-            outer = self.of(group.outer)
+    settings: Settings
+    types: CheckTypes
+    channels: Channels
+    groups: Groups
+    problems: Problems
+    has_model: bool
+    defaults: dict[RawGroup | None, Defaults] = field(default_factory=dict)  # under None, the setting
+    _depends_on: dict[str, list[DependsOn]] = field(default_factory=dict)  # by task; linked at the end
+
+    def read_all(self, outline: Outline) -> tuple[TaskDefinition, ...]:
+        """Gives the tasks that can run, and reports each of the others as stopped."""
+        self._read_all_defaults(outline)
+        names: dict[str, None] = {}
+        tasks: dict[str, TaskDefinition] = {}
+        for position, task in enumerate(outline.raw_tasks):
+            try:
+                tasks[task.name] = self._read(task, _body(task, names), position)
+            except ParseError as error:
+                self.problems.add(shorten(task.name, MAX_NAME_LENGTH), error.line, str(error), "task")
+            names[task.name] = None
+        layers = [each.config[0] for each in self.defaults.values()]
+        # A default that some tasks refuse and no task takes is a mistake, which stops those tasks.
+        for layer in layers:
+            for key, refusals in layer.refused.items():
+                for name, refusal in refusals:
+                    if key not in layer.applied and name in tasks:
+                        del tasks[name]
+                        self.problems.add(name, refusal.line, str(refusal), "task")
+        if not self.types.unusable:  # otherwise the keys may be those of the type that did not load
+            self._report_unused(layers)
+        return linked(list(tasks.values()), self._depends_on, names, self.problems)
+
+    def _read_all_defaults(self, outline: Outline) -> None:
+        fields = {"timezone": self.settings.timezone, "interval_ms": self.settings.interval_ms}
+        base = Defaults(fields | {"channels": self.settings.default_channels})
+        self.defaults[None] = self._read_defaults(base, outline.settings.get("defaults"), "defaults: ")
+        for group in outline.raw_groups:  # each comes after the groups around it
+            outer = self.defaults[group.outer]
             # The group's name takes the place of a `group` key further out.
-            outer = replace(outer, fields={key: each for key, each in outer.fields.items() if key != "group"})
-            self._read[group] = self._over(outer, group.defaults, f"defaults of '{group.name}': ")
-        return self._read[group]
+            outer = replace(outer, fields=_without(outer.fields, ["group"]))
+            self.defaults[group] = self._read_defaults(outer, group.defaults, f"defaults of '{group.name}': ")
 
-    def stopped_tasks(self) -> Iterator[tuple[str, ParseError]]:
-        """Gives the tasks that a bad value in `defaults` stops. It is known only once all are read."""
-        for defaults in self._read.values():
-            yield from defaults.config[0].stopped_tasks()
-
-    def report_unused(self) -> None:
-        """Reports the config keys that no task's check type has."""
-        if self._types.any_unusable:  # they may be the keys of the type that did not load
-            return
-        in_use = self._types.keys_in_use()
-        for layer in (defaults.config[0] for defaults in self._read.values()):
-            for key, entry in layer.table.items():
-                if key in in_use:
-                    continue
-                if key in self._types.built_in_keys():
-                    message = f"{layer.within}{shown_key(key)} is skipped, since no task's type has this key"
-                    self._problems.warn("", entry.line, message)
-                else:
-                    known = dict.fromkeys((*TASK_KEYS.names, *in_use.names))
-                    report_unknown({key: entry}, known, self._problems, within=layer.within)
-
-    def _over(self, outer: Defaults, entry: Located | None, within: str) -> Defaults:
-        table, flat = TASK_KEYS.split(self._keys(within.removesuffix(": "), entry, "severity: high"))
-        nested = self._keys(f"{within}config", table.get("config"), "verify_tls: false")
+    def _read_defaults(self, outer: Defaults, entry: Located | None, within: str) -> Defaults:
+        """Lays one `defaults` over those around it. A bad value is reported and left out."""
+        typed = nested_keys(within.removesuffix(": "), entry, "severity: high", self.problems)
+        table, flat = TaskKeys.known().split(typed)
+        nested = nested_keys(f"{within}config", table.get("config"), "verify_tls: false", self.problems)
         try:
-            nested = move_task_keys(nested, table, "", self._problems)
+            nested = move_task_keys(nested, table, "", self.problems)
             check_one_frequency(table)
         except ParseError as error:
-            self._problems.add("", error.line, f"{within}{error}")
-            table = {key: each for key, each in table.items() if key not in FREQUENCY_KEYS}
-        typed = read_each(table, {"type": self._types.name, **READERS}, self._problems, within)
-        fields = as_fields(typed, table, "", self._channels)
-        depends_on = [fields.pop("depends_on")] if "depends_on" in fields else []
-        config = ConfigDefaults(
-            self._config(flat | nested, entry, within),
-            within,
-            also_task_keys={key: table[key] for key in YIELDING_KEYS if key in typed},
-        )
+            self.problems.add("", error.line, f"{within}{error}")
+            table = _without(table, FREQUENCY_KEYS)
+        fields = {}
+        if "type" in table and table["type"].value is not None:
+            with self.problems.catching(within):
+                fields["type"] = self.types.name(table["type"])
+        fields |= self._completed(TaskKeys.read_leniently(table, self.problems, within), table, "")
+        yielding = {
+            key: table[key] for key in TaskKeys.marked(Rule.YIELDS) if TaskKeys.field_of(key) in fields
+        }
+        config = ConfigDefaults(self._default_config(flat | nested, entry, within), within, yielding)
+        depends_on: list[Any] = [fields.pop("depends_on")] if "depends_on" in fields else []
         return Defaults(outer.fields | fields, (config, *outer.config), (*depends_on, *outer.depends_on))
 
-    def _keys(self, key: str, entry: Located | None, example: str) -> KeyMap:
-        try:
-            return as_key_map(key, entry, example)
-        except ParseError as error:
-            self._problems.add("", error.line, str(error))
-            return {}
-
-    def _config(self, table: KeyMap, entry: Located | None, within: str) -> KeyMap:
-        typed = read_each(table, dict.fromkeys(table, json.dumps), self._problems, within)
-        if entry and sum(len(key) + len(value) for key, value in typed.items()) > MAX_DEFAULT_CONFIG_BYTES:
+    def _default_config(self, table: KeyMap, entry: Located | None, within: str) -> KeyMap:
+        """Gives the config keys of `defaults` that have a value which is sound YAML."""
+        sizes = {}
+        for key, each in table.items():
+            with self.problems.catching(within):
+                if each.value is not None:
+                    sizes[key] = len(key) + len(json.dumps(plain(each.value)))
+        if entry and sum(sizes.values()) > MAX_DEFAULT_CONFIG_BYTES:
             limit = f"{MAX_DEFAULT_CONFIG_BYTES:,} bytes"
-            self._problems.add("", entry.line, f"{within}its config is over the limit of {limit}. Shorten it")
+            self.problems.add("", entry.line, f"{within}its config is over the limit of {limit}. Shorten it")
             return {}
-        return {key: table[key] for key in typed}
+        return {key: table[key] for key in sizes}
 
+    def _report_unused(self, layers: list[ConfigDefaults]) -> None:
+        """Reports the config keys in `defaults` that no task's check type has."""
+        in_use, built_in = Keys.of(*self.types.in_use.values()), cache(self.types.built_in_keys)
+        known = dict.fromkeys((*TaskKeys.known().names, *in_use.names))
+        for layer in layers:
+            for key, entry in in_use.split(layer.table)[1].items():
+                if key in built_in():
+                    message = f"{layer.within}{shown_key(key)} is skipped, since no task's type has this key"
+                    self.problems.warn("", entry.line, message)
+                else:
+                    report_unknown({key: entry}, known, self.problems, within=layer.within)
 
-class TaskReader:
-    def __init__(
-        self,
-        settings: Settings,
-        types: CheckTypes,
-        channels: Channels,
-        groups: Groups,
-        problems: Problems,
-        *,
-        host_has_model: bool,
-    ) -> None:
-        self._has_model = host_has_model or settings.model is not None
-        self._settings = settings
-        self._types = types
-        self._channels = channels
-        self._groups = groups
-        self._problems = problems
-        self.depends_on: dict[str, list[DependsOn]] = {}  # by task name; linked once all tasks are read
+    def _completed(self, fields: dict[str, Any], table: KeyMap, name: str) -> dict[str, Any]:
+        """Completes the fields that need more than one key's value. `name` is empty for `defaults`."""
+        if "interval_ms" in fields:
+            fields["cron"] = None
+        if "alert_after" in fields:
+            fields["alert_after"], fields["alert_window"] = fields["alert_after"]
+        if "depends_on" in fields:
+            fields["depends_on"] = DependsOn(fields["depends_on"], table["depends_on"].line, name)
+        if "channels" in fields:
+            fields["channels"] = self.channels.used(fields["channels"], name, table["channels"].line)
+        return fields
 
-    def read(self, task: RawTask, typed: KeyMap, defaults: Defaults, position: int) -> TaskDefinition:
+    def _read(self, task: RawTask, typed: KeyMap, position: int) -> TaskDefinition:
         """Reads one task. Raises `ParseError` for a mistake that stops it, and reports the others."""
-        name, line = task.name, task.line
-        table, flat = TASK_KEYS.split(typed)
-        for entry in flat.values():
-            plain(entry.value)
-        problems_before = self._problems.count
-        drop_empty(table, name, self._problems)
-        check_type = (
-            read("type", table.pop("type"), self._types.name)
-            if "type" in table
-            else defaults.fields.get("type")
-        )
-        if check_type is None:
-            raise _no_type(flat, line)
-        model = self._model(check_type, name, line)
-        declared: Container[str] = config_keys(model) if model else ()
-        yielded = _yielding_keys(model)
+        name, line, defaults = task.name, task.line, self.defaults[task.group]
+        table, flat = TaskKeys.known().split(typed)
+        plain(flat)  # raises a value's YAML error
+        problems_before = self.problems.count
+        drop_empty(table, name, self.problems)
+        check_type = self._type(table, flat, task)
+        if (config_class := self.types.load(check_type)) is None:
+            self.problems.add(name, line, f"type: {self.types.unusable[check_type]}")
+
+        yielded = _yielded_keys(config_class)
         flat |= {key: table.pop(key) for key in yielded if key in table}
-        nested = as_key_map("config", table.get("config"), "url: https://example.org")
-        nested = move_task_keys(nested, table, name, self._problems, declared)
-        drop_empty(table, name, self._problems)
+        nested = nested_keys("config", table.get("config"), "url: https://example.org")
+        nested = move_task_keys(nested, table, name, self.problems, config_keys(config_class or CheckConfig))
+        drop_empty(table, name, self.problems)
         check_one_frequency(table)
-        own = {key: read(key, entry, READERS[key]) for key, entry in table.items() if key != "config"}
-        fields: dict[str, Any] = _inherited(defaults, yielded) | ({"notes": task.notes} if task.notes else {})
-        if model and model.is_timed:
-            fields = timed_defaults(fields) | take_own_time(table, [flat, nested], line)
-        fields |= as_fields(own, table, name, self._channels)
+        own = TaskKeys.read(table)
+
+        fields = _without(defaults.fields, [TaskKeys.field_of(key) for key in yielded])
+        if task.notes:
+            fields["notes"] = task.notes
+        if config_class and config_class.is_timed:
+            fields = _without(fields, _OWN_TIMING) | take_own_time(table, [flat, nested], line)
+        fields |= self._completed(own, table, name)
         fields |= {"type": check_type, "alert_after_is_own": "alert_after" in own}
-        if model:  # without it, nothing says which keys are secret, so none is stored
-            fields["config"], fields["default_keys"] = self._config(model, [flat, nested], defaults, task)
+        if config_class:  # without it, nothing says which keys are secret, so none is stored
+            fields["config"], fields["default_keys"] = self._config(config_class, [flat, nested], task)
             # An earlier problem, such as a misspelt key, may be why a key is missing.
-            if self._problems.count == problems_before:
-                self._report_missing_key(model, fields, task)
-            if timeout_ms := model.default_timeout_ms(
-                self._settings.model.base_url if self._settings.model else ""
-            ):
+            # A disabled task may be a draft.
+            if self.problems.count == problems_before and fields.get("enabled", True):
+                self._report_what_is_missing(config_class, fields, task)
+            model = self.settings.model
+            if timeout_ms := config_class.default_timeout_ms(model.base_url if model else ""):
                 fields.setdefault("timeout_ms", timeout_ms)
         own_parents = [fields.pop("depends_on")] if "depends_on" in fields else []
         if parents := own_parents + ([] if "depends_on" in yielded else list(defaults.depends_on)):
-            self.depends_on[name] = parents
+            self._depends_on[name] = parents
+
         definition = self._definition(task, position, fields)
         if own.get("instruction"):
-            self._channels.warn_of_unused_instruction(definition, table["instruction"].line)
-        if own.get("remind_every"):
-            self._report_idle_reminder(definition, table["remind_every"].line)
-        return self._channels.without_idle_agents(definition, table.get("channels"), line)
+            self.channels.warn_of_unused_instruction(definition, table["instruction"].line)
+        if own.get("remind_every_ms"):
+            self._report_idle_repeat(definition, table["remind_every"].line)
+        return self.channels.without_idle_agents(definition, table.get("channels"), line)
 
-    def _report_idle_reminder(self, task: TaskDefinition, line: int) -> None:
+    def _type(self, table: KeyMap, others: KeyMap, task: RawTask) -> str:
+        """Gives the task's type. If it has none, the error points to a misspelt `type` or `defaults`."""
+        if "type" in table:
+            return self.types.name(table.pop("type"))
+        if inherited := self.defaults[task.group].fields.get("type"):
+            return str(inherited)
+        for key, entry in list(others.items())[:20]:
+            if (advice := suggestion(key, ["type", "defaults"], "keys")).endswith("?"):
+                raise ParseError(entry.line, f"'type' is missing, and {shown_key(key)} is unknown. {advice}")
+        advice = "Add one, like `type: http`. A note in Markdown is fenced as ```text"
+        raise ParseError(task.line, f"'type' is missing. {advice}")
+
+    def _config(
+        self, config_class: type[CheckConfig], typed: list[KeyMap], task: RawTask
+    ) -> tuple[JsonObject, tuple[str, ...]]:
+        """Reads the config keys, beside `type` or under `config`. Also names those from `defaults`."""
+        keys = config_keys(config_class)
+        table, unknown = keys.split(*typed)
+        plain(unknown)  # raises a value's YAML error
+        _refuse_unread_selection(config_class, table, unknown)
+        if unknown:
+            for key, entry in Keys(config_class.mistaken_keys).split(unknown)[0].items():
+                raise ParseError(entry.line, f"{key}: {config_class.mistaken_keys[key]}")
+            report_unknown(unknown, (*keys.names, *TaskKeys.known().names), self.problems, task.name)
+        drop_empty(table, task.name, self.problems)
+        layers = self.defaults[task.group].config
+        try:
+            config, inherited = config_with_defaults(config_class, table, layers, task.name, task.line)
+        except ValidatorCrashed as crash:
+            message = f"its check type raised {crash} while reading this config, so each run is an error"
+            self.problems.add(task.name, task.line, f"{message}. Correct the config, or update the plug-in")
+            # Stored as typed: each run validates it again, and gives the error's text without secrets.
+            return crash.typed, ()
+        for mistake in config_class.mistakes(config):
+            message = without_secrets(mistake, config_class, config)
+            at_fault = table.get(re.split(r"\W", message)[0])  # it starts with its key
+            self.problems.add(task.name, at_fault.line if at_fault else task.line, message)
+        return config, inherited
+
+    def _report_what_is_missing(
+        self, config_class: type[CheckConfig], fields: JsonObject, task: RawTask
+    ) -> None:
+        given = {"instruction": fields.get("instruction")} | fields["config"]
+        needed = config_class.needs_one_of
+        if needed and not any(_is_filled_in(given.get(key)) for key in needed):
+            message = f"{' or '.join(map(repr, needed))} is missing, so each run is an error. Add it"
+        elif config_class.needs_model(fields["config"]) and not self.has_model:
+            advice = "In the front matter, add `model:` with provider, base_url and name"
+            message = f"it asks a model and no model is set, so each run is an error. {advice}"
+        else:
+            return
+        self.problems.add(task.name, task.line, message, shown_in_result=True)
+
+    def _definition(self, task: RawTask, position: int, fields: dict[str, Any]) -> TaskDefinition:
+        """Adds what the task's fields have from the settings and from its groups."""
+        schedule = Schedule(**{key: fields.pop(key) for key in Schedule.__struct_fields__ if key in fields})
+        own_windows = tuple(window.in_zone(schedule.timezone) for window in fields.get("maintenance", ()))
+        fields["maintenance"] = own_windows + self.settings.maintenance
+        fields["keep_results_ms"] = self.settings.keep_results_ms
+        fields["enabled"] = self.settings.enabled and fields.get("enabled", True)
+        fields |= self.groups.fields(task.group, fields.pop("group", None))
+        return TaskDefinition(name=task.name, position=position, schedule=schedule, **fields)
+
+    def _report_idle_repeat(self, task: TaskDefinition, line: int) -> None:
         """Reports a `remind_every` that repeats nothing, and warns of one that repeats less than it seems."""
         if task.type == "reminder" or task.schedule.at:
             advice = "it repeats only alerts. To repeat this task, give it 'cron' or 'interval'"
-        elif not self._channels.take_reminders(task.channels):
+        elif not self.channels.take_repeats(task.channels):
             advice = "none of the task's channels takes the kind 'reminder'. Name one that does"
         else:
             if task.type in ("watch", "briefing", "persona"):
                 message = "remind_every repeats only the notice that this task fails, and not its messages"
-                self._problems.warn(task.name, line, message)
+                self.problems.warn(task.name, line, message)
             return
-        self._problems.add(task.name, line, f"remind_every does nothing here: {advice}")
-
-    def _report_missing_key(self, model: type[CheckConfig], fields: dict[str, Any], task: RawTask) -> None:
-        missing = missing_key(model, {"instruction": fields.get("instruction")} | fields["config"])
-        if missing and fields.get("enabled", True):  # a disabled task may be a draft
-            message = f"{missing} is missing, so each run is an error. Add it"
-            self._problems.add(task.name, task.line, message, shown_in_result=True)
-        elif model.needs_model(fields["config"]) and not self._has_model and fields.get("enabled", True):
-            message = (
-                "it asks a model and no model is set, so each run is an error. "
-                "In the front matter, add `model:` with provider, base_url and name"
-            )
-            self._problems.add(task.name, task.line, message, shown_in_result=True)
-
-    def _definition(self, task: RawTask, position: int, fields: dict[str, Any]) -> TaskDefinition:
-        """Adds what the task's fields have from the settings and from its groups."""
-        schedule = Schedule(**{key: fields.pop(key) for key in SCHEDULE_FIELDS if key in fields})
-        own_windows = in_zone(fields.get("maintenance", ()), schedule.timezone)
-        fields["maintenance"] = own_windows + self._settings.maintenance
-        fields["keep_results_ms"] = self._settings.keep_results_ms
-        fields["enabled"] = self._settings.enabled and fields.get("enabled", True)
-        fields |= self._groups.fields(task.group, fields.pop("group", None))
-        return TaskDefinition(name=task.name, position=position, schedule=schedule, **fields)
-
-    def _model(self, check_type: str, name: str, line: int) -> type[CheckConfig] | None:
-        """Gives the type's config class. If it cannot be loaded, reports that and gives None."""
-        try:
-            return self._types.model(check_type)
-        except UnusableType as failure:
-            self._problems.add(name, line, f"type: {failure}")
-            return None
-
-    def _config(
-        self, model: type[CheckConfig], typed: list[KeyMap], defaults: Defaults, task: RawTask
-    ) -> tuple[JsonObject, tuple[str, ...]]:
-        """Reads the config keys, beside `type` or under `config`. Also names those from `defaults`."""
-        keys = config_keys(model)
-        table, others = keys.split(*typed)
-        for entry in others.values():
-            plain(entry.value)
-        _refuse_unread_selection(model, table, others)
-        if others:
-            _refuse_keys_of_another_type(model, others)
-            report_unknown(others, (*keys.names, *TASK_KEYS.names), self._problems, task.name)
-        drop_empty(table, task.name, self._problems)
-        try:
-            config, inherited = config_with_defaults(model, table, defaults.config, task.name, task.line)
-        except ValidatorCrashed as crash:
-            message = f"its check type raised {crash} while reading this config, so each run is an error"
-            self._problems.add(task.name, task.line, f"{message}. Correct the config, or update the plug-in")
-            # Stored as typed: each run validates it again, and gives the error's text without secrets.
-            return crash.typed, ()
-        for mistake in mistakes_in(model, config):
-            at_fault = table.get(re.split(r"\W", mistake)[0])  # it starts with its key
-            self._problems.add(task.name, at_fault.line if at_fault else task.line, mistake)
-        return config, inherited
+        self.problems.add(task.name, line, f"remind_every does nothing here: {advice}")
 
 
-def _refuse_unread_selection(model: type[CheckConfig], table: KeyMap, unknown: KeyMap) -> None:
-    """Stops a task whose `include` is misspelt or blank: without it, it would tell of every task."""
-    for key in model.task_name_keys:
-        if key in table and table[key].value is None:
-            raise ParseError(
-                table[key].line, f"'{key}' has no value. Name tasks or groups, or remove the line"
-            )
-        for typed, entry in unknown.items():
-            if key not in table and nearest(typed, [key]):
-                raise ParseError(entry.line, f"unknown key {shown_key(typed)}. Did you mean '{key}'?")
+def _body(raw_task: RawTask, earlier_names: Collection[str]) -> KeyMap:
+    """Gives a task's keys, or raises if its name or its block cannot be used."""
+    name, line, body = raw_task.name, raw_task.line, raw_task.body
+    if len(name) > MAX_NAME_LENGTH:
+        raise ParseError(line, f"the name is over the limit of {MAX_NAME_LENGTH} characters. Shorten it")
+    if name and name in earlier_names:
+        raise ParseError(line, "this name is used twice, and only the first task runs. Rename one of them")
+    if isinstance(body, ParseError):
+        raise body
+    if not name:
+        raise ParseError(line, "this task has no name. Give it one")
+    if body is not None and not isinstance(body, dict):
+        advice = "Write each line as `key: value`, with a space after the colon"
+        raise ParseError(line, f"the block must hold keys. {advice}")
+    for group in nesting(raw_task.group):
+        if group.error:  # without its defaults, the task might check something else or tell someone else
+            where = f"its group '{group.name}' has a problem on line {group.error.line}"
+            raise ParseError(line, f"{where}. Correct that")
+    return body or {}
 
 
-def _inherited(defaults: Defaults, yielded: list[str]) -> dict[str, Any]:
-    left_out = [FIELDS.get(key, key) for key in yielded]
-    return {field: value for field, value in defaults.fields.items() if field not in left_out}
+def _without(table: dict[str, Any], keys: Collection[str]) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if key not in keys}
+
+
+def _is_filled_in(value: object) -> bool:
+    return isinstance(value, int | float) or any(text.strip() for text in texts(value))
 
 
 @cache
-def _yielding_keys(model: type[CheckConfig] | None) -> list[str]:
+def _yielded_keys(config_class: type[CheckConfig] | None) -> list[str]:
     """Gives the task keys that are config for this type, since it declares them itself."""
-    return [key for key in YIELDING_KEYS if model and key in config_keys(model)]
+    return [key for key in TaskKeys.marked(Rule.YIELDS) if config_class and key in config_keys(config_class)]
 
 
-def _refuse_keys_of_another_type(model: type[CheckConfig], unknown: KeyMap) -> None:
-    for key, entry in Keys(model.mistaken_keys).split(unknown)[0].items():
-        raise ParseError(entry.line, f"{key}: {model.mistaken_keys[key]}")
-
-
-def _no_type(others: KeyMap, line: int) -> ParseError:
-    """Describes a missing `type`, and points to a misspelt `type` or `defaults` if there is one."""
-    for key in list(others)[:20]:
-        if (advice := suggestion(key, ["type", "defaults"], "keys")).endswith("?"):
-            return ParseError(
-                others[key].line, f"'type' is missing, and {shown_key(key)} is unknown. {advice}"
-            )
-    return ParseError(
-        line, "'type' is missing. Add one, like `type: http`. A note in Markdown is fenced as ```text"
-    )
+def _refuse_unread_selection(config_class: type[CheckConfig], table: KeyMap, unknown: KeyMap) -> None:
+    """Stops a task whose `include` is misspelt or blank: without it, it would tell of every task."""
+    for key in config_class.task_name_keys:
+        if key in table and table[key].value is None:
+            advice = "Name tasks or groups, or remove the line"
+            raise ParseError(table[key].line, f"'{key}' has no value. {advice}")
+        for typed, entry in unknown.items():
+            if key not in table and nearest(typed, [key]):
+                raise ParseError(entry.line, f"unknown key {shown_key(typed)}. Did you mean '{key}'?")

@@ -2,14 +2,14 @@
 
 import re
 
-from ivy_heartbeat.checklist.keys import Keys, as_key_map, report_unknown
+from ivy_heartbeat.checklist.keys import Keys, nested_keys, report_unknown
 from ivy_heartbeat.checklist.outline import Outline, RawGroup
 from ivy_heartbeat.checklist.problems import ParseError, Problems, shown_key
-from ivy_heartbeat.checklist.settings import SETTING_KEYS
+from ivy_heartbeat.checklist.settings import SettingKeys
 from ivy_heartbeat.checklist.tree import KeyMap, Located, TreeReader, Value, plain
 
 _ROOT_KEYS = Keys(["heartbeat"])
-_KEYS = Keys((*SETTING_KEYS.names, "checks"))
+_KEYS = Keys((*SettingKeys.known().names, "checks"))
 _NAME = Keys(["name"])
 _GROUP_KEYS = Keys(("name", "group", "defaults", "checks"))
 _TYPE = Keys(["type"])
@@ -35,17 +35,15 @@ def outline_yaml(text: str, problems: Problems) -> Outline:
         return outline
     top, beside = _ROOT_KEYS.split(root if isinstance(root, dict) else {})
     if not top and "endpoints" in beside:
-        raise ParseError(
-            1, "this looks like a Gatus config. `ivy-heartbeat import gatus` makes a checklist of it"
-        )
+        advice = "`ivy-heartbeat import gatus` makes a checklist of it"
+        raise ParseError(1, f"this looks like a Gatus config. {advice}")
     if not top:
         raise ParseError(1, f"a YAML checklist starts with 'heartbeat:', like `{_EXAMPLE}`")
-    outline.settings, unknown = _KEYS.split(as_key_map("heartbeat", top["heartbeat"], "checks:"))
+    outline.settings, unknown = _KEYS.split(nested_keys("heartbeat", top["heartbeat"], "checks:"))
     checks = outline.settings.pop("checks", None)
     for key, entry in _without_anchors(beside).items():
-        problems.add(
-            "", entry.line, f"{shown_key(key)} is ignored, since it is not indented under 'heartbeat'"
-        )
+        message = f"{shown_key(key)} is ignored, since it is not indented under 'heartbeat'"
+        problems.add("", entry.line, message)
     report_unknown(_without_anchors(unknown), _KEYS.names, problems)
     if checks is None or checks.value is None:
         _refuse_misplaced_checks(_without_anchors(unknown | beside))
@@ -63,9 +61,8 @@ def _refuse_misplaced_checks(others: KeyMap) -> None:
     """Raises `ParseError` for a list under an unknown key. Otherwise a typo would remove all tasks."""
     for key, entry in others.items():
         if isinstance(entry.value, list):
-            raise ParseError(
-                entry.line, f"the tasks are under {shown_key(key)}. Put them in 'checks' under 'heartbeat'"
-            )
+            advice = "Put them in 'checks' under 'heartbeat'"
+            raise ParseError(entry.line, f"the tasks are under {shown_key(key)}. {advice}")
 
 
 def _add_all(outline: Outline, checks: Located, group: RawGroup | None, problems: Problems) -> None:

@@ -1,20 +1,17 @@
 """Imports a Gatus configuration: reads it, drafts a task for each endpoint, and writes a checklist."""
 
 import re
-from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 
 import yaml
 
+from ivy_heartbeat.app.importers.gatus.conditions import MAX_LENGTH
 from ivy_heartbeat.app.importers.gatus.endpoints import drafts, maintenance_windows
 from ivy_heartbeat.app.importers.gatus.source import (
     ENDPOINT_LISTS,
-    MAX_LENGTH,
     Draft,
     Note,
     Table,
-    Unportable,
     as_typed,
     listed,
     read_configuration,
@@ -22,11 +19,7 @@ from ivy_heartbeat.app.importers.gatus.source import (
 from ivy_heartbeat.beat.check_types import NAMES, Registry
 from ivy_heartbeat.checklist.outline import MAX_TASKS
 from ivy_heartbeat.checklist.parse import parse_checklist
-from ivy_heartbeat.checklist.problems import ParseError
 from ivy_heartbeat.checklist.sources import Document, UnreadableChecklist
-from ivy_heartbeat.checklist.task_config import read_config
-from ivy_heartbeat.checklist.tree import Located, Value
-from ivy_heartbeat.checks.http import BODY_KEYS
 from ivy_heartbeat.model.checklist import Problem
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.record import Frozen
@@ -35,6 +28,56 @@ from ivy_heartbeat.model.text import one_line
 _MARKUP = re.compile(r"[\\`*\[\]<>#&%~|$]|(?<![^\W_])_|_(?![^\W_])")
 _KEY_ORDER = ("description", "enabled", "interval", "timeout_seconds", "alert_after", "recover_after")
 _HELD_BACK = "This task is disabled, since its results would be wrong without what was not ported."
+# What changes how Gatus checks or alerts. Its other settings are about its own page and storage.
+_SETTINGS = {
+    "connectivity": "add a tcp task for its target, and name that under depends_on in defaults",
+    "remote": "import each of those instances' own configurations",
+    "tunneling": "tasks cannot go through an SSH tunnel",
+}
+
+
+class Imported(Frozen):
+    checklist: str
+    tasks: list[Draft]
+    notes: list[Note]  # on the settings
+
+
+def import_gatus(path: Path) -> Imported:
+    """Gives a checklist that has no problems. Raises `InvalidInput` if the file cannot be read at all."""
+    configuration, registry = read_configuration(path), Registry()
+    if sum(len(listed(configuration.get(key))) for key in ENDPOINT_LISTS) > MAX_TASKS:
+        raise InvalidInput(f"{path} is over the limit of {MAX_TASKS:,} endpoints. Split it")
+    tasks = drafts(configuration, registry)
+    if not tasks:
+        raise InvalidInput(f"{path} lists no endpoints, so there is nothing to import")
+    settings = _settings(configuration)
+    text = _checklist(settings, tasks)
+    if problems := _problems(text, registry):
+        by_name = {task.name: task for task in tasks}
+        for problem in {each.name: each for each in problems}.values():
+            by_name[problem.name].give_up("endpoint", problem.message)
+        text = _checklist(settings, tasks)
+    return Imported(text, tasks, settings.notes)
+
+
+def _settings(configuration: Table) -> Draft:
+    settings = Draft()
+    with settings.porting("maintenance"):
+        if windows := maintenance_windows(configuration.get("maintenance")):
+            settings.keys["maintenance"] = windows
+    if isinstance(providers := configuration.get("alerting"), dict) and providers:
+        why = "notices go to the terminal until you add channels, and name them in defaults"
+        settings.lose(f"alerting ({', '.join(map(as_typed, providers))})", why)
+    settings.notes += [Note("option", key, why) for key, why in _SETTINGS.items() if configuration.get(key)]
+    return settings
+
+
+def _problems(text: str, registry: Registry) -> tuple[Problem, ...]:
+    document = Document("checklist.md", text.encode())
+    try:
+        return parse_checklist(document, lambda name: registry[name].config, NAMES, timezone="UTC").problems
+    except UnreadableChecklist as error:
+        raise InvalidInput(f"the checklist would be too large ({error})") from None
 
 
 class _Dumper(yaml.SafeDumper):
@@ -56,9 +99,9 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 _Dumper.add_representer(list, _Dumper.represent_short_list)
 
 
-def checklist_text(settings: Table, notes: Iterable[Note], drafts: Iterable[Draft]) -> str:
-    front_matter = f"---\n{_yaml(settings)}---\n" if settings else ""
-    paragraphs = [f"{front_matter}# Imported from Gatus", *map(_sentence, notes), *map(_task, drafts)]
+def _checklist(settings: Draft, tasks: list[Draft]) -> str:
+    front_matter = f"---\n{_yaml(settings.keys)}---\n" if settings.keys else ""
+    paragraphs = [f"{front_matter}# Imported from Gatus", *map(_sentence, settings.notes), *map(_task, tasks)]
     return "\n\n".join(paragraphs) + "\n"
 
 
@@ -91,72 +134,3 @@ def _code(text: str) -> str:
 
 def _yaml(keys: Table) -> str:
     return yaml.dump(keys, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=10**9)
-
-
-# What changes how Gatus checks or alerts. Its other settings are about its own page and storage.
-_SETTINGS = {
-    "connectivity": "add a tcp task for its target, and name that under depends_on in defaults",
-    "remote": "import each of those instances' own configurations",
-    "tunneling": "tasks cannot go through an SSH tunnel",
-}
-
-
-class Imported(Frozen):
-    checklist: str
-    tasks: list[Draft]
-    notes: list[Note]  # on the settings
-
-
-def import_gatus(path: Path) -> Imported:
-    """Gives a checklist that has no problems. Raises `InvalidInput` if the file cannot be read at all."""
-    configuration, registry = read_configuration(path), Registry()
-    if sum(len(listed(configuration.get(key))) for key in ENDPOINT_LISTS) > MAX_TASKS:
-        raise InvalidInput(f"{path} is over the limit of {MAX_TASKS:,} endpoints. Split it")
-    tasks = drafts(configuration, partial(_validate, registry))
-    if not tasks:
-        raise InvalidInput(f"{path} lists no endpoints, so there is nothing to import")
-    settings = _settings(configuration)
-    write = partial(checklist_text, settings.keys, settings.notes, tasks)
-    text = write()
-    if problems := _problems(text, registry):
-        by_name = {task.name: task for task in tasks}
-        for problem in {each.name: each for each in problems}.values():
-            by_name[problem.name].give_up("endpoint", problem.message)
-        text = write()
-    return Imported(text, tasks, settings.notes)
-
-
-def _settings(configuration: Table) -> Draft:
-    settings = Draft()
-    with settings.porting("maintenance"):
-        if windows := maintenance_windows(configuration.get("maintenance")):
-            settings.keys["maintenance"] = windows
-    if isinstance(providers := configuration.get("alerting"), dict) and providers:
-        why = "notices go to the terminal until you add channels, and name them in defaults"
-        settings.notes.append(Note("option", f"alerting ({', '.join(map(as_typed, providers))})", why))
-    settings.notes += [Note("option", key, why) for key, why in _SETTINGS.items() if configuration.get(key)]
-    return settings
-
-
-def _validate(registry: Registry, check: Table) -> None:
-    config = {key: Located(0, _as_tree(value)) for key, value in check.items() if key != "type"}
-    try:
-        read_config(registry[check["type"]].config, config, 0)
-    except ParseError as error:
-        raise Unportable(str(error)) from None
-    if str(check.get("method")).upper() == "HEAD" and check.keys() & set(BODY_KEYS):
-        raise Unportable("a HEAD request gets no body to look at")
-
-
-def _as_tree(value: object) -> Value:
-    if isinstance(value, dict):
-        return {key: Located(0, _as_tree(each)) for key, each in value.items()}
-    return [_as_tree(each) for each in value] if isinstance(value, list) else str(value)
-
-
-def _problems(text: str, registry: Registry) -> tuple[Problem, ...]:
-    document = Document("checklist.md", text.encode())
-    try:
-        return parse_checklist(document, lambda name: registry[name].config, NAMES, timezone="UTC").problems
-    except UnreadableChecklist as error:
-        raise InvalidInput(f"the checklist would be too large ({error})") from None

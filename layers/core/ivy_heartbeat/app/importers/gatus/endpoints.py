@@ -4,10 +4,10 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from ivy_heartbeat.app.importers.gatus.expectations import ANY_STATUS, ExpectsNoAnswer, with_condition
+from ivy_heartbeat.app.importers.gatus.conditions import ANY_STATUS, ExpectsNoAnswer, with_condition
 from ivy_heartbeat.app.importers.gatus.source import (
     Draft,
     Note,
@@ -23,12 +23,19 @@ from ivy_heartbeat.app.importers.gatus.source import (
     whole_number,
     with_references,
 )
-from ivy_heartbeat.checklist import values as times
+from ivy_heartbeat.beat.check_types import Registry
+from ivy_heartbeat.checklist import schedules
 from ivy_heartbeat.checklist.outline import clean_name
-from ivy_heartbeat.checklist.values import MAX_WINDOWS
-from ivy_heartbeat.model.clock import DAY, MINUTE, SECOND, format_duration
+from ivy_heartbeat.checklist.problems import ParseError
+from ivy_heartbeat.checklist.task_config import read_config
+from ivy_heartbeat.checklist.tree import as_tree
+from ivy_heartbeat.checks.http import BODY_KEYS
+from ivy_heartbeat.model.clock import MINUTE, SECOND, format_duration
 from ivy_heartbeat.model.task import MAX_INTERVAL, MAX_NAME_LENGTH, MAX_TIMEOUT, MIN_INTERVAL, Hours
 from ivy_heartbeat.model.text import shorten
+from ivy_heartbeat.model.times import MIDNIGHT, WEEKDAYS
+
+MAX_CONDITIONS = 100
 
 _PORTS = {"ssh": 22, "ws": 80, "wss": 443}
 _OVER_TLS = ("tls", "wss", "grpcs")
@@ -43,9 +50,171 @@ _WEBSOCKET_HEADERS = {
     "Sec-WebSocket-Version": "13",
     "Sec-WebSocket-Key": "aXZ5LWhlYXJ0YmVhdC13cw==",  # any 16 bytes will do
 }
+# Gatus's key, the task's key, and Gatus's default.
+_THRESHOLDS = (("failure-threshold", "alert_after", 3), ("success-threshold", "recover_after", 2))
+_MAX_THRESHOLD = 10_000
+_COMMON_KEYS = ("name", "group", "enabled", "description", "alerts", "maintenance-windows")
+_PROBE_KEYS = (
+    *("url", "method", "body", "graphql", "headers", "dns", "ssh", "client", "insecure", "timeout"),
+    *("interval", "conditions", "always-run"),
+    "ui",  # it only hides things on Gatus's page, and the status page shows none of them
+)
+_NAME_LENGTH = MAX_NAME_LENGTH - 10  # leaves room for a number
 
 
-def add_probe(draft: Draft, endpoint: Table) -> None:
+def drafts(configuration: Table, registry: Registry) -> list[Draft]:
+    providers = configuration.get("alerting")
+    providers = providers if isinstance(providers, dict) else {}
+    found = [_probe(each, providers, registry) for each in _endpoints(configuration)]
+    found += [_ping(each, providers) for each in listed(configuration.get("external-endpoints"))]
+    _make_names_unique(found)
+    _make_tokens_unique(found)
+    return found
+
+
+def _endpoints(configuration: Table) -> Iterator[Any]:
+    yield from listed(configuration.get("endpoints"))
+    yield from listed(configuration.get("services"))
+    for suite in listed(configuration.get("suites")):
+        if not isinstance(suite, dict):
+            yield suite
+            continue
+        shared = {
+            "group": suite.get("group") or suite.get("name"),
+            "interval": suite.get("interval") or "10m",
+            "suite": "yes",
+        } | ({"enabled": suite["enabled"]} if suite.get("enabled") else {})
+        for step in listed(suite.get("endpoints")):
+            yield step | shared if isinstance(step, dict) else step
+
+
+def _probe(item: Any, providers: Table, registry: Registry) -> Draft:
+    endpoint = item if isinstance(item, dict) else {}
+    draft = _started(endpoint, providers, (*_PROBE_KEYS, "suite"))
+    conditions = listed(endpoint.get("conditions"))
+    draft.conditions = [as_typed(each) or "(not text)" for each in conditions]
+    _add_interval(draft, endpoint.get("interval"), MINUTE)
+    try:
+        table(item)
+        _add_timeout(draft, _client_options(endpoint).get("timeout"))
+        _add_probe(draft, endpoint)
+        _validate(draft.check, registry)
+    except Unportable as reason:
+        draft.give_up(_shown_address(endpoint), str(reason))
+        return draft
+    _add_conditions(draft, conditions, registry)
+    if "suite" in endpoint:  # a step may change something that a later step undoes
+        draft.lose("suite", "a task runs by itself, not in order with other steps")
+        draft.held_back |= draft.check.get("method", "GET").upper() not in ("GET", "HEAD")
+    return draft
+
+
+def _add_conditions(draft: Draft, conditions: list[Any], registry: Registry) -> None:
+    ported, logs_in = 0, any(note.what == "ssh" for note in draft.notes)
+    for number, (condition, typed) in enumerate(zip(conditions, draft.conditions, strict=True)):
+        try:
+            if number >= MAX_CONDITIONS:
+                raise Unportable(f"only an endpoint's first {MAX_CONDITIONS} conditions are read")
+            if logs_in and "[STATUS]" in typed.upper():
+                raise Unportable("the task runs no command over SSH")
+            check, remarks = with_condition(draft.check, text(condition))
+            _validate(check, registry)
+        except Unportable as reason:
+            draft.notes.append(Note("condition", typed, str(reason)))
+            draft.held_back |= isinstance(reason, ExpectsNoAnswer)
+        else:
+            draft.check, ported = check, ported + 1
+            draft.notes += [Note("remark", typed, remark) for remark in remarks]
+    lost_status = any("[STATUS]" in note.what.upper() for note in draft.losses)
+    if draft.check.get("expect_status") == ANY_STATUS and (lost_status or not conditions):
+        del draft.check["expect_status"]  # 2xx is nearer to what is meant than any status
+    if not conditions:
+        draft.remark("conditions", "it has none, so the task expects what its type does by default")
+    elif not ported:  # it would say "ok" without having looked at anything that was asked
+        draft.held_back = True
+
+
+def _validate(check: Table, registry: Registry) -> None:
+    """Raises `Unportable` unless the check type accepts this config."""
+    config = as_tree({key: value for key, value in check.items() if key != "type"})
+    try:
+        read_config(registry[check["type"]].config, config, 0)
+    except ParseError as error:
+        raise Unportable(str(error)) from None
+    if str(check.get("method")).upper() == "HEAD" and check.keys() & set(BODY_KEYS):
+        raise Unportable("a HEAD request gets no body to look at")
+
+
+def _ping(item: Any, providers: Table) -> Draft:
+    endpoint = item if isinstance(item, dict) else {}
+    draft = _started(endpoint, providers, ("token", "heartbeat"))
+    draft.check = {"type": "ping"}
+    with draft.porting("token", is_vital=True):
+        draft.check["token"] = with_references(text(table(item).get("token")))
+    interval = None
+    with draft.porting("heartbeat"):
+        interval = table(endpoint.get("heartbeat")).get("interval")
+    _add_interval(draft, interval, MAX_INTERVAL)  # with no heartbeat, Gatus does not mind silence
+    draft.remark("token", "have the job call /api/v1/ping/TOKEN, and /api/v1/ping/TOKEN/fail when it fails")
+    return draft
+
+
+def _started(endpoint: Table, providers: Table, own_keys: tuple[str, ...]) -> Draft:
+    """Ports the keys that every kind of endpoint has, and notes those that are not known."""
+    name, group = (clean_name(as_typed(endpoint.get(key))) for key in ("name", "group"))
+    draft = Draft(name or "Unnamed endpoint", shorten(group, MAX_NAME_LENGTH))
+    if description := as_typed(endpoint.get("description")):
+        draft.keys["description"] = description
+    with draft.porting("enabled"):
+        if not flag(endpoint.get("enabled") or "true"):
+            draft.keys["enabled"] = False
+    with draft.porting("alerts"):
+        _add_alerts(draft, endpoint.get("alerts"), providers)
+    with draft.porting("maintenance-windows"):
+        if windows := maintenance_windows(endpoint.get("maintenance-windows")):
+            draft.keys["maintenance"] = windows
+    for key, value in endpoint.items():
+        if value is not None and key not in (*_COMMON_KEYS, *own_keys):
+            draft.lose(as_typed(key), "no task key does this")
+    return draft
+
+
+def _shown_address(endpoint: Table) -> str:
+    """Gives the scheme, host and port of a URL. Its other parts may be secret, and notices quote notes."""
+    scheme, has_scheme, rest = as_typed(endpoint.get("url")).partition("://")
+    host = rest.rpartition("@")[2].partition("/")[0].partition("?")[0]
+    return f"{scheme}://{host}" if has_scheme else "url"
+
+
+def _make_names_unique(found: list[Draft]) -> None:
+    """In Gatus a name is unique only within its group, so a name that is used twice gets its group added."""
+    uses = Counter(draft.name for draft in found)
+    taken = {name for name, count in uses.items() if count == 1 and len(name) <= MAX_NAME_LENGTH}
+    numbers: Counter[str] = Counter()
+    for draft in found:
+        if uses[draft.name] == 1 and len(draft.name) <= MAX_NAME_LENGTH:
+            continue
+        is_told_apart = draft.group and uses[draft.name] > 1
+        stem = name = shorten(f"{draft.name} ({draft.group})" if is_told_apart else draft.name, _NAME_LENGTH)
+        while name in taken:
+            numbers[stem] += 1
+            name = f"{stem} {numbers[stem] + 1}"
+        draft.name = name
+        taken.add(name)
+
+
+def _make_tokens_unique(found: list[Draft]) -> None:
+    """Gatus's jobs may share a token, since their URL names the endpoint. Here the token alone does."""
+    uses: Counter[str] = Counter()
+    for draft in found:
+        if token := draft.check.get("token"):
+            uses[token] += 1
+            if uses[token] > 1:
+                draft.check["token"] = f"{token}-{uses[token]}"
+                draft.remark("token", f"another endpoint has the same, so this one ends in -{uses[token]}")
+
+
+def _add_probe(draft: Draft, endpoint: Table) -> None:
     """Sets `draft.check`. Raises `Unportable` if no check type can reach the endpoint."""
     url = text(endpoint.get("url")).strip()
     scheme, has_scheme, address = url.partition("://")
@@ -106,24 +275,16 @@ def _tcp(draft: Draft, scheme: str, address: str, endpoint: Table) -> Table:
     elif scheme == "ssh":
         check["expect_text"] = "SSH-"
         if any(table(endpoint.get("ssh")).values()):
-            draft.notes.append(
-                Note("option", "ssh", "the task sees the server's greeting, but does not log in")
-            )
+            draft.lose("ssh", "the task sees the server's greeting, but does not log in")
     elif scheme in ("ws", "wss"):
-        headers = (
-            {"Host": f"{host}:{found[2]}" if found[2] else host} | _WEBSOCKET_HEADERS | _headers(endpoint)
-        )
-        lines = [
-            f"GET /{path.removeprefix('/')} HTTP/1.1",
-            *(f"{name}: {each}" for name, each in headers.items()),
-        ]
-        check |= {"send": with_references("\r\n".join([*lines, "", ""])), "expect_text": "HTTP/1.1 101"}
+        headers = {"Host": f"{host}:{found[2]}" if found[2] else host, **_WEBSOCKET_HEADERS}
+        lines = "".join(f"{name}: {each}\r\n" for name, each in (headers | _headers(endpoint)).items())
+        request = f"GET /{path.removeprefix('/')} HTTP/1.1\r\n{lines}\r\n"
+        check |= {"send": with_references(request), "expect_text": "HTTP/1.1 101"}
         if endpoint.get("body"):
-            draft.notes.append(Note("option", "body", "the task opens the WebSocket, but sends no message"))
+            draft.lose("body", "the task opens the WebSocket, but sends no message")
     elif scheme in ("grpc", "grpcs"):
-        draft.notes.append(
-            Note("option", "url", "the task connects, but does not call gRPC's health service")
-        )
+        draft.lose("url", "the task connects, but does not call gRPC's health service")
     elif body := _body(draft, endpoint):
         check["send"] = with_references(body)
     return check
@@ -136,20 +297,20 @@ def _headers(endpoint: Table) -> dict[str, str]:
 def _body(draft: Draft, endpoint: Table) -> str:
     body = text(endpoint.get("body"))
     if "[RANDOM_STRING_" in body:
-        draft.notes.append(Note("option", "[RANDOM_STRING_n]", "it is sent as it stands in the body"))
+        draft.lose("[RANDOM_STRING_n]", "it is sent as it stands in the body")
     return re.sub(
         r"\[ENDPOINT_(NAME|GROUP|URL)\]", lambda found: text(endpoint.get(found[1].lower()))[:500], body
     )
 
 
-def client_options(endpoint: Table) -> Table:
+def _client_options(endpoint: Table) -> Table:
     """Gives `client`, with the two options that people also put beside it, as early versions allowed."""
     beside = {key: endpoint[key] for key in ("insecure", "timeout") if key in endpoint}
     return {key: each for key, each in (beside | table(endpoint.get("client"))).items() if each is not None}
 
 
 def _add_client(draft: Draft, endpoint: Table) -> None:
-    client, check = client_options(endpoint), draft.check
+    client, check = _client_options(endpoint), draft.check
     is_http = check["type"] == "http"
     with draft.porting("client.insecure"):
         if flag(client.get("insecure", "false")) and (is_http or check.keys() & {"tls", "starttls"}):
@@ -167,29 +328,21 @@ def _add_client(draft: Draft, endpoint: Table) -> None:
             check |= _renamed(table(client.get("tls")), files)
     for key, value in client.items():
         if value and key not in _KNOWN_CLIENT_KEYS and (key, value) != ("network", "ip"):
-            draft.notes.append(Note("option", f"client.{key}", "no task key does this"))
-            draft.held_back |= key in _VITAL_CLIENT_KEYS
+            draft.lose(f"client.{key}", "no task key does this", is_vital=key in _VITAL_CLIENT_KEYS)
 
 
 def _renamed(options: Table, names: dict[str, str]) -> Table:
     return {ours: with_references(text(options[key])) for key, ours in names.items() if options.get(key)}
 
 
-# Gatus's key, the task's key, and Gatus's default.
-_THRESHOLDS = (("failure-threshold", "alert_after", 3), ("success-threshold", "recover_after", 2))
-_MAX_THRESHOLD = 10_000
-_DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-_MINUTES_A_DAY = DAY // MINUTE
-
-
-def add_interval(draft: Draft, typed: Any, default_ms: int) -> None:
+def _add_interval(draft: Draft, typed: Any, default_ms: int) -> None:
     interval = default_ms
     with draft.porting("interval"):
         interval = _within(draft, "interval", typed, MIN_INTERVAL, MAX_INTERVAL) or default_ms
     draft.keys["interval"] = format_duration(interval)
 
 
-def add_timeout(draft: Draft, typed: Any) -> None:
+def _add_timeout(draft: Draft, typed: Any) -> None:
     draft.keys["timeout_seconds"] = 10
     with draft.porting("client.timeout"):
         if timeout := _within(draft, "client.timeout", typed, SECOND // 10, MAX_TIMEOUT):
@@ -201,13 +354,12 @@ def _within(draft: Draft, key: str, typed: Any, least: int, most: int) -> int:
     wanted = round(milliseconds(typed or "0"))
     allowed = wanted and min(max(wanted, least), most)
     if allowed != wanted:
-        draft.remark(
-            key, f"{format_duration(wanted)} is past a task's limit, so it is {format_duration(allowed)}"
-        )
+        why = f"{format_duration(wanted)} is past a task's limit, so it is {format_duration(allowed)}"
+        draft.remark(key, why)
     return allowed
 
 
-def add_alerts(draft: Draft, typed: Any, providers: Table) -> None:
+def _add_alerts(draft: Draft, typed: Any, providers: Table) -> None:
     """A task has one set of thresholds, so of several alerts it takes the lowest. Raises `Unportable`."""
     alerts = [_with_default_alert(table(each), providers) for each in listed(typed)]
     alerts = [alert for alert in alerts if flag(alert.get("enabled", "true"))]
@@ -236,187 +388,27 @@ def maintenance_windows(typed: Any) -> list[Table]:
     """Ports one of Gatus's windows or a list of them. Raises `Unportable`."""
     enabled = [each for each in map(table, listed(typed)) if each and flag(each.get("enabled") or "true")]
     windows = [ours for each in enabled for ours in _windows(each)]
-    if len(windows) > MAX_WINDOWS:
-        raise Unportable(f"it has more than {MAX_WINDOWS} windows")
+    if len(windows) > schedules.MAX_WINDOWS:
+        raise Unportable(f"it has more than {schedules.MAX_WINDOWS} windows")
     return windows
 
 
 def _windows(window: Table) -> list[Table]:
     time = re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])", text(window.get("start")).strip())
     minutes = math.ceil(milliseconds(window.get("duration")) / MINUTE)
-    if not time or not 0 < minutes <= _MINUTES_A_DAY:
+    if not time or not 0 < minutes <= MIDNIGHT:
         raise Unportable("a window needs a start like 23:00, and a duration of at most 24h")
     try:
-        zone = times.zone(as_typed(window.get("timezone")) or "UTC")
-        days = times.days([as_typed(day) for day in listed(window.get("every"))] or "all")
+        zone = schedules.zone(as_typed(window.get("timezone")) or "UTC")
+        days = schedules.days([as_typed(day) for day in listed(window.get("every"))] or "all")
     except ValueError as error:
         raise Unportable(str(error)) from None
     start = int(time[1]) * 60 + int(time[2])
-    if start and minutes == _MINUTES_A_DAY:  # a range cannot end at the time at which it starts
-        parts = [
-            (days, Hours(start, _MINUTES_A_DAY)),
-            (tuple((day + 1) % 7 for day in days), Hours(0, start)),
-        ]
+    if start and minutes == MIDNIGHT:  # a range cannot end at the time at which it starts
+        parts = [(days, Hours(start, MIDNIGHT)), (tuple((day + 1) % 7 for day in days), Hours(0, start))]
     else:
-        parts = [(days, Hours(start, (start + minutes) % _MINUTES_A_DAY or _MINUTES_A_DAY))]
+        parts = [(days, Hours(start, (start + minutes) % MIDNIGHT or MIDNIGHT))]
     return [
-        ({"days": [_DAYS[day] for day in on]} if on else {}) | {"hours": str(hours), "timezone": zone}
+        ({"days": [WEEKDAYS[day][:3] for day in on]} if on else {}) | {"hours": str(hours), "timezone": zone}
         for on, hours in parts
     ]
-
-
-MAX_CONDITIONS = 100
-
-# Raises `Unportable` unless `type` and its config are valid.
-Validate = Callable[[Table], None]
-
-_COMMON_KEYS = ("name", "group", "enabled", "description", "alerts", "maintenance-windows")
-_PROBE_KEYS = (
-    *("url", "method", "body", "graphql", "headers", "dns", "ssh", "client", "insecure", "timeout"),
-    *("interval", "conditions", "always-run"),
-    "ui",  # it only hides things on Gatus's page, and the status page shows none of them
-)
-_NAME_LENGTH = MAX_NAME_LENGTH - 10  # leaves room for a number
-
-
-def drafts(configuration: Table, validate: Validate) -> list[Draft]:
-    providers = configuration.get("alerting")
-    providers = providers if isinstance(providers, dict) else {}
-    found = [_probe(each, providers, validate) for each in _endpoints(configuration)]
-    found += [_ping(each, providers) for each in listed(configuration.get("external-endpoints"))]
-    _make_names_unique(found)
-    _make_tokens_unique(found)
-    return found
-
-
-def _endpoints(configuration: Table) -> Iterator[Any]:
-    yield from listed(configuration.get("endpoints"))
-    yield from listed(configuration.get("services"))
-    for suite in listed(configuration.get("suites")):
-        if not isinstance(suite, dict):
-            yield suite
-            continue
-        shared = {
-            "group": suite.get("group") or suite.get("name"),
-            "interval": suite.get("interval") or "10m",
-            "suite": "yes",
-        } | ({"enabled": suite["enabled"]} if suite.get("enabled") else {})
-        for step in listed(suite.get("endpoints")):
-            yield step | shared if isinstance(step, dict) else step
-
-
-def _probe(item: Any, providers: Table, validate: Validate) -> Draft:
-    endpoint = item if isinstance(item, dict) else {}
-    draft = _started(endpoint, providers, (*_PROBE_KEYS, "suite"))
-    conditions = listed(endpoint.get("conditions"))
-    draft.conditions = [as_typed(each) or "(not text)" for each in conditions]
-    add_interval(draft, endpoint.get("interval"), MINUTE)
-    try:
-        table(item)
-        add_timeout(draft, client_options(endpoint).get("timeout"))
-        add_probe(draft, endpoint)
-        validate(draft.check)
-    except Unportable as reason:
-        draft.give_up(_shown_address(endpoint), str(reason))
-        return draft
-    _add_conditions(
-        draft, conditions, logs_in=any(note.what == "ssh" for note in draft.notes), validate=validate
-    )
-    if "suite" in endpoint:  # a step may change something that a later step undoes
-        draft.notes.append(Note("option", "suite", "a task runs by itself, not in order with other steps"))
-        draft.held_back |= draft.check.get("method", "GET").upper() not in ("GET", "HEAD")
-    return draft
-
-
-def _add_conditions(draft: Draft, conditions: list[Any], *, logs_in: bool, validate: Validate) -> None:
-    ported = 0
-    for number, (condition, typed) in enumerate(zip(conditions, draft.conditions, strict=True)):
-        try:
-            if number >= MAX_CONDITIONS:
-                raise Unportable(f"only an endpoint's first {MAX_CONDITIONS} conditions are read")
-            if logs_in and "[STATUS]" in typed.upper():
-                raise Unportable("the task runs no command over SSH")
-            check, remarks = with_condition(draft.check, text(condition))
-            validate(check)
-        except Unportable as reason:
-            draft.notes.append(Note("condition", typed, str(reason)))
-            draft.held_back |= isinstance(reason, ExpectsNoAnswer)
-        else:
-            draft.check, ported = check, ported + 1
-            draft.notes += [Note("remark", typed, remark) for remark in remarks]
-    lost_status = any("[STATUS]" in note.what.upper() for note in draft.losses)
-    if draft.check.get("expect_status") == ANY_STATUS and (lost_status or not conditions):
-        del draft.check["expect_status"]  # 2xx is nearer to what is meant than any status
-    if not conditions:
-        draft.remark("conditions", "it has none, so the task expects what its type does by default")
-    elif not ported:  # it would say "ok" without having looked at anything that was asked
-        draft.held_back = True
-
-
-def _ping(item: Any, providers: Table) -> Draft:
-    endpoint = item if isinstance(item, dict) else {}
-    draft = _started(endpoint, providers, ("token", "heartbeat"))
-    draft.check = {"type": "ping"}
-    with draft.porting("token", is_vital=True):
-        draft.check["token"] = with_references(text(table(item).get("token")))
-    interval = None
-    with draft.porting("heartbeat"):
-        interval = table(endpoint.get("heartbeat")).get("interval")
-    add_interval(draft, interval, MAX_INTERVAL)  # with no heartbeat, Gatus does not mind silence
-    draft.remark("token", "have the job call /api/v1/ping/TOKEN, and /api/v1/ping/TOKEN/fail when it fails")
-    return draft
-
-
-def _started(endpoint: Table, providers: Table, own_keys: tuple[str, ...]) -> Draft:
-    """Ports the keys that every kind of endpoint has, and notes those that are not known."""
-    name, group = (clean_name(as_typed(endpoint.get(key))) for key in ("name", "group"))
-    draft = Draft(name or "Unnamed endpoint", shorten(group, MAX_NAME_LENGTH))
-    if description := as_typed(endpoint.get("description")):
-        draft.keys["description"] = description
-    with draft.porting("enabled"):
-        if not flag(endpoint.get("enabled") or "true"):
-            draft.keys["enabled"] = False
-    with draft.porting("alerts"):
-        add_alerts(draft, endpoint.get("alerts"), providers)
-    with draft.porting("maintenance-windows"):
-        if windows := maintenance_windows(endpoint.get("maintenance-windows")):
-            draft.keys["maintenance"] = windows
-    for key, value in endpoint.items():
-        if value is not None and key not in (*_COMMON_KEYS, *own_keys):
-            draft.notes.append(Note("option", as_typed(key), "no task key does this"))
-    return draft
-
-
-def _shown_address(endpoint: Table) -> str:
-    """Gives the scheme, host and port of a URL. Its other parts may be secret, and notices quote notes."""
-    scheme, has_scheme, rest = as_typed(endpoint.get("url")).partition("://")
-    host = rest.rpartition("@")[2].partition("/")[0].partition("?")[0]
-    return f"{scheme}://{host}" if has_scheme else "url"
-
-
-def _make_names_unique(found: list[Draft]) -> None:
-    """In Gatus a name is unique only within its group, so a name that is used twice gets its group added."""
-    uses = Counter(draft.name for draft in found)
-    taken = {name for name, count in uses.items() if count == 1 and len(name) <= MAX_NAME_LENGTH}
-    numbers: Counter[str] = Counter()
-    for draft in found:
-        if uses[draft.name] == 1 and len(draft.name) <= MAX_NAME_LENGTH:
-            continue
-        is_told_apart = draft.group and uses[draft.name] > 1
-        stem = name = shorten(f"{draft.name} ({draft.group})" if is_told_apart else draft.name, _NAME_LENGTH)
-        while name in taken:
-            numbers[stem] += 1
-            name = f"{stem} {numbers[stem] + 1}"
-        draft.name = name
-        taken.add(name)
-
-
-def _make_tokens_unique(found: list[Draft]) -> None:
-    """Gatus's jobs may share a token, since their URL names the endpoint. Here the token alone does."""
-    uses: Counter[str] = Counter()
-    for draft in found:
-        if token := draft.check.get("token"):
-            uses[token] += 1
-            if uses[token] > 1:
-                draft.check["token"] = f"{token}-{uses[token]}"
-                draft.remark("token", f"another endpoint has the same, so this one ends in -{uses[token]}")
