@@ -3,12 +3,13 @@
 import contextlib
 import errno
 import resource
-import time
+from types import SimpleNamespace
 
 import boto3
 import pytest
 from botocore.config import Config
 
+from ivy_heartbeat.checks import Result
 from ivy_heartbeat.system.secrets import shared_store
 from tests.checks.ics import calendar
 from tests.servers.http import HttpServer, Reply
@@ -50,13 +51,31 @@ def test_a_failing_secret_store_is_named(world, ssm, site, type, fault):
     assert ("no answer" if fault == "hangs" else "ThrottlingException") in result.summary
 
 
-def test_a_timeout_is_the_fault_of_a_store_that_used_up_the_time_and_otherwise_the_sites(world, ssm, site):
-    ssm.routes["/"] = lambda request: time.sleep(0.4) or PARAMETER
-    config = {"url": site.url("/hangs"), "headers": {"X-Key": "${ssm:KEY}"}}
-    slow = world.evaluate("http", config, timeout_ms=1000)
-    assert slow.status == "error" and slow.summary.startswith("the secret store")
-    cached = world.evaluate("http", config, timeout_ms=300)
-    assert (cached.status, cached.causes) == ("alert", ("unreachable",))
+@pytest.mark.parametrize(("store_seconds", "blamed"), [(10, "the secret store"), (5, "the site")])
+def test_a_timeout_is_the_fault_of_a_store_that_used_up_much_of_the_time(
+    world, ssm, monkeypatch, store_seconds, blamed
+):
+    def time_out(config, context):
+        context.secrets.resolve("${ssm:KEY}")
+        context.deadline.expire()
+        return Result.alert("the site did not answer")
+
+    ssm.routes["/"] = PARAMETER
+    clock = SimpleNamespace(monotonic=lambda: store_seconds * len(ssm.requests))
+    monkeypatch.setattr("ivy_heartbeat.system.secrets.time", clock)
+    world.add_type("late", time_out)
+    result = world.evaluate("late", {}, timeout_ms=30_000)
+    assert result.summary.startswith(blamed)
+    assert result.status == ("alert" if blamed == "the site" else "error")
+
+
+def test_a_timeout_is_the_sites_fault_when_the_secret_was_known_already(world, ssm, site):
+    ssm.routes["/"] = PARAMETER
+    headers = {"X-Key": "${ssm:KEY}"}
+    assert world.evaluate("http", {"url": site.url(), "headers": headers}).status == "ok"
+    ssm.routes["/"] = ssm.stall
+    result = world.evaluate("http", {"url": site.url("/hangs"), "headers": headers}, timeout_ms=300)
+    assert (result.status, result.causes) == ("alert", ("unreachable",))
 
 
 @contextlib.contextmanager

@@ -86,6 +86,12 @@ def test_the_systems_authorities_are_found_by_their_variables(tls_server, monkey
     assert get(tls_server.url()).status == 200
 
 
+def test_without_a_file_of_the_systems_certifi_is_used(tls_server, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    monkeypatch.setattr("certifi.where", lambda: str(tls_server.ca_file))
+    assert get(tls_server.url()).status == 200
+
+
 @pytest.fixture
 def client(tls_server, tmp_path):
     """The files of a client certificate, which the server demands."""

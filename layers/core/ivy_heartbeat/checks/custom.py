@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import BeforeValidator
 
@@ -15,11 +15,8 @@ from ivy_heartbeat.model.errors import raise_if_out_of_resources
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import printable
-from ivy_heartbeat.system.commands import NOT_ALLOWED, Ended, invocation
+from ivy_heartbeat.system.commands import NOT_ALLOWED, Ended, invocation, run
 from ivy_heartbeat.system.secrets import MAX_SECRET_BYTES, Secrets
-
-if TYPE_CHECKING:
-    from ivy_heartbeat.system.commands import Ended
 
 KEPT_BYTES = 2 * MAX_SECRET_BYTES  # of the start of each output, and of its end
 
@@ -33,50 +30,6 @@ _MENTIONS_FAILURE = re.compile(
 # Standard output also holds lines like "0 errors", so there a line must be labelled as an error.
 _LABELLED_ERROR = re.compile(r"\b(?:ERROR|FATAL|FAILED)\b|(?i:error|exception|fatal|failed):")
 _HALF_SUMMARY = 140
-
-
-def summary_of(ended: Ended, secrets: Secrets) -> str:
-    """Gives a scrubbed line for the result's summary, or an empty text if the command printed nothing."""
-    first = _first_line(ended.stdout, secrets)
-    if ended.status == 0:
-        return first or _first_line(ended.stderr, secrets)
-    # With these statuses the first line may be a verdict, and standard error only noise.
-    may_be_verdict = ended.status in _NAGIOS_FAILURES
-    if may_be_verdict and _NAGIOS_VERDICT.search(first):
-        return first
-    stderr = [line for line in _last_lines(ended.stderr_end, secrets) if not line.startswith("+ ")]  # set -x
-    error = _last_match(_MENTIONS_FAILURE, stderr)
-    error = error or _last_match(_LABELLED_ERROR, _last_lines(ended.stdout_end, secrets))
-    if not error and stderr:
-        error = stderr[-1].strip()
-    if may_be_verdict and first and error and error != first:
-        return f"{secrets.excerpt(error, _HALF_SUMMARY)} (output: {secrets.excerpt(first, _HALF_SUMMARY)})"
-    return error or first or _first_line(ended.stderr, secrets)
-
-
-def _last_match(pattern: re.Pattern[str], lines: Iterable[str]) -> str:
-    """Prefers a line that is not indented, since the indented ones of a stack trace only say where."""
-    matches = [line for line in lines if pattern.search(line)]
-    unindented = [line for line in matches if not line[0].isspace()]
-    return (unindented or matches or [""])[-1].strip()
-
-
-def _first_line(start: bytes, secrets: Secrets) -> str:
-    text = _scrubbed(start, secrets)
-    if len(start) >= KEPT_BYTES:  # drop the end: it may hold half a secret, which is not scrubbed
-        text = text.encode()[:-MAX_SECRET_BYTES].decode(errors="ignore")
-    return next(filter(None, (printable(line).strip() for line in text.splitlines())), "")
-
-
-def _last_lines(end: bytes, secrets: Secrets) -> list[str]:
-    text = _scrubbed(end, secrets)
-    if len(end) >= KEPT_BYTES:  # drop the start, for the same reason
-        text = text.encode()[MAX_SECRET_BYTES:].decode(errors="ignore")
-    return list(filter(None, (printable(line).rstrip() for line in text.splitlines())))
-
-
-def _scrubbed(output: bytes, secrets: Secrets) -> str:
-    return str(secrets.scrub(output.decode("utf-8-sig", errors="replace")))
 
 
 _UNKNOWN, _NOT_RUNNABLE, _NOT_FOUND = 3, 126, 127  # exit statuses
@@ -109,15 +62,12 @@ class CustomConfig(CheckConfig):
 
 
 def evaluate(config: CustomConfig, context: CheckContext) -> Result:
-
     ended = run_command(config.command, context, KEPT_BYTES)
     return ended if isinstance(ended, Result) else result_of(ended, context)
 
 
-def run_command(command: str | list[str], context: CheckContext, keep: int) -> "Ended | Result":
+def run_command(command: str | list[str], context: CheckContext, keep: int) -> Ended | Result:
     """Runs a command, keeping `keep` bytes of each output. Gives an `error` if it could not be run."""
-    from ivy_heartbeat.system.commands import run
-
     if not "".join(command).strip():
         return Result.error("no command is set. Add one, like 'command: ./check-backup.sh'")
     if not context.host.allow_commands:
@@ -138,18 +88,16 @@ def run_command(command: str | list[str], context: CheckContext, keep: int) -> "
     return ended
 
 
-def result_of(ended: "Ended", context: CheckContext) -> Result:
-
-    line = summary_of(ended, context.secrets)
+def result_of(ended: Ended, context: CheckContext) -> Result:
+    line = _summary_of(ended, context.secrets)
     logger.debug("the command of %r ended with status %s", context.task.name, ended.status)
-    own_words = context.secrets.own_words
+    said = f": {line}" if line else ""
     if ended.status is None:
-        summary = own_words(f"timed out after {context.deadline.seconds:g} s") + (f": {line}" if line else "")
+        summary = f"timed out after {context.deadline.seconds:g} s{said}"
         return Result.error(summary, exitCode=None).because("timeout")
     if ended.status < 0:
-        summary = own_words(f"ended by signal {-ended.status}") + (f": {line}" if line else "")
-        return _result(128 - ended.status, summary)
-    return _result(ended.status, line or own_words(f"exit status {ended.status}"))
+        return _result(128 - ended.status, f"ended by signal {-ended.status}{said}")
+    return _result(ended.status, line or f"exit status {ended.status}")
 
 
 def _not_started(error: OSError, program: str, folder: Path) -> Result:
@@ -172,12 +120,48 @@ def _result(status: int, summary: str) -> Result:
     return make_result(summary, exitCode=status).because(f"exit status {status}")
 
 
+def _summary_of(ended: Ended, secrets: Secrets) -> str:
+    """Gives a scrubbed line for the result's summary, or an empty text if the command printed nothing."""
+    first = _first_line(ended.stdout, secrets)
+    if ended.status == 0:
+        return first or _first_line(ended.stderr, secrets)
+    # With these statuses the first line may be a verdict, and standard error only noise.
+    may_be_verdict = ended.status in _NAGIOS_FAILURES
+    if may_be_verdict and _NAGIOS_VERDICT.search(first):
+        return first
+    stderr = [line for line in _last_lines(ended.stderr_end, secrets) if not line.startswith("+ ")]  # set -x
+    error = _last_match(_MENTIONS_FAILURE, stderr)
+    error = error or _last_match(_LABELLED_ERROR, _last_lines(ended.stdout_end, secrets))
+    if not error and stderr:
+        error = stderr[-1].strip()
+    if may_be_verdict and first and error and error != first:
+        return f"{secrets.excerpt(error, _HALF_SUMMARY)} (output: {secrets.excerpt(first, _HALF_SUMMARY)})"
+    return error or first or _first_line(ended.stderr, secrets)
+
+
+def _last_match(pattern: re.Pattern[str], lines: Iterable[str]) -> str:
+    """Prefers a line that is not indented, since the indented ones of a stack trace only say where."""
+    matches = [line for line in lines if pattern.search(line)]
+    unindented = [line for line in matches if not line[0].isspace()]
+    return (unindented or matches or [""])[-1].strip()
+
+
+def _first_line(start: bytes, secrets: Secrets) -> str:
+    text = secrets.scrub(start.decode("utf-8-sig", errors="replace"))
+    if len(start) >= KEPT_BYTES:  # drop the end: it may hold half a secret, which is not scrubbed
+        text = text.encode()[:-MAX_SECRET_BYTES].decode(errors="ignore")
+    return next(filter(None, (printable(line).strip() for line in text.splitlines())), "")
+
+
+def _last_lines(end: bytes, secrets: Secrets) -> list[str]:
+    text = secrets.scrub(end.decode("utf-8-sig", errors="replace"))
+    if len(end) >= KEPT_BYTES:  # drop the start, for the same reason
+        text = text.encode()[MAX_SECRET_BYTES:].decode(errors="ignore")
+    return list(filter(None, (printable(line).rstrip() for line in text.splitlines())))
+
+
 def lambda_obstacles(config: JsonObject) -> list[str]:
     return ["on Lambda its command finds none of your files but those in infra/scripts/"]
 
 
-CHECK = CheckType(
-    CustomConfig,
-    evaluate,
-    lambda_obstacles=lambda_obstacles,
-)
+CHECK = CheckType(CustomConfig, evaluate, lambda_obstacles=lambda_obstacles)

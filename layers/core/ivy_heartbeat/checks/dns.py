@@ -1,4 +1,8 @@
-"""Asks a DNS server for a record, and compares the reply with what the task expects."""
+"""Asks a DNS server for a record, and compares the reply with what the task expects.
+
+dnspython writes and reads the messages. Its own transport is not used, because it cannot tell a closed port
+from a slow server, and does not end when a beat is interrupted.
+"""
 
 import contextlib
 import re
@@ -6,7 +10,7 @@ import socket
 import time
 from collections import deque
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
 import dns.exception
 import dns.flags
@@ -23,7 +27,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from ivy_heartbeat.checks import probing
 from ivy_heartbeat.checks.base import CheckContext, CheckType
-from ivy_heartbeat.checks.probe_keys import MaxResponseMs
+from ivy_heartbeat.checks.probing import MaxResponseMs
 from ivy_heartbeat.model.checklist import has_reference
 from ivy_heartbeat.model.config import CheckConfig, Editable, OneOrMany
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
@@ -40,9 +44,6 @@ from ivy_heartbeat.net.addresses import (
 )
 from ivy_heartbeat.net.deadline import Deadline
 
-if TYPE_CHECKING:
-    from dns.rdata import Rdata
-
 DNS_PORT = 53
 
 RecordType = Literal[
@@ -51,6 +52,21 @@ RecordType = Literal[
 ]  # fmt: skip
 ResponseCode = Literal["NOERROR", "FORMERR", "SERVFAIL", "NXDOMAIN", "NOTIMP", "REFUSED"]
 _IP_VERSIONS = {"A": 4, "AAAA": 6}
+
+RESOLV_CONF = "/etc/resolv.conf"
+RESEND_SECONDS = 1.0
+_UDP_REPLY_BYTES = 1232  # the most that crosses the internet without being split
+_MAX_MESSAGE_BYTES = 65_535
+# After these, the system's resolver also asks its next server.
+_SERVER_FAULTS = (dns.rcode.SERVFAIL, dns.rcode.REFUSED, dns.rcode.NOTIMP)
+
+MAX_ANSWERS_IN_DETAILS = 20
+_ANSWERS_IN_SUMMARY = 3
+_MEANINGS = {
+    "NXDOMAIN": " (no such name)",
+    "SERVFAIL": " (the server could not find out)",
+    "REFUSED": " (the server will not say)",
+}
 
 
 def split_server(typed: str) -> tuple[str, int]:
@@ -105,19 +121,6 @@ class DnsConfig(CheckConfig):
         return self
 
 
-# Asks DNS servers one question: over UDP, and again over TCP if the reply does not fit. dnspython writes and
-# reads the messages. Its own transport is not used, because it cannot tell a closed port from a slow server
-# and does not end when a beat is interrupted.
-
-
-RESOLV_CONF = "/etc/resolv.conf"
-RESEND_SECONDS = 1.0
-_UDP_REPLY_BYTES = 1232  # the most that crosses the internet without being split
-_MAX_MESSAGE_BYTES = 65_535
-# After these, the system's resolver also asks its next server.
-_SERVER_FAULTS = (dns.rcode.SERVFAIL, dns.rcode.REFUSED, dns.rcode.NOTIMP)
-
-
 class NoServer(IvyError):
     """There is no DNS server to ask."""
 
@@ -132,7 +135,52 @@ class Reply(Frozen):
     over_tcp: bool = False
 
 
-def system_servers(deadline: Deadline) -> list[Address]:
+def evaluate(config: DnsConfig, context: CheckContext) -> Result:
+    address = as_ip_address(config.host.partition("%")[0])
+    name = address.reverse_pointer if address else "." if config.host == "." else ascii_name(config.host)
+    server = f"the DNS server {config.server}" if config.server else "this machine's DNS server"
+    try:
+        servers = _servers(config.server, context.deadline)
+    except NoServer as error:  # as on a laptop that has left its network
+        return Result.error(str(error)).offline()
+    started = time.monotonic()
+    try:
+        reply = _ask(name, config.record, servers, context.deadline)
+        response_ms = probing.elapsed_ms(started)
+        records = _records_in(reply.message)
+    except OSError as error:
+        failure = sockets.explain(error, server, context.deadline)
+        return probing.no_answer(failure, rcode=None, responseMs=probing.elapsed_ms(started)).offline()
+    except BadReply as error:
+        details: JsonObject = {"rcode": None, "responseMs": probing.elapsed_ms(started)}
+        return Result.alert(f"{server} {error}", **details).because("reply")
+    rcode = dns.rcode.to_text(reply.message.rcode())
+    texts = sorted(context.secrets.excerpt(_as_text(record), 300) for record in records)
+    details = {
+        "rcode": rcode,
+        "answers": texts[:MAX_ANSWERS_IN_DETAILS],
+        "responseMs": response_ms,
+        "server": reply.server.ip,
+        "protocol": "tcp" if reply.over_tcp else "udp",
+    }
+    faults = [
+        *_reply_faults(config, rcode, records, texts, context),
+        *probing.slowness(response_ms, config.max_response_ms),
+    ]
+    found = f"{config.record} {_listed(texts, context)}" if texts else rcode
+    return probing.verdict(faults, f"{found} in {response_ms} ms", details)
+
+
+def _servers(named: str | None, deadline: Deadline) -> list[Address]:
+    """Gives the addresses of the task's server, or else of the system's."""
+    if named:
+        try:
+            return look_up(*split_server(named), deadline)
+        except OSError:
+            raise NoServer(
+                f"cannot find the address of the DNS server {named}, so it was not asked. "
+                "Check its name, or give its IP address"
+            ) from None
     try:
         servers = dns.resolver.Resolver(RESOLV_CONF).nameservers
     except (dns.exception.DNSException, ValueError) as error:
@@ -141,8 +189,75 @@ def system_servers(deadline: Deadline) -> list[Address]:
     return [address for server in servers for address in look_up(str(server), DNS_PORT, deadline)]
 
 
-def ask(name: str, record: str, servers: list[Address], deadline: Deadline) -> Reply:
-    """Gives the first usable reply from any of the servers. Raises `OSError` or `BadReply`."""
+def _reply_faults(
+    config: DnsConfig, rcode: str, records: list[Rdata], texts: list[str], context: CheckContext
+) -> Iterator[probing.Fault]:
+    host, found = context.secrets.scrub(config.host), f"{config.record} {_listed(texts, context)}"
+    if rcode != config.expect_rcode:
+        yield "rcode", f"{rcode}{_MEANINGS.get(rcode, '')} for {host}, expected {config.expect_rcode}"
+    elif rcode == "NOERROR" and not records:
+        yield "no record", f"{host} has no {config.record} record"
+    elif absent := [each for each in config.expect_answer if not _is_among(each, records)]:
+        wanted = _listed(absent, context) if context.may_repeat("expect_answer") else "an expected answer"
+        yield "answer", f"{host} lacks {wanted}: it has {found}"
+    elif config.expect_any_answer and not any(_is_among(each, records) for each in config.expect_any_answer):
+        yield "answer", f"{host} has none of the expected answers, but {found}"
+
+
+def _listed(texts: list[str], context: CheckContext) -> str:
+    shown = ", ".join(context.secrets.excerpt(text, 60) for text in texts[:_ANSWERS_IN_SUMMARY])
+    more = len(texts) - _ANSWERS_IN_SUMMARY
+    return f"{shown} and {more} more" if more > 0 else shown
+
+
+def _records_in(message: dns.message.Message) -> list[Rdata]:
+    """Gives the records of the type that was asked for, following the aliases (CNAME) in the reply."""
+    if not isinstance(message, dns.message.QueryMessage) or not message.answer:
+        return []
+    try:
+        return list(message.resolve_chaining().answer or ())
+    except dns.message.ChainTooLong:
+        raise BadReply("answered with aliases that go round in a circle, or are too many") from None
+    except dns.exception.DNSException:
+        raise BadReply("did not answer in valid DNS") from None
+
+
+def _as_text(record: Rdata) -> str:
+    """Writes a record as `dig +short` does, but a TXT record as one text without quotes."""
+    if isinstance(record, TXTBase):
+        return b"".join(record.strings).decode(errors="replace")
+    return record.to_text()
+
+
+def _is_among(expected: str, records: list[Rdata]) -> bool:
+    """True if a record is the expected one. For a record that points to a host, that host alone will do."""
+    return any(expected == _as_text(record) or _means(expected.strip(), record) for record in records)
+
+
+def _means(expected: str, record: Rdata) -> bool:
+    """Compares by value, so that letter case, a final dot and the spelling of an address do not matter."""
+    # Unquoted, a TXT record's spaces would separate strings and a semicolon would start a comment.
+    if isinstance(record, TXTBase) and not expected.startswith('"'):
+        return False
+    target = getattr(record, "exchange", None) or getattr(record, "target", None)
+    try:
+        if target and len(expected.split()) == 1:
+            return bool(dns.name.from_text(ascii_name(expected)) == target)
+        parsed = dns.rdata.from_text(
+            record.rdclass,
+            record.rdtype,
+            expected,
+            origin=dns.name.root,
+            relativize=False,
+            idna_codec=dns.name.IDNA_2008_Practical,
+        )
+    except (dns.exception.DNSException, ValueError):
+        return False
+    return bool(record == parsed)
+
+
+def _ask(name: str, record: str, servers: list[Address], deadline: Deadline) -> Reply:
+    """Gives the first usable reply, over TCP if it is too long for UDP. Raises `OSError` or `BadReply`."""
     query = dns.message.make_query(name, record, use_edns=0, payload=_UDP_REPLY_BYTES)
     reply = _over_udp(query, servers, deadline)
     if reply.message.rcode() == dns.rcode.FORMERR:  # an old server, which does not know EDNS
@@ -232,149 +347,6 @@ def _parse(packet: bytes, query: dns.message.Message) -> dns.message.Message:
     return message
 
 
-# dnspython imports a module for each type when it first meets it, which would count as the server's time.
-for _type in (*get_args(RecordType), "OPT"):
-    dns.rdata.get_rdata_class(dns.rdataclass.IN, dns.rdatatype.from_text(_type))  # type: ignore[no-untyped-call]
-
-
-def response_code(message: dns.message.Message) -> str:
-    return dns.rcode.to_text(message.rcode())
-
-
-def records_in(message: dns.message.Message) -> list[Rdata]:
-    """Gives the records of the type that was asked for, following the aliases (CNAME) in the reply."""
-    if not isinstance(message, dns.message.QueryMessage) or not message.answer:
-        return []
-    try:
-        return list(message.resolve_chaining().answer or ())
-    except dns.message.ChainTooLong:
-        raise BadReply("answered with aliases that go round in a circle, or are too many") from None
-    except dns.exception.DNSException:
-        raise BadReply("did not answer in valid DNS") from None
-
-
-def as_text(record: Rdata) -> str:
-    """Writes a record as `dig +short` does, but a TXT record as one text without quotes."""
-    if isinstance(record, TXTBase):
-        return b"".join(record.strings).decode(errors="replace")
-    return record.to_text()
-
-
-def is_among(expected: str, records: list[Rdata]) -> bool:
-    """True if a record is the expected one. For a record that points to a host, that host alone will do."""
-    return any(expected == as_text(record) or _means(expected.strip(), record) for record in records)
-
-
-def _means(expected: str, record: Rdata) -> bool:
-    """Compares by value, so that letter case, a final dot and the spelling of an address do not matter."""
-    # Unquoted, a TXT record's spaces would separate strings and a semicolon would start a comment.
-    if isinstance(record, TXTBase) and not expected.startswith('"'):
-        return False
-    target = getattr(record, "exchange", None) or getattr(record, "target", None)
-    try:
-        if target and len(expected.split()) == 1:
-            return bool(dns.name.from_text(ascii_name(expected)) == target)
-        parsed = dns.rdata.from_text(
-            record.rdclass,
-            record.rdtype,
-            expected,
-            origin=dns.name.root,
-            relativize=False,
-            idna_codec=dns.name.IDNA_2008_Practical,
-        )
-    except (dns.exception.DNSException, ValueError):
-        return False
-    return bool(record == parsed)
-
-
-MAX_ANSWERS_IN_DETAILS = 20
-_ANSWERS_IN_SUMMARY = 3
-_MEANINGS = {
-    "NXDOMAIN": " (no such name)",
-    "SERVFAIL": " (the server could not find out)",
-    "REFUSED": " (the server will not say)",
-}
-
-
-def evaluate(config: DnsConfig, context: CheckContext) -> Result:
-    from ivy_heartbeat.net.sockets import explain
-
-    address = as_ip_address(config.host.partition("%")[0])
-    name = address.reverse_pointer if address else "." if config.host == "." else ascii_name(config.host)
-    server = f"the DNS server {config.server}" if config.server else "this machine's DNS server"
-    try:
-        servers = _servers(config, context)
-    except NoServer as error:  # as on a laptop that has left its network
-        return Result.error(str(error)).offline()
-    started = time.monotonic()
-    try:
-        reply = ask(name, config.record, servers, context.deadline)
-        response_ms = probing.elapsed_ms(started)
-        records = records_in(reply.message)
-    except OSError as error:
-        failure = explain(error, server, context.deadline)
-        return probing.no_answer(
-            failure, context, rcode=None, responseMs=probing.elapsed_ms(started)
-        ).offline()
-    except BadReply as error:
-        details: JsonObject = {"rcode": None, "responseMs": probing.elapsed_ms(started)}
-        return Result.alert(f"{server} {context.secrets.own_words(str(error))}", **details).because("reply")
-    rcode = response_code(reply.message)
-    texts = sorted(context.secrets.excerpt(as_text(record), 300) for record in records)
-    details = {
-        "rcode": rcode,
-        "answers": texts[:MAX_ANSWERS_IN_DETAILS],
-        "responseMs": response_ms,
-        "server": reply.server.ip,
-        "protocol": "tcp" if reply.over_tcp else "udp",
-    }
-    faults = [
-        *_reply_faults(config, rcode, records, texts, context),
-        *probing.slowness(response_ms, config.max_response_ms),
-    ]
-    found = f"{config.record} {_listed(texts, context)}" if texts else rcode
-    return probing.verdict(faults, f"{found} in {response_ms} ms", details, context)
-
-
-def _servers(config: DnsConfig, context: CheckContext) -> list[Address]:
-
-    if not config.server:
-        return system_servers(context.deadline)
-    try:
-        return look_up(*split_server(config.server), context.deadline)
-    except OSError:
-        raise NoServer(
-            f"cannot find the address of the DNS server {config.server}, so it was not asked. "
-            "Check its name, or give its IP address"
-        ) from None
-
-
-def _reply_faults(
-    config: DnsConfig, rcode: str, records: list["Rdata"], texts: list[str], context: CheckContext
-) -> Iterator[probing.Fault]:
-
-    scrub = context.secrets.scrub
-    host = scrub(config.host)
-    if rcode != config.expect_rcode:
-        yield "rcode", f"{rcode}{_MEANINGS.get(rcode, '')} for {host}, expected {config.expect_rcode}"
-    elif rcode == "NOERROR" and not records:
-        yield "no record", f"{host} has no {config.record} record"
-    elif absent := [each for each in config.expect_answer if not is_among(each, records)]:
-        wanted = _listed(absent, context) if context.may_repeat("expect_answer") else "an expected answer"
-        yield "answer", f"{host} lacks {wanted}: it has {config.record} {_listed(texts, context)}"
-    elif config.expect_any_answer and not any(is_among(each, records) for each in config.expect_any_answer):
-        yield (
-            "answer",
-            f"{host} has none of the expected answers, but {config.record} {_listed(texts, context)}",
-        )
-
-
-def _listed(texts: list[str], context: CheckContext) -> str:
-    shown = ", ".join(context.secrets.excerpt(text, 60) for text in texts[:_ANSWERS_IN_SUMMARY])
-    more = len(texts) - _ANSWERS_IN_SUMMARY
-    return f"{shown} and {more} more" if more > 0 else shown
-
-
 def lambda_obstacles(config: JsonObject) -> list[str]:
     if server := config.get("server"):
         return [] if has_reference(server) else host_obstacles("server", split_server(str(server))[0])
@@ -382,5 +354,9 @@ def lambda_obstacles(config: JsonObject) -> list[str]:
     host = str(config.get("host", ""))
     return host_obstacles("host", host) if "." in host else []  # a single word is a top-level domain
 
+
+# dnspython imports a module for each type when it first meets it, which would count as the server's time.
+for _type in (*get_args(RecordType), "OPT"):
+    dns.rdata.get_rdata_class(dns.rdataclass.IN, dns.rdatatype.from_text(_type))  # type: ignore[no-untyped-call]
 
 CHECK = CheckType(DnsConfig, evaluate, lambda_obstacles=lambda_obstacles)

@@ -5,7 +5,6 @@ import errno
 import secrets
 import socket
 import time
-from collections.abc import Iterator
 from statistics import fmean
 from typing import Annotated
 
@@ -15,7 +14,7 @@ from pydantic import Field
 
 from ivy_heartbeat.checks import probing
 from ivy_heartbeat.checks.base import CheckContext, CheckType
-from ivy_heartbeat.checks.probe_keys import HostName, MaxResponseMs
+from ivy_heartbeat.checks.probing import HostName, MaxResponseMs
 from ivy_heartbeat.model.config import CheckConfig, Editable, Percent
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
 from ivy_heartbeat.model.record import JsonObject
@@ -23,10 +22,55 @@ from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.net.addresses import NO_ICMP, Address, look_up
 from ivy_heartbeat.net.deadline import Deadline
-from ivy_heartbeat.net.sockets import for_address, seconds_left
+from ivy_heartbeat.net.sockets import explain, for_address, seconds_left
 
 _INTERVAL_SECONDS = 0.2  # between pings
 _ECHO_REPLY = {socket.AF_INET: 0, socket.AF_INET6: 129}
+
+
+_WAIT_SECONDS = 2.0  # for replies, after the last ping
+
+
+class IcmpConfig(CheckConfig):
+    host: HostName
+    count: Annotated[int, Field(ge=1, le=100)] = 3
+    max_loss_percent: Editable[Percent] = 50
+    max_response_ms: MaxResponseMs = None
+
+
+def evaluate(config: IcmpConfig, context: CheckContext) -> Result:
+    if context.host.on_lambda:
+        return Result.error(NO_ICMP)
+    # A reply that is within the task's limit must not count as lost.
+    wait_seconds = _WAIT_SECONDS + (config.max_response_ms or 0) / 1000
+    started = time.monotonic()
+    try:
+        address = look_up(config.host, 0, context.deadline)[0]
+        dns_ms = probing.elapsed_ms(started)
+        sent, times = ping(address, config.count, wait_seconds, context.deadline)
+    except OSError as error:
+        failure = explain(error, config.host, context.deadline)
+        return probing.no_answer(failure, responseMs=None).offline()
+    average = round(fmean(times), 1) if times else None
+    details: JsonObject = {
+        "address": address.ip,
+        "sent": sent,
+        "received": len(times),
+        "lossPercent": round(100 * (sent - len(times)) / sent, 1),
+        "dnsMs": dns_ms,
+        "responseMs": average,
+    }
+    if average is None:
+        silence = f"{config.host} did not answer {counted(sent, 'ping')}"
+        return Result.alert(silence, **details).because("unreachable").offline()
+    details |= {"minMs": round(min(times), 1), "maxMs": round(max(times), 1)}
+    faults: list[probing.Fault] = []
+    if 100 * (lost := sent - len(times)) > config.max_loss_percent * sent:
+        loss = f"{lost} of {sent} pings lost ({lost / sent:.0%})"
+        faults.append(("loss", f"{loss}, over the limit of {config.max_loss_percent:g}%"))
+    faults += probing.slowness(average, config.max_response_ms)
+    summary = f"{len(times)} of {counted(sent, 'ping')} answered in {average:g} ms"
+    return probing.verdict(faults, summary, details)
 
 
 def ping(address: Address, count: int, wait_seconds: float, deadline: Deadline) -> tuple[int, list[float]]:
@@ -47,13 +91,11 @@ def ping(address: Address, count: int, wait_seconds: float, deadline: Deadline) 
             else:
                 pings.send()
                 pings.collect(wait_seconds, deadline, until_answered=True)
-    except icmplib.ICMPLibError as error:  # it wraps the system's error
-        cause = error.__context__
+    except (icmplib.ICMPLibError, OSError) as error:
+        cause = error if isinstance(error, OSError) else error.__context__  # icmplib wraps the system's error
         if isinstance(cause, OSError):
             raise for_address(cause, address) from None
         raise
-    except OSError as error:
-        raise for_address(error, address) from None
     return len(pings.sent_at), list(pings.times.values())
 
 
@@ -112,59 +154,4 @@ class _Pings:
             self.times.setdefault(reply.sequence, (time.monotonic() - self.sent_at[reply.sequence]) * 1000)
 
 
-_WAIT_SECONDS = 2.0  # for replies, after the last ping
-
-
-class IcmpConfig(CheckConfig):
-    host: HostName
-    count: Annotated[int, Field(ge=1, le=100)] = 3
-    max_loss_percent: Editable[Percent] = 50
-    max_response_ms: MaxResponseMs = None
-
-
-def evaluate(config: IcmpConfig, context: CheckContext) -> Result:
-    from ivy_heartbeat.net.sockets import explain
-
-    if context.host.on_lambda:
-        return Result.error(NO_ICMP)
-    # A reply that is within the task's limit must not count as lost.
-    wait_seconds = _WAIT_SECONDS + (config.max_response_ms or 0) / 1000
-    started = time.monotonic()
-    try:
-        address = look_up(config.host, 0, context.deadline)[0]
-        dns_ms = probing.elapsed_ms(started)
-        sent, times = ping(address, config.count, wait_seconds, context.deadline)
-    except OSError as error:
-        failure = explain(error, config.host, context.deadline)
-        return probing.no_answer(failure, context, responseMs=None).offline()
-    average = round(fmean(times), 1) if times else None
-    details: JsonObject = {
-        "address": address.ip,
-        "sent": sent,
-        "received": len(times),
-        "lossPercent": round(100 * (sent - len(times)) / sent, 1),
-        "dnsMs": dns_ms,
-        "responseMs": average,
-    }
-    if average is None:
-        silence = context.secrets.own_words(f" did not answer {counted(sent, 'ping')}")
-        return Result.alert(config.host + silence, **details).because("unreachable").offline()
-    details |= {"minMs": round(min(times), 1), "maxMs": round(max(times), 1)}
-    faults = [
-        *_loss(sent - len(times), sent, config.max_loss_percent),
-        *probing.slowness(average, config.max_response_ms),
-    ]
-    summary = f"{len(times)} of {counted(sent, 'ping')} answered in {average:g} ms"
-    return probing.verdict(faults, summary, details, context)
-
-
-def _loss(lost: int, sent: int, max_percent: float) -> Iterator[probing.Fault]:
-    if 100 * lost > max_percent * sent:
-        yield "loss", f"{lost} of {sent} pings lost ({lost / sent:.0%}), over the limit of {max_percent:g}%"
-
-
-CHECK = CheckType(
-    IcmpConfig,
-    evaluate,
-    lambda_obstacles=lambda config: [NO_ICMP],
-)
+CHECK = CheckType(IcmpConfig, evaluate, lambda_obstacles=lambda config: [NO_ICMP])

@@ -8,22 +8,17 @@ from ivy_heartbeat.model.result import Result
 NEARLY_FULL = 0.9
 
 
-class MemoryStatusConfig(CheckConfig):
-    pass
-
-
-def evaluate(config: MemoryStatusConfig, context: CheckContext) -> Result:
+def evaluate(config: CheckConfig, context: CheckContext) -> Result:
     pruned = memories.prune(context.blackboard)
     count, cap = memories.taught_count(context.blackboard), memories.MEMORY_CAP
     details = {"memories": count, "cap": cap, "pruned": pruned}
     summary = f"{count:,} of {cap:,} taught memories" + (f", {pruned} pruned" if pruned else "")
     if count >= cap:  # a cause of its own, so that it is told during the incident of a nearly full store
-        return Result.alert(f"{summary}; each new one replaces the least important", **details).because(
-            "full"
-        )
+        summary += "; each new one replaces the least important"
+        return Result.alert(summary, **details).because("full")
     if count >= NEARLY_FULL * cap:
         return Result.alert(f"{summary}; at the cap the least important go", **details)
     return Result.ok(summary, **details)
 
 
-CHECK = CheckType(MemoryStatusConfig, evaluate)
+CHECK = CheckType(CheckConfig, evaluate)

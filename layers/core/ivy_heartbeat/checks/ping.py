@@ -30,7 +30,7 @@ class PingConfig(CheckConfig):
 
 
 def evaluate(config: PingConfig, context: CheckContext) -> Result:
-    """Judges the job's reports. A result counts as the runs of the job that were not judged before."""
+    """Reads the job's reports. The result's `runs` is how many runs of the job it is the first to cover."""
     task, now = context.task, context.now
     pings, schedule = task.state.pings, task.schedule
     details = {"lastPingAt": pings.finished_at} | ({} if pings.job_ms is None else {"jobMs": pings.job_ms})
@@ -50,10 +50,8 @@ def evaluate(config: PingConfig, context: CheckContext) -> Result:
         next_look = now
     elif now < deadline:
         is_new_success = not pings.exit_status and (pings.finished_at or 0) > looked_at
-        result, next_look = (
-            replace(_in_time(pings, deadline, schedule.timezone), runs=is_new_success),
-            deadline,
-        )
+        result = replace(_in_time(pings, deadline, schedule.timezone), runs=is_new_success)
+        next_look = deadline
     else:
         result = _overdue(config, pings, wall_time(deadline, schedule.timezone), now)
         is_new_miss = (

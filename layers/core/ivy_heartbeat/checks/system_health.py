@@ -20,7 +20,7 @@ from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.schedule import is_due, is_running
 from ivy_heartbeat.model.text import counted, one_line
 
-if TYPE_CHECKING:  # reading a checklist loads this module, and should not pay for the alerts' code
+if TYPE_CHECKING:  # reading a checklist loads this module, and should not pay for the notices' code
     from ivy_heartbeat.notices.topics import SilentTopic
 
 CGROUP = Path("/sys/fs/cgroup")
@@ -37,7 +37,7 @@ class SystemHealthConfig(CheckConfig):
     max_disk_percent: Editable[Percent] = 90
 
 
-class _Findings(Struct):
+class _Measured(Struct):
     """What the measurements found: the details, and phrases for the summary."""
 
     figures: JsonObject = field(default_factory=dict)
@@ -64,7 +64,7 @@ class _Findings(Struct):
 def evaluate(config: SystemHealthConfig, context: CheckContext) -> Result:
     import psutil
 
-    found, host = _Findings(), context.host
+    found, host = _Measured(), context.host
     # Measured from the last run, not from now, or everything would be late when a laptop wakes.
     due_before = late_before(min(context.task.state.last_run_at or 0, context.now), context.settings)
     measurements: dict[str, Callable[[], None]] = {
@@ -111,7 +111,7 @@ def _container_memory_percent() -> float:
     return 100 * (used - int(figures["inactive_file"])) / limit
 
 
-def _look_at_topics(context: CheckContext, found: _Findings) -> None:
+def _look_at_topics(context: CheckContext, found: _Measured) -> None:
     """Reports the SNS topics that notices go to and nobody hears."""
     from ivy_heartbeat.notices.topics import silent_topics
 
@@ -171,10 +171,10 @@ def _stuck_jobs(context: CheckContext, due_before: int) -> list[str]:
 
 def _without_held(context: CheckContext, jobs: list[Job]) -> list[Job]:
     """Leaves out the notices that wait on purpose, also under a mute that no worker has seen yet."""
-    mutes, now = context.blackboard.mutes.get() if jobs else Mutes(), context.now
-    unheld = (job for job in jobs if not (job.hold and job.not_before > now))
     from ivy_heartbeat.notices.routing.facts import is_muted_or_quiet
 
+    mutes, now = context.blackboard.mutes.get() if jobs else Mutes(), context.now
+    unheld = (job for job in jobs if not (job.hold and job.not_before > now))
     return [
         job
         for job in unheld

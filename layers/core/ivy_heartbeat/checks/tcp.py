@@ -9,8 +9,7 @@ from pydantic import Field, model_validator
 
 from ivy_heartbeat.checks import probing
 from ivy_heartbeat.checks.base import CheckContext, CheckType
-from ivy_heartbeat.checks.probe_keys import HostName, MaxResponseMs, MinCertDays
-from ivy_heartbeat.checks.probing import Fault, elapsed_ms
+from ivy_heartbeat.checks.probing import Fault, HostName, MaxResponseMs, MinCertDays, elapsed_ms
 from ivy_heartbeat.model.checklist import has_reference
 from ivy_heartbeat.model.config import CheckConfig, Editable, Secret
 from ivy_heartbeat.model.record import JsonObject
@@ -18,9 +17,14 @@ from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.net import sockets, tls
 from ivy_heartbeat.net.addresses import ca_file_obstacles, host_obstacles, look_up, with_port
-from ivy_heartbeat.net.sockets import ask_for_tls
 
 MAX_REPLY_BYTES = 64_000
+_SMTP_STEPS = (  # each with what to send, and the code that the reply must have
+    ("greeting", b"", b"220"),
+    ("EHLO", b"EHLO localhost\r\n", b"250"),
+    ("STARTTLS", b"STARTTLS\r\n", b"220"),
+)
+_LAST_SMTP_LINE = re.compile(rb"^(?!\d{3}-)(.*)\n", re.M)  # earlier lines have a dash after their code
 
 
 class TcpConfig(CheckConfig):
@@ -62,10 +66,8 @@ def evaluate(config: TcpConfig, context: CheckContext) -> Result:
         with sockets.connect(addresses, context.deadline) as stream:
             details["connectMs"], step_started = elapsed_ms(step_started), time.monotonic()
             details["address"] = stream.address.ip
-            if config.starttls and (step := ask_for_tls(stream)):
-                refusal = context.secrets.own_words(
-                    f"the server does not go on to TLS: SMTP failed at {step}"
-                )
+            if config.starttls and (step := _refused_smtp_step(stream)):
+                refusal = f"the server does not go on to TLS: SMTP failed at {step}"
                 return Result.alert(refusal, **details, responseMs=elapsed_ms(started)).because("starttls")
             if tls_context:
                 expires_at = tls.expires_at(stream.start_tls(tls_context, config.host))
@@ -77,19 +79,29 @@ def evaluate(config: TcpConfig, context: CheckContext) -> Result:
             details["responseMs"] = response_ms = elapsed_ms(started)
     except OSError as error:
         failure = sockets.explain(error, with_port(config.host, config.port), context.deadline)
-        result = probing.no_answer(failure, context, **details | {"responseMs": elapsed_ms(started)})
+        result = probing.no_answer(failure, **details | {"responseMs": elapsed_ms(started)})
         return result if "connectMs" in details else result.offline()
     if not faults:  # time spent waiting for text that never came says nothing about speed
         faults += probing.slowness(response_ms, config.max_response_ms)
-    if expires_at is not None:
-        details["certDaysLeft"] = days = probing.days_left(expires_at, context.now)
-        if config.min_cert_days is not None:
-            faults += probing.certificate_expiry(days, config.min_cert_days)
-    elif config.min_cert_days is not None and not context.task.takes_default("min_cert_days"):
-        faults.append((None, "there is no certificate for min_cert_days to look at. Add 'tls: true'"))
+    if (days := probing.days_left(expires_at, context.now)) is not None:
+        details["certDaysLeft"] = days
+    faults += probing.expiry(days, config.min_cert_days, context, "Add 'tls: true'")
     outcome = "answered as expected" if config.expect_text else "connected"
     summary = f"{outcome}{' over TLS' if tls_context else ''} in {response_ms} ms"
-    return probing.verdict(faults, summary, details, context)
+    return probing.verdict(faults, summary, details)
+
+
+def _refused_smtp_step(stream: sockets.Stream) -> str | None:
+    """Talks SMTP up to where the TLS handshake begins. If the server refuses, names the step."""
+    for step, command, code in _SMTP_STEPS:
+        stream.send(command)
+        reply, last_line = b"", None
+        while not last_line and len(reply) < MAX_REPLY_BYTES and (piece := stream.receive()):
+            reply += piece
+            last_line = _LAST_SMTP_LINE.search(reply) if b"\n" in piece else None
+        if not (last_line and last_line[1].startswith(code)):
+            return step
+    return None
 
 
 def _reply_faults(stream: sockets.Stream, expected: str, context: CheckContext) -> Iterator[Fault]:
@@ -107,10 +119,8 @@ def _reply_faults(stream: sockets.Stream, expected: str, context: CheckContext) 
         pass  # a reset ends the reply as a close does
     text = repr(context.secrets.scrub(expected)) if context.may_repeat("expect_text") else "the expected text"
     if len(reply) >= MAX_REPLY_BYTES:
-        yield (
-            None,
-            f"{text} is not in the first {MAX_REPLY_BYTES // 1000} KB of the reply, which is the limit",
-        )
+        limit = f"{MAX_REPLY_BYTES // 1000} KB"
+        yield None, f"{text} is not in the first {limit} of the reply, which is the limit"
     elif reply:
         yield "text", f"the reply lacks {text}: {counted(len(reply), 'byte')} came {ending}"
     else:

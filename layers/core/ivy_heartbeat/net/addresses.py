@@ -18,6 +18,22 @@ from ivy_heartbeat.net.errors import FetchError
 _LABEL = re.compile(r"[\w-]{1,63}|\*", re.ASCII)
 _MAX_NAME_LENGTH = 253
 
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+# With SOCKS, the proxy looks up the site's name under either spelling.
+_PROXY_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
+_BARE_PERCENT_SIGN = re.compile(r"%(?![0-9a-fA-F]{2})")
+_KEPT_AS_TYPED = "%/:?@!$&'()*+,;="
+_TYPED_PORT = re.compile(r"\w+://[^/?#]*:([0-9]+)(?:[/?#]|$)")
+NO_PROXY = "none"
+PROXY_FORM = "should be a URL like http://proxy.example.org:3128 or socks5://127.0.0.1:1080, or none"
+
+NO_ICMP = "ICMP is not permitted on Lambda. Use 'type: tcp' with a port that the host has open"
+SMTP_PORT = 25
+# A name without a dot, or one under a domain that is kept for private networks.
+_LOCAL_NAME = re.compile(r"(?:[\w-]+|.+\.(?:localhost|local|lan|internal|home\.arpa))\.?", re.IGNORECASE)
+_NETWORK_SCHEME = re.compile(r"https?|webcals?|socks5h?")
+_UNKNOWN = "$"  # stands for a reference, and makes a host that is neither a name nor an address
+
 
 class Address(NamedTuple):
     family: socket.AddressFamily
@@ -107,17 +123,6 @@ def addresses_of(host: str, port: int) -> list[Address]:
     return list(dict.fromkeys(Address(family, sockaddr) for family, _, _, _, sockaddr in found))
 
 
-_DEFAULT_PORTS = {"http": 80, "https": 443}
-# With SOCKS, the proxy looks up the site's name under either spelling.
-_PROXY_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
-_BARE_PERCENT_SIGN = re.compile(r"%(?![0-9a-fA-F]{2})")
-_KEPT_AS_TYPED = "%/:?@!$&'()*+,;="
-_TYPED_PORT = re.compile(r"\w+://[^/?#]*:([0-9]+)(?:[/?#]|$)")
-
-NO_PROXY = "none"
-PROXY_FORM = "should be a URL like http://proxy.example.org:3128 or socks5://127.0.0.1:1080, or none"
-
-
 class Url(NamedTuple):
     scheme: str
     host: str  # ASCII; an IPv6 address has no brackets
@@ -163,7 +168,7 @@ def port_mistake(typed: str) -> str:
 
 
 def port_mistakes(config: JsonObject, *keys: str) -> list[str]:
-    """Gives the same for the URLs under these keys of a config, each with its key."""
+    """Gives `port_mistake` for the URLs under these keys of a config, each with its key."""
     return [f"{key}: {why}" for key in keys for url in texts(config.get(key)) if (why := port_mistake(url))]
 
 
@@ -206,15 +211,6 @@ def _split(typed: str, default_ports: dict[str, int]) -> Url | None:
         )
         login = user, password
     return Url(parts.scheme, host, port, authority, target, login)
-
-
-NO_ICMP = "ICMP is not permitted on Lambda. Use 'type: tcp' with a port that the host has open"
-SMTP_PORT = 25
-
-# A name without a dot, or one under a domain that is kept for private networks.
-_LOCAL_NAME = re.compile(r"(?:[\w-]+|.+\.(?:localhost|local|lan|internal|home\.arpa))\.?", re.IGNORECASE)
-_NETWORK_SCHEME = re.compile(r"https?|webcals?|socks5h?")
-_UNKNOWN = "$"  # stands for a reference, and makes a host that is neither a name nor an address
 
 
 def host_obstacles(key: str, host: str, port: object = None) -> list[str]:

@@ -9,18 +9,11 @@ from typing import NamedTuple
 from ivy_heartbeat.model.errors import raise_if_out_of_resources
 from ivy_heartbeat.net.errors import FetchError
 
-# Tried if Python's own OpenSSL names no file that exists, as with python.org's build for macOS.
-_SYSTEM_BUNDLES = (
-    "/etc/ssl/certs/ca-certificates.crt",  # Debian, Ubuntu, Alpine
-    "/etc/pki/tls/certs/ca-bundle.crt",  # Amazon Linux, Fedora
-    "/etc/ssl/cert.pem",  # macOS
-    "/etc/ssl/ca-bundle.pem",  # openSUSE
-)
 _SMALLEST_FULL_BUNDLE_BYTES = 64_000  # a system's is over 200 KB
 
 
 class Authorities(NamedTuple):
-    file: str | None
+    file: str
     folder: str | None = None
     changed_at: int = 0  # so that what libcurl has cached of the file is not used after an edit
 
@@ -30,22 +23,19 @@ def trusted_authorities(ca_file: Path | None) -> Authorities:
     if ca_file:
         return Authorities(str(ca_file), None, require_pem(ca_file, "ca_file", "CERTIFICATE"))
     found = _system_authorities(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
-    if found.file is None:
-        return found
     return Authorities(found.file, found.folder, require_pem(found.file, "SSL_CERT_FILE", "CERTIFICATE"))
 
 
 @functools.cache
 def _system_authorities(_file_variable: str | None, folder_variable: str | None) -> Authorities:
     paths = ssl.get_default_verify_paths()  # it reads the two variables
-    file = paths.cafile or next((each for each in _SYSTEM_BUNDLES if Path(each).is_file()), None)
-    if not file and not paths.capath:
-        raise FetchError(
-            "request", "this machine has no certificate authorities. Install them, or set SSL_CERT_FILE"
-        )
+    if not (file := paths.cafile):  # as with python.org's build for macOS
+        import certifi
+
+        file = certifi.where()
     # Given a folder, libcurl parses the file anew for each connection. So the folder is left out where it
     # only repeats a full bundle: when it is the system's own, or the one that the bundle lies in.
-    if file and Path(file).stat().st_size >= _SMALLEST_FULL_BUNDLE_BYTES:
+    if Path(file).stat().st_size >= _SMALLEST_FULL_BUNDLE_BYTES:
         repeats = {Path(paths.openssl_capath).resolve(), Path(file).parent.resolve()}
         if not folder_variable or Path(folder_variable).resolve() in repeats:
             return Authorities(file)

@@ -18,7 +18,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future
 from functools import partial
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import pycurl
 from msgspec import Struct, field
@@ -29,40 +29,33 @@ from ivy_heartbeat.net.addresses import addresses_of, as_ip_address
 from ivy_heartbeat.net.deadline import in_background
 from ivy_heartbeat.net.transfer import Outcome, Transfer
 
-# Has Python switch between its threads more often while an HTTP loop has work. libcurl calls into Python some
-# 30 times for a request. At Python's usual 5 ms, each call would wait that long for any thread that is
-# computing.
-
-
-_SWITCH_SECONDS = 0.0002
-_usual_seconds = sys.getswitchinterval()
-_busy: set[object] = set()
-_lock = threading.Lock()
-os.register_at_fork(after_in_child=_busy.clear)
-
-
-def speed_up(loop: object) -> None:
-    with _lock:
-        _busy.add(loop)
-        sys.setswitchinterval(_SWITCH_SECONDS)
-
-
-def slow_down(loop: object) -> None:
-    """Goes back to the usual pace, unless another loop still has work."""
-    with _lock:
-        _busy.discard(loop)
-        if not _busy:
-            sys.setswitchinterval(_usual_seconds)
-
-
-# Decides which waiting transfer connects next. A TLS handshake costs a server far more than a small request
-# does. Hundreds at once would queue there, and make a healthy server look slow. So only a few go to one
-# server at a time, and the others wait here, where the wait counts in nobody's response time.
-
-
 T = TypeVar("T")
+_Lookup = tuple[list[str], float]  # the addresses, none if it failed, and the milliseconds that it took
 
 HANDSHAKES_PER_SERVER = 32
+
+_MAX_IDLE_MULTIS = 4
+_LONGEST_WAIT_MS = 3_600_000
+_RETRY_SECONDS = 0.02
+_POLL_EVENTS = {
+    pycurl.POLL_IN: select.POLLIN,
+    pycurl.POLL_OUT: select.POLLOUT,
+    pycurl.POLL_INOUT: select.POLLIN | select.POLLOUT,
+}
+
+# Once a round has taken this long, it opens no further connection but one. Those that are open come first,
+# because their response times are running.
+_ROUND_SECONDS = 0.005
+_HELD_UP_SECONDS = 0.05  # a round that takes longer has kept the open connections waiting
+# With more handshakes than this under way, they may queue in the network, or at a machine with many sites.
+_CROWD = 2 * HANDSHAKES_PER_SERVER
+_PATIENCE_SHARE = 0.1  # of its remaining time, the most that a hop waits behind handshakes that hang
+_UNFAIR_WAIT_SHARE = 0.25  # of its time limit, or of a second; after a longer wait, a timeout is our fault
+
+BUSY_TRANSFERS = 256  # with fewer, a second loop is not worth reading the authorities again
+_MAX_LOOPS = min(2, os.cpu_count() or 1)
+
+logger = logging.getLogger(__name__)
 
 
 class _Line(Struct, Generic[T]):
@@ -71,6 +64,12 @@ class _Line(Struct, Generic[T]):
 
 
 class Turns(Generic[T]):
+    """Decides which waiting transfer connects next.
+
+    Hundreds of TLS handshakes at once would queue at a healthy server, and make it look slow. So only a few
+    go to one server at a time. The others wait here, where the wait counts in nobody's response time.
+    """
+
     def __init__(self) -> None:
         self._lines: dict[Hashable, _Line[T]] = {}
         self._handshakes: dict[T, Hashable] = {}  # those under way, each with its server
@@ -121,18 +120,8 @@ class Turns(Generic[T]):
         return 0 if self._busy[server] < HANDSHAKES_PER_SERVER else line.moved_at + line.waiting[0][1]
 
 
-_MAX_IDLE_MULTIS = 4
-_LONGEST_WAIT_MS = 3_600_000
-_RETRY_SECONDS = 0.02
-_POLL_EVENTS = {
-    pycurl.POLL_IN: select.POLLIN,
-    pycurl.POLL_OUT: select.POLLOUT,
-    pycurl.POLL_INOUT: select.POLLIN | select.POLLOUT,
-}
-
-
 class Multi:
-    """Only `wake` may be called from another thread.
+    """Drives libcurl's multi handles with `poll`. Only `wake` may be called from another thread.
 
     A multi handle caches one parsed file of authorities, and parsing the system's takes many milliseconds.
     So connections that trust a file of their own get a multi handle of their own.
@@ -217,20 +206,6 @@ class Multi:
             self._poll.unregister(socket)
 
 
-# Once a round has taken this long, it opens no further connection but one. Those that are open come first,
-# because their response times are running.
-_ROUND_SECONDS = 0.005
-_HELD_UP_SECONDS = 0.05  # a round that takes longer has kept the open connections waiting
-# With more handshakes than this under way, they may queue in the network, or at a machine with many sites.
-_CROWD = 2 * HANDSHAKES_PER_SERVER
-_PATIENCE_SHARE = 0.1  # of its remaining time, the most that a hop waits behind handshakes that hang
-_UNFAIR_WAIT_SHARE = 0.25  # of its time limit, or of a second; after a longer wait, a timeout is our fault
-
-logger = logging.getLogger(__name__)
-
-_Lookup = tuple[list[str], float]  # the addresses, none if it failed, and the milliseconds that it took
-
-
 class _Progress(Struct, eq=False):
     """Where a transfer stands in the loop."""
 
@@ -261,6 +236,34 @@ class _Progress(Struct, eq=False):
         self.waiting_since, self.postponed_seconds = None, 0
 
 
+class _SwitchingSet(set[_Progress]):
+    """A set that has Python switch threads more often while any such set holds something.
+
+    libcurl calls into Python some 30 times for a request. At Python's usual 5 ms, each call would wait that
+    long for any thread that is computing.
+    """
+
+    _FAST_SECONDS, _USUAL_SECONDS = 0.0002, sys.getswitchinterval()
+    _lock = threading.Lock()
+    _filled: ClassVar[set[int]] = set()  # the ids of the sets that hold something
+    os.register_at_fork(after_in_child=_filled.clear)
+
+    def add(self, progress: _Progress) -> None:
+        if not self:
+            self._set_pace(self._filled.add)
+        super().add(progress)
+
+    def discard(self, progress: object) -> None:
+        super().discard(progress)
+        if not self:
+            self._set_pace(self._filled.discard)
+
+    def _set_pace(self, note: Callable[[int], None]) -> None:
+        with self._lock:
+            note(id(self))
+            sys.setswitchinterval(self._FAST_SECONDS if self._filled else self._USUAL_SECONDS)
+
+
 class Loop:
     """Other threads call only `len`, `start` and `look_at_deadlines`."""
 
@@ -268,7 +271,7 @@ class Loop:
         self._multi = Multi()
         self._inbox: deque[Callable[[], object]] = deque()  # calls that other threads ask this one to make
         self._woken = False
-        self._active: set[_Progress] = set()
+        self._active: set[_Progress] = _SwitchingSet()
         self._lookups: dict[str, list[_Progress]] = {}  # those under way, with who waits for each
         self._turns: Turns[_Progress] = Turns()
         self._by_handle: dict[pycurl.Curl, _Progress] = {}
@@ -341,8 +344,6 @@ class Loop:
             self._end(progress, error)
 
     def _accept(self, progress: _Progress) -> None:
-        if not self._active:
-            speed_up(self)
         self._active.add(progress)
         self._next_deadline = min(self._next_deadline, progress.transfer.deadline.at)
         self._contained(progress, self._begin_hop)
@@ -436,8 +437,6 @@ class Loop:
 
     def _end(self, progress: _Progress, outcome: Outcome) -> None:
         self._active.discard(progress)
-        if not self._active:
-            slow_down(self)
         if isinstance(outcome, errors.FetchError):
             outcome.elapsed_ms = round(progress.transfer.timings.total)
             logger.debug("no answer from %s: %s", progress.transfer.hop.url.authority, outcome.cause)
@@ -461,14 +460,6 @@ def _look_up(host: str) -> _Lookup:
     return addresses, (time.monotonic() - started) * 1000
 
 
-# Starts this process's HTTP loop, and a second one for a beat with very many TLS handshakes. A handshake
-# takes about a millisecond of processor time, during which libcurl does not hold Python's lock. So a second
-# loop can use a second core. Other requests are mostly Python's work, and would gain nothing.
-
-
-BUSY_TRANSFERS = 256  # with fewer, a second loop is not worth reading the authorities again
-_MAX_LOOPS = min(2, os.cpu_count() or 1)
-
 _loops: list[Loop] = []
 _starting = threading.Lock()
 os.register_at_fork(after_in_child=_loops.clear)
@@ -479,12 +470,20 @@ def loop_for(transfer: Transfer) -> Loop:
     with _starting:
         if not _loops:
             _loops.append(_new_loop())
-        if not transfer.hop.uses_tls or len(_loops[0]) < BUSY_TRANSFERS:
-            return _loops[0]
-        if len(_loops) < _MAX_LOOPS:
-            with contextlib.suppress(OutOfResources):
-                _loops.append(_new_loop())
-        return min(_loops, key=len)
+        is_busy = transfer.hop.uses_tls and len(_loops[0]) >= BUSY_TRANSFERS
+        return _less_busy_loop() if is_busy else _loops[0]
+
+
+def _less_busy_loop() -> Loop:
+    """Starts a second loop if there is none, so that TLS handshakes can use a second core.
+
+    A handshake takes about a millisecond of processor time, during which libcurl does not hold Python's lock.
+    Other requests are mostly Python's work, and would gain nothing.
+    """
+    if len(_loops) < _MAX_LOOPS:
+        with contextlib.suppress(OutOfResources):
+            _loops.append(_new_loop())
+    return min(_loops, key=len)
 
 
 def _new_loop() -> Loop:

@@ -8,7 +8,6 @@ import contextlib
 import errno
 import logging
 import os
-import re
 import selectors
 import socket
 import ssl
@@ -147,7 +146,7 @@ def explain(error: OSError, server: str, deadline: Deadline) -> FetchError:
         case socket.gaierror():
             return errors.lookup_failed(server)
         case _ if not deadline.remaining():
-            return errors.about(server, "timeout", f"{server} did not answer within {deadline.seconds:g} s")
+            return FetchError("timeout", f"{server} did not answer within {deadline.seconds:g} s")
         case ssl.SSLCertVerificationError():
             return errors.bad_certificate(server, error.verify_message)
         case ssl.SSLError():
@@ -159,35 +158,4 @@ def explain(error: OSError, server: str, deadline: Deadline) -> FetchError:
         case _ if error.errno in _LOCAL_FAULTS:
             return errors.failed_here(server, error)
         case _:
-            return errors.about(
-                server, "unreachable", f"cannot reach {server}: {error.strerror or 'timed out'}"
-            )
-
-
-_MAX_REPLY_BYTES = 64_000
-_LAST_LINE = re.compile(
-    rb"^(?!\d{3}-)(.*)\n", re.M
-)  # the earlier lines of a reply have a dash after their code
-_STEPS = (
-    (b"", b"220", "greeting"),
-    (b"EHLO localhost\r\n", b"250", "EHLO"),
-    (b"STARTTLS\r\n", b"220", "STARTTLS"),
-)
-
-
-def ask_for_tls(stream: Stream) -> str | None:
-    """Talks up to where the TLS handshake begins. If the server refuses, names the step. Raises `OSError`."""
-    for command, code, step in _STEPS:
-        stream.send(command)
-        if not _last_line(stream).startswith(code):
-            return step
-    return None
-
-
-def _last_line(stream: Stream) -> bytes:
-    reply = b""
-    while len(reply) < _MAX_REPLY_BYTES and (piece := stream.receive()):
-        reply += piece
-        if b"\n" in piece and (found := _LAST_LINE.search(reply)):
-            return found[1]
-    return b""
+            return FetchError("unreachable", f"cannot reach {server}: {error.strerror or 'timed out'}")

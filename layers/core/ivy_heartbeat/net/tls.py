@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ivy_heartbeat.model.errors import raise_if_out_of_resources
 from ivy_heartbeat.net.authorities import Authorities, trusted_authorities
-from ivy_heartbeat.net.errors import FetchError
+from ivy_heartbeat.net.errors import damaged_authorities
 
 _building = threading.Lock()
 # The first two times in a row in a DER certificate are its validity, each a UTCTime or a GeneralizedTime.
@@ -24,10 +24,7 @@ def client_context(verify: bool = True, ca_file: Path | None = None) -> ssl.SSLC
             return _build_context(authorities)
     except OSError as error:
         raise_if_out_of_resources(error)
-        file = authorities.file if authorities else None
-        raise FetchError(
-            "request", f"{file} holds a damaged certificate. Give ca_file a sound PEM file"
-        ) from None
+        raise damaged_authorities(authorities and authorities.file) from None
 
 
 @functools.lru_cache(maxsize=32)

@@ -12,11 +12,8 @@ import os
 import re
 import ssl
 import time
-import zlib
 from collections.abc import Callable
-from typing import Any
 
-import brotli
 import pycurl
 
 from ivy_heartbeat.model.errors import raise_if_out_of_resources, require_free_descriptor
@@ -27,79 +24,7 @@ from ivy_heartbeat.net.authorities import Authorities, require_pem, trusted_auth
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.net.messages import Request, Response, Sink, Timings, split_header
-
-# Unpacks a compressed body as it arrives, and never further than the caller has room for. libcurl's own
-# unpacking would fail healthy sites: those that name a charset in `Content-Encoding`, and those that send a
-# second gzip stream, or a line break, after the first.
-
-
-_MAX_LAYERS = 3
-_GZIP_START = b"\x1f"
-
-
-class CannotUnpack(Exception):
-    """The body is not what its `Content-Encoding` says."""
-
-
-class Unpacker:
-    def __init__(self, content_encoding: str) -> None:
-        """Names that stand for no known compression are passed over, as browsers do."""
-        names = [name.strip() for name in content_encoding.lower().split(",")]
-        self._names = [name for name in reversed(names) if name in ("gzip", "x-gzip", "deflate", "br")]
-        self._layers = [_Brotli() if name == "br" else _Zlib(name) for name in self._names[:_MAX_LAYERS]]
-
-    def unpack(self, piece: bytes, limit: int) -> bytes:
-        """Stops once it has `limit` bytes, or a little more. After that, the body cannot be continued."""
-        if len(self._names) > _MAX_LAYERS:
-            raise CannotUnpack
-        for layer in self._layers:
-            piece = layer.unpack(piece, limit)
-            if len(piece) >= limit and layer is not self._layers[-1]:
-                raise CannotUnpack
-        return piece
-
-
-class _Zlib:
-    """Reads gzip and deflate, which servers send with and without zlib's header."""
-
-    def __init__(self, name: str) -> None:
-        self._may_be_bare = name == "deflate"
-        self._stream: Any = None
-        self._ended = False
-
-    def unpack(self, piece: bytes, limit: int) -> bytes:
-        unpacked = bytearray()
-        while piece and not self._ended and len(unpacked) < limit:
-            if self._stream is None or (self._stream.eof and piece.startswith(_GZIP_START)):
-                bare = self._may_be_bare and piece[:1] != _GZIP_START and piece[0] & 0x0F != zlib.DEFLATED
-                self._stream = zlib.decompressobj(-zlib.MAX_WBITS if bare else 32 + zlib.MAX_WBITS)
-            elif self._stream.eof:
-                self._ended = True
-                break
-            try:
-                unpacked += self._stream.decompress(piece, limit - len(unpacked))
-            except zlib.error:
-                raise CannotUnpack from None
-            piece = self._stream.unused_data
-        return bytes(unpacked)
-
-
-class _Brotli:
-    def __init__(self) -> None:
-        self._stream = brotli.Decompressor()
-
-    def unpack(self, piece: bytes, limit: int) -> bytes:
-        try:
-            unpacked: bytes = self._stream.process(piece, output_buffer_limit=limit)
-            # When its input runs out, it may still hold output.
-            while len(unpacked) < limit and not self._stream.is_finished():
-                if not (more := self._stream.process(b"", output_buffer_limit=limit - len(unpacked))):
-                    break
-                unpacked += more
-        except brotli.error:
-            raise CannotUnpack from None
-        return unpacked
-
+from ivy_heartbeat.net.unpacking import CannotUnpack, Unpacker
 
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
@@ -113,6 +38,7 @@ _DEFAULT_HEADERS = {
 _MAX_COOKIE_BYTES = 4000  # libcurl drops cookies from a line that grows past 8 KB
 
 Options = dict[int, object]
+Outcome = Response | Exception
 
 _ALWAYS: Options = {
     pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
@@ -135,8 +61,27 @@ _UNVERIFIED: Options = {
     pycurl.SSL_CIPHER_LIST: "DEFAULT:@SECLEVEL=0",
 }
 
+_E_PROXY = 97  # a SOCKS handshake failed; pycurl has no name for it
+# What a proxy answers when it works, but cannot reach the site.
+_GATEWAY_STATUSES = range(500, 600)
+_SOCKS_SITE_FAULT = re.compile(r"SOCKS5 connection to .*\([13456]\)")
+_VERIFY_REASON = re.compile(r"(?:certificate problem|verify result): ([\w ,'-]+?)(?: \(\d+\))?$")
+_OPENSSL_REASON = re.compile(r"SSL routines::([\w /-]+)")
+_CLOSED = (pycurl.E_GOT_NOTHING, pycurl.E_PARTIAL_FILE, pycurl.E_SEND_ERROR, pycurl.E_RECV_ERROR)
+
+MAX_REDIRECTS = 10
+_REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_STATUS_LINE = re.compile(rb"HTTP/[\d.]+\s+(\d{3})", re.IGNORECASE)
+_DIGEST = re.compile(r"(?:^|,)\s*digest\s", re.IGNORECASE)
+_NO_CLOSING_MESSAGE = re.compile(r"unexpected (?:tls )?eof", re.IGNORECASE)
+_STOP = -1  # a callback gives this to make libcurl end the hop
+
+logger = logging.getLogger(__name__)
+
 
 class Hop(Confidential):
+    """One request on one connection. A redirect or a Digest challenge leads to a further hop."""
+
     request: Request
     url: Url
     first_url: Url  # the request's headers, login, body and client certificate are meant for its origin
@@ -167,7 +112,7 @@ class Hop(Confidential):
         """Gives the hop that follows the redirect, or None if that would take the body to another origin."""
         request, destination = self.request, self.url.redirected_to(location)
         if (status == 303 and request.method != "HEAD") or (status < 303 and request.method == "POST"):
-            kept = {name: text for name, text in request.headers.items() if not _describes_body(name)}
+            kept = {name: text for name, text in request.headers.items() if name.lower()[:8] != "content-"}
             request = replace(request, method="GET", body=None, headers=kept)
         if request.body and not self.first_url.trusts(destination):
             return None
@@ -191,12 +136,6 @@ class Hop(Confidential):
         if any(name.lower() == "authorization" for name in self.request.headers):
             return None
         return self.request.login or self.url.login or self.first_url.login
-
-    def authorities(self) -> Authorities | None:
-        """Gives those that the site's certificate is verified against, or None if it is not verified."""
-        return (
-            trusted_authorities(self.request.ca_file) if self.uses_tls and self.request.verify_tls else None
-        )
 
     def options(self, authorities: Authorities | None) -> Options:
         """Gives libcurl's options. Raises `FetchError` if a file that they name cannot be used."""
@@ -259,10 +198,6 @@ def _proxy_options(proxy: Url) -> Options:
     return options
 
 
-def _describes_body(header: str) -> bool:
-    return header.lower().startswith("content-")
-
-
 def _login_bytes(text: str) -> bytes:
     if "\0" in text:
         raise FetchError("request", "a user name or password holds a null character. Remove it")
@@ -271,99 +206,6 @@ def _login_bytes(text: str) -> bytes:
 
 def _path(path: str | None) -> bytes | None:
     return None if path is None else os.fsencode(path)
-
-
-_E_PROXY = 97  # a SOCKS handshake failed; pycurl has no name for it
-# What a proxy answers when it works, but cannot reach the site.
-_GATEWAY_STATUSES = range(500, 600)
-_SOCKS_SITE_FAULT = re.compile(r"SOCKS5 connection to .*\([13456]\)")
-_VERIFY_REASON = re.compile(r"(?:certificate problem|verify result): ([\w ,'-]+?)(?: \(\d+\))?$")
-_OPENSSL_REASON = re.compile(r"SSL routines::([\w /-]+)")
-_CLOSED = (pycurl.E_GOT_NOTHING, pycurl.E_PARTIAL_FILE, pycurl.E_SEND_ERROR, pycurl.E_RECV_ERROR)
-
-
-def explain(handle: pycurl.Curl, code: int, text: str, hop: Hop) -> FetchError:
-    """Says why the hop failed. Raises `OutOfResources` instead if the fault lies with this process."""
-    _raise_if_short(handle, code, text)
-    if code == pycurl.E_SSL_CACERT_BADFILE:
-        file = hop.request.ca_file or "the system's file of authorities"
-        return FetchError("request", f"{file} holds a damaged certificate. Give ca_file a sound PEM file")
-    if code == pycurl.E_SSL_CERTPROBLEM or text.startswith("unable to set private key"):
-        return FetchError(
-            "request",
-            "cannot use the client certificate. Check that client_key belongs to client_cert, "
-            "and has no password",
-        )
-    return (hop.proxy and _proxy_failure(handle, code, text, hop)) or _server_failure(
-        handle, code, text, hop.url.authority
-    )
-
-
-def reached_peer(handle: pycurl.Curl) -> bool:
-    """True once there is a connection to the proxy or, without one, to the site."""
-    return bool(handle.getinfo(pycurl.NUM_CONNECTS) or handle.getinfo(pycurl.REQUEST_SIZE))
-
-
-def _raise_if_short(handle: pycurl.Curl, code: int, text: str) -> None:
-    if code == pycurl.E_OUT_OF_MEMORY:
-        raise_if_out_of_resources(MemoryError())
-    for number in (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS):
-        if handle.getinfo(pycurl.OS_ERRNO) == number or text.endswith(os.strerror(number)):
-            raise_if_out_of_resources(OSError(number, text))
-    if code in (pycurl.E_SSL_CACERT_BADFILE, pycurl.E_SSL_CERTPROBLEM, pycurl.E_PEER_FAILED_VERIFICATION):
-        require_free_descriptor()  # a file that could not be opened looks like a bad one
-
-
-def _proxy_failure(handle: pycurl.Curl, code: int, text: str, hop: Hop) -> FetchError | None:
-    """Gives None if the proxy did its part, so that the failure is the site's."""
-    proxy, site = hop.peer.authority, hop.url.authority
-    status = handle.getinfo(pycurl.HTTP_CONNECTCODE)
-    if status in _GATEWAY_STATUSES or (code == _E_PROXY and _SOCKS_SITE_FAULT.search(text)):
-        return errors.about(site, "unreachable", f"the proxy cannot reach {site}")
-    if status == 407:
-        return errors.proxy_wants_login(proxy)
-    if status >= 300:
-        return FetchError("proxy", f"the proxy {proxy} answered HTTP {status} when asked for {site}")
-    if code == _E_PROXY:
-        return FetchError("proxy", f"the proxy {proxy} did not accept the request. Check its kind and login")
-    no_tunnel = hop.uses_tls and hop.peer.scheme.startswith("http") and not status
-    nothing_sent = hop.peer.scheme == "https" and not handle.getinfo(pycurl.REQUEST_SIZE)
-    if code == pycurl.E_COULDNT_CONNECT or no_tunnel or nothing_sent:
-        return errors.of_proxy(_server_failure(handle, code, text, proxy))
-    return None
-
-
-def _server_failure(handle: pycurl.Curl, code: int, text: str, server: str) -> FetchError:
-    tls_reason = _OPENSSL_REASON.search(text)
-    if code == pycurl.E_PEER_FAILED_VERIFICATION:
-        return errors.bad_certificate(server, _certificate_reason(text))
-    if code == pycurl.E_SSL_CONNECT_ERROR or (tls_reason and "alert" in tls_reason[1]):
-        return errors.tls_failed(server, tls_reason[1] if tls_reason else "closed")
-    if code == pycurl.E_COULDNT_CONNECT:
-        return errors.cannot_connect(server, handle.getinfo(pycurl.OS_ERRNO))
-    if code in _CLOSED and "chunk" not in text:
-        return errors.closed_early(server)
-    return errors.about(
-        server, "broken", f"{server} did not answer in valid HTTP, or its headers are too long"
-    )
-
-
-def _certificate_reason(text: str) -> str:
-    if reason := _VERIFY_REASON.search(text):
-        return reason[1]
-    return "host name mismatch" if "match" in text else "it cannot be verified"
-
-
-MAX_REDIRECTS = 10
-_REDIRECTS = frozenset({301, 302, 303, 307, 308})
-_STATUS_LINE = re.compile(rb"HTTP/[\d.]+\s+(\d{3})", re.IGNORECASE)
-_DIGEST = re.compile(r"(?:^|,)\s*digest\s", re.IGNORECASE)
-_NO_CLOSING_MESSAGE = re.compile(r"unexpected (?:tls )?eof", re.IGNORECASE)
-_STOP = -1  # a callback gives this to make libcurl end the hop
-
-Outcome = Response | Exception
-
-logger = logging.getLogger(__name__)
 
 
 class Transfer:
@@ -388,7 +230,8 @@ class Transfer:
 
     def _begin(self, hop: Hop) -> None:
         self.hop = hop
-        self.authorities = hop.authorities()
+        verifies = hop.uses_tls and hop.request.verify_tls
+        self.authorities = trusted_authorities(hop.request.ca_file) if verifies else None
         self._options: Options = hop.options(self.authorities)
         self._opened_at: float | None = None
         self._connected = not hop.uses_tls  # until then, any headers are a proxy's answer to CONNECT
@@ -440,7 +283,7 @@ class Transfer:
             self._begin(following)
             return None
         if code and self._room >= 0 and not self._ended_by_hanging_up(text):
-            raise explain(handle, code, text, hop)
+            raise _explain(handle, code, text, hop)
         if self._status < 200 and self._status != 101:  # only an interim response came
             raise errors.closed_early(hop.url.authority)
         if self._status == 407 and hop.proxy and not hop.uses_tls:
@@ -457,9 +300,11 @@ class Transfer:
         """Gives the error for a deadline that has passed. `handle` is None if the hop has not started."""
         if self._opened_at is not None:
             self.timings.total += (time.monotonic() - self._opened_at) * 1000
-        has_connected = bool(handle and reached_peer(handle))
+        has_connected = bool(handle and any(map(handle.getinfo, (pycurl.NUM_CONNECTS, pycurl.REQUEST_SIZE))))
         peer = self.hop.url if has_connected else self.hop.peer
-        failure = errors.timed_out(peer.authority, self.deadline.seconds, has_connected=has_connected)
+        limit = self.deadline.seconds
+        failure = FetchError("timeout", f"{peer.authority} did not finish answering within {limit:g} s")
+        failure.is_offline = not has_connected
         return errors.of_proxy(failure) if self.hop.proxy and not has_connected else failure
 
     def _on_header(self, line: bytes) -> int | None:
@@ -503,7 +348,7 @@ class Transfer:
             piece = self._unpacker.unpack(piece, self._room + 1) if self.hop.request.max_bytes else piece
             self._sink(piece[: self._room])
         except CannotUnpack:
-            self._next = errors.about(server, "broken", f"{server} sent a body that cannot be unpacked")
+            self._next = FetchError("broken", f"{server} sent a body that cannot be unpacked")
             return _STOP
         except Exception as error:  # pycurl would print it, and report only that writing failed
             self._next = sink_failure(error, server)
@@ -548,3 +393,62 @@ def sink_failure(error: Exception, server: str) -> Exception:
     except Exception as shortage:
         return shortage
     return errors.failed_here(server, error) if isinstance(error, OSError) else error
+
+
+def _explain(handle: pycurl.Curl, code: int, text: str, hop: Hop) -> FetchError:
+    """Says why the hop failed. Raises `OutOfResources` instead if the fault lies with this process."""
+    _raise_if_short(handle, code, text)
+    if code == pycurl.E_SSL_CACERT_BADFILE:
+        return errors.damaged_authorities(hop.request.ca_file or "the system's file of authorities")
+    if code == pycurl.E_SSL_CERTPROBLEM or text.startswith("unable to set private key"):
+        return FetchError(
+            "request",
+            "cannot use the client certificate. Check that client_key belongs to client_cert, "
+            "and has no password",
+        )
+    of_proxy = _proxy_failure(handle, code, text, hop) if hop.proxy else None
+    return of_proxy or _server_failure(handle, code, text, hop.url.authority)
+
+
+def _raise_if_short(handle: pycurl.Curl, code: int, text: str) -> None:
+    if code == pycurl.E_OUT_OF_MEMORY:
+        raise_if_out_of_resources(MemoryError())
+    for number in (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS):
+        if handle.getinfo(pycurl.OS_ERRNO) == number or text.endswith(os.strerror(number)):
+            raise_if_out_of_resources(OSError(number, text))
+    if code in (pycurl.E_SSL_CACERT_BADFILE, pycurl.E_SSL_CERTPROBLEM, pycurl.E_PEER_FAILED_VERIFICATION):
+        require_free_descriptor()  # a file that could not be opened looks like a bad one
+
+
+def _proxy_failure(handle: pycurl.Curl, code: int, text: str, hop: Hop) -> FetchError | None:
+    """Gives None if the proxy did its part, so that the failure is the site's."""
+    proxy, site = hop.peer.authority, hop.url.authority
+    status = handle.getinfo(pycurl.HTTP_CONNECTCODE)
+    if status in _GATEWAY_STATUSES or (code == _E_PROXY and _SOCKS_SITE_FAULT.search(text)):
+        return FetchError("unreachable", f"the proxy cannot reach {site}")
+    if status == 407:
+        return errors.proxy_wants_login(proxy)
+    if status >= 300:
+        return FetchError("proxy", f"the proxy {proxy} answered HTTP {status} when asked for {site}")
+    if code == _E_PROXY:
+        return FetchError("proxy", f"the proxy {proxy} did not accept the request. Check its kind and login")
+    no_tunnel = hop.uses_tls and hop.peer.scheme.startswith("http") and not status
+    nothing_sent = hop.peer.scheme == "https" and not handle.getinfo(pycurl.REQUEST_SIZE)
+    if code == pycurl.E_COULDNT_CONNECT or no_tunnel or nothing_sent:
+        return errors.of_proxy(_server_failure(handle, code, text, proxy))
+    return None
+
+
+def _server_failure(handle: pycurl.Curl, code: int, text: str, server: str) -> FetchError:
+    tls_reason = _OPENSSL_REASON.search(text)
+    if code == pycurl.E_PEER_FAILED_VERIFICATION:
+        unstated = "host name mismatch" if "match" in text else "it cannot be verified"
+        stated = _VERIFY_REASON.search(text)
+        return errors.bad_certificate(server, stated[1] if stated else unstated)
+    if code == pycurl.E_SSL_CONNECT_ERROR or (tls_reason and "alert" in tls_reason[1]):
+        return errors.tls_failed(server, tls_reason[1] if tls_reason else "closed")
+    if code == pycurl.E_COULDNT_CONNECT:
+        return errors.cannot_connect(server, handle.getinfo(pycurl.OS_ERRNO))
+    if code in _CLOSED and "chunk" not in text:
+        return errors.closed_early(server)
+    return FetchError("broken", f"{server} did not answer in valid HTTP, or its headers are too long")

@@ -20,18 +20,45 @@ from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.system.secrets import Secrets
 
-# Puts references into a shell line as variables, whose values the shell never reads as code. The line is
-# parsed only far enough to know how each variable must be quoted to stay one word.
-
-
 _ARITHMETIC = "(("
 _HERE_DOCUMENT = re.compile(r"""<<(-?)[ \t]*((?:'[^']*'|"[^"]*"|[^\s;&|<>()])+)""")
 _COMMENT = re.compile(r"(?<![^\s;&|(])#[^\n]*")
 _TOKEN = re.compile(r"\\.|\$?\(\(|\$\(|<<<|.", re.DOTALL)
 
+# Processes start one at a time: starting takes seven file descriptors, while a running one holds two.
+_starting = threading.Lock()
+
+
+NOT_ALLOWED = "commands are not allowed here. Deploy with the stack parameter AllowCommands=true"
+
+_OUR_OWN = ("IVY_API_TOKEN", "PYDANTIC_DISABLE_PLUGINS")  # variables that a command does not inherit
+
+# The second `read` returns only when the pipe closes, which the system does however its writer ends.
+_WATCHDOG_SCRIPT = 'read group || exit; read nothing; kill -s KILL -- "-$group"'
+
+# How soon an exit is noticed while a child that was left behind keeps the pipes open.
+_POLL_SECONDS = 0.05
+_READ_BYTES = 64 * 1024
+
+
+def invocation(
+    command: str | Sequence[str], host: Host, secrets: Secrets
+) -> tuple[list[str], dict[str, str]]:
+    """Gives the arguments and the environment for a shell line or a list, with references resolved."""
+    environ = {name: value for name, value in host.environ.items() if name not in _OUR_OWN}
+    if isinstance(command, str):
+        line, variables = with_variables(command, secrets.resolve)
+        return ["/bin/sh", "-c", line], environ | variables
+    program, *rest = secrets.resolve(list(command))
+    return [str(host.path(program)) if program.startswith("~/") else program, *rest], environ
+
 
 def with_variables(line: str, resolve: Callable[[str], str]) -> tuple[str, dict[str, str]]:
-    """Gives the line with variables in place of references, and the values of those variables."""
+    """Gives the line with variables in place of references, and the values of those variables.
+
+    The shell never reads a variable's value as code. The line is parsed only far enough to know how each
+    variable must be quoted to stay one word.
+    """
     if not REFERENCE.search(line):
         return line, {}
     rewriter = _Rewriter(line, resolve)
@@ -119,42 +146,17 @@ class _Rewriter:
         return found
 
 
-NOT_ALLOWED = "commands are not allowed here. Deploy with the stack parameter AllowCommands=true"
-
-_OUR_OWN = ("IVY_API_TOKEN", "PYDANTIC_DISABLE_PLUGINS")  # variables that a command does not inherit
-
-
-class Invocation(NamedTuple):
-    arguments: list[str]
-    environ: dict[str, str]
-
-
-def invocation(command: str | Sequence[str], host: Host, secrets: Secrets) -> Invocation:
-    """Resolves the references in a shell line or a list of arguments. The API's token is not passed on."""
-    environ = {name: value for name, value in host.environ.items() if name not in _OUR_OWN}
-    if isinstance(command, str):
-        line, variables = with_variables(command, secrets.resolve)
-        return Invocation(["/bin/sh", "-c", line], environ | variables)
-    program, *rest = secrets.resolve(list(command))
-    return Invocation([str(host.path(program)) if program.startswith("~/") else program, *rest], environ)
-
-
-# The second `read` returns only when the pipe closes, which the system does however its writer ends.
-_SCRIPT = 'read group || exit; read nothing; kill -s KILL -- "-$group"'
-
-
 class Watchdog:
     """A small process that kills a process group if this process dies inside the `with` block.
 
     A command runs in a session of its own, so it would otherwise live on with nothing to enforce its timeout.
     """
 
-    def __init__(self) -> None:
-        self.is_watching = False
+    is_watching = False
 
     def __enter__(self) -> Self:
         self._process = subprocess.Popen(
-            ["/bin/sh", "-c", _SCRIPT],
+            ["/bin/sh", "-c", _WATCHDOG_SCRIPT],
             bufsize=0,
             env={},
             stdin=subprocess.PIPE,
@@ -172,13 +174,6 @@ class Watchdog:
     def __exit__(self, *_: object) -> None:
         with self._process:
             self._process.kill()
-
-
-# Processes start one at a time: starting takes seven file descriptors, while a running one holds two.
-_starting = threading.Lock()
-# How soon an exit is noticed while a child that was left behind keeps the pipes open.
-_POLL_SECONDS = 0.05
-_READ_BYTES = 64 * 1024
 
 
 class Ended(NamedTuple):

@@ -6,7 +6,6 @@ task's own, the installation's others, and text that has the form of a credentia
 
 import base64
 import contextlib
-import functools
 import json
 import logging
 import re
@@ -14,6 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache, partial
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, quote_plus, unquote, unquote_to_bytes
 
@@ -29,99 +29,6 @@ if TYPE_CHECKING:
 
 _CACHE_SECONDS = 20
 _SECRETS_MANAGER = "/aws/reference/secretsmanager/"  # SSM refuses to read these without decryption
-
-logger = logging.getLogger(__name__)
-
-
-class UnresolvedReference(IvyError):
-    """The value of a ${...} reference cannot be read."""
-
-
-class SecretNotSet(UnresolvedReference):
-    """The variable or parameter is known not to exist. A store that fails to answer is not this."""
-
-
-class _Known(NamedTuple):
-    value: str
-    version: object  # None if SSM gives the value without KMS, or only with it
-    confirmed_at: float
-
-
-class SecretStore:
-    """Reads one parameter at a time and caches it briefly, because SSM allows only 40 reads a second.
-
-    Decrypting is a KMS request, which costs money. So a SecureString that is already known is read without
-    decryption, and decrypted again only if it has changed.
-    """
-
-    def __init__(self, aws: Callable[[str], Any]) -> None:
-        self._aws = aws
-        self._one_at_a_time = threading.Lock()
-        self._values: dict[str, _Known] = {}  # by path
-        self._failures: dict[str, tuple[float, str]] = {}  # by path, each with its time
-
-    def read(self, path: str, deadline: Deadline | None) -> str:
-        """Gives the parameter's value, or raises `UnresolvedReference`, at the deadline at the latest."""
-        if (value := self._cached(path)) is not None:
-            return value
-        if deadline is None:
-            return self._read_in_turn(path, None)
-        try:
-            return deadline.run(lambda: self._read_in_turn(path, deadline))
-        except TimeoutError:
-            raise _unreadable(path, f"no answer within {deadline.seconds:g} s") from None
-
-    def _cached(self, path: str) -> str | None:
-        known = self._values.get(path)
-        return known.value if known and time.monotonic() - known.confirmed_at <= _CACHE_SECONDS else None
-
-    def _read_in_turn(self, path: str, deadline: Deadline | None) -> str:
-        asked_at = time.monotonic()
-        with self._one_at_a_time:
-            if (value := self._cached(path)) is not None:
-                return value
-            # Callers that waited for a read share its failure, so that a throttled store is not asked again.
-            if path in self._failures and self._failures[path][0] > asked_at:
-                raise _unreadable(path, self._failures[path][1])
-            if deadline and not deadline.remaining():
-                raise TimeoutError
-            return self._fetch(path)
-
-    def _fetch(self, path: str) -> str:
-        client = self._aws("ssm")  # first, because it imports botocore under a lock
-        from botocore.exceptions import BotoCoreError, ClientError
-
-        logger.debug("reading the SSM parameter %s", path)
-        known = self._values.get(path)
-        try:
-            if not (known and known.version and known.version == _version(client.get_parameter(Name=path))):
-                reply = client.get_parameter(Name=path, WithDecryption=True)
-                version = None if path.startswith(_SECRETS_MANAGER) else _version(reply)
-                known = _Known(str(reply["Parameter"]["Value"]), version, 0)
-        except (BotoCoreError, ClientError) as error:
-            raise_if_out_of_resources(error)
-            self._failures[path] = (time.monotonic(), aws_cause(error))
-            raise _unreadable(path, aws_cause(error)) from None
-        self._values[path] = known._replace(confirmed_at=time.monotonic())
-        return known.value
-
-
-shared_store = functools.lru_cache(maxsize=1)(SecretStore)
-
-
-def _version(reply: dict[str, Any]) -> object:
-    """What changes with a SecureString's value. One that is deleted and made again starts at version 1."""
-    parameter = reply["Parameter"]
-    is_encrypted = parameter.get("Type") == "SecureString"
-    return (parameter.get("Version"), parameter.get("LastModifiedDate")) if is_encrypted else None
-
-
-def _unreadable(path: str, cause: str) -> UnresolvedReference:
-    message = f"cannot read the SSM parameter {path} ({cause})"
-    if cause == "ParameterNotFound":
-        return SecretNotSet(f"{message}. Create it as a SecureString")
-    return UnresolvedReference(f"the secret store failed: {message}")
-
 
 MASK = "********"
 MAX_SECRET_BYTES = 64_000
@@ -172,6 +79,16 @@ _STOCK_PHRASES = (
     "want an app password", "# conflict", "no conflicts found", "# item", "# finding", "nothing new in #",
 )  # fmt: skip
 
+logger = logging.getLogger(__name__)
+
+
+class UnresolvedReference(IvyError):
+    """The value of a ${...} reference cannot be read."""
+
+
+class SecretNotSet(UnresolvedReference):
+    """The variable or parameter is known not to exist. A store that fails to answer is not this."""
+
 
 class Secrets:
     """Resolves the references of one check or job, and remembers their values in order to scrub them.
@@ -220,26 +137,16 @@ class Secrets:
     def protect_login(self, url: str) -> None:
         """Marks a URL as secret if it holds a login."""
         if "@" in url:
-            self.protect(url)
-            self._shared.add(_encoded_logins(url))
+            self._protect_text(url, is_secret=True)
 
     def protect_url_credentials(self, value: Any) -> None:
         """Marks as secret the passwords and tokens in any URL in the value."""
         for text in texts(value):
-            if credentials := _url_credentials(text):
-                self.protect(credentials)
-            if "@" in text:
-                self._shared.add(_encoded_logins(text))
+            self._protect_text(text, is_secret=False)
 
-    def protect_config(self, model: type["CheckConfig"], config: JsonObject) -> None:
+    def protect_config(self, config_class: type["CheckConfig"], config: JsonObject) -> None:
         """Marks as secret every part of a task's config that `masked_config` hides."""
-
-        def protect(text: str, is_secret: bool) -> None:
-            self.protect(text if is_secret else _url_credentials(text))
-            if "@" in text:
-                self._shared.add(_encoded_logins(text))
-
-        _map_config(model, config, protect)
+        _map_config(config_class, config, self._protect_text)
         for _, keys in walk(config):
             if isinstance(keys, dict) and keys.get("username") and "password" in keys:
                 login = f"{keys['username']}:{keys['password']}"
@@ -280,16 +187,20 @@ class Secrets:
         others = self._shared.found_in(text)
         return _without(self._values | others if others else self._values, text, spared, _mask_credentials)
 
+    def _protect_text(self, text: str, is_secret: bool) -> None:
+        """Marks the whole text as secret, or else only the credentials of a URL in it."""
+        if secret := text if is_secret else _url_credentials(text):
+            self.protect(secret)
+        if "@" in text:
+            self._shared.add(_encoded_logins(text))
+
     def _checklist_secrets(self, settings: Settings) -> Iterator[str]:
         """Gives the installation's secrets, as far as they can be had without asking SSM."""
         environ, model, channels = self._host.environ, settings.model, settings.channels.values()
         addresses = [each.target for each in channels if each.kind in ("webhook", "apprise")]
-        used: list[object] = [
-            settings.proxy,
-            *([each.target, each.arguments, each.proxy] for each in channels),
-        ]
+        used: list[object] = [[each.target, each.arguments, each.proxy] for each in channels]
         used += [{"api_key": model.api_key}, model.base_url, model.proxy, model.headers] if model else []
-        references, typed = secrets_in([used, [each.headers for each in channels]])
+        references, typed = secrets_in([settings.proxy, used, [each.headers for each in channels]])
         yield from (*typed, *settings.typed_secrets, *(each for each in addresses if "${" not in each))
         yield from (environ[name] for name in environ if _CREDENTIAL_NAME.search(name))
         for kind, _, name in (each.partition(":") for each in (*references, *settings.references)):
@@ -335,6 +246,88 @@ class Secrets:
         value = shared_store(self._host.aws).read(self._host.parameter_path(name), self._deadline)
         self._store_seconds += time.monotonic() - started
         return value
+
+
+class _Parameter(NamedTuple):
+    value: str
+    version: object  # None if SSM gives the value without KMS, or only with it
+    confirmed_at: float
+
+
+class SecretStore:
+    """Reads one SSM parameter at a time and caches it briefly, because SSM allows only 40 reads a second.
+
+    Decrypting is a KMS request, which costs money. So a SecureString that is already known is read without
+    decryption, and decrypted again only if it has changed.
+    """
+
+    def __init__(self, aws: Callable[[str], Any]) -> None:
+        self._aws = aws
+        self._one_at_a_time = threading.Lock()
+        self._values: dict[str, _Parameter] = {}  # by path
+        self._failures: dict[str, tuple[float, str]] = {}  # by path, each with its time
+
+    def read(self, path: str, deadline: Deadline | None) -> str:
+        """Gives the parameter's value, or raises `UnresolvedReference`, at the deadline at the latest."""
+        if (value := self._cached(path)) is not None:
+            return value
+        if deadline is None:
+            return self._read_in_turn(path, None)
+        try:
+            return deadline.run(lambda: self._read_in_turn(path, deadline))
+        except TimeoutError:
+            raise _unreadable(path, f"no answer within {deadline.seconds:g} s") from None
+
+    def _cached(self, path: str) -> str | None:
+        known = self._values.get(path)
+        return known.value if known and time.monotonic() - known.confirmed_at <= _CACHE_SECONDS else None
+
+    def _read_in_turn(self, path: str, deadline: Deadline | None) -> str:
+        asked_at = time.monotonic()
+        with self._one_at_a_time:
+            if (value := self._cached(path)) is not None:
+                return value
+            # Callers that waited for a read share its failure, so that a throttled store is not asked again.
+            if path in self._failures and self._failures[path][0] > asked_at:
+                raise _unreadable(path, self._failures[path][1])
+            if deadline and not deadline.remaining():
+                raise TimeoutError
+            return self._fetch(path)
+
+    def _fetch(self, path: str) -> str:
+        client = self._aws("ssm")  # first, because it imports botocore under a lock
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        logger.debug("reading the SSM parameter %s", path)
+        known = self._values.get(path)
+        try:
+            if not (known and known.version and known.version == _version(client.get_parameter(Name=path))):
+                reply = client.get_parameter(Name=path, WithDecryption=True)
+                version = None if path.startswith(_SECRETS_MANAGER) else _version(reply)
+                known = _Parameter(str(reply["Parameter"]["Value"]), version, 0)
+        except (BotoCoreError, ClientError) as error:
+            raise_if_out_of_resources(error)
+            self._failures[path] = (time.monotonic(), aws_cause(error))
+            raise _unreadable(path, aws_cause(error)) from None
+        self._values[path] = known._replace(confirmed_at=time.monotonic())
+        return known.value
+
+
+shared_store = lru_cache(maxsize=1)(SecretStore)
+
+
+def _version(reply: dict[str, Any]) -> object:
+    """What changes with a SecureString's value. One that is deleted and made again starts at version 1."""
+    parameter = reply["Parameter"]
+    is_encrypted = parameter.get("Type") == "SecureString"
+    return (parameter.get("Version"), parameter.get("LastModifiedDate")) if is_encrypted else None
+
+
+def _unreadable(path: str, cause: str) -> UnresolvedReference:
+    message = f"cannot read the SSM parameter {path} ({cause})"
+    if cause == "ParameterNotFound":
+        return SecretNotSet(f"{message}. Create it as a SecureString")
+    return UnresolvedReference(f"the secret store failed: {message}")
 
 
 class _Index:
@@ -469,16 +462,15 @@ def _without(
     spared: Iterable[str] = (),
     mask_by_form: Callable[[str], str] = _mask_url_credentials,
 ) -> str:
+    """Masks these secrets, the longest first, and whatever `mask_by_form` recognises."""
     if not secrets:
         return mask_by_form(text)
     found = sorted((secret for secret in secrets if secret in text), key=len, reverse=True)
-    words = [secret for secret in found if _SHORT_WORD.fullmatch(secret)]
-    for secret in found:
-        if secret not in words:
-            text = _masked(secret, text, spared)
+    for secret in filterfalse(_SHORT_WORD.fullmatch, found):
+        text = _masked(secret, text, spared)
     # Words come last: with `token` masked, the credential in `?token=...` would not be recognised.
     text = mask_by_form(text)
-    for word in words:
+    for word in filter(_SHORT_WORD.fullmatch, found):
         text = _masked(word, text, spared)
     return text
 
@@ -491,32 +483,33 @@ def _masked(secret: str, text: str, spared: Iterable[str]) -> str:
     return "".join(parts)
 
 
-def masked_config(model: type["CheckConfig"], config: JsonObject) -> JsonObject:
+def masked_config(config_class: type["CheckConfig"], config: JsonObject) -> JsonObject:
     """Gives a task's config as it may be shown: references stay, and secrets typed into it are masked."""
 
     def shown(text: str, is_secret: bool) -> str:
         return _mask(text) if is_secret else _mask_url_credentials(text)
 
-    return _map_config(model, config, shown)
+    return _map_config(config_class, config, shown)
 
 
 def _map_config(
-    model: type["CheckConfig"], config: JsonObject, change: Callable[[str, bool], object]
+    config_class: type["CheckConfig"], config: JsonObject, change: Callable[[str, bool], object]
 ) -> JsonObject:
     """Applies `change` to each text in a config, and tells it whether that text is secret."""
 
     def changed(key: str, value: object) -> object:
-        if key in model.sections() and isinstance(value, dict) and key not in model.keys_marked(Mark.SECRET):
-            return _map_config(model.sections()[key], value, change)
-        return map_texts(value, lambda text: change(text, _is_secret(model, key, text)))
+        section = config_class.sections().get(key)
+        if section and isinstance(value, dict) and key not in config_class.keys_marked(Mark.SECRET):
+            return _map_config(section, value, change)
+        return map_texts(value, lambda text: change(text, _is_secret(config_class, key, text)))
 
     return {key: changed(key, value) for key, value in config.items()}
 
 
-def _is_secret(model: type["CheckConfig"], key: str, text: str) -> bool:
-    if key not in model.model_fields:  # its plug-in is missing or has changed, so nothing says it is public
+def _is_secret(config_class: type["CheckConfig"], key: str, text: str) -> bool:
+    if key not in config_class.model_fields:  # its plug-in is missing or has changed
         return True
-    return key in model.keys_marked(Mark.SECRET) and model.is_secret(key, text)
+    return key in config_class.keys_marked(Mark.SECRET) and config_class.is_secret(key, text)
 
 
 def _mask(text: str) -> str:

@@ -12,31 +12,13 @@ from ivy_heartbeat.checks.calendar.events import read_events
 from ivy_heartbeat.checks.calendar.ical import split_calendars
 from ivy_heartbeat.checks.calendar.sources import MAX_FEED_BYTES, loaded, spool
 from ivy_heartbeat.model.clock import DAY, to_datetime
-from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.net.addresses import Url, ascii_host
-from ivy_heartbeat.net.fetch import Request, fetch
-from ivy_heartbeat.net.messages import Response
+from ivy_heartbeat.net.fetch import Request, Response, fetch
 from ivy_heartbeat.net.text import decode
 
 # iCloud is asked at caldav.icloud.com, and keeps each account on a numbered server.
 _ICLOUD = re.compile(r"https://(?:p\d+-)?caldav\.(icloud\.com(?:\.cn)?)/.*")
-
-
-def may_get_password(url: Url, caldav_url: Url, trusted_hosts: list[str]) -> bool:
-    if caldav_url.trusts(url):
-        return True
-    if drops_tls(url, caldav_url):
-        return False
-    home, other = _ICLOUD.fullmatch(str(caldav_url)), _ICLOUD.fullmatch(str(url))
-    if home and other and home[1] == other[1]:
-        return True
-    hosts = [ascii_host(each).lower() for each in trusted_hosts]
-    return any(url.host == each or (each.startswith("*.") and url.host.endswith(each[1:])) for each in hosts)
-
-
-def drops_tls(url: Url, caldav_url: Url) -> bool:
-    return caldav_url.scheme == "https" and url.scheme != "https"
 
 
 MAX_CALENDARS = 200
@@ -82,11 +64,10 @@ class _PlainXml(TreeBuilder):
 
 
 class Account:
-    def __init__(self, query: Query, host: Host) -> None:
+    def __init__(self, query: Query) -> None:
         config = query.config
         self._query = query
         self._url = Url.parse(config.caldav_url)
-        self._ca_file = host.path(config.ca_file) if config.ca_file else None
         self._login = (config.username, config.password) if config.username else self._url.login
 
     def calendars(self) -> list[Resource]:
@@ -102,7 +83,7 @@ class Account:
         return found
 
     def read(self, calendar: Resource) -> CalendarData:
-        query, calendar_data = self._query, CalendarData(calendar.name)
+        query, found = self._query, CalendarData(calendar.name)
         # A day more on each side, since the server does not know the zone of times that name none.
         body = _REPORT.format(to_datetime(query.start - DAY), to_datetime(query.end + DAY))
         with self._request("REPORT", calendar.url, 1, body) as (_, responses):
@@ -113,13 +94,11 @@ class Account:
                     blocks = split_calendars(data.encode())
                 except SourceError:
                     if not _is_folder(response):
-                        calendar_data.skipped.append(
-                            Skipped(_name(response), "the server did not hand it over")
-                        )
+                        found.skipped.append(Skipped(_name(response), "the server did not hand it over"))
                     continue
                 for block in blocks:
-                    read_events(block, query, calendar_data)
-        return calendar_data
+                    read_events(block, query, found)
+        return found
 
     def _starting_point(self) -> Resource:
         """Describes the configured URL. If a server's root is not CalDAV, tries its well-known address."""
@@ -166,7 +145,7 @@ class Account:
         if not may_get_password(url, self._url, self._query.config.trusted_hosts):
             remedy = (
                 "It would travel unencrypted: correct the server's own address in its settings"
-                if drops_tls(url, self._url)
+                if _drops_tls(url, self._url)
                 else f"If you trust that server, add 'trusted_hosts: {url.host}'"
             )
             raise SourceError(
@@ -183,7 +162,7 @@ class Account:
             method,
             self._query.config.headers | headers,
             body.encode(),
-            ca_file=self._ca_file,
+            ca_file=self._query.ca_file,
             max_bytes=MAX_FEED_BYTES + 1,
             login=self._login,
             proxy=self._query.proxy,
@@ -196,33 +175,40 @@ class Account:
                 if 300 <= response.status < 400 and (location := response.headers.get("Location")):
                     url = self._follow(url, location)
                     continue
-                _check_login(response, url.authority, has_login=self._login is not None)
-                _check_status(response.status, url.authority)
+                _check_status(response, url.authority, has_login=self._login is not None)
                 with loaded(file, self._query) as content:
-                    yield (
-                        url,
-                        _responses(decode(content, response.headers.get("Content-Type", "")), url.authority),
-                    )
+                    text = decode(content, response.headers.get("Content-Type", ""))
+                    yield url, _responses(text, url.authority)
                 return
         raise SourceError("address", f"it redirects to another server more than {_MAX_MOVES} times")
 
 
-def _check_login(response: Response, server: str, *, has_login: bool) -> None:
-    """Raises `SourceError` if a login is refused for another reason than a wrong password."""
-    if response.status != 401:
-        return
-    offered = ", ".join(response.headers.get_all("WWW-Authenticate", []))
-    if offered and not _PASSWORD_SCHEME.search(offered):
+def may_get_password(url: Url, caldav_url: Url, trusted_hosts: list[str]) -> bool:
+    if caldav_url.trusts(url):
+        return True
+    if _drops_tls(url, caldav_url):
+        return False
+    home, other = _ICLOUD.fullmatch(str(caldav_url)), _ICLOUD.fullmatch(str(url))
+    if home and other and home[1] == other[1]:
+        return True
+    hosts = [ascii_host(each).lower() for each in trusted_hosts]
+    return any(url.host == each or (each.startswith("*.") and url.host.endswith(each[1:])) for each in hosts)
+
+
+def _drops_tls(url: Url, caldav_url: Url) -> bool:
+    return caldav_url.scheme == "https" and url.scheme != "https"
+
+
+def _check_status(response: Response, server: str, *, has_login: bool) -> None:
+    status, offered = response.status, ", ".join(response.headers.get_all("WWW-Authenticate", []))
+    if status == 401 and offered and not _PASSWORD_SCHEME.search(offered):
         raise SourceError(
             "login",
             f"{server} takes neither basic nor Digest authentication, and no other kind is supported. "
             "Put the calendar's .ics address in 'source'",
         )
-    if not has_login:
+    if status == 401 and not has_login:
         raise SourceError("login", f"{server} wants a login (HTTP 401). Add username and password")
-
-
-def _check_status(status: int, server: str) -> None:
     if status in (401, 403):
         raise SourceError(
             "login" if status == 401 else "forbidden",

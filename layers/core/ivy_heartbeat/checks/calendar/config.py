@@ -3,16 +3,17 @@
 import re
 from collections.abc import Collection, Iterator
 from datetime import tzinfo
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Struct, field
 from pydantic import AfterValidator, Field
 
-from ivy_heartbeat.checks.probe_keys import Proxy
+from ivy_heartbeat.checks.probing import Proxy
 from ivy_heartbeat.model.config import Addresses, CheckConfig, Editable, OneOrMany, Secret
 from ivy_heartbeat.model.errors import IvyError, TooLarge
+from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.record import Confidential, Frozen, JsonObject
-from ivy_heartbeat.model.text import caseless
 from ivy_heartbeat.net.addresses import port_mistakes, valid_host
 from ivy_heartbeat.net.deadline import Deadline
 
@@ -20,6 +21,8 @@ MAX_SOURCES = 50
 MAX_LOOKAHEAD_HOURS = 366 * 24
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
 _PLAIN_PATH = re.compile(r"(?:[~./][^:?]*|[^:?/]*|[^:?/.]*/[^:?]*)\.ics", re.IGNORECASE)
+
+MAX_EVENTS_IN_WINDOW = 20_000
 
 
 def scheme_of(source: str) -> str:
@@ -93,9 +96,6 @@ class CalendarConfig(CheckConfig):
         return key != "source" or not (scheme_of(text) == "s3" or _PLAIN_PATH.fullmatch(text))
 
 
-MAX_EVENTS_IN_WINDOW = 20_000
-
-
 class SourceError(IvyError):
     """A whole calendar cannot be read. The message never holds a URL's path, query or credentials."""
 
@@ -117,9 +117,14 @@ class Query(Confidential, kw_only=True):
     end: int
     zone: tzinfo  # the task's time zone
     deadline: Deadline
+    host: Host
     # The part of the window in which an unreadable event matters. None means all of it.
     focus: tuple[int, int] | None = None
     proxy: str = ""  # the task's, or else the setting
+
+    @property
+    def ca_file(self) -> Path | None:
+        return self.host.path(self.config.ca_file) if self.config.ca_file else None
 
     def check_time(self) -> None:
         """Raises `SourceError` if the deadline has passed. Long loops call it."""
@@ -168,30 +173,3 @@ def check_count(events: int) -> None:
         raise TooLarge(
             f"the window holds more than the limit of {MAX_EVENTS_IN_WINDOW:,} events. Lower lookahead_hours"
         )
-
-
-NO_TITLE = "(no title)"
-
-_PLACEHOLDERS = frozenset(
-    caseless(title.strip())
-    for titles in (
-        "busy, tentative, away, free, out of office, working elsewhere, unavailable, not available, blocked",
-        "reserved, booked, private, private appointment, private event, confidential, no title, untitled",
-        "beschäftigt, gebucht, belegt, mit vorbehalt, abwesend, außer haus, privat, privater termin",
-        "occupé, occupée, occupé(e), provisoire, absent, absent(e), privé, rendez-vous privé",
-        "ocupado, ocupada, no disponible, provisional, provisório, ausente, privado, cita privada",
-        "occupato, provvisorio, fuori sede, privato, appuntamento privato",
-        "bezet, voorlopig, afwezig, privéafspraak",
-        "upptagen, optaget, opptatt, varattu",
-        "zajęty, zajęte, zaneprázdněn, obsazeno, foglalt, elfoglalt, ocupat, meşgul",
-        "занят, занято, зайнятий, зайнято, απασχολημένος, مشغول, עסוק, व्यस्त, ไม่ว่าง, bận, sibuk",
-        "予定あり, 仮の予定, 外出中, 非公開, 忙碌, 忙, 暂定, 바쁨, 다른 용무 중",
-    )
-    for title in titles.split(",")
-)
-
-
-def is_placeholder(title: str) -> bool:
-    """True if the title says nothing of which event this is."""
-    plain = caseless(title)
-    return plain in _PLACEHOLDERS or plain.strip("()[]<>*-. ") in _PLACEHOLDERS

@@ -1,4 +1,7 @@
-"""Merges calendars and finds the overlaps. Pure, and never quadratic in the number of events."""
+"""Merges calendars into one list of events, finds its overlaps, and keeps the agenda of today and tomorrow.
+
+Nothing here is quadratic in the number of events.
+"""
 
 import logging
 from bisect import bisect_left
@@ -8,10 +11,33 @@ from collections.abc import Iterable, Iterator
 from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.blackboard.timed import AgendaEvent, CalendarDays
 from ivy_heartbeat.checks.base import CheckContext
-from ivy_heartbeat.checks.calendar.config import CalendarData, CalendarEvent, is_placeholder
+from ivy_heartbeat.checks.calendar.config import CalendarData, CalendarEvent
 from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.text import caseless, counted
 from ivy_heartbeat.model.times import start_of_day
+
+# What feeds that hide their titles show in their place.
+_PLACEHOLDERS = frozenset(
+    caseless(title.strip())
+    for titles in (
+        "busy, tentative, away, free, out of office, working elsewhere, unavailable, not available, blocked",
+        "reserved, booked, private, private appointment, private event, confidential, no title, untitled",
+        "beschäftigt, gebucht, belegt, mit vorbehalt, abwesend, außer haus, privat, privater termin",
+        "occupé, occupée, occupé(e), provisoire, absent, absent(e), privé, rendez-vous privé",
+        "ocupado, ocupada, no disponible, provisional, provisório, ausente, privado, cita privada",
+        "occupato, provvisorio, fuori sede, privato, appuntamento privato",
+        "bezet, voorlopig, afwezig, privéafspraak",
+        "upptagen, optaget, opptatt, varattu",
+        "zajęty, zajęte, zaneprázdněn, obsazeno, foglalt, elfoglalt, ocupat, meşgul",
+        "занят, занято, зайнятий, зайнято, απασχολημένος, مشغول, עסוק, व्यस्त, ไม่ว่าง, bận, sibuk",
+        "予定あり, 仮の予定, 外出中, 非公開, 忙碌, 忙, 暂定, 바쁨, 다른 용무 중",
+    )
+    for title in titles.split(",")
+)
+
+MAX_AGENDA_EVENTS = 300  # of one task, in today and tomorrow
+
+logger = logging.getLogger(__name__)
 
 
 def merge(calendars: list[CalendarData]) -> list[CalendarEvent]:
@@ -42,12 +68,18 @@ def _without_copies_across_calendars(copies: list[tuple[int, CalendarEvent]]) ->
     in_source: Counter[object] = Counter()
     kept: Counter[object] = Counter()
     for source, event in sorted(copies, key=lambda copy: not copy[1].busy):
-        only_in = source if is_placeholder(event.title) else None
+        only_in = source if _is_placeholder(event.title) else None
         identity = (caseless(event.title), event.start, event.end, only_in)
         in_source[source, identity] += 1
         if in_source[source, identity] > kept[identity]:
             kept[identity] += 1
             yield event
+
+
+def _is_placeholder(title: str) -> bool:
+    """True if the title says nothing of which event this is."""
+    plain = caseless(title)
+    return plain in _PLACEHOLDERS or plain.strip("()[]<>*-. ") in _PLACEHOLDERS
 
 
 class Conflicts:
@@ -86,11 +118,6 @@ class Conflicts:
             if event.end > self._busy[ends_last].end:
                 ends_last = index
         return causes
-
-
-MAX_AGENDA_EVENTS = 300  # of one task, in today and tomorrow
-
-logger = logging.getLogger(__name__)
 
 
 def agenda_window(context: CheckContext) -> tuple[int, int]:

@@ -35,6 +35,29 @@ _WITH_ZONE = ("DTSTART", "DTEND", "RDATE", "EXDATE", "RECURRENCE-ID")
 _UNQUOTED_ZONE = re.compile(r';TZID=([^"]{1,200}?)(?=;[A-Z-]{1,40}=|: ?\d{4}-?\d\d-?\d\d)', re.IGNORECASE)
 _WEB_PAGE = re.compile(rb"<(?:!doctype html|html|head|body|form|script)\b", re.IGNORECASE)
 
+_MAX_NAME_LENGTH = 200
+_UTC_NAMES = ("z", "coordinated universal time", "universal time", "tzone://microsoft/utc")
+# GMT+0100, UTC-5, +05:30, or (UTC+01:00) Amsterdam, Berlin
+_STATED_OFFSET = re.compile(
+    r"\(?(?:(?:utc|gmt)? ?(?P<sign>[+\u2212-]) ?(?P<hours>\d\d?)(?:[:.]?(?P<minutes>[0-5]\d))?|utc|gmt)"
+    r"(?:\)(?P<places>.*)|(?: \([^()]*\))?)",
+    re.ASCII,
+)
+_MAX_OFFSET = timedelta(hours=14)
+# A winter's and a summer's day, far enough ahead that each zone follows its present rules.
+_SEASONS = (datetime(2100, 1, 15, tzinfo=UTC), datetime(2100, 7, 15, tzinfo=UTC))
+
+_TIME = re.compile(r"\d{4}-?\d\d-?\d\d(T\d\d:?\d\d(?::?\d\d)?(?:Z|[+-]\d\d:?\d\d)?)?", re.ASCII)
+_MAX_OBSERVANCES = 400
+_MAX_ZONE_LINES = 2000
+_MAX_ZONE_RULES = 24
+_ZONE_RULE_PART = re.compile(
+    r"FREQ=YEARLY|INTERVAL=1|(?:UNTIL|COUNT|WKST|BYMONTH|BYDAY|BYHOUR|BYMINUTE)=[\w+-]+|BYMONTHDAY=[\d,-]{1,30}|"
+)
+
+_DAY_AT_END = re.compile(r":(\d{8})(?:T\d{6}Z?)?$")
+_UNTIL = re.compile(r"[:;]UNTIL=(\d{8})", re.IGNORECASE)
+
 
 class RawComponent(Struct, eq=False):
     """A component, with its content lines unparsed."""
@@ -139,20 +162,7 @@ def _whole_calendars(root: RawComponent, content: bytes) -> list[RawComponent]:
     return calendars
 
 
-_MAX_NAME_LENGTH = 200
-_UTC_NAMES = ("z", "coordinated universal time", "universal time", "tzone://microsoft/utc")
-# GMT+0100, UTC-5, +05:30, or (UTC+01:00) Amsterdam, Berlin
-_STATED_OFFSET = re.compile(
-    r"\(?(?:(?:utc|gmt)? ?(?P<sign>[+\u2212-]) ?(?P<hours>\d\d?)(?:[:.]?(?P<minutes>[0-5]\d))?|utc|gmt)"
-    r"(?:\)(?P<places>.*)|(?: \([^()]*\))?)",
-    re.ASCII,
-)
-_MAX_OFFSET = timedelta(hours=14)
-# A winter's and a summer's day, far enough ahead that each zone follows its present rules.
-_SEASONS = (datetime(2100, 1, 15, tzinfo=UTC), datetime(2100, 7, 15, tzinfo=UTC))
-
-
-def well_known(name: str) -> tzinfo | None:
+def _well_known(name: str) -> tzinfo | None:
     """Looks up an IANA or Windows zone name."""
     try:
         return ZoneInfo(WINDOWS_TO_OLSON.get(name, name)) if 0 < len(name) < 100 else None
@@ -161,14 +171,14 @@ def well_known(name: str) -> tzinfo | None:
         return None
 
 
-def plain_name(name: str) -> str:
+def _plain_name(name: str) -> str:
     """Gives a name without the letter case, quotes, escapes and spacing in which its uses may differ."""
     return " ".join(re.sub(r'["\\]', "", name).casefold().replace("_", " ").split())
 
 
-def described_by(name: str) -> tzinfo | None:
+def _described_by(name: str) -> tzinfo | None:
     """Works out a zone that its feed does not define, from what its name says."""
-    plain = plain_name(name)
+    plain = _plain_name(name)
     if not 0 < len(plain) <= _MAX_NAME_LENGTH:
         return None
     if plain in _UTC_NAMES:
@@ -177,7 +187,7 @@ def described_by(name: str) -> tzinfo | None:
         return _with_offset(stated)
     # A name like /mozilla.org/20070129_1/Europe/Berlin ends in the zone's usual one.
     tails = ["/".join(plain.split("/")[-count:]) for count in (3, 2) if plain.startswith("/")]
-    return next((well_known(_names()[each]) for each in (plain, *tails) if each in _names()), None)
+    return next((_well_known(_names()[each]) for each in (plain, *tails) if each in _names()), None)
 
 
 def _with_offset(stated: re.Match[str]) -> tzinfo | None:
@@ -186,7 +196,7 @@ def _with_offset(stated: re.Match[str]) -> tzinfo | None:
     if offset > _MAX_OFFSET:
         return None
     offset = offset if stated["sign"] == "+" else -offset
-    for zone in filter(None, map(well_known, _zones_of(stated["places"] or ""))):
+    for zone in filter(None, map(_well_known, _zones_of(stated["places"] or ""))):
         if offset == min(moment.astimezone(zone).utcoffset() or timedelta() for moment in _SEASONS):
             return zone
     return timezone(offset)
@@ -205,21 +215,7 @@ def _zones_of(places: str) -> Iterator[str]:
 def _names() -> dict[str, str]:
     """Maps the plain form of each Windows and IANA name to its IANA name."""
     iana = {name: name for name in files("tzdata").joinpath("zones").read_text().split()}
-    return {plain_name(name): zone for name, zone in (WINDOWS_TO_OLSON | iana).items()}
-
-
-# The dates, times and time zones of one calendar. icalendar's parser keeps every VTIMEZONE by name for the
-# whole process, and the first one wins. One feed's "Customized Time Zone" would then shift another's events,
-# so zones are looked up here, for each calendar.
-
-
-_TIME = re.compile(r"\d{4}-?\d\d-?\d\d(T\d\d:?\d\d(?::?\d\d)?(?:Z|[+-]\d\d:?\d\d)?)?", re.ASCII)
-_MAX_OBSERVANCES = 400
-_MAX_ZONE_LINES = 2000
-_MAX_ZONE_RULES = 24
-_ZONE_RULE_PART = re.compile(
-    r"FREQ=YEARLY|INTERVAL=1|(?:UNTIL|COUNT|WKST|BYMONTH|BYDAY|BYHOUR|BYMINUTE)=[\w+-]+|BYMONTHDAY=[\d,-]{1,30}|"
-)
+    return {_plain_name(name): zone for name, zone in (WINDOWS_TO_OLSON | iana).items()}
 
 
 class UnknownZone(UnreadableEvent):
@@ -227,8 +223,14 @@ class UnknownZone(UnreadableEvent):
 
 
 class Times:
+    """Reads the dates and times of one calendar, in that calendar's own time zones.
+
+    icalendar's parser keeps every VTIMEZONE by name for the whole process, and the first one wins. With it,
+    one feed's "Customized Time Zone" would shift another's events.
+    """
+
     def __init__(self, calendar: RawComponent, user_zone: tzinfo) -> None:
-        self._definitions = {plain_name(block.text("TZID")): block for block in calendar.inner("VTIMEZONE")}
+        self._definitions = {_plain_name(block.text("TZID")): block for block in calendar.inner("VTIMEZONE")}
         self._zones: dict[str, tzinfo | None] = {}
         self._assumed: tzinfo | None = None
         self._declared = self._find_zone(calendar.text("X-WR-TIMEZONE"))
@@ -288,8 +290,8 @@ class Times:
     def _find_zone(self, name: str) -> tzinfo | None:
         if name and name not in self._zones:
             # A feed's own definition of "GMT+0100" may have summer time, so it comes before the name's.
-            definition = self._definitions.get(plain_name(name))
-            self._zones[name] = well_known(name) or _defined(definition) or described_by(name)
+            definition = self._definitions.get(_plain_name(name))
+            self._zones[name] = _well_known(name) or _defined(definition) or _described_by(name)
         return self._zones.get(name)
 
 
@@ -336,16 +338,11 @@ def _observance(block: RawComponent) -> Component:
     return Component.from_ical("\n".join([f"BEGIN:{block.kind}", *lines, f"END:{block.kind}"]))
 
 
-# Tells from an event's raw text that it lies outside the window. This avoids parsing the years of history
-# that most feeds carry, and keeps a fault in them from mattering.
-
-
-_DAY_AT_END = re.compile(r":(\d{8})(?:T\d{6}Z?)?$")
-_UNTIL = re.compile(r"[:;]UNTIL=(\d{8})", re.IGNORECASE)
-
-
 def is_outside(block: RawComponent, first_day: date, last_day: date) -> bool:
-    """True if every occurrence surely ends before `first_day`, or surely starts after `last_day`."""
+    """True if every occurrence surely ends before `first_day`, or surely starts after `last_day`.
+
+    It reads only the raw text, so the years of history in most feeds are not parsed, nor can they fail.
+    """
     lines = block.lines
     if not block.complete or len(lines.get("DTSTART", ())) != 1 or "RDATE" in lines:
         return False

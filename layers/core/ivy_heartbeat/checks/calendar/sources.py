@@ -12,7 +12,6 @@ from ivy_heartbeat.checks.calendar.events import read_events
 from ivy_heartbeat.checks.calendar.ical import split_calendars
 from ivy_heartbeat.model.checklist import bucket_and_key
 from ivy_heartbeat.model.errors import aws_cause, raise_if_out_of_resources
-from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.net.addresses import Url
 from ivy_heartbeat.net.fetch import Request, fetch
 from ivy_heartbeat.net.text import as_utf8
@@ -20,6 +19,16 @@ from ivy_heartbeat.net.text import as_utf8
 MAX_FEED_BYTES = 25_000_000
 _SMALL_BYTES = 128_000
 _one_large_feed = threading.Lock()
+
+_Opened = tuple[IO[bytes], str]  # the content, and its Content-Type if it has one
+
+# Outlook sends a published calendar only to what looks like Chrome or another browser.
+_USER_AGENT = "Mozilla/5.0 (X11; Linux x86_64) Chrome/139.0.0.0 ivy-heartbeat"
+_ADVICE = {
+    401: "It wants a login: use the feed's secret address, or put user:password@ in the URL",
+    403: "Check that the feed is still shared",
+    404: "Check the feed's address",
+}
 
 
 def spool() -> IO[bytes]:
@@ -47,23 +56,12 @@ def loaded(file: IO[bytes], query: Query) -> Iterator[bytes]:
             _one_large_feed.release()
 
 
-# Outlook sends a published calendar only to what looks like Chrome or another browser.
-_USER_AGENT = "Mozilla/5.0 (X11; Linux x86_64) Chrome/139.0.0.0 ivy-heartbeat"
-_ADVICE = {
-    401: "It wants a login: use the feed's secret address, or put user:password@ in the URL",
-    403: "Check that the feed is still shared",
-    404: "Check the feed's address",
-}
-
-_Opened = tuple[IO[bytes], str]  # the content, and its Content-Type if it has one
-
-
-def read_source(source: str, query: Query, host: Host) -> list[CalendarData]:
+def read_source(source: str, query: Query) -> list[CalendarData]:
     if not source:
         raise SourceError("config", "it is blank. Give it a file or a URL")
     opener = {"": _open_file, "s3": _open_object}.get(scheme_of(source), _open_url)
     by_name: dict[str, CalendarData] = {}
-    with opener(source, query, host) as (file, content_type), loaded(file, query) as content:
+    with opener(source, query) as (file, content_type), loaded(file, query) as content:
         for calendar in split_calendars(as_utf8(content, content_type)):
             name = calendar.text("X-WR-CALNAME") or calendar.text("NAME")
             read_events(calendar, query, by_name.setdefault(name, CalendarData(name)))
@@ -72,10 +70,10 @@ def read_source(source: str, query: Query, host: Host) -> list[CalendarData]:
 
 
 @contextmanager
-def _open_file(source: str, _query: Query, host: Host) -> Iterator[_Opened]:
+def _open_file(source: str, query: Query) -> Iterator[_Opened]:
     # Errors quote the path as typed, because only that spelling is scrubbed if the path is a secret.
     try:
-        path = host.path(source)
+        path = query.host.path(source)
         if path.exists() and not path.is_file():  # opening a pipe could wait for ever
             raise SourceError("file", f"{source} is not a file")
         file = path.open("rb")
@@ -88,14 +86,13 @@ def _open_file(source: str, _query: Query, host: Host) -> Iterator[_Opened]:
 
 
 @contextmanager
-def _open_url(source: str, query: Query, host: Host) -> Iterator[_Opened]:
+def _open_url(source: str, query: Query) -> Iterator[_Opened]:
     url = re.sub("(?i)^webcals?:", "https:", source)
-    ca_file = host.path(query.config.ca_file) if query.config.ca_file else None
     with spool() as file:
         request = Request(
             url,
             headers=query.config.headers,
-            ca_file=ca_file,
+            ca_file=query.ca_file,
             max_bytes=MAX_FEED_BYTES + 1,
             proxy=query.proxy,
             user_agent=_USER_AGENT,
@@ -110,8 +107,8 @@ def _open_url(source: str, query: Query, host: Host) -> Iterator[_Opened]:
 
 
 @contextmanager
-def _open_object(source: str, query: Query, host: Host) -> Iterator[_Opened]:
-    client = host.aws("s3")  # first: it imports botocore under a lock
+def _open_object(source: str, query: Query) -> Iterator[_Opened]:
+    client = query.host.aws("s3")  # first: it imports botocore under a lock
     from botocore.exceptions import BotoCoreError, ClientError, ConnectTimeoutError, EndpointConnectionError
 
     bucket, key = bucket_and_key(source)

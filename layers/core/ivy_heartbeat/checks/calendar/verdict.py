@@ -37,6 +37,8 @@ _MAX_TRACKED = 1000  # clashing events; their digests fit the check state, and t
 _LISTED = 20
 _NAMED_IN_SUMMARY = 2
 
+_Pair = tuple[CalendarEvent, CalendarEvent]
+
 
 class Gathered(Struct):
     """The calendars that were read, and the failures of the sources that were not."""
@@ -56,11 +58,10 @@ class Gathered(Struct):
             is_offline = not isinstance(error, TooLarge) and error.is_offline
             self.is_offline = is_offline and (self.is_offline or not self.failures)
             self.failures[f"{label} {cause}"] = f"{label}: {error}"
-            self.own_words += [f"{label}: ", *(error.own_words if isinstance(error, FetchError) else ())]
 
 
 def look_for_conflicts(config: CalendarConfig, context: CheckContext) -> Result:
-    gathered = read_calendars(config, context)
+    gathered = _read_calendars(config, context)
     events = merge(gathered.calendars)
     conflicts = Conflicts(events)
     skipped = [each for calendar in gathered.calendars for each in calendar.skipped]
@@ -75,9 +76,6 @@ def look_for_conflicts(config: CalendarConfig, context: CheckContext) -> Result:
     by_identity = {(id(a), id(b)): (a, b) for a, b in (*news, *islice(conflicts.pairs(), _LISTED))}
     pairs = list(by_identity.values())[:_LISTED]
 
-    own_words = context.secrets.own_words
-    for phrase in gathered.own_words:
-        own_words(phrase)
     phrases = list(gathered.failures.values())
     if skipped:
         phrases.append(
@@ -85,9 +83,9 @@ def look_for_conflicts(config: CalendarConfig, context: CheckContext) -> Result:
             f"({_quoted(skipped[0].title, context)}: {skipped[0].reason})"
         )
     if conflicts.count:
-        phrases.append(own_words(_conflicts_phrase(conflicts.count, pairs, config, context)))
+        phrases.append(_conflicts_phrase(conflicts.count, pairs, config, context))
     elif not gathered.failures:
-        phrases.append(own_words("no conflicts among the others" if skipped else "no conflicts found"))
+        phrases.append("no conflicts among the others" if skipped else "no conflicts found")
 
     details: JsonObject = {
         "eventCount": len(events),
@@ -120,13 +118,12 @@ def _reported(context: CheckContext) -> list[str]:
     return list(context.state.get("reported", incident.causes))
 
 
-def read_calendars(config: CalendarConfig, context: CheckContext, *, keep_agenda: bool = True) -> Gathered:
+def _read_calendars(config: CalendarConfig, context: CheckContext) -> Gathered:
     """Reads the events of the next `lookahead_hours`. The same reading gives the agenda that it stores."""
     ahead = context.now, context.now + round(config.lookahead_hours * HOUR)
     days = agenda_window(context)
     gathered = gather(config, context, (days[0], max(days[1], ahead[1])), focus=ahead)
-    if keep_agenda:
-        store_agenda(calendar_days(gathered.calendars, gathered.failures.values(), days, context), context)
+    store_agenda(calendar_days(gathered.calendars, gathered.failures.values(), days, context), context)
     for calendar in gathered.calendars:
         calendar.events = [event for event in calendar.events if event.is_within(*ahead)]
     return gathered
@@ -146,12 +143,13 @@ def gather(
         focus=focus,
         zone=ZoneInfo(context.task.definition.schedule.timezone),
         deadline=context.deadline,
+        host=context.host,
         proxy=context.proxy(config.proxy),
     )
     gathered = Gathered()
     for number, source in enumerate(config.source, 1):
         label = f"source {number}" if len(config.source) > 1 else "source"
-        gathered.add(label, partial(read_source, source, query, context.host))
+        gathered.add(label, partial(read_source, source, query))
     if config.caldav_url:
         gathered.add("CalDAV", lambda: _read_account(query, context))
     elif config.calendar_name:
@@ -175,7 +173,7 @@ def _chosen_feeds(
 
 
 def _read_account(query: Query, context: CheckContext) -> Iterable[CalendarData]:
-    account = Account(query, context.host)
+    account = Account(query)
     calendars = account.calendars()
     yield from (account.read(each) for each in calendars if _is_chosen(each.name, query.config))
     _check_names([calendar.name for calendar in calendars], query.config, context)
@@ -193,12 +191,7 @@ def _check_names(names: list[str], config: CalendarConfig, context: CheckContext
             raise SourceError("name", f"there is no calendar {named}. Choose from {there}")
 
 
-def _conflicts_phrase(
-    count: int,
-    pairs: list[tuple[CalendarEvent, CalendarEvent]],
-    config: CalendarConfig,
-    context: CheckContext,
-) -> str:
+def _conflicts_phrase(count: int, pairs: list[_Pair], config: CalendarConfig, context: CheckContext) -> str:
     if count < config.conflict_threshold:
         return f"{counted(count, 'conflict')}, below the threshold of {config.conflict_threshold}"
     named = [_describe(pair, context) for pair in pairs[:_NAMED_IN_SUMMARY]]
@@ -206,7 +199,7 @@ def _conflicts_phrase(
     return f"{counted(count, 'conflict')}: " + "; ".join(named + more)
 
 
-def _describe(pair: tuple[CalendarEvent, CalendarEvent], context: CheckContext) -> str:
+def _describe(pair: _Pair, context: CheckContext) -> str:
     """Words a conflict, as in: "Review" Tue 3 Feb 10:00–11:00 overlaps "Dentist" 10:30–11:30."""
     zone, day, phrases = context.task.definition.schedule.timezone, None, []
     for event in pair:
@@ -224,7 +217,7 @@ def _quoted(title: str, context: CheckContext) -> str:
     return f'"{context.secrets.excerpt(title, 40)}"'
 
 
-def _conflict_details(pair: tuple[CalendarEvent, CalendarEvent], context: CheckContext) -> JsonObject:
+def _conflict_details(pair: _Pair, context: CheckContext) -> JsonObject:
     zone = context.task.definition.schedule.timezone
     first, second = (
         {

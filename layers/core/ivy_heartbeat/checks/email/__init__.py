@@ -59,8 +59,6 @@ def evaluate(config: EmailConfig, context: CheckContext) -> Result:
         with open_folder(login, config.folder, context.deadline) as folder:
             unread = find_unread(folder, since, config.senders)
     except MailError as error:
-        for phrase in error.own_words:
-            context.secrets.own_words(phrase)
         result = Result.error(str(error)).because(error.cause)
         result = result.offline() if error.cause in ("dns", "refused", "unreachable", "timeout") else result
         return result.keeping(context.state | {"lastReadAt": last_read_at}) if config.senders else result
@@ -132,16 +130,15 @@ def _result(unread: "Unread", config: EmailConfig, context: CheckContext) -> Res
     ]
     details = {"unreadCount": count, "threshold": config.threshold, "newest": newest}
     summary = f"{count} unread from listed senders" if config.senders else f"{count} unread"
-    own_words = context.secrets.own_words
     if count <= config.threshold:
-        return Result.ok(own_words(summary), **details)
+        return Result.ok(summary, **details)
     if config.threshold:
         summary += f", over the limit of {config.threshold}"
     if not config.senders:
-        return Result.alert(own_words(summary), **details).because("unread")
+        return Result.alert(summary, **details).because("unread")
     named = [f'{shown(mail.sender, 50)} "{shown(mail.subject, 60)}"' for mail in unread.newest[:2]]
     more = [f"and {count - len(named)} more"] if count > len(named) else []
-    return Result.alert(own_words(f"{summary}: {'; '.join(named + more)}"), **details)
+    return Result.alert(f"{summary}: {'; '.join(named + more)}", **details)
 
 
 def _with_newest_mail_as_cause(

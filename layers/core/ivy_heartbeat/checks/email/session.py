@@ -1,11 +1,14 @@
-"""A read-only IMAP session in which every wait ends with the deadline, and every answer has a size limit."""
+"""Opens an IMAP folder read-only, and finds mail in it.
+
+Every wait ends with the deadline, and every answer has a size limit.
+"""
 
 import contextlib
 import imaplib
 import io
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import date, timedelta
 from email.policy import default as email_policy
 from email.utils import parsedate_to_datetime
@@ -32,15 +35,25 @@ MAX_ANSWER_BYTES = 4_000_000  # a search that finds half a million messages
 _RESPONSE_CODE = re.compile(r"\[([A-Z-]{4,30})\]")
 _BUSY = ("UNAVAILABLE", "INUSE", "LIMIT", "SERVERBUG")  # of RFC 5530; they do not blame the password
 
+NEWEST = 5
+_BATCH = 500  # keeps a command under the 8,000 bytes that servers are asked to accept
+_SENDERS_PER_SEARCH = 15
+_DATE = "(UID INTERNALDATE)"
+_HEADERS = "(UID INTERNALDATE BODY.PEEK[HEADER.FIELDS ({})]<0.4096>)"
+_UID = re.compile(rb"\bUID (\d+)", re.IGNORECASE)
+_RECEIVED = re.compile(rb'INTERNALDATE " ?(\d+)-(\w+)-([^"]+)"', re.IGNORECASE)
+# The charset's name in an encoded word, like =?utf-8?Q?Hello?=
+_CHARSET = re.compile(r"(?<==\?)([\w.:-]{1,40})(?=(?:\*[\w-]{1,20})?\?[bq]\?)", re.IGNORECASE)
+_QUOTED_OR_COMMENT = re.compile(r'(?<!\\)(?:"(?:[^"\\]|\\.)*"|\((?:[^()\\]|\\.)*\))')
+
 logger = logging.getLogger(__name__)
 
 
 class MailError(IvyError):
     """The mailbox cannot be read. The message never quotes the server, which may echo the password."""
 
-    def __init__(self, cause: str, message: str, own_words: Sequence[str] = ()) -> None:
+    def __init__(self, cause: str, message: str) -> None:
         super().__init__(message)
-        self.own_words = own_words  # the parts of the message that quote nothing
         self.cause = cause
 
 
@@ -171,12 +184,11 @@ def _log_in(folder: Folder, login: Login) -> None:
         raise
     except (MailboxLoginError, imaplib.IMAP4.error) as error:
         code = _RESPONSE_CODE.search(str(error))
-        refused = " refused the login"
-        remedy = ". Check imap_user and imap_pass; many providers want an app password"
         if code and code[1] in _BUSY:
             raise MailError("status", f"{login.server} cannot take a login now ({code[1]})") from None
-        message = f"{login.server}{refused}{f' ({code[1]})' if code else ''}{remedy}"
-        raise MailError("login", message, own_words=(refused, remedy)) from None
+        refused = f"{login.server} refused the login" + (f" ({code[1]})" if code else "")
+        remedy = "Check imap_user and imap_pass; many providers want an app password"
+        raise MailError("login", f"{refused}. {remedy}") from None
 
 
 def _select(folder: Folder, name: str) -> None:
@@ -229,25 +241,13 @@ def _explain(error: Exception, login: Login, deadline: Deadline) -> MailError:
     if isinstance(error, OSError):
         failure = sockets.explain(error, login.server, deadline)
         message = f"{failure}. {hint}" if failure.cause == "tls" else str(failure)
-        return MailError(failure.cause, message, failure.own_words)
+        return MailError(failure.cause, message)
     if isinstance(error, AnswerTooLong):
         limit = f"the limit of {MAX_ANSWER_BYTES // 1_000_000} MB"
         return MailError("size", f"{login.server} sent an answer over {limit}. Lower max_age_hours")
     if isinstance(error, ImapToolsError):
         return MailError("broken", f"{login.server} refused to search or list the mail")
     return MailError("broken", f"{login.server} hung up, or did not answer in valid IMAP. {hint}")
-
-
-NEWEST = 5
-_BATCH = 500  # keeps a command under the 8,000 bytes that servers are asked to accept
-_SENDERS_PER_SEARCH = 15
-_DATE = "(UID INTERNALDATE)"
-_HEADERS = "(UID INTERNALDATE BODY.PEEK[HEADER.FIELDS ({})]<0.4096>)"
-_UID = re.compile(rb"\bUID (\d+)", re.IGNORECASE)
-_RECEIVED = re.compile(rb'INTERNALDATE " ?(\d+)-(\w+)-([^"]+)"', re.IGNORECASE)
-# The charset's name in an encoded word, like =?utf-8?Q?Hello?=
-_CHARSET = re.compile(r"(?<==\?)([\w.:-]{1,40})(?=(?:\*[\w-]{1,20})?\?[bq]\?)", re.IGNORECASE)
-_QUOTED_OR_COMMENT = re.compile(r'(?<!\\)(?:"(?:[^"\\]|\\.)*"|\((?:[^()\\]|\\.)*\))')
 
 
 class Mail(Frozen):
@@ -324,10 +324,8 @@ def _search(folder: Folder, first_day: date, senders: list[str]) -> set[int]:
     unread = AND(seen=False, deleted=False, date_gte=first_day)
     # Without its @, a domain is also found by servers that match whole words.
     texts = [sender.removeprefix("@") for sender in senders]
-    searches = [AND(unread, OR(from_=list(group))) for group in batches(texts, _SENDERS_PER_SEARCH)] or [
-        unread
-    ]
-    return {int(uid) for search in searches for uid in folder.uids(search, charset=None)}
+    searches = [AND(unread, OR(from_=group)) for group in batches(texts, _SENDERS_PER_SEARCH)]
+    return {int(uid) for search in searches or [unread] for uid in folder.uids(search, charset=None)}
 
 
 def fetch_mail(folder: Folder, uids: set[int], items: str) -> Iterator[Mail]:

@@ -1,17 +1,21 @@
-"""Requests a URL, and compares the response with what the task expects."""
+"""Requests a URL, and compares the response with what the task expects.
+
+It does not load pydantic, so that a beat of plain probes starts quickly. config.py does.
+"""
 
 import functools
 import re
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator
 from operator import attrgetter
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, get_args, get_type_hints
+
+import msgspec
 
 from ivy_heartbeat.checks import probing
 from ivy_heartbeat.checks.base import CheckContext, CheckType, Probe, loaded_on_use
 from ivy_heartbeat.checks.http import json_body
-from ivy_heartbeat.checks.probing import Fault
+from ivy_heartbeat.checks.probing import After, Before, Fault, MaxResponseMs, MinCertDays, Proxy
+from ivy_heartbeat.model.checklist import Mark
 from ivy_heartbeat.model.errors import InvalidInput, IvyError
 from ivy_heartbeat.model.host import IMPORTING
 from ivy_heartbeat.model.record import Frozen, JsonObject
@@ -21,81 +25,9 @@ from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.net.messages import Request, Response
 
 if TYPE_CHECKING:
-    from ivy_heartbeat.checks.http.config import HttpConfig, RequestConfig
+    from ivy_heartbeat.checks.http.config import HttpConfig
 
 MAX_BODY_BYTES = 2_000_000
-
-
-def build_request(
-    config: "RequestConfig | PlainHttpConfig",
-    url: str,
-    context: CheckContext,
-    max_bytes: int = MAX_BODY_BYTES,
-) -> Request:
-    """Gives the request that the config describes, to pass to `fetch`."""
-    if config.client_key and not config.client_cert:
-        raise InvalidInput("client_key is set without client_cert. Add the certificate's file")
-
-    path = context.host.path
-    is_json = config.body and config.body.lstrip().startswith(("{", "["))
-    return Request(
-        url,
-        config.method,
-        {"Content-Type": "application/json", **config.headers} if is_json else config.headers,
-        None if config.body is None else config.body.encode(errors="replace"),
-        follow_redirects=config.follow_redirects,
-        verify_tls=config.verify_tls,
-        ca_file=path(config.ca_file) if config.ca_file else None,
-        max_bytes=max_bytes,
-        proxy=context.proxy(config.proxy),
-        client_cert=path(config.client_cert) if config.client_cert else None,
-        client_key=path(config.client_key) if config.client_key else None,
-    )
-
-
-def request_obstacles(config: JsonObject, url_key: str = "url") -> list[str]:
-    """Says what would keep the request from working on Lambda."""
-    return url_obstacles(url_key, str(config.get(url_key, "")), config.get("proxy")) + ca_file_obstacles(
-        config
-    )
-
-
-# The stored config of an `http` task that has no secret key, read without pydantic. `HttpConfig` validated it
-# when the checklist was parsed. Loading pydantic to do that again would take longer than sending a hundred
-# requests.
-
-
-AnyHttpConfig: TypeAlias = "HttpConfig | PlainHttpConfig"
-
-
-class PlainHttpConfig(Frozen, forbid_unknown_fields=True):
-    """Has the attributes and defaults of `HttpConfig`."""
-
-    url: str = ""
-    method: str = "GET"
-    follow_redirects: bool = True
-    verify_tls: bool = True
-    ca_file: str | None = None
-    client_cert: str | None = None
-    client_key: str | None = None
-    expect_status: int | str | list[int | str] = "2xx"
-    expect_text: str | None = None
-    reject_text: str | list[str] | None = None
-    expect_regex: str | list[str] | None = None
-    reject_regex: str | list[str] | None = None
-    expect_json: str | None = None
-    max_response_ms: int | None = None
-    min_cert_days: int | None = None
-
-    # The secret keys are no fields, so a config that sets one is not plain.
-    headers: ClassVar[Mapping[str, str]] = MappingProxyType({})
-    body: ClassVar[str | None] = None
-    proxy: ClassVar[str] = ""
-
-
-# `expect_regex`: regular expressions that cannot hang the process. Python's `re` can take exponential time,
-# and holds the interpreter while it does. RE2's time grows in step with the text, and other threads run
-# meanwhile.
 
 
 MAX_PATTERN_LENGTH = 1000
@@ -103,9 +35,23 @@ MAX_PATTERN_LENGTH = 1000
 _MAX_INSTRUCTIONS = 5000
 _UNSUPPORTED = re.compile(r"\(\?(?:<?[=!]|P=)|\\[1-9k]")
 
+BODY_KEYS = ("expect_text", "reject_text", "expect_regex", "reject_regex", "expect_json")
+_BODY_VALUES = attrgetter(*BODY_KEYS)
+_STATUS = re.compile(r"([1-9])xx|([1-9]\d\d)(?: *- *([1-9]\d\d))?")
+
+_TRUNCATED = f"the body goes on past the limit of {MAX_BODY_BYTES // 1_000_000} MB"
+
+_SIGN_IN = re.compile(r"/(?:log[_-]?[io]n|sign[_-]?in|sso|saml2?|oauth2?|authorize|auth)(?![\w-])", re.I)
+_HEALTH = re.compile(r"[^/]/_?(?:health\w*|readyz?|livez?|ping)(?:[/?.]|$)", re.I)
+_LOGIN_HEADERS = frozenset({"authorization", "cookie", "x-api-key"})
+
 
 def compiled(pattern: str) -> Any:
-    """Raises `ValueError`, for pydantic, if the pattern cannot be used."""
+    """Compiles a pattern with RE2, or raises `ValueError`.
+
+    Python's `re` can take exponential time, and holds the interpreter while it does. RE2's time grows in step
+    with the text, and other threads run meanwhile.
+    """
     import re2
 
     if len(pattern) > MAX_PATTERN_LENGTH:
@@ -130,21 +76,6 @@ def compiled(pattern: str) -> Any:
     return regex
 
 
-def matches(pattern: str, text: str, *, truncated: bool) -> bool:
-    """True if the pattern matches anywhere in the text.
-
-    If the text was truncated, a match that reaches its end does not count: `$` would match at the cut.
-    """
-    encoded = text.encode(errors="replace")
-    found = compiled(pattern).search(encoded)
-    return found is not None and not (truncated and found.end() == len(encoded))
-
-
-BODY_KEYS = ("expect_text", "reject_text", "expect_regex", "reject_regex", "expect_json")
-_body_values = attrgetter(*BODY_KEYS)
-_STATUS = re.compile(r"([1-9])xx|([1-9]\d\d)(?: *- *([1-9]\d\d))?")
-
-
 @functools.lru_cache(maxsize=256)
 def status_range(typed: int | str) -> range:
     found = _STATUS.fullmatch(str(typed))
@@ -160,14 +91,167 @@ def listed(value: Any) -> list[Any]:
     return [each for each in (value if isinstance(value, list) else [value]) if each not in (None, "")]
 
 
-def looks_at_body(config: object) -> bool:
-    return any(_body_values(config))
+def valid_url(typed: str) -> str:
+    if typed.strip() and not re.match(r"https?://[^/\s]", typed.strip(), re.IGNORECASE):
+        raise ValueError("should start with https:// or http:// and a host")
+    return typed.strip()
 
 
-_TRUNCATED = f"the body goes on past the limit of {MAX_BODY_BYTES // 1_000_000} MB"
+def _method(typed: str) -> str:
+    if not re.fullmatch(r"[A-Za-z-]+", typed):
+        raise ValueError("should be one word, like GET or POST")
+    return typed.upper()
 
 
-def body_faults(config: AnyHttpConfig, response: Response, context: CheckContext) -> Iterator[Fault]:
+def _body(typed: object) -> object:
+    if isinstance(typed, dict | list):
+        raise ValueError("""should be text. Put JSON in single quotes: '{"ping": 1}'""")
+    return typed
+
+
+def _statuses(typed: object) -> int | str | list[int | str]:
+    parts = typed if isinstance(typed, list) and typed else str(typed).split(",")
+    words = [str(part).strip().lower() for part in parts]
+    statuses: list[int | str] = [
+        int(word) if len(status_range(word)) == 1 and word.isdigit() else word for word in words
+    ]
+    return statuses if isinstance(typed, list) or len(statuses) > 1 else statuses[0]
+
+
+def _patterns(typed: str | list[str] | None) -> str | list[str] | None:
+    for pattern in listed(typed):
+        compiled(pattern)
+    return typed
+
+
+def _one_or_more_texts(typed: object) -> object:
+    if typed is not None and not all(isinstance(each, str) for each in listed(typed)):
+        raise ValueError("should be text, or a list of texts. Put it in single quotes")
+    return typed
+
+
+_Texts = Annotated[str | list[str] | None, Before(_one_or_more_texts), Mark.EDITABLE]
+
+
+class RequestKeys:
+    """Everything about a request but its URL, for which each check type has a key of its own."""
+
+    __slots__ = ()
+
+    method: Annotated[str, After(_method)] = "GET"
+    headers: Annotated[dict[str, str], Mark.SECRET] = {}  # noqa: RUF012
+    body: Annotated[str | None, Before(_body), Mark.SECRET] = None
+    follow_redirects: bool = True
+    verify_tls: bool = True
+    ca_file: str | None = None
+    client_cert: str | None = None
+    client_key: str | None = None
+    proxy: Proxy = ""
+
+
+class HttpKeys(RequestKeys):
+    """Both `HttpConfig` and `PlainHttpConfig` take their fields from here."""
+
+    __slots__ = ()
+
+    url: Annotated[str, After(valid_url)] = ""
+    expect_status: Annotated[int | str | list[int | str], Before(_statuses), Mark.EDITABLE] = "2xx"
+    expect_text: Annotated[str | None, Mark.EDITABLE] = None
+    reject_text: _Texts = None
+    expect_regex: Annotated[_Texts, After(_patterns)] = None
+    reject_regex: Annotated[_Texts, After(_patterns)] = None
+    expect_json: Annotated[str | None, Before(json_body.expression), Mark.EDITABLE] = None
+    max_response_ms: MaxResponseMs = None
+    min_cert_days: MinCertDays = None
+
+
+# Reads a stored config without pydantic, which validated it when the checklist was parsed. The secret keys
+# are left out, so a config that sets one does not fit.
+PlainHttpConfig: Any = msgspec.defstruct(
+    "PlainHttpConfig",
+    [
+        (key, kind, getattr(HttpKeys, key))
+        for key, kind in get_type_hints(HttpKeys, include_extras=True).items()
+        if Mark.SECRET not in get_args(kind)
+    ],
+    bases=(Frozen, HttpKeys),
+    forbid_unknown_fields=True,
+)
+
+
+def build_request(
+    config: RequestKeys, url: str, context: CheckContext, max_bytes: int = MAX_BODY_BYTES
+) -> Request:
+    """Gives the request that the config describes, to pass to `fetch`."""
+    if config.client_key and not config.client_cert:
+        raise InvalidInput("client_key is set without client_cert. Add the certificate's file")
+
+    path = context.host.path
+    is_json = config.body and config.body.lstrip().startswith(("{", "["))
+    return Request(
+        url,
+        config.method,
+        {"Content-Type": "application/json", **config.headers} if is_json else config.headers,
+        None if config.body is None else config.body.encode(errors="replace"),
+        follow_redirects=config.follow_redirects,
+        verify_tls=config.verify_tls,
+        ca_file=path(config.ca_file) if config.ca_file else None,
+        max_bytes=max_bytes,
+        proxy=context.proxy(config.proxy),
+        client_cert=path(config.client_cert) if config.client_cert else None,
+        client_key=path(config.client_key) if config.client_key else None,
+    )
+
+
+def request_obstacles(config: JsonObject, url_key: str = "url") -> list[str]:
+    """Says what would keep the request from working on Lambda."""
+    obstacles = url_obstacles(url_key, str(config.get(url_key, "")), config.get("proxy"))
+    return obstacles + ca_file_obstacles(config)
+
+
+def evaluate(config: HttpKeys, context: CheckContext) -> Probe | Result:
+    if not config.url:
+        return Result.error("no url is set. Add one, like 'url: https://example.org/health'")
+    needs_body = any(_BODY_VALUES(config))
+    if needs_body and config.method == "HEAD":
+        return Result.error("a HEAD request gets no body to look at. Use 'method: GET'")
+    request = build_request(config, config.url, context)
+    return Probe(request, functools.partial(_assess, config, context), needs_body)
+
+
+def _assess(config: HttpKeys, context: CheckContext, answer: Response | FetchError) -> Result:
+    if isinstance(answer, FetchError):
+        result = probing.no_answer(answer, statusCode=None, responseMs=answer.elapsed_ms, finalUrl=None)
+        return result.offline() if answer.is_offline else result
+    details: JsonObject = {
+        "statusCode": answer.status,
+        "responseMs": answer.elapsed_ms,
+        "dnsMs": round(answer.timings.dns),
+        "connectMs": round(answer.timings.connect),
+        "firstByteMs": round(answer.timings.first_byte),
+        "finalUrl": answer.final_url,
+    }
+    if (days := probing.days_left(answer.cert_expires_at, context.now)) is not None:
+        details |= {"tlsMs": round(answer.timings.tls), "certDaysLeft": days}
+    faults = [
+        *_faults(config, answer, context),
+        *probing.slowness(answer.elapsed_ms, config.max_response_ms),
+        *probing.expiry(days, config.min_cert_days, context, "Use an https:// url"),
+    ]
+    return probing.verdict(faults, f"HTTP {answer.status} in {answer.elapsed_ms} ms", details)
+
+
+def _faults(config: HttpKeys, response: Response, context: CheckContext) -> Iterator[Fault]:
+    expected = listed(config.expect_status)
+    if not any(response.status in status_range(status) for status in expected):
+        yield "status", f"HTTP {response.status}, expected {' or '.join(map(str, expected))}"
+    elif any(_BODY_VALUES(config)):
+        yield from _body_faults(config, response, context)
+    elif _is_turned_away(config, response):
+        yield None, "it redirects to a sign-in page, so it was not checked. Give it a valid login in headers"
+
+
+def _body_faults(config: HttpKeys, response: Response, context: CheckContext) -> Iterator[Fault]:
     with IMPORTING:
         from ivy_heartbeat.net.text import decode
 
@@ -179,9 +263,8 @@ def body_faults(config: AnyHttpConfig, response: Response, context: CheckContext
         yield from _json_faults(config.expect_json, text, context)
 
 
-def _text_faults(config: AnyHttpConfig, text: str, truncated: bool, context: CheckContext) -> Iterator[Fault]:
-    def quoted(key: str, value: str, otherwise: str) -> str:
-        return _in_quotes(context.secrets.scrub(value)) if context.may_repeat(key) else otherwise
+def _text_faults(config: HttpKeys, text: str, truncated: bool, context: CheckContext) -> Iterator[Fault]:
+    quoted = functools.partial(_quoted, context)
 
     def lacks(cause: str, wanted: str) -> Fault:
         if truncated:
@@ -191,23 +274,22 @@ def _text_faults(config: AnyHttpConfig, text: str, truncated: bool, context: Che
     if config.expect_text and config.expect_text not in text:
         yield lacks("text", quoted("expect_text", config.expect_text, "the expected text"))
     for pattern in listed(config.expect_regex):
-        if not matches(pattern, text, truncated=truncated):
+        if not _matches(pattern, text, truncated=truncated):
             yield lacks("regex", "a match for " + quoted("expect_regex", pattern, "expect_regex"))
-    if rejected := [each for each in listed(config.reject_text) if each in text]:
+    texts, patterns = listed(config.reject_text), listed(config.reject_regex)
+    if rejected := [each for each in texts if each in text]:
         yield "rejected text", "the body holds " + quoted("reject_text", rejected[0], "the rejected text")
-    elif matched := [
-        each for each in listed(config.reject_regex) if matches(each, text, truncated=truncated)
-    ]:
+    elif matched := [each for each in patterns if _matches(each, text, truncated=truncated)]:
         yield "rejected text", "the body matches " + quoted("reject_regex", matched[0], "reject_regex")
-    elif truncated and (
-        keys := [key for key in ("reject_text", "reject_regex") if listed(getattr(config, key))]
-    ):
-        yield None, f"{_TRUNCATED}, so {keys[0]} cannot be ruled out"
+    elif truncated and (texts or patterns):
+        yield None, f"{_TRUNCATED}, so {'reject_text' if texts else 'reject_regex'} cannot be ruled out"
 
 
-def _in_quotes(text: str) -> str:
-    """Quotes text as it was typed, unless it holds a line break or the like. `repr` doubles backslashes."""
-    return f"'{text}'" if text.isprintable() else repr(text)
+def _quoted(context: CheckContext, key: str, value: str, otherwise: str) -> str:
+    if not context.may_repeat(key):
+        return otherwise
+    shown = context.secrets.scrub(value)
+    return f"'{shown}'" if shown.isprintable() else repr(shown)  # `repr` would double a backslash
 
 
 def _json_faults(expression: str, text: str, context: CheckContext) -> Iterator[Fault]:
@@ -219,51 +301,17 @@ def _json_faults(expression: str, text: str, context: CheckContext) -> Iterator[
         yield None, scrub(str(unusable)) if in_full else "expect_json misuses a function. Correct it"
 
 
-_SIGN_IN = re.compile(r"/(?:log[_-]?[io]n|sign[_-]?in|sso|saml2?|oauth2?|authorize|auth)(?![\w-])", re.I)
-_HEALTH = re.compile(r"[^/]/_?(?:health\w*|readyz?|livez?|ping)(?:[/?.]|$)", re.I)
-_LOGIN_HEADERS = frozenset({"authorization", "cookie", "x-api-key"})
+def _matches(pattern: str, text: str, *, truncated: bool) -> bool:
+    """True if the pattern matches anywhere in the text.
+
+    If the text was truncated, a match that reaches its end does not count: `$` would match at the cut.
+    """
+    encoded = text.encode(errors="replace")
+    found = compiled(pattern).search(encoded)
+    return found is not None and not (truncated and found.end() == len(encoded))
 
 
-def evaluate(config: AnyHttpConfig, context: CheckContext) -> Probe | Result:
-    if not config.url:
-        return Result.error("no url is set. Add one, like 'url: https://example.org/health'")
-    needs_body = looks_at_body(config)
-    if needs_body and config.method == "HEAD":
-        return Result.error("a HEAD request gets no body to look at. Use 'method: GET'")
-    request = build_request(config, config.url, context)
-    return Probe(request, partial(_assess, config, context), needs_body)
-
-
-def _assess(config: AnyHttpConfig, context: CheckContext, answer: Response | FetchError) -> Result:
-    if isinstance(answer, FetchError):
-        result = probing.no_answer(
-            answer, context, statusCode=None, responseMs=answer.elapsed_ms, finalUrl=None
-        )
-        return result.offline() if answer.is_offline else result
-    context.secrets.own_words(answer.final_url.partition("//")[0] + "//")
-    all_well = f"HTTP {answer.status} in {answer.elapsed_ms} ms"
-    return probing.verdict(_faults(config, answer, context), all_well, _details(answer, context.now), context)
-
-
-def _faults(config: AnyHttpConfig, response: Response, context: CheckContext) -> Iterator[probing.Fault]:
-    expected = listed(config.expect_status)
-    if not any(response.status in status_range(status) for status in expected):
-        yield "status", f"HTTP {response.status}, expected {' or '.join(map(str, expected))}"
-    elif looks_at_body(config):
-        yield from body_faults(config, response, context)
-    elif _is_turned_away(config, response):
-        yield None, "it redirects to a sign-in page, so it was not checked. Give it a valid login in headers"
-    yield from probing.slowness(response.elapsed_ms, config.max_response_ms)
-    if config.min_cert_days is None:
-        return
-    if response.cert_expires_at is not None:
-        days = probing.days_left(response.cert_expires_at, context.now)
-        yield from probing.certificate_expiry(days, config.min_cert_days)
-    elif not context.task.takes_default("min_cert_days"):
-        yield None, "there is no certificate for min_cert_days to look at. Use an https:// url"
-
-
-def _is_turned_away(config: AnyHttpConfig, response: Response) -> bool:
+def _is_turned_away(config: HttpKeys, response: Response) -> bool:
     """True if a health URL, or a request with a login, has ended at a sign-in page.
 
     For any other request that is how a working site answers a stranger.
@@ -271,26 +319,8 @@ def _is_turned_away(config: AnyHttpConfig, response: Response) -> bool:
     reached = response.final_url.partition("?")[0]
     if not _SIGN_IN.search(reached) or _SIGN_IN.search(config.url) or _HEALTH.search(reached):
         return False
-    has_login = "@" in config.url.split("/")[2] or not _LOGIN_HEADERS.isdisjoint(
-        map(str.lower, config.headers)
-    )
-    return has_login or bool(_HEALTH.search(config.url))
-
-
-def _details(response: Response, now: int) -> JsonObject:
-    timings = response.timings
-    details: JsonObject = {
-        "statusCode": response.status,
-        "responseMs": response.elapsed_ms,
-        "dnsMs": round(timings.dns),
-        "connectMs": round(timings.connect),
-        "firstByteMs": round(timings.first_byte),
-        "finalUrl": response.final_url,
-    }
-    if response.cert_expires_at is not None:
-        details["tlsMs"] = round(timings.tls)
-        details["certDaysLeft"] = probing.days_left(response.cert_expires_at, now)
-    return details
+    has_login = "@" in config.url.split("/")[2] or _LOGIN_HEADERS & set(map(str.lower, config.headers))
+    return bool(has_login or _HEALTH.search(config.url))
 
 
 def _config_class() -> "type[HttpConfig]":
