@@ -18,8 +18,8 @@ SECRET = "pässword-7f3a9c"
 # The real command line, with a command that logs and then meets a bug.
 BUGGY = """
 import logging, os, threading, warnings
-from ivy_heartbeat.cli import heart, main
-from ivy_heartbeat.cli.common import ivy_command
+from ivy_heartbeat.app.cli import heart, main
+from ivy_heartbeat.app.cli.common import ivy_command
 
 @ivy_command("heart")
 def command(invocation):
@@ -39,7 +39,7 @@ main.main()
 
 BUGGY_LAMBDA = """
 import logging, os, types
-from ivy_heartbeat.lambda_handler import lambda_handler
+from ivy_heartbeat.app.lambda_handler import lambda_handler
 
 @lambda_handler
 def handler(event, context):

@@ -12,6 +12,16 @@ _TERMINAL_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _RISKY_IN_PROMPT = re.compile("[<`\x85\u2028\u2029]")  # JSON itself escapes the other line breaks
 
+# The accents of Latin, Greek and Cyrillic, and the vowel points of Hebrew and Arabic. In other scripts a
+# combining mark makes another letter.
+_ACCENTS = re.compile("[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u05b0-\u05bd\u05c1\u05c2\u064b-\u0652]")
+# Unicode does not take these apart.
+_PLAIN = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe", "’": "'"}
+)
+_PART_OF_A_WORD = "%#@&_"  # Unicode counts these as punctuation
+_JOINING = ".:/-'"
+
 
 def printable(text: str) -> str:
     """Removes the characters that could disturb a terminal or a page. Line breaks and tabs stay."""
@@ -54,17 +64,6 @@ def nearest(typed: str, names: Iterable[str]) -> str | None:
 
     by_lower = {name.lower(): name for name in names}
     return next((by_lower[each] for each in get_close_matches(typed[:200].lower(), by_lower, n=1)), None)
-
-
-# The accents of Latin, Greek and Cyrillic, and the vowel points of Hebrew and Arabic. In other scripts a
-# combining mark makes another letter.
-_ACCENTS = re.compile("[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u05b0-\u05bd\u05c1\u05c2\u064b-\u0652]")
-# Unicode does not take these apart.
-_PLAIN = str.maketrans(
-    {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe", "’": "'"}
-)
-_PART_OF_A_WORD = "%#@&_"  # Unicode counts these as punctuation
-_JOINING = ".:/-'"
 
 
 def fold(text: str) -> str:

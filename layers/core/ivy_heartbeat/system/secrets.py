@@ -152,10 +152,6 @@ class Secrets:
                 login = f"{keys['username']}:{keys['password']}"
                 self._shared.add(_encoded_login(login.encode(errors="replace")))
 
-    def own_words(self, phrase: str) -> str:
-        """Does nothing. It goes with its last caller."""
-        return phrase
-
     def scrub(self, value: Any) -> Any:
         """Masks the secrets in a text, or in each text of a list or mapping."""
         return map_texts(value, self._scrubbed)

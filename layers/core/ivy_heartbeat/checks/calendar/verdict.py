@@ -45,7 +45,6 @@ class Gathered(Struct):
 
     calendars: list[CalendarData] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # for each cause, its phrase in the summary
-    own_words: list[str] = field(default_factory=list)  # the parts of those phrases that quote nothing
     is_offline: bool = False  # there are failures, and in each no connection could be made
 
     def add(self, label: str, read: Callable[[], Iterable[CalendarData]]) -> None:
