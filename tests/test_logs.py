@@ -18,7 +18,7 @@ SECRET = "pässword-7f3a9c"
 # The real command line, with a command that logs and then meets a bug.
 BUGGY = """
 import logging, os, threading, warnings
-from ivy_heartbeat.app.cli import heart, main
+from ivy_heartbeat.app.cli import data, main
 from ivy_heartbeat.app.cli.common import ivy_command
 
 @ivy_command("heart")
@@ -33,7 +33,7 @@ def command(invocation):
     thread.join()
     raise KeyError(os.environ["IVY_API_TOKEN"] + "\\nivy-heartbeat: forged")
 
-heart.command = command
+data.heart_command = command
 main.main()
 """
 

@@ -200,7 +200,7 @@ def test_a_package_with_malformed_metadata_hides_no_other(world, site):
 def test_a_built_in_type_whose_import_fails_is_contained_and_recovers(world, site, monkeypatch):
     world.write(TASKS | {"Rain": {"type": "custom", "command": "echo back"}})
     with monkeypatch.context() as patch:
-        patch.delattr("ivy_heartbeat.checks.custom", raising=False)
+        registry._built_in.cache_clear()  # as in a process that has not loaded it yet
         patch.setitem(sys.modules, "ivy_heartbeat.checks.custom", None)
         assert "cannot load the check type 'custom'" in rain(world).summary
     site.restart()
