@@ -5,7 +5,7 @@ from ivy_heartbeat.model.clock import HOUR, MINUTE, SECOND
 from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Task, TaskDefinition, TaskState
-from ivy_heartbeat.notices.policy import MAX_CAUSES, judge, notice_of_problems
+from ivy_heartbeat.notices.policy import MAX_CAUSES, follow_incident, notice_of_problems
 
 OK, BAD, BLIND = Result.ok("fine"), Result.alert("down"), Result.error("cannot look")
 EXPIRING, DOWN = BAD.because("certificate"), BAD.because("refused")
@@ -15,9 +15,9 @@ def told(results, times=None, **keys):
     task = Task(TaskDefinition(name="Site", type="http", **keys), TaskState(name="Site", first_seen_at=0))
     kinds = []
     for result, now in zip(results, times or range(0, len(results) * MINUTE, MINUTE), strict=True):
-        verdict = judge(task, result, now)
-        task = replace(task, state=replace(verdict.state, recent=task.state.recent + result.status[0]))
-        kinds.append(verdict.tell or "-")
+        step = follow_incident(task, result, now)
+        task = replace(task, state=replace(step.state, recent=task.state.recent + result.status[0]))
+        kinds.append(step.tell or "-")
     return " ".join(kinds)
 
 

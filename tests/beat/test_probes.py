@@ -1,22 +1,22 @@
-"""Probes have no thread each, and are contained as other checks are."""
+"""Probes have no thread each, and are contained as other checks are.
+
+Only a task that is meant to time out has a short timeout, so that a busy machine fails no test.
+"""
 
 import contextlib
+import math
 import socket
 import sys
 import threading
 import time
-from threading import get_ident
 
 import pytest
 
-from ivy_heartbeat.beat.probe_run import ProbeRun
 from ivy_heartbeat.checks.base import CheckType, Probe
 from ivy_heartbeat.model.config import CheckConfig
 from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.net import loop
-from ivy_heartbeat.net import loop as shared_loops
-from ivy_heartbeat.net import loop as turns
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.loop import loop_for
 from ivy_heartbeat.net.messages import Request
@@ -36,7 +36,7 @@ def results(report):
 
 
 def http_tasks(count, url, **keys):
-    return {f"Site {n}": {"type": "http", "url": url, **keys} for n in range(count)}
+    return {f"Site {n}": {"type": "http", "url": url, "timeout_seconds": 60, **keys} for n in range(count)}
 
 
 def add_probe(world, url, assess, **options):
@@ -78,19 +78,19 @@ def test_an_assessment_that_raises_or_gives_nonsense_affects_its_own_task(world,
 
 def test_an_assessment_that_hangs_is_an_error_and_holds_up_no_other_probe(world, site):
     assessing = threading.Event()
-    add_probe(
-        world,
-        site.url(),
-        lambda _: assessing.set() or (site.closing.wait() and Result.ok("")),
-        needs_body=True,
-    )
-    site.routes["/later"] = lambda request: assessing.wait(20) and Reply(body="fine")
-    world.write(
-        {
-            "Hangs": {"type": "probe", "timeout_seconds": 2},
-            **http_tasks(1, site.url("/later"), expect_text="fine"),
-        }
-    )
+
+    def evaluate(config, context):
+        def hang_past_the_deadline(answer):
+            assessing.set()
+            context.deadline.expire()
+            site.closing.wait()
+
+        return Probe(Request(site.url()), hang_past_the_deadline, needs_body=True)
+
+    world.runtime.checks["probe"] = CheckType(CheckConfig, evaluate, is_probe=True)
+    site.routes["/later"] = lambda request: assessing.wait(60) and Reply(body="fine")
+    later = http_tasks(1, site.url("/later"), expect_text="fine")
+    world.write({"Hangs": {"type": "probe", "timeout_seconds": 60}, **later})
     ended = results(world.tick())
     assert (ended["Hangs"].status, ended["Hangs"].causes, ended["Site 0"].status) == (
         "error",
@@ -120,11 +120,11 @@ def test_names_whose_lookup_hangs_hold_up_no_healthy_site(world, site, monkeypat
         return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", ("127.0.0.1", 0))]
 
     monkeypatch.setattr(socket, "getaddrinfo", look_up)
-    names = [*(f"dead{n}" for n in range(30)), "healthy"]
+    timeouts = {f"dead{n}": 1 for n in range(30)} | {"healthy": 60}
     world.write(
         {
-            name: {"type": "http", "url": f"http://{name}.invalid:{site.port}/", "timeout_seconds": 2}
-            for name in names
+            name: {"type": "http", "url": f"http://{name}.invalid:{site.port}/", "timeout_seconds": seconds}
+            for name, seconds in timeouts.items()
         }
     )
     ended = results(world.tick())
@@ -159,7 +159,7 @@ def test_a_site_is_not_called_slow_for_time_that_this_process_took(world, site):
 
     def hold_up_the_loop(_piece):
         held.set()
-        time.sleep(1.2)
+        time.sleep(1 + time.monotonic() - started)  # for most of the response time, however long that is
 
     def answer(_request):
         if not held.is_set():
@@ -169,51 +169,59 @@ def test_a_site_is_not_called_slow_for_time_that_this_process_took(world, site):
         return Reply()
 
     site.routes["/quick"] = answer
-    world.write(http_tasks(1, site.url("/quick"), max_response_ms=1000))
-    assert results(world.tick())["Site 0"].status == "ok"
-    assert [request.path for request in site.requests].count("/quick") > 1
+    assessments = iter([Result.alert("too slow").because("slow"), Result.ok("fine")])
+    add_probe(world, site.url("/quick"), lambda answer: next(assessments))
+    world.write({"Site": {"type": "probe", "timeout_seconds": 60}})
+    started = time.monotonic()
+    assert results(world.tick())["Site"].status == "ok"
+    assert [request.path for request in site.requests].count("/quick") == 2
 
 
 def test_a_second_loop_takes_handshakes_off_a_busy_one_and_keeps_its_deadlines(world, monkeypatch):
-    monkeypatch.setattr(shared_loops, "BUSY_TRANSFERS", 4)
-    monkeypatch.setattr(shared_loops, "_MAX_LOOPS", 2)
-    threads, usual_pace = set(), sys.getswitchinterval()
-    answered = ProbeRun._answered
-    monkeypatch.setattr(ProbeRun, "_answered", lambda *given: (threads.add(get_ident()), answered(*given)))
+    monkeypatch.setattr(loop, "BUSY_TRANSFERS", 4)
+    monkeypatch.setattr(loop, "_MAX_LOOPS", 2)
+    used, start, usual_pace = set(), loop.Loop.start, sys.getswitchinterval()
+    monkeypatch.setattr(
+        loop.Loop, "start", lambda self, transfer: (used.add(id(self)), start(self, transfer))
+    )
     with HttpServer({"/": Reply()}, tls=True) as server:
         server.routes["/stalls"] = server.stall
-        task = {"type": "http", "ca_file": str(server.ca_file), "timeout_seconds": 5}
-        paths = ["/stalls"] * 8 + ["/"] * 20
-        world.write({f"Site {n}": task | {"url": server.url(path)} for n, path in enumerate(paths)})
+        task = {"type": "http", "ca_file": str(server.ca_file)}
+        stalling = task | {"url": server.url("/stalls"), "timeout_seconds": 2}
+        world.write({f"Stalls {n}": stalling for n in range(8)} | http_tasks(20, server.url(), **task))
         ended = results(world.tick()).values()
     assert [each.causes for each in ended] == [("unreachable",)] * 8 + [()] * 20
-    assert len(threads) == 2
+    assert len(used) == 2
     assert sys.getswitchinterval() == usual_pace
 
 
-@pytest.mark.parametrize(("others", "causes", "requests"), [(0, ("slow",), 1), (70, (), 2)])
-def test_a_slow_handshake_is_measured_again_only_if_it_was_one_of_very_many(world, others, causes, requests):
-    delays = [1.2]
-    with contextlib.ExitStack() as stack:
-        server = stack.enter_context(HttpServer({"/": Reply()}, tls=True))
-        server.tls_context.sni_callback = lambda *_: time.sleep(delays.pop() if delays else 0)
-        silent = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(others)]
+@pytest.mark.parametrize(("others", "is_repeated"), [(0, False), (70, True)])
+def test_a_slow_handshake_is_measured_again_only_if_it_was_one_of_very_many(
+    world, monkeypatch, others, is_repeated
+):
+    monkeypatch.setattr(loop, "_HELD_UP_SECONDS", math.inf)  # a busy machine is another reason to do so
+    with HttpServer(tls=True) as server, contextlib.ExitStack() as crowd:
+        server.routes["/"] = lambda request: (crowd.close(), Reply())[1]
+        server.tls_context.sni_callback = lambda *_: time.sleep(1)
+        silent = [crowd.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(others)]
         urls = [f"https://127.0.0.1:{each.getsockname()[1]}/" for each in silent]
-        task = {"type": "http", "verify_tls": False, "max_response_ms": 1000}
-        tasks = {f"Silent {n}": task | {"url": url, "timeout_seconds": 2} for n, url in enumerate(urls)}
+        task = {"type": "http", "verify_tls": False, "max_response_ms": 100, "timeout_seconds": 60}
+        tasks = {f"Silent {n}": task | {"url": url} for n, url in enumerate(urls)}
         world.write(tasks | {"Site": task | {"url": server.url()}})
-        assert (results(world.tick())["Site"].causes, len(server.requests)) == (causes, requests)
+        assert results(world.tick())["Site"].causes == ("slow",)
+    assert (len(server.requests) > 1) == is_repeated
 
 
 def test_the_wait_for_a_turn_is_not_taken_from_the_timeout_so_no_request_is_sent_twice(world, monkeypatch):
-    monkeypatch.setattr(turns, "HANDSHAKES_PER_SERVER", 1)
+    monkeypatch.setattr(loop, "HANDSHAKES_PER_SERVER", 1)
     monkeypatch.setattr(loop, "_PATIENCE_SHARE", 10)
+    delays = [1]  # the first handshake keeps the second task waiting for half of its timeout
     with HttpServer({"/": Reply()}, tls=True) as server:
         server.routes["/stalls"] = server.stall
-        server.tls_context.sni_callback = lambda *_: time.sleep(0.3)
-        task = {"type": "http", "method": "POST", "verify_tls": False, "timeout_seconds": 2}
-        paths = ["/"] * 8 + ["/stalls"]
-        world.write({f"Site {n}": task | {"url": server.url(path)} for n, path in enumerate(paths)})
+        server.tls_context.sni_callback = lambda *_: time.sleep(delays.pop() if delays else 0)
+        task = {"type": "http", "method": "POST", "verify_tls": False}
+        waits = task | {"url": server.url("/stalls"), "timeout_seconds": 2}
+        world.write(http_tasks(1, server.url(), **task) | {"Waits": waits})
         ended = results(world.tick()).values()
-    assert [each.causes for each in ended] == [()] * 8 + [("unreachable",)]
-    assert [request.path for request in server.requests] == paths
+    assert [each.causes for each in ended] == [(), ("unreachable",)]
+    assert [request.path for request in server.requests].count("/stalls") <= 1

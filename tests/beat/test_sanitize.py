@@ -3,7 +3,7 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ivy_heartbeat.beat.evaluate import _bounded, _plain, sanitize
+from ivy_heartbeat.beat.sanitize import _bounded, _plain, sanitize
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.system.secrets import Secrets

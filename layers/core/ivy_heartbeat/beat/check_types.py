@@ -60,31 +60,27 @@ class Registry(Mapping[str, CheckType[Any]]):
     """
 
     def __init__(self) -> None:
-        self._plugins: Plugins | None = None
         self._failures: dict[str, tuple[float, UnavailableType]] = {}
 
-    @property
+    @functools.cached_property
     def plugins(self) -> "Plugins":
-        if self._plugins is None:
-            from ivy_heartbeat.beat.plugins import Plugins
+        from ivy_heartbeat.beat.plugins import Plugins
 
-            self._plugins = Plugins(RETRY_SECONDS)
-        return self._plugins
+        return Plugins(RETRY_SECONDS)
 
     def __getitem__(self, name: str) -> CheckType[Any]:
         failed_at, stand_in = self._failures.get(name, (-math.inf, None))
         if stand_in and time.monotonic() - failed_at < RETRY_SECONDS:
             return stand_in
         try:
-            check: CheckType[Any] = _built_in(name) if name in NAMES else self.plugins.load(name)
+            return _built_in(name) if name in NAMES else self.plugins.load(name)
         except KeyboardInterrupt:
             raise
         except BaseException as error:  # also SystemExit, from a module that calls sys.exit()
             logger.debug("cannot load the check type %r", name, exc_info=True)
-            stand_in = _stand_in(name, error)
+            stand_in = unavailable(name, error)
             self._failures[name] = (time.monotonic(), stand_in)
             return stand_in
-        return check
 
     def __contains__(self, name: object) -> bool:
         return name in NAMES or name in self.plugins.installed()
@@ -146,13 +142,17 @@ def _built_in(name: str) -> CheckType[Any]:  # noqa: C901
     return check
 
 
-def _stand_in(name: str, error: BaseException) -> UnavailableType:
+def unavailable(name: str, error: BaseException) -> UnavailableType:
     from ivy_heartbeat.model.config import UnknownConfig
 
-    try:
-        cause = str(error) if isinstance(error, IvyError) else f"{type(error).__name__}: {error}"
-    except Exception:  # a plug-in's exception can fail even to print
-        cause = type(error).__name__
-    reason = one_line(f"cannot load the check type '{name}': {cause}")
+    reason = one_line(f"cannot load the check type '{name}': {describe(error)}")
     result = Result.error(reason).because("check type")
     return UnavailableType(UnknownConfig, lambda config, context: result, reason=reason)
+
+
+def describe(error: BaseException) -> str:
+    """Puts into words whatever a check type has raised."""
+    try:
+        return str(error) if isinstance(error, IvyError) else f"{type(error).__name__}: {error}"
+    except Exception:  # a plug-in's exception can fail even to print
+        return type(error).__name__

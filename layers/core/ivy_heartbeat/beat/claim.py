@@ -1,6 +1,6 @@
 """Takes a task's lease, so that of all the beats that find it due only one evaluates it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct, field
 
@@ -71,37 +71,27 @@ def claim(board: Blackboard, tasks: Sequence[Task], tick_at: int, *, force: bool
                 claimed.claims.append(Claim(Task(task.definition, stored), run_at[task.name], force))
             else:
                 in_doubt[task.name] = (state, failure)
-        if not (tasks := _settle_doubts(board, in_doubt, run_at, claimed, force)):
+        tasks = []
+        for task in read_again(board, in_doubt, claimed.failures):
+            state, failure = in_doubt[task.name]
+            if task.state.lease == state.lease:  # it was written, and only the reply was lost
+                claimed.claims.append(Claim(task, run_at[task.name], force))
+            elif isinstance(failure, Conflict):
+                tasks.append(task)
+            else:
+                claimed.failures.append(failure)
+        if not tasks:
             break
     return claimed
 
 
-def _settle_doubts(
-    board: Blackboard,
-    in_doubt: dict[str, tuple[TaskState, BlackboardError]],
-    run_at: dict[str, int],
-    claimed: Claimed,
-    force: bool,
-) -> list[Task]:
-    """Reads the tasks whose claim failed, and gives those that are worth another try.
-
-    A lease may have been written although the store's reply was lost. Such a claim is added to `claimed`.
-    """
+def read_again(board: Blackboard, names: Collection[str], failures: list[BlackboardError]) -> list[Task]:
+    """Reads the tasks whose write failed. If that fails too it is noted, and the other tasks go on."""
     try:
-        tasks = board.tasks.get_many(list(in_doubt)) if in_doubt else []
-    except BlackboardError as unreadable:  # the claims made so far must still be run
-        claimed.failures.append(unreadable)
+        return board.tasks.get_many(list(names)) if names else []
+    except BlackboardError as failure:
+        failures.append(failure)
         return []
-    changed = []
-    for task in tasks:
-        leased, failure = in_doubt[task.name]
-        if task.state.lease == leased.lease:
-            claimed.claims.append(Claim(task, run_at[task.name], force))
-        elif isinstance(failure, Conflict):
-            changed.append(task)
-        else:
-            claimed.failures.append(failure)
-    return changed
 
 
 def release(board: Blackboard, claims: Sequence[Claim]) -> None:

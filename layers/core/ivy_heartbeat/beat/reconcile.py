@@ -1,4 +1,7 @@
-"""Updates the stored tasks to match the checklist."""
+"""Updates the stored tasks to match the checklist.
+
+One beat at a time does this, under a lease. If it is interrupted, any later beat finishes the update.
+"""
 
 import contextlib
 import functools
@@ -6,9 +9,8 @@ import time
 from collections.abc import Iterator
 
 from ivy_heartbeat.beat import loading
-from ivy_heartbeat.beat import loading as plan
-from ivy_heartbeat.beat.loading import TextVersion, parse_as_saved
 from ivy_heartbeat.beat.runtime import Budget, Runtime
+from ivy_heartbeat.beat.upkeep import with_token_hash
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.spans import with_history
@@ -29,13 +31,15 @@ from ivy_heartbeat.notices.policy import (
     notice_of_problems,
 )
 
-# Updates the stored tasks to match the checklist. One beat at a time does this, under a lease. If it is
-# interrupted, any later beat finishes the update.
-
-
 LEASE = MINUTE
 _TASKS_PER_COMMIT = (MAX_WRITES_PER_COMMIT - 1) // 2
 _POLL_SECONDS = 0.05
+# A task that is back this soon may only have been cut off by a save. It allows for hourly ticks.
+_RETURNS_WITHIN = 90 * MINUTE
+_NO_BEARING_ON_RUNS = (
+    *("position", "description", "notes", "send_notes"),
+    *("group", "outer_groups", "public", "keep_results_ms", "dependents"),
+)
 
 
 class _LeaseLost(Exception):
@@ -71,30 +75,22 @@ def _attempt(
     """Tries once to reconcile. Gives None while another beat holds the lease."""
     board = runtime.board
     reading = loading.read(runtime, loaded, adopt=adopt)
+    readable = replace(loaded, failure="", untold_failures=0, stack=runtime.stack)
     if reading.document is None:
-        confirmed = replace(_readable(runtime, loaded), etag=reading.etag)
+        confirmed = replace(readable, etag=reading.etag)
         return (loaded if confirmed == loaded else board.checklist.save(confirmed)), set()
 
     now, until = runtime.clock(), loaded.reconciling_until
     if until is not None and now < until and not lies_ahead(until, now):
         return None
-    checklist, version = parse_as_saved(runtime, reading, loaded)
+    checklist, done = loading.load(runtime, reading, readable)
     # Clear the digest first, so that an interrupted update is resumed even if the old text comes back.
-    cleared = replace(
-        _readable(runtime, loaded), digest="", etag="", parser_version="", settings=checklist.settings
-    )
-    update = _Update(
-        runtime, checklist, replace(cleared, location=runtime.source.location, bundled=reading.bundled)
-    )
+    cleared = replace(readable, digest="", etag="", parser_version="", settings=checklist.settings)
+    update = _Update(runtime, checklist, replace(cleared, location=done.location, bundled=done.bundled))
     try:
-        return update.run(version, budget), update.written
+        return update.run(done, budget), update.written
     finally:
         update.release()
-
-
-def _readable(runtime: Runtime, loaded: LoadedChecklist) -> LoadedChecklist:
-    """Gives the record once this runtime has read the checklist."""
-    return replace(loaded, failure="", untold_failures=0, stack=runtime.stack)
 
 
 class _Update:
@@ -105,28 +101,31 @@ class _Update:
         self._board = runtime.board
         self._checklist = checklist
         self._wanted = {definition.name: definition for definition in checklist.tasks}
-        self._faulty: set[str] = set()
+        self._faulty: set[str] = set()  # tasks that a problem stops. These are kept, not removed
         self._record = self._board.checklist.save(replace(loaded, reconciling_until=runtime.clock() + LEASE))
         self._stored: dict[str, TaskDefinition] = {}
         self.written: set[str] = set()
 
-    def run(self, version: TextVersion, budget: Budget) -> LoadedChecklist:
-        """Writes the changed tasks in batches, then marks the text as stored. Stops if time runs out."""
+    def run(self, done: LoadedChecklist, budget: Budget) -> LoadedChecklist:
+        """Writes the changed tasks in batches, and then the record `done`. Stops if time runs out."""
         self._stored = {each.name: each for each in self._board.tasks.definitions.all()}
-        self._faulty = plan.faulty_names(self._checklist, self._stored)
+        faulty = {problem.name for problem in self._checklist.problems if problem.stops == "task"}
+        if "" in faulty:  # a task has lost its heading, and could be any that is no longer found
+            faulty.update(self._stored)
+        self._faulty = faulty - self._wanted.keys()
         if not self._store_all(self._changed_names(), budget):
             return replace(self._record, task_count=len(self._wanted))
         reconsider_waiting_notices(self._board)
 
-        now = self._runtime.clock()
-        told = plan.told_problems(self._record, now)
-        done = replace(
-            plan.summarized(self._record, self._checklist),
-            **version,
-            absent_problems=plan.absent_problems(told, self._checklist),
-            reconciling_until=None,
-            loaded_at=now,
-        )
+        # Remember the problems of tasks that have left. If the file was only read half-saved, those tasks
+        # return at the next tick, and their problems must not be told again.
+        before, now = self._record, self._runtime.clock()
+        is_recent = now - (before.loaded_at or 0) < _RETURNS_WITHIN
+        told = before.problems + (before.absent_problems if is_recent else ())
+        present = {"", *self._wanted, *(each.name for each in self._checklist.problems)}
+        absent = tuple(each for each in told if each.stops and each.name not in present)
+        done = replace(done, absent_problems=absent[: loading.MAX_STORED_PROBLEMS], loaded_at=now)
+        done = replace(done, reconciling_until=None, revision=before.revision)
         _commit_with_notice(self._board, done, notice_of_problems(told, done.problems, now))
         self._record = done
         return done
@@ -199,21 +198,26 @@ class _Update:
         tasks, wanted, stored = self._board.tasks, self._wanted.get(name), self._stored.get(name)
         if wanted:
             yield tasks.definitions.put(replace(wanted, revision=stored.revision if stored else None))
-            runs_alike = stored and plan.runs_alike(stored, wanted)
+            if stored and state and state.standing == "scheduled" and _runs_alike(stored, wanted):
+                return
             # Write the state even if it is equal: its new revision tells a running beat of the change.
-            if not (runs_alike and state and state.standing == "scheduled"):
-                kept = state
-                if stored and state:
-                    kept = with_rerun_if_outdated(Task(stored, state), Task(wanted, state), now).state
-                yield from self._state_writes(
-                    state, plan.stored_state_for(self._runtime, wanted, kept, now), now
-                )
-            return
-        if stored and name not in self._faulty:
-            yield tasks.definitions.delete(stored)
-        if state:
-            halted = plan.stopped(state) if name in self._faulty else plan.removed(state, now)
-            yield from self._state_writes(state, halted, now)
+            kept = state
+            if stored and state:
+                kept = with_rerun_if_outdated(Task(stored, state), Task(wanted, state), now).state
+            task = Task(wanted, loading.state_for(self._runtime, wanted, kept, now))
+            yield from self._state_writes(state, with_token_hash(task, self._runtime.host), now)
+        elif name in self._faulty:  # it keeps its history and its incident
+            if state:
+                stopped = replace(state, standing="faulty", removed_at=None, due_at=None)
+                yield from self._state_writes(state, stopped, now)
+        else:
+            if stored:
+                yield tasks.definitions.delete(stored)
+            if state:
+                # Its incident stays open for a while, in case the file was only read half-saved. When the
+                # task returns, its alert must not be told again, nor its recovery be missed.
+                removed = replace(state, standing="removed", removed_at=now, due_at=None, lease=None)
+                yield from self._state_writes(state, removed, now)
 
     def _state_writes(self, before: TaskState | None, after: TaskState, now: int) -> list[Write]:
         board, history = self._board, list[Write]()
@@ -222,6 +226,11 @@ class _Update:
             after, history = with_history(board, Task(stored, before), after, now, definition=wanted)
         after = marked_for_review(after, self._stored.get(after.name), now)
         return [board.tasks.states.put(after), *history]
+
+
+def _runs_alike(stored: TaskDefinition, wanted: TaskDefinition) -> bool:
+    """True if an edit changes only how a task is shown or linked, so that its state can stay as it is."""
+    return replace(stored, **{name: getattr(wanted, name) for name in _NO_BEARING_ON_RUNS}) == wanted
 
 
 def _tell_of_failure(runtime: Runtime, loaded: LoadedChecklist, failure: str) -> None:

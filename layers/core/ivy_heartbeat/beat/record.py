@@ -1,12 +1,12 @@
 """Commits a result: the task's state, its event, its memories and its jobs, all or nothing."""
 
-import contextlib
 import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, field
 
+from ivy_heartbeat.beat.claim import read_again
 from ivy_heartbeat.beat.evaluate import Evaluated
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.beat.selection import with_default_schedule
@@ -28,111 +28,9 @@ from ivy_heartbeat.model.schedule import (
 )
 from ivy_heartbeat.model.task import MAX_CHANNELS, RECENT_RESULTS, Task, TaskState
 from ivy_heartbeat.model.text import shorten
-from ivy_heartbeat.notices.policy import jobs_of_result, judge, runs_counted, untold_records
-
-# Has related tasks run at once: a failing task's parents, and the dependents of one that has recovered. The
-# request is stored before the result that causes it. So whoever sees that result also sees the request, and a
-# crash in between costs only one needless run. Routing holds the dependent's alert until the run is done.
-
+from ivy_heartbeat.notices.policy import follow_incident, jobs_of_result, runs_counted, untold_records
 
 _ATTEMPTS = 5
-
-
-def ask_related_to_run(board: Blackboard, ended: Sequence[Evaluated]) -> set[str]:
-    """Stores the run requests that these results call for, and gives the names of the tasks concerned."""
-    parents: dict[str, list[str]] = {}  # each with the channels of the tasks that wait for it
-    dependents: set[str] = set()
-    is_down: dict[str, bool] = {}
-    for evaluated in ended:
-        task = evaluated.claim.task
-        if not (task.definition.depends_on or task.definition.dependents):
-            continue
-        verdict = judge(task, evaluated.result, evaluated.claim.run_at)
-        if verdict.tell == "alert" or (verdict.state.failures and not task.state.failures):
-            for name in task.definition.depends_on:
-                parents.setdefault(name, []).extend(task.definition.channels)
-        if (task.state.is_down or task.state.outage) and not (verdict.state.is_down or verdict.state.outage):
-            dependents.update(task.definition.dependents)
-        is_down[task.name] = verdict.state.is_down
-    # These results answer the question already.
-    parents = {name: channels for name, channels in parents.items() if not is_down.get(name)}
-    dependents -= {each.claim.task.name for each in ended if each.result.status == "ok"}
-
-    names = sorted(parents.keys() | dependents)
-    pending = names
-    for _ in range(_ATTEMPTS - 1):
-        with contextlib.suppress(BlackboardError):
-            pending = [name for name, _ in _store_requests(board, pending, parents, dependents)]
-    for _, failure in _store_requests(board, pending, parents, dependents):
-        raise failure
-    return set(names)
-
-
-def request_after_run(state: TaskState, asked_meanwhile: bool, has_passed: bool) -> TaskState:
-    """Ends the task's run request, unless it was made during the run and the result does not settle it.
-
-    A parent that fails needs no second look, and neither does a dependent that passes.
-    """
-    is_for_dependent, is_after_recovery = (
-        state.waiting_channels is not None,
-        state.parent_recovered_at is not None,
-    )
-    is_unsettled = is_for_dependent if has_passed else is_after_recovery
-    if asked_meanwhile and (is_unsettled or not (is_for_dependent or is_after_recovery)):
-        return state
-    return replace(state, run_request=None, waiting_channels=None, parent_recovered_at=None)
-
-
-def channels_to_reconsider(task: Task, after: TaskState) -> tuple[str, ...]:
-    """The channels on which this result may lift a hold that waits for a run or for a parent."""
-    before, definition = task.state, task.definition
-    is_related = definition.dependents or (definition.depends_on and after.incident)
-    was_awaited = before.run_request and (definition.dependents or after.incident)
-    if was_awaited or (is_related and _standing(before) != _standing(after)):
-        return (*definition.channels, *(before.waiting_channels or ()))[:MAX_CHANNELS]
-    return ()
-
-
-def _standing(state: TaskState) -> tuple[bool, bool, str]:
-    return state.is_failing, state.is_warning, state.incident_id
-
-
-def _store_requests(
-    board: Blackboard, names: list[str], parents: dict[str, list[str]], dependents: set[str]
-) -> list[tuple[str, BlackboardError]]:
-    """Tries once, and gives the tasks whose request could not be stored."""
-    if not names:
-        return []
-    tasks, now = board.tasks.get_many(names), board.clock()
-    asked = [
-        state
-        for task in tasks
-        if (state := _asked(task, parents.get(task.name), task.name in dependents, now)) != task.state
-    ]
-    failures = board.table.commit_each([[board.tasks.states.put(state)] for state in asked])
-    return [(state.name, failure) for state, failure in zip(asked, failures, strict=True) if failure]
-
-
-def _asked(task: Task, waiting_channels: list[str] | None, has_recovered_parent: bool, now: int) -> TaskState:
-    state = task.state
-    if state.standing != "scheduled" or task.definition.is_timed:
-        return state
-    # A parent that has only just failed is not run again: that would count twice towards its `alert_after`.
-    has_just_failed = state.is_down and (state.last_run_at or 0) >= start_of_minute(now)
-    as_parent = waiting_channels is not None and not has_just_failed
-    # A run that is under way may yet fail because of the outage that has just ended.
-    as_dependent = has_recovered_parent and (state.is_failing or state.lease is not None)
-    if as_parent:
-        channels = dict.fromkeys([*(state.waiting_channels or ()), *(waiting_channels or ())])
-        state = replace(state, waiting_channels=tuple(channels)[:MAX_CHANNELS])
-    if as_dependent:
-        return asked_to_run_again(Task(task.definition, state), now)
-    if not as_parent:
-        return state
-    request = state.run_request if state.run_request and not state.lease else new_token()
-    return rescheduled(Task(task.definition, replace(state, run_request=request, queued_until=None)), now)
-
-
 _STORED_SUMMARY = 200  # keeps a task's state within one DynamoDB write unit
 
 logger = logging.getLogger(__name__)
@@ -166,7 +64,7 @@ def record(runtime: Runtime, session_id: str, ended: Sequence[Evaluated]) -> Rec
     """
     board, recorded = runtime.board, Recorded()
     try:
-        recorded.asked_to_run = ask_related_to_run(board, ended)
+        recorded.asked_to_run = _ask_related_to_run(board, ended)
     except BlackboardError as error:  # an alert too many is better than a result lost
         recorded.failures.append(error)
     commits = [_commit(runtime, session_id, each, each.claim.task) for each in ended]
@@ -179,7 +77,7 @@ def record(runtime: Runtime, session_id: str, ended: Sequence[Evaluated]) -> Rec
             else:
                 in_doubt[commit.evaluated.claim.task.name] = (commit, failure)
         commits = []
-        for task in _read_again(runtime, list(in_doubt), recorded):
+        for task in read_again(board, in_doubt, recorded.failures):
             commit, failure = in_doubt[task.name]
             is_held = commit.evaluated.claim.is_held_in(task.state)
             if task.state.revision == commit.state.item.revision:  # only the reply was lost
@@ -191,14 +89,6 @@ def record(runtime: Runtime, session_id: str, ended: Sequence[Evaluated]) -> Rec
         if not commits:
             break
     return recorded
-
-
-def _read_again(runtime: Runtime, names: list[str], recorded: Recorded) -> list[Task]:
-    try:
-        return runtime.board.tasks.get_many(names) if names else []
-    except BlackboardError as failure:  # the beat's other checks go on
-        recorded.failures.append(failure)
-        return []
 
 
 def _commit(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task) -> _Commit:
@@ -217,11 +107,11 @@ def _commit(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task)
 
 def _writes(runtime: Runtime, session_id: str, evaluated: Evaluated, task: Task) -> _Commit:
     board, now, result = runtime.board, runtime.clock(), evaluated.result
-    verdict = judge(task, result, evaluated.claim.run_at)
-    jobs = [*result.jobs, *jobs_of_result(task, verdict, result, now)]
-    to_wake = {CHANNEL_QUEUE + channel for channel in channels_to_reconsider(task, verdict.state)}
+    after, tell = follow_incident(task, result, evaluated.claim.run_at)
+    jobs = [*result.jobs, *jobs_of_result(task, after, tell, result, now)]
+    to_wake = {CHANNEL_QUEUE + channel for channel in _channels_to_reconsider(task, after)}
     jobs += [wake_up_job(queue, now) for queue in sorted(to_wake - {job.queue for job in jobs})]
-    state = state_after(task, evaluated, verdict.state)
+    state = state_after(task, evaluated, after)
     # An edit or a ping that came in during the run is not in this result.
     changed_meanwhile = task.state.revision != evaluated.claim.task.state.revision
     reschedule = (
@@ -273,13 +163,13 @@ def _with_findings(job: Job, findings: tuple[Finding, ...]) -> Job:
     return replace(job, notice=replace(job.notice, findings=findings)) if job.notice else job
 
 
-def state_after(task: Task, evaluated: Evaluated, judged: TaskState) -> TaskState:
-    """Enters the run in the state that `judge` has given for the task, and ends its lease."""
+def state_after(task: Task, evaluated: Evaluated, after: TaskState) -> TaskState:
+    """Enters the run in the state that `follow_incident` has given, and ends its lease."""
     state, result, claim = task.state, evaluated.result, evaluated.claim
     asked_meanwhile = state.run_request != claim.task.state.run_request
     start_afresh = state.first_run_at is None or lies_ahead(state.first_run_at, claim.run_at)
     return replace(
-        request_after_run(judged, asked_meanwhile, has_passed=not judged.is_down),
+        _request_after_run(after, asked_meanwhile),
         damaged=False,
         lease=None,
         lost_leases=0,
@@ -314,3 +204,101 @@ def _event(session_id: str, evaluated: Evaluated, now: int) -> Event:
         kept_ms=definition.keep_results_ms,
         metadata=own | result.details | own,
     )
+
+
+def _ask_related_to_run(board: Blackboard, ended: Sequence[Evaluated]) -> set[str]:
+    """Asks a failing task's parents, and a recovered task's dependents, to run at once. Gives their names.
+
+    The requests are stored before the results. So whoever sees a result also sees its requests, and a crash
+    in between costs only one needless run. Routing holds a dependent's alert until the run is done.
+    """
+    parents: dict[str, list[str]] = {}  # each with the channels of the tasks that wait for it
+    dependents: set[str] = set()
+    is_down: dict[str, bool] = {}
+    for evaluated in ended:
+        task = evaluated.claim.task
+        if not (task.definition.depends_on or task.definition.dependents):
+            continue
+        after, tell = follow_incident(task, evaluated.result, evaluated.claim.run_at)
+        if tell == "alert" or (after.failures and not task.state.failures):
+            for name in task.definition.depends_on:
+                parents.setdefault(name, []).extend(task.definition.channels)
+        if (task.state.is_down or task.state.outage) and not (after.is_down or after.outage):
+            dependents.update(task.definition.dependents)
+        is_down[task.name] = after.is_down
+    # No run is needed of a parent that has just failed, or of a dependent that has just passed.
+    parents = {name: channels for name, channels in parents.items() if not is_down.get(name)}
+    dependents -= {each.claim.task.name for each in ended if each.result.status == "ok"}
+
+    names = sorted(parents.keys() | dependents)
+    if names:
+        _store_requests(board, names, parents, dependents)
+    return set(names)
+
+
+def _store_requests(
+    board: Blackboard, names: list[str], parents: dict[str, list[str]], dependents: set[str]
+) -> None:
+    for attempt in range(1, _ATTEMPTS + 1):
+        try:
+            tasks, now = board.tasks.get_many(names), board.clock()
+            changed = [
+                state
+                for task in tasks
+                if (state := _asked(task, parents.get(task.name), task.name in dependents, now)) != task.state
+            ]
+            failures = board.table.commit_each([[board.tasks.states.put(state)] for state in changed])
+            names = [state.name for state, failure in zip(changed, failures, strict=True) if failure]
+            if names:
+                raise next(filter(None, failures))
+            return
+        except BlackboardError:
+            if attempt == _ATTEMPTS:
+                raise
+
+
+def _asked(task: Task, waiting_channels: list[str] | None, has_recovered_parent: bool, now: int) -> TaskState:
+    state = task.state
+    if state.standing != "scheduled" or task.definition.is_timed:
+        return state
+    # A parent that has only just failed is not run again: that would count twice towards its `alert_after`.
+    has_just_failed = state.is_down and (state.last_run_at or 0) >= start_of_minute(now)
+    as_parent = waiting_channels is not None and not has_just_failed
+    # A run that is under way may yet fail because of the outage that has just ended.
+    as_dependent = has_recovered_parent and (state.is_failing or state.lease is not None)
+    if as_parent:
+        channels = dict.fromkeys([*(state.waiting_channels or ()), *(waiting_channels or ())])
+        state = replace(state, waiting_channels=tuple(channels)[:MAX_CHANNELS])
+    if as_dependent:
+        return asked_to_run_again(Task(task.definition, state), now)
+    if not as_parent:
+        return state
+    request = state.run_request if state.run_request and not state.lease else new_token()
+    return rescheduled(Task(task.definition, replace(state, run_request=request, queued_until=None)), now)
+
+
+def _request_after_run(state: TaskState, asked_meanwhile: bool) -> TaskState:
+    """Ends the task's run request, unless it was made during the run and the result does not settle it.
+
+    A parent that fails needs no second look, and neither does a dependent that passes.
+    """
+    is_for_dependent = state.waiting_channels is not None
+    is_after_recovery = state.parent_recovered_at is not None
+    is_unsettled = is_after_recovery if state.is_down else is_for_dependent
+    if asked_meanwhile and (is_unsettled or not (is_for_dependent or is_after_recovery)):
+        return state
+    return replace(state, run_request=None, waiting_channels=None, parent_recovered_at=None)
+
+
+def _channels_to_reconsider(task: Task, after: TaskState) -> tuple[str, ...]:
+    """The channels whose held alerts may have been waiting for this result."""
+    before, definition = task.state, task.definition
+    is_related = definition.dependents or (definition.depends_on and after.incident)
+    was_awaited = before.run_request and (definition.dependents or after.incident)
+    if was_awaited or (is_related and _standing(before) != _standing(after)):
+        return (*definition.channels, *(before.waiting_channels or ()))[:MAX_CHANNELS]
+    return ()
+
+
+def _standing(state: TaskState) -> tuple[bool, bool, str]:
+    return state.is_failing, state.is_warning, state.incident_id

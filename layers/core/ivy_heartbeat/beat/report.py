@@ -19,17 +19,22 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int], object]  # tasks done, tasks in all
 
 
-class Outcome(Frozen, kw_only=True):
-    """What came of running the due tasks."""
-
-    results: list["Evaluated"] = field(default_factory=list)  # those that were recorded, in checklist order
-    queued: set[str] = field(default_factory=set)  # names of the tasks handed to workers
-    late_ms: int = 0  # the longest that a task had been due when it started
+class TickOptions(Frozen, kw_only=True):
+    dry_run: bool = False
+    force: bool = False
+    only: str | Sequence[str] | None = None  # the name of a task, or several
+    adopt: bool = False
+    list_all: bool = False  # report on every task, not only on those that the wake index names
+    follow_up: bool = False  # the caller ticks once a minute; queue a tick in between if a task needs it
+    is_batch: bool = False  # a worker runs part of a beat, which its tick has counted
+    scheduled_at: int | None = None  # when a scheduler meant this tick to run
+    budget: Budget = field(default_factory=Budget)
+    on_progress: Progress | None = None
 
     @property
-    def progress(self) -> str:
-        passed = sum(evaluated.result.status == "ok" for evaluated in self.results)
-        return f"{passed}/{len(self.results)} checks passed"
+    def names(self) -> list[str]:
+        """The tasks that `only` names. Empty means all."""
+        return [self.only] if isinstance(self.only, str) else list(dict.fromkeys(self.only or ()))
 
 
 class Report(Frozen, kw_only=True, dict=True):
@@ -37,22 +42,16 @@ class Report(Frozen, kw_only=True, dict=True):
     dry_run: bool = False
     checklist: LoadedChecklist = field(default_factory=LoadedChecklist)
     selection: Selection = field(default_factory=Selection)
-    outcome: Outcome = field(default_factory=Outcome)
+    results: list["Evaluated"] = field(default_factory=list)  # those that were recorded, in checklist order
+    queued: set[str] = field(default_factory=set)  # names of the tasks handed to workers
+    late_ms: int = 0  # the longest that a task had been due when it started
     unreadable: str = ""  # why the checklist could not be read
     checklist_missing: bool = False  # its file is not there, which is not a failure
     errors: Sequence[Exception] = ()  # of the tick itself, not of its checks
 
     @property
-    def results(self) -> list["Evaluated"]:
-        return self.outcome.results
-
-    @property
-    def queued(self) -> set[str]:
-        return self.outcome.queued
-
-    @property
-    def late_ms(self) -> int:
-        return self.outcome.late_ms
+    def progress(self) -> str:
+        return f"{self.count('ok')}/{len(self.results)} checks passed"
 
     @property
     def disabled(self) -> int:
@@ -110,20 +109,3 @@ class Report(Frozen, kw_only=True, dict=True):
 
     def count(self, status: Status) -> int:
         return sum(evaluated.result.status == status for evaluated in self.results)
-
-
-class TickOptions(Frozen, kw_only=True):
-    dry_run: bool = False
-    force: bool = False
-    only: str | Sequence[str] | None = None  # the name of a task, or several
-    adopt: bool = False
-    list_all: bool = False  # report on every task, not only on those that the wake index names
-    follow_up: bool = False  # the caller ticks once a minute; queue a tick in between if a task needs it
-    scheduled_at: int | None = None  # when a scheduler meant this tick to run
-    budget: Budget = field(default_factory=Budget)
-    on_progress: Progress | None = None
-
-    @property
-    def names(self) -> list[str]:
-        """The tasks that `only` names. Empty means all."""
-        return [self.only] if isinstance(self.only, str) else list(dict.fromkeys(self.only or ()))

@@ -10,18 +10,19 @@ from collections.abc import Sequence
 from ivy_heartbeat.beat.claim import Claim, claim, release
 from ivy_heartbeat.beat.evaluate import GRACE_SECONDS, Evaluated, Evaluators
 from ivy_heartbeat.beat.record import Recorded, record
-from ivy_heartbeat.beat.report import Outcome, Progress
-from ivy_heartbeat.beat.runtime import Budget, Failures, Runtime
-from ivy_heartbeat.beat.upkeep import OpenSession, hand_over_jobs, hand_over_tasks
-from ivy_heartbeat.model.checklist import Settings
+from ivy_heartbeat.beat.report import Report, TickOptions
+from ivy_heartbeat.beat.runtime import Failures, Runtime
+from ivy_heartbeat.beat.upkeep import OpenSession, hand_over_tasks
+from ivy_heartbeat.blackboard.message_queues import announce_jobs
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.errors import IvyError
-from ivy_heartbeat.model.record import batches
+from ivy_heartbeat.model.record import batches, replace
 from ivy_heartbeat.model.task import Task
-from ivy_heartbeat.notices.routing import GATHER_CRITICAL_SECONDS, gather_seconds
 
 MAX_RERUNS = 4  # of a task whose run was disturbed; after that its result is recorded as it is
 MAX_WAIT_TO_RUN_LAST_SECONDS = 180  # long enough for a watch that asks a local model
+GATHER_SECONDS = 35  # how long new notices wait for the other checks: a little over the default timeout
+GATHER_CRITICAL_SECONDS = 2
 _START_MARGIN_SECONDS = 5  # left over, so that a task that has waited still fits this beat
 _POLL_SECONDS = 0.5
 _CLAIMED_AT_ONCE = 256  # so that the first checks run while the others are claimed
@@ -32,24 +33,12 @@ logger = logging.getLogger(__name__)
 class Runner:
     """Runs one beat. The checks run side by side, and this thread does all the writing, in batches."""
 
-    def __init__(
-        self,
-        runtime: Runtime,
-        settings: Settings,
-        budget: Budget,
-        failures: Failures,
-        force: bool = False,
-        *,
-        may_hand_over: bool = True,
-        on_progress: Progress | None = None,
-    ) -> None:
+    def __init__(self, runtime: Runtime, report: Report, options: TickOptions, failures: Failures) -> None:
+        """`report` is the tick's so far. It says which tasks are due."""
         self._runtime = runtime
-        self._settings = settings
-        self._budget = budget
+        self._report = report
+        self._options = options
         self._failures = failures
-        self._force = force
-        self._may_hand_over = may_hand_over
-        self._on_progress = on_progress
 
         self._waiting: deque[Task] = deque()
         self._longest_timeout = 0  # of the waiting tasks
@@ -67,14 +56,15 @@ class Runner:
         self._queued: set[str] = set()
         self._late_ms = 0
 
-    def run(self, tasks: Sequence[Task], tick_at: int) -> Outcome:
+    def run(self) -> Report:
+        tasks = self._report.selection.due
         with contextlib.ExitStack() as ending:
             # The callbacks run in reverse order, and each runs even if the one before it fails.
             session = OpenSession(self._runtime.board)
-            ending.callback(lambda: session.close(self._outcome().progress))
+            ending.callback(lambda: session.close(self._report_so_far().progress))
             ending.callback(self._hand_over_jobs)
             ending.callback(lambda: release(self._runtime.board, list(self._held.values())))
-            evaluators = Evaluators(self._runtime, self._settings)
+            evaluators = Evaluators(self._runtime, self._report.checklist.settings)
             ending.callback(lambda: self._record(session, _undisturbed(evaluators.close())))
             evaluators.prepare(tasks)
             self._line_up(tasks)
@@ -82,10 +72,10 @@ class Runner:
                 self._at_once = self._runtime.probes
             while (self._waiting or self._last or evaluators) and not self._runtime.stopping.is_set():
                 self._release_last(evaluators)
-                self._start_more(evaluators, tick_at)
-                if self._on_progress:
+                self._start_more(evaluators)
+                if self._options.on_progress:
                     unfinished = len(self._waiting) + len(self._last) + len(evaluators)
-                    self._on_progress(max(0, len(tasks) - unfinished), len(tasks))
+                    self._options.on_progress(max(0, len(tasks) - unfinished), len(tasks))
                 if evaluators:
                     asked = self._record(session, self._rerun_disturbed(evaluators.collect(_POLL_SECONDS)))
                     with self._failures.contained():
@@ -93,13 +83,11 @@ class Runner:
                 if time.monotonic() >= self._hand_over_at:
                     self._hand_over_jobs()
                 session.keep_alive()
-        return self._outcome()
+        return self._report_so_far()
 
-    def _outcome(self) -> Outcome:
-        results = sorted(
-            self._results.values(), key=lambda evaluated: evaluated.claim.task.definition.position
-        )
-        return Outcome(results=results, queued=self._queued, late_ms=self._late_ms)
+    def _report_so_far(self) -> Report:
+        results = sorted(self._results.values(), key=lambda each: each.claim.task.definition.position)
+        return replace(self._report, results=results, queued=self._queued, late_ms=self._late_ms)
 
     def _line_up(self, tasks: Sequence[Task]) -> None:
         """Puts the longest overdue first, so that no task starves, and sets aside those that run last.
@@ -112,7 +100,7 @@ class Runner:
         self._wait([task for task in ordered if task.definition.type not in last_types])
         self._last = [task for task in ordered if task.definition.type in last_types]
         needed = max((task.definition.timeout_ms for task in self._last), default=0) / SECOND
-        spare = self._budget.remaining() - needed - GRACE_SECONDS - _START_MARGIN_SECONDS
+        spare = self._options.budget.remaining() - needed - GRACE_SECONDS - _START_MARGIN_SECONDS
         self._last_starts_by = time.monotonic() + min(MAX_WAIT_TO_RUN_LAST_SECONDS, spare)
 
     def _release_last(self, evaluators: Evaluators) -> None:
@@ -128,30 +116,26 @@ class Runner:
     def _run_next(self, evaluators: Evaluators, names: set[str]) -> None:
         """Puts first in line those of these tasks that have been asked to run.
 
-        One that is running comes here again with its result, in whichever beat that is.
+        One that is running is left alone. If its request outlasts that run, its beat puts it in line then.
         """
         idle = sorted(names - self._held.keys())
-        asked = (
-            [task for task in self._runtime.board.tasks.get_many(idle) if task.state.run_request]
-            if idle
-            else []
-        )
-        if asked:
+        tasks = self._runtime.board.tasks.get_many(idle) if idle else []
+        if asked := [task for task in tasks if task.state.run_request]:
             evaluators.prepare(asked)
             first = {task.name for task in asked}
             self._last = [task for task in self._last if task.name not in first]
             rest, self._waiting = self._waiting, deque()
             self._wait([*asked, *(task for task in rest if task.name not in first)])
 
-    def _start_more(self, evaluators: Evaluators, tick_at: int) -> None:
-        self._hand_over_what_cannot_finish(tick_at)
+    def _start_more(self, evaluators: Evaluators) -> None:
+        self._hand_over_what_cannot_finish()
         free = min(self._at_once - len(evaluators), len(self._waiting))
         for batch in batches(range(free), _CLAIMED_AT_ONCE):
-            self._start(evaluators, [self._waiting.popleft() for _ in batch], tick_at)
+            self._start(evaluators, [self._waiting.popleft() for _ in batch])
 
-    def _start(self, evaluators: Evaluators, tasks: list[Task], tick_at: int) -> None:
-        claimed = claim(self._runtime.board, tasks, tick_at, force=self._force)
-        self._failures.add(claimed.failures)
+    def _start(self, evaluators: Evaluators, tasks: list[Task]) -> None:
+        claimed = claim(self._runtime.board, tasks, self._report.at, force=self._options.force)
+        self._failures += claimed.failures
         self._held |= {each.task.name: each for each in claimed.claims}
         now = self._runtime.clock()
         for each in claimed.claims:
@@ -160,27 +144,24 @@ class Runner:
             logger.debug("running %r", each.task.name)
             evaluators.start(each)
 
-    def _hand_over_what_cannot_finish(self, tick_at: int) -> None:
+    def _hand_over_what_cannot_finish(self) -> None:
         """Gives workers the waiting tasks whose timeout is longer than the time that this beat has left."""
-        fits_ms = (self._budget.remaining() - GRACE_SECONDS) * SECOND
+        fits_ms = (self._options.budget.remaining() - GRACE_SECONDS) * SECOND
         if self._longest_timeout <= fits_ms:
             return
         too_long = [task for task in self._waiting if task.definition.timeout_ms > fits_ms]
         self._waiting = deque(task for task in self._waiting if task.definition.timeout_ms <= fits_ms)
         self._longest_timeout = max((task.definition.timeout_ms for task in self._waiting), default=0)
         # A worker never queues its own batch again: Lambda cuts such chains. A later tick does.
-        if too_long and self._may_hand_over:
+        if too_long and not self._options.is_batch:
             with self._failures.contained():
-                sent = hand_over_tasks(self._runtime, too_long, tick_at)
+                sent = hand_over_tasks(self._runtime, too_long, self._report.at)
                 self._queued |= sent
                 if len(sent) < len(too_long):
                     raise IvyError(f"could not queue {len(too_long) - len(sent)} tasks; they stay due")
 
     def _rerun_disturbed(self, ended: Sequence[Evaluated]) -> list[Evaluated]:
-        """Drops the results that this process may have caused, and lines their tasks up again.
-
-        Gives the other results.
-        """
+        """Lines up again the tasks whose failure this process may have caused. Gives the other results."""
         again = {
             each.claim.task.name: each
             for each in ended
@@ -203,30 +184,32 @@ class Runner:
         if not ended:
             return set()
         recorded = record(self._runtime, session.id, ended)
-        for evaluated in ended:
-            del self._held[evaluated.claim.task.name]
-        self._failures.add(recorded.failures)
-        self._results |= {each.claim.task.name: each for each in recorded.results}
+        self._failures += recorded.failures
+        for each in ended:
+            del self._held[each.claim.task.name]
         for each in recorded.results:
-            logger.debug(
-                "recorded %r: %s in %d ms", each.claim.task.name, each.result.status, each.duration_ms
-            )
+            name = each.claim.task.name
+            self._results[name] = each
+            logger.debug("recorded %r: %s in %d ms", name, each.result.status, each.duration_ms)
         if recorded.jobs:
             self._gather(recorded)
         return recorded.asked_to_run
 
     def _gather(self, recorded: Recorded) -> None:
-        """Notes new jobs, and when the workers must hear of them at the latest."""
-        seconds = gather_seconds(recorded.jobs)
-        self._has_critical |= seconds == GATHER_CRITICAL_SECONDS
-        if self._has_critical and any(each.claim.task.definition.dependents for each in recorded.results):
-            seconds = GATHER_CRITICAL_SECONDS  # a critical alert may be waiting for this parent's result
+        """Keeps new jobs from the workers for a short time, so that one outage makes one message."""
+        notices = (job.notice for job in recorded.jobs if job.notice)
+        is_critical = any(notice.severity == "critical" and not notice.is_end for notice in notices)
+        self._has_critical |= is_critical
+        # An earlier critical alert may be waiting for the result of its task's parent.
+        has_parent = any(each.claim.task.definition.dependents for each in recorded.results)
+        is_urgent = is_critical or (self._has_critical and has_parent)
+        seconds = GATHER_CRITICAL_SECONDS if is_urgent else GATHER_SECONDS
         self._hand_over_at = min(self._hand_over_at, time.monotonic() + seconds)
         self._queues |= {job.queue for job in recorded.jobs}
 
     def _hand_over_jobs(self) -> None:
         queues, self._queues, self._hand_over_at = self._queues, set(), math.inf
-        hand_over_jobs(self._runtime, queues)
+        announce_jobs(self._runtime.message_queue, queues)
 
 
 def _undisturbed(ended: Sequence[Evaluated]) -> list[Evaluated]:

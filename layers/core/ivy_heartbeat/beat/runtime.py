@@ -5,7 +5,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from msgspec import field
@@ -21,6 +21,8 @@ from ivy_heartbeat.model.errors import IvyError, Refused
 from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import MessageQueue
 from ivy_heartbeat.model.record import Frozen
+
+logger = logging.getLogger(__name__)
 
 
 class Runtime(Frozen, kw_only=True):
@@ -71,15 +73,8 @@ class Budget:
         return self._ends_at - time.monotonic()
 
 
-logger = logging.getLogger(__name__)
-
-
-class Failures:
-    def __init__(self) -> None:
-        self.errors: list[Exception] = []
-
-    def add(self, errors: Iterable[Exception]) -> None:
-        self.errors += errors
+class Failures(list[Exception]):
+    """What went wrong in a tick itself, as opposed to in its checks."""
 
     @contextlib.contextmanager
     def contained(self) -> Iterator[None]:
@@ -91,4 +86,4 @@ class Failures:
         except Exception as error:
             if not isinstance(error, IvyError):
                 logger.exception("a step of the tick failed")
-            self.errors.append(error)
+            self.append(error)

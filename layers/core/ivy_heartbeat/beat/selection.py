@@ -59,7 +59,9 @@ def needs_repair(task: Task) -> bool:
 
 def with_usable_schedule(task: Task) -> Task:
     """Gives the task as it is, or marked as damaged if its schedule would make the arithmetic fail."""
-    return task if _is_usable(task.schedule) else with_default_schedule(task)
+    schedule = task.schedule
+    is_usable = schedule.cron or MIN_INTERVAL <= schedule.interval_ms <= MAX_INTERVAL
+    return task if is_usable else with_default_schedule(task)
 
 
 def with_default_schedule(task: Task) -> Task:
@@ -77,12 +79,7 @@ def mark_for_repair(board: Blackboard, tasks: Sequence[Task]) -> None:
     board.checklist.update(lambda loaded: loaded.outdated())
 
 
-def _is_usable(schedule: Schedule) -> bool:
-    return bool(schedule.cron) or MIN_INTERVAL <= schedule.interval_ms <= MAX_INTERVAL
-
-
 class Selection(Frozen, kw_only=True):
-    at: int = 0
     statuses: list[DueStatus] = field(default_factory=list)  # of the tasks that were read, in checklist order
     due: list[Task] = field(default_factory=list)
     total: int = 0  # tasks that the tick was about, read or not
@@ -100,7 +97,7 @@ def select(
     named: bool = False,
     complete: bool = False,
 ) -> Selection:
-    """`complete` says that these are all the checklist's tasks. Otherwise an index gives the counts."""
+    """Finds which of these tasks are due. Unless they are `complete`, an index gives the counts."""
     now = runtime.clock()
     statuses = []
     for task in tasks:
@@ -112,7 +109,7 @@ def select(
     else:
         total, disabled = checklist.task_count, len(runtime.board.tasks.ranked(first=Rank.DISABLED))
     due = [status.task for status in statuses if status.due and checklist.settings.enabled]
-    return Selection(at=tick_at, statuses=statuses, due=due, total=total, disabled=disabled, named=named)
+    return Selection(statuses=statuses, due=due, total=total, disabled=disabled, named=named)
 
 
 def named(tasks: Sequence[Task], names: Sequence[str]) -> list[Task]:

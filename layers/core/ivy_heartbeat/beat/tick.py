@@ -7,18 +7,18 @@ import contextlib
 import logging
 import threading
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from ivy_heartbeat.beat import loading, upkeep
-from ivy_heartbeat.beat.loading import is_foreign, preview
+from ivy_heartbeat.beat.loading import as_saved, is_foreign
 from ivy_heartbeat.beat.reconcile import reconcile
-from ivy_heartbeat.beat.report import Outcome, Report, TickOptions
+from ivy_heartbeat.beat.report import Report, TickOptions
 from ivy_heartbeat.beat.runtime import Budget, Failures, Runtime
-from ivy_heartbeat.beat.selection import Selection, mark_for_repair, named, needs_repair, select
-from ivy_heartbeat.beat.upkeep import hand_over_jobs, mark_stale, refresh_all, refresh_among
+from ivy_heartbeat.beat.selection import mark_for_repair, named, needs_repair, select
+from ivy_heartbeat.beat.upkeep import PING, mark_stale, refresh_token_hashes
 from ivy_heartbeat.blackboard.activity import Outage, Pulse
 from ivy_heartbeat.blackboard.board import Waking
 from ivy_heartbeat.blackboard.jobs import Mutes
+from ivy_heartbeat.blackboard.message_queues import announce_jobs
 from ivy_heartbeat.blackboard.records import retry_on_conflict
 from ivy_heartbeat.blackboard.table import StoreUnavailable
 from ivy_heartbeat.blackboard.tasks import LoadedChecklist
@@ -27,67 +27,31 @@ from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import MINUTE, SECOND, format_age
 from ivy_heartbeat.model.errors import IvyError, NotFound, Refused, safe_text, safe_text_with_stack
 from ivy_heartbeat.model.host import IMPORTING
-from ivy_heartbeat.model.job import Message, Notice
+from ivy_heartbeat.model.job import Message
 from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.schedule import tick_time
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.notices.policy import delivery_jobs, own_notice
 
-if TYPE_CHECKING:
-    from ivy_heartbeat.beat.runner import Runner
-
-
-def dry_run(runtime: Runtime, options: TickOptions) -> Report:
-    at = runtime.clock()
-    try:
-        checklist, tasks = preview(runtime, adopt=options.adopt)
-    except UnreadableChecklist as failure:
-        missing = is_missing_file(runtime, failure)
-        return Report(at=at, dry_run=True, unreadable=str(failure), checklist_missing=missing)
-    tasks = named(tasks, options.names) if options.names else tasks
-    selection = select(
-        runtime, checklist, tasks, at, force=options.force, named=bool(options.names), complete=True
-    )
-    return Report(at=at, dry_run=True, checklist=checklist, selection=selection)
-
-
-def is_missing_file(runtime: Runtime, failure: UnreadableChecklist) -> bool:
-    return isinstance(failure, MissingChecklist) and isinstance(runtime.source, FileSource)
-
-
 HALF_MINUTE = 30 * SECOND
+TELL_AFTER = 3  # failed ticks in a row. A full or locked store is told at once
 
 logger = logging.getLogger(__name__)
+_one_at_a_time = threading.Lock()  # the ticks of `serve` overlap, and must not both tell of an outage
 
 
 def tick(runtime: Runtime, options: TickOptions | None = None) -> Report:
-    """Runs what is due. If ticks keep failing, the user is told, and told again when they work."""
     options = options or TickOptions()
-    at = tick_time(options.scheduled_at, runtime.clock())
     if options.dry_run:
         return dry_run(runtime, options)
     try:
-        return _tick(runtime, options, at)
+        return _tick(runtime, options, tick_time(options.scheduled_at, runtime.clock()))
     except (NotFound, Refused):  # the caller asked for the wrong thing; the installation is sound
         raise
     except Exception as error:
-        note_failed_tick(runtime, error)
+        _note_failed_tick(runtime, error)
         raise
-
-
-def evaluate_batch(
-    runtime: Runtime, names: Sequence[str], budget: Budget, tick_at: int | None = None
-) -> Report:
-    """Runs the tasks that a tick, or "Run now", has handed to a worker."""
-    at, checklist, failures = tick_time(tick_at, runtime.clock()), runtime.board.checklist.get(), Failures()
-    selection = select(runtime, checklist, runtime.board.tasks.get_many(names), at, named=True)
-
-    def runner() -> "Runner":
-        return _runner_class()(runtime, checklist.settings, budget, failures, may_hand_over=False)
-
-    outcome = _beat(runtime, runner, selection, failures, counts_as_beat=False)
-    return Report(at=at, checklist=checklist, selection=selection, outcome=outcome, errors=failures.errors)
 
 
 def _tick(runtime: Runtime, options: TickOptions, at: int) -> Report:
@@ -96,8 +60,16 @@ def _tick(runtime: Runtime, options: TickOptions, at: int) -> Report:
         checklist, just_stored = reconcile(runtime, options.budget, adopt=options.adopt)
     except UnreadableChecklist as failure:
         checklist, just_stored, unreadable = board.checklist.get(), set(), str(failure)
-        if not _runs_stored_tasks(runtime, checklist, failure):
-            return _without_checklist(runtime, failure, at)
+        # The stored tasks go on, so that no check is missed. A file that is gone stops them: deleting it is
+        # how a laptop's user stops the heartbeat.
+        is_own = bool(checklist.location) and not is_foreign(runtime, checklist)
+        is_missing = _is_missing_file(runtime, failure)
+        if is_own and is_missing:  # stored reminders and the notices that are waiting still go out
+            waking = board.waking(at)
+            queues = {*waking.queues, *_queue_reminders(runtime, list(waking.reminders))}
+            announce_jobs(runtime.message_queue, queues)
+        if is_missing or not is_own:
+            return Report(at=at, unreadable=unreadable, checklist_missing=is_missing)
 
     runtime.require_own_tasks(checklist)
     pulse = upkeep.note_tick(board)
@@ -121,57 +93,53 @@ def _tick(runtime: Runtime, options: TickOptions, at: int) -> Report:
     if options.follow_up and _needs_follow_up(selection.due, waking, at):
         runtime.message_queue.send([Message("tick")], delay_ms=max(0, at + HALF_MINUTE - runtime.clock()))
 
-    def runner() -> "Runner":
-        return _runner_class()(
-            runtime,
-            checklist.settings,
-            options.budget,
-            failures,
-            options.force,
-            on_progress=options.on_progress,
-        )
-
-    outcome = _beat(runtime, runner, selection, failures, counts_as_beat=True)
-    report = Report(
-        at=at,
-        checklist=checklist,
-        selection=selection,
-        outcome=outcome,
-        unreadable=unreadable,
-        errors=failures.errors,
-    )
-    if report.errors:
-        note_failed_tick(runtime, report.errors[0])
+    report = Report(at=at, checklist=checklist, selection=selection, unreadable=unreadable)
+    report = _beat(runtime, report, options, failures)
+    if failures:
+        _note_failed_tick(runtime, failures[0])
     elif report.shows_health:
-        note_good_tick(runtime, pulse)
+        _note_good_tick(runtime, pulse)
     return report
 
 
-def _runner_class() -> type["Runner"]:
-    """Imports the code that runs and records checks, which a tick with nothing due does without."""
-    with IMPORTING:
-        from ivy_heartbeat.beat.runner import Runner
-    return Runner
+def evaluate_batch(runtime: Runtime, names: Sequence[str], budget: Budget, tick_at: int | None) -> Report:
+    """Runs the tasks that a tick, or "Run now", has handed to a worker."""
+    at, checklist = tick_time(tick_at, runtime.clock()), runtime.board.checklist.get()
+    selection = select(runtime, checklist, runtime.board.tasks.get_many(names), at, named=True)
+    report = Report(at=at, checklist=checklist, selection=selection)
+    return _beat(runtime, report, TickOptions(budget=budget, is_batch=True), Failures())
 
 
-def _beat(
-    runtime: Runtime,
-    runner: Callable[[], "Runner"],
-    selection: Selection,
-    failures: Failures,
-    *,
-    counts_as_beat: bool,
-) -> Outcome:
-    """Runs the due tasks and keeps the books. A tick and a worker's batch both end here."""
-    logger.debug("%d of %d tasks are due", len(selection.due), selection.total)
-    outcome = runner().run(selection.due, selection.at) if selection.due else Outcome()
-    if runtime.host.on_lambda:
+def dry_run(runtime: Runtime, options: TickOptions) -> Report:
+    at = runtime.clock()
+    try:
+        checklist, tasks, _ = as_saved(runtime, adopt=options.adopt).or_raise()
+    except UnreadableChecklist as failure:
+        missing = _is_missing_file(runtime, failure)
+        return Report(at=at, dry_run=True, unreadable=str(failure), checklist_missing=missing)
+    tasks = named(tasks, options.names) if options.names else tasks
+    selection = select(
+        runtime, checklist, tasks, at, force=options.force, named=bool(options.names), complete=True
+    )
+    return Report(at=at, dry_run=True, checklist=checklist, selection=selection)
+
+
+def _beat(runtime: Runtime, report: Report, options: TickOptions, failures: Failures) -> Report:
+    """Runs the tasks that the report has as due, keeps the books, and gives the completed report."""
+    logger.debug("%d of %d tasks are due", len(report.selection.due), report.selection.total)
+    if report.selection.due:
+        with IMPORTING:  # here, since most ticks have nothing to run
+            from ivy_heartbeat.beat.runner import Runner
+        report = Runner(runtime, report, options, failures).run()
+    # On Lambda each look-up of a token costs a request, so it is made only after its task has run.
+    ran = (each.claim.task for each in report.results)
+    if runtime.host.on_lambda and (pings := [task.name for task in ran if task.definition.type == PING]):
         with failures.contained():
-            refresh_among(runtime, [each.claim.task for each in outcome.results])
-    if outcome.results or outcome.queued:
+            refresh_token_hashes(runtime, runtime.board.tasks.get_many(pings))
+    if report.results or report.queued:
         with failures.contained():
-            upkeep.note_beat(runtime.board, outcome, counts_as_beat=counts_as_beat)
-    return outcome
+            upkeep.note_beat(runtime.board, report, is_batch=options.is_batch)
+    return replace(report, errors=failures)
 
 
 def _wake(runtime: Runtime, at: int, failures: Failures) -> Waking:
@@ -179,14 +147,14 @@ def _wake(runtime: Runtime, at: int, failures: Failures) -> Waking:
     board = runtime.board
     if not runtime.host.on_lambda:
         with failures.contained():
-            refresh_all(runtime)
+            refresh_token_hashes(runtime, board.tasks.of_type(PING))
     waking = board.waking(at + HALF_MINUTE)
     with failures.contained():
         mark_stale(board, _reached(waking.sessions, at))
     queues = set(_reached(waking.queues, at))
     with failures.contained():
         queues |= _queue_reminders(runtime, _reached(waking.reminders, at))
-    hand_over_jobs(runtime, queues)
+    announce_jobs(runtime.message_queue, queues)
     return waking
 
 
@@ -215,31 +183,12 @@ def _candidates(runtime: Runtime, options: TickOptions, woken: list[str]) -> lis
     return sorted(found, key=lambda task: task.definition.position)
 
 
-def _runs_stored_tasks(runtime: Runtime, checklist: LoadedChecklist, failure: UnreadableChecklist) -> bool:
-    """True if the tasks last stored go on while the checklist cannot be read, so that no check is missed.
-
-    A file that is gone stops them: deleting it is how a laptop's user stops the heartbeat.
-    """
-    return _is_own(runtime, checklist) and not is_missing_file(runtime, failure)
-
-
-def _without_checklist(runtime: Runtime, failure: UnreadableChecklist, at: int) -> Report:
-    """Runs no task. Stored reminders and the notices that are waiting still go out."""
-    if _is_own(runtime, runtime.board.checklist.get()):
-        waking = runtime.board.waking(at)
-        hand_over_jobs(runtime, {*waking.queues, *_queue_reminders(runtime, list(waking.reminders))})
-    return Report(at=at, unreadable=str(failure), checklist_missing=is_missing_file(runtime, failure))
-
-
-def _is_own(runtime: Runtime, checklist: LoadedChecklist) -> bool:
-    return bool(checklist.location) and not is_foreign(runtime, checklist)
-
-
 def _reached(wake_times: dict[str, int], now: int) -> list[str]:
     return [name for name, at in wake_times.items() if at <= now]
 
 
 def _needs_follow_up(due: list[Task], waking: Waking, now: int) -> bool:
+    """True if a task may fall due before the next full minute."""
     between_minutes = any(at > now and at % MINUTE for at in waking.tasks.values())
     return between_minutes or any(
         (not task.schedule.cron and task.schedule.interval_ms < MINUTE)
@@ -248,12 +197,11 @@ def _needs_follow_up(due: list[Task], waking: Waking, now: int) -> bool:
     )
 
 
-TELL_AFTER = 3  # failed ticks in a row. A full or locked store is told at once
+def _is_missing_file(runtime: Runtime, failure: UnreadableChecklist) -> bool:
+    return isinstance(failure, MissingChecklist) and isinstance(runtime.source, FileSource)
 
-_one_at_a_time = threading.Lock()  # the ticks of `serve` overlap, and must not both tell
 
-
-def note_failed_tick(runtime: Runtime, error: Exception) -> None:
+def _note_failed_tick(runtime: Runtime, error: Exception) -> None:
     """Counts the failure, and tells each default channel once. Never raises."""
     try:
         _unless_busy(lambda: _note_failure(runtime, error))
@@ -261,7 +209,7 @@ def note_failed_tick(runtime: Runtime, error: Exception) -> None:
         logger.error("could not tell that ticks are failing: %s", safe_text_with_stack(failure))
 
 
-def note_good_tick(runtime: Runtime, pulse: Pulse) -> None:
+def _note_good_tick(runtime: Runtime, pulse: Pulse) -> None:
     """Ends the outage, if there is one, and tells the channels that heard of it."""
     board = runtime.board
     board.outage_file.reserve()
@@ -271,12 +219,15 @@ def note_good_tick(runtime: Runtime, pulse: Pulse) -> None:
     def attempt() -> set[str]:
         stored = board.pulse.get()
         outage = board.outage_file.read() or stored.outage
-        jobs = delivery_jobs(_recovery(outage, board.clock()), outage.told) if outage else []
+        jobs, now = [], board.clock()
+        if outage:
+            message = f"Ticks work again, after failing for {format_age(now - outage.since)}"
+            jobs = delivery_jobs(own_notice("recovered", message, now), outage.told)
         board.commit(board.pulse.put(replace(stored, outage=None)), *map(board.jobs.put, jobs))
         board.outage_file.write(None)
         return {job.queue for job in jobs}
 
-    _unless_busy(lambda: hand_over_jobs(runtime, retry_on_conflict(attempt)))
+    _unless_busy(lambda: announce_jobs(runtime.message_queue, retry_on_conflict(attempt)))
 
 
 def _unless_busy(step: Callable[[], None]) -> None:
@@ -310,15 +261,20 @@ def _note_failure(runtime: Runtime, error: Exception) -> None:
 
 
 def _tell(runtime: Runtime, outage: Outage) -> tuple[str, ...]:
-    """Sends the notice to the default channels that have not had it, and gives those that took it."""
+    """Sends the notice to the default channels that have not had it, and gives those that took it.
+
+    The blackboard may be the very thing that is broken, so the notice is not queued there.
+    """
     # Imported here because most ticks do not fail.
     from ivy_heartbeat.notices.channels import Sender
     from ivy_heartbeat.notices.routing.facts import is_muted_or_quiet
 
-    settings, now = _settings(runtime), runtime.clock()
+    settings, mutes, now = _settings(runtime), Mutes(), runtime.clock()
+    with contextlib.suppress(IvyError):
+        mutes = runtime.board.mutes.get()
     notice = own_notice("alert", f"Ticks are failing, so checks may not run: {outage.reason}", now)
-    if is_muted_or_quiet(notice, settings, _mutes(runtime), now):
-        return ()  # the first failed tick after that tells
+    if is_muted_or_quiet(notice, settings, mutes, now):
+        return ()  # the first tick that fails after the hold sends it
     told = []
     for channel in dict.fromkeys(settings.default_channels):
         sender = Sender(channel, settings, runtime.host)
@@ -326,9 +282,7 @@ def _tell(runtime: Runtime, outage: Outage) -> tuple[str, ...]:
         if channel in outage.told or (runtime.host.on_lambda and sender.kind == "sns"):
             continue
         if failure := sender.send([notice], now):
-            logger.warning(
-                "could not tell the channel %r that ticks are failing: %s", channel, failure.reason
-            )
+            logger.warning("could not tell %r that ticks are failing: %s", channel, failure.reason)
         else:
             told.append(channel)
     return tuple(told)
@@ -342,15 +296,3 @@ def _settings(runtime: Runtime) -> Settings:
             return stored.settings
     document = loading.read(runtime, LoadedChecklist(), adopt=False).document
     return loading.parse(runtime, document).settings if document else Settings()
-
-
-def _mutes(runtime: Runtime) -> Mutes:
-    with contextlib.suppress(IvyError):
-        return runtime.board.mutes.get()
-    return Mutes()
-
-
-def _recovery(outage: Outage, now: int) -> Notice:
-    return own_notice(
-        "recovered", f"Ticks work again, after failing for {format_age(now - outage.since)}", now
-    )

@@ -1,11 +1,11 @@
-"""The bookkeeping around a tick: the pulse, wake times, the beat's memory, and deleting old records."""
+"""The bookkeeping around a tick: its session and pulse, a wrong clock, ping tokens, work for workers."""
 
 import contextlib
 import hashlib
 from collections.abc import Iterable, Sequence
 from typing import Final
 
-from ivy_heartbeat.beat.report import Outcome
+from ivy_heartbeat.beat.report import Report
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.beat.selection import due_status, needs_repair
 from ivy_heartbeat.blackboard.activity import STALE_AFTER, ClockJump, Pulse, Session
@@ -31,8 +31,15 @@ from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.notices.policy import is_review_due, review_incidents
 from ivy_heartbeat.system.secrets import Secrets
 
+PING: Final = "ping"  # the check type
+TASKS_PER_MESSAGE = 100  # a worker starts them all at once, so any batch fits its time
+QUEUE_WAIT = 10 * MINUTE  # before a task that no worker has claimed is sent again
+_JUMP = 2 * HOUR  # a longer gap between two ticks is noted, in case the clock comes back
+
 
 class OpenSession:
+    """The stored record of a beat that is running."""
+
     def __init__(self, board: Blackboard) -> None:
         now = board.clock()
         self._board = board
@@ -72,16 +79,24 @@ def mark_stale(board: Blackboard, session_ids: Iterable[str]) -> None:
     board.commit_separately(board.sessions.put(replace(session, status="stale")) for session in dead)
 
 
-# Limits the harm that a wrong clock does, and puts stored times right once it has been corrected. A clock
-# that jumps ahead looks just like a machine that was switched off. So tasks run by the new time at once,
-# while deleting old records follows it slowly. Only when the clock comes back is it known to be wrong.
+def note_tick(board: Blackboard) -> Pulse:
+    """Stores the time of this tick, which is an idle tick's only write. A wrong clock shows up here."""
+
+    def ticked(pulse: Pulse) -> Pulse:
+        # The clock is read after the record. Otherwise a process that was frozen between the two would take
+        # what others wrote meanwhile for the work of a wrong clock.
+        now = board.clock()
+        return replace(_follow_clock(board, pulse, now), last_tick_at=now)
+
+    return board.pulse.update(ticked)
 
 
-_JUMP = 2 * HOUR  # a longer gap between two ticks is noted, in case the clock comes back
+def _follow_clock(board: Blackboard, pulse: Pulse, now: int) -> Pulse:
+    """Gives the pulse as of `now`. If the clock has gone back, it first mends what is dated in the future.
 
-
-def follow_clock(board: Blackboard, pulse: Pulse, now: int) -> Pulse:
-    """Gives the pulse as of `now`. If the clock has gone back, it first mends what lies in the future."""
+    A clock that jumps ahead looks just like a machine that was switched off. So tasks run by the new time at
+    once, while deleting old records lags behind it. Only when the clock comes back is it known to be wrong.
+    """
     if pulse.last_tick_at is None:
         return pulse
     gap = now - pulse.last_tick_at
@@ -111,7 +126,7 @@ def _has_come_back(jump: ClockJump, last_tick_at: int, now: int) -> bool:
 
 
 def _redate_history(board: Blackboard, since: int, now: int) -> None:
-    """Dates to `now` what the wrong clock dated, so that it does not sort first until that day comes."""
+    """Dates to `now` what was written under the wrong clock, which would otherwise stay the newest."""
     moves: list[tuple[Write, Write]] = []
     for event in board.events.since(since):
         moved = replace(event, id=new_id(now), at=now, revision=None)
@@ -160,100 +175,6 @@ def _as_of(task: Task, now: int) -> TaskState:
     return rescheduled(Task(task.definition, replace(task.state, queued_until=None, incident=incident)), now)
 
 
-TASKS_PER_MESSAGE = 100  # a worker starts them all at once, so any batch fits its time
-QUEUE_WAIT = 10 * MINUTE  # before a task that no worker has claimed is sent again
-
-
-def hand_over_jobs(runtime: Runtime, queues: Iterable[str]) -> None:
-    announce_jobs(runtime.message_queue, queues)
-
-
-def hand_over_tasks(runtime: Runtime, tasks: Sequence[Task], tick_at: int | None = None) -> set[str]:
-    """Sends tasks to the workers, and gives the names of those that were sent."""
-    board = runtime.board
-    tasks, now = _with_forced_runs_on_record(runtime, tasks), runtime.clock()
-    names = [task.name for task in tasks]
-    messages = [
-        Message("tasks", tasks=tuple(batch), tick_at=tick_at) for batch in batches(names, TASKS_PER_MESSAGE)
-    ]
-    sent = set(names).difference(*(message.tasks for message in runtime.message_queue.send(messages)))
-    # Mark them after sending, so that a crash repeats a message and loses none. A conflict means that a
-    # worker was quicker. Only a claim removes the mark, so only tasks that a worker will claim get it.
-    queued = [
-        replace(task.state, queued_until=now + QUEUE_WAIT)
-        for task in tasks
-        if task.name in sent and due_status(task, now).due
-    ]
-    board.commit_separately(map(board.tasks.states.put, queued))
-    return sent
-
-
-def _with_forced_runs_on_record(runtime: Runtime, tasks: Sequence[Task]) -> Sequence[Task]:
-    """Stores a run request for each task that `--force` runs early, since a worker runs only what is due.
-
-    A task whose request cannot be stored is left out, and the beat reports that it was not queued.
-    """
-    board, now = runtime.board, runtime.clock()
-    forced = [task for task in tasks if (task.state.due_at or 0) > now]
-    if not forced:
-        return tasks
-    asked = [Task(task.definition, replace(task.state, run_request=new_token())) for task in forced]
-    failures = board.table.commit_each([[board.tasks.states.put(rescheduled(task, now))] for task in asked])
-    refused = {task.name for task, failure in zip(forced, failures, strict=True) if failure}
-    return board.tasks.get_many([task.name for task in tasks if task.name not in refused])
-
-
-PING: Final = "ping"  # the check type
-
-
-def hash_token(token: str) -> str:
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
-
-
-def with_token_hash(task: Task, host: Host) -> TaskState:
-    """Gives the task's state with the hash of its present token. A task of another type forgets its pings."""
-    state = task.state
-    if task.definition.type != PING:
-        return replace(state, pings=NO_PINGS)
-    try:
-        token = Secrets(host).resolve(task.config.get("token") or "")
-    except IvyError:
-        return state  # the task's result says so, and it is tried again after each run
-    return replace(state, pings=replace(state.pings, token_hash=hash_token(token) if token else None))
-
-
-def refresh_all(runtime: Runtime) -> None:
-    """Stores the hashes of tokens that have changed: a reference can change while the checklist does not."""
-    _refresh(runtime, runtime.board.tasks.of_type(PING))
-
-
-def refresh_among(runtime: Runtime, tasks: Iterable[Task]) -> None:
-    """As `refresh_all`, for these tasks only. It is for Lambda, where each look-up costs a request."""
-    if names := [task.name for task in tasks if task.definition.type == PING]:
-        _refresh(runtime, runtime.board.tasks.get_many(names))
-
-
-def _refresh(runtime: Runtime, tasks: Iterable[Task]) -> None:
-    board, now = runtime.board, runtime.clock()
-    board.commit_separately(
-        board.tasks.states.put(rescheduled_after_edit(Task(task.definition, state), now))
-        for task in tasks
-        if (state := with_token_hash(task, runtime.host)) != task.state
-    )
-
-
-def note_tick(board: Blackboard) -> Pulse:
-    """Stores the time of this tick, which is an idle tick's only write. A wrong clock shows up here."""
-
-    def ticked(pulse: Pulse) -> Pulse:
-        # The clock is read after the record. Otherwise a process that was frozen between the two would take
-        # what others wrote meanwhile for the work of a wrong clock.
-        now = board.clock()
-        return replace(follow_clock(board, pulse, now), last_tick_at=now)
-
-    return board.pulse.update(ticked)
-
-
 def store_postponed(board: Blackboard, tasks: Iterable[Task]) -> None:
     """Stores the new due time of tasks that have missed their active hours.
 
@@ -273,37 +194,95 @@ def review_edited(runtime: Runtime, woken: Iterable[str], tasks: Sequence[Task])
     now = runtime.clock()
     unread = set(woken) - {task.name for task in tasks}  # a removed task is woken, but cannot be read as one
     if names := sorted(unread | {task.name for task in tasks if is_review_due(task.state, now)}):
-        hand_over_jobs(runtime, review_incidents(runtime.board, names))
+        announce_jobs(runtime.message_queue, review_incidents(runtime.board, names))
 
 
-def note_beat(board: Blackboard, outcome: Outcome, *, counts_as_beat: bool) -> None:
-    """Counts the beat, remembers how it went, and deletes expired records.
-
-    A worker's batch is part of a beat that its tick has counted.
-    """
+def note_beat(board: Blackboard, report: Report, *, is_batch: bool) -> None:
+    """Counts the beat, remembers how it went, and deletes expired records."""
     now = board.clock()
 
     def counted(pulse: Pulse) -> Pulse:
-        if not counts_as_beat:
-            return replace(pulse, late_ms=max(pulse.late_ms, outcome.late_ms))
-        return replace(pulse, last_beat_at=now, beat_count=pulse.beat_count + 1, late_ms=outcome.late_ms)
+        if is_batch:
+            return replace(pulse, late_ms=max(pulse.late_ms, report.late_ms))
+        return replace(pulse, last_beat_at=now, beat_count=pulse.beat_count + 1, late_ms=report.late_ms)
 
     pulse = board.pulse.update(counted)
-    if outcome.results:
-        board.memories.save(_memory_of(outcome, now))
+    if report.results:
+        board.memories.save(_memory_of(report, now))
     board.table.purge(pulse.trusted_time(now))
 
 
-def _memory_of(outcome: Outcome, now: int) -> Memory:
-    troubled = [each.claim.task.name for each in outcome.results if each.result.status != "ok"]
+def _memory_of(report: Report, now: int) -> Memory:
+    troubled = [each.claim.task.name for each in report.results if each.result.status != "ok"]
     not_ok = f" Not ok: {', '.join(troubled[:10])}." if troubled else ""
     return Memory(
         id=new_id(now),
         type="episodic",
-        content=one_line(f"Heartbeat: {outcome.progress}.{not_ok}"),
+        content=one_line(f"Heartbeat: {report.progress}.{not_ok}"),
         source="heartbeat",
         importance=0.4 if troubled else 0.2,
         created_at=now,
         updated_at=now,
         routine=True,
     )
+
+
+def hash_token(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def with_token_hash(task: Task, host: Host) -> TaskState:
+    """Gives the task's state with the hash of its present token. A task of another type forgets its pings."""
+    state = task.state
+    if task.definition.type != PING:
+        return replace(state, pings=NO_PINGS)
+    try:
+        token = Secrets(host).resolve(task.config.get("token") or "")
+    except IvyError:
+        return state  # the task's result says so, and it is tried again after each run
+    return replace(state, pings=replace(state.pings, token_hash=hash_token(token) if token else None))
+
+
+def refresh_token_hashes(runtime: Runtime, tasks: Iterable[Task]) -> None:
+    """Stores the hashes of tokens that have changed: a reference can change while the checklist does not."""
+    board, now = runtime.board, runtime.clock()
+    board.commit_separately(
+        board.tasks.states.put(rescheduled_after_edit(Task(task.definition, state), now))
+        for task in tasks
+        if (state := with_token_hash(task, runtime.host)) != task.state
+    )
+
+
+def hand_over_tasks(runtime: Runtime, tasks: Sequence[Task], tick_at: int | None = None) -> set[str]:
+    """Sends tasks to the workers, and gives the names of those that were sent."""
+    board = runtime.board
+    tasks, now = _with_run_requests(runtime, tasks), runtime.clock()
+    names = [task.name for task in tasks]
+    messages = [
+        Message("tasks", tasks=tuple(batch), tick_at=tick_at) for batch in batches(names, TASKS_PER_MESSAGE)
+    ]
+    sent = set(names).difference(*(message.tasks for message in runtime.message_queue.send(messages)))
+    # Mark them after sending, so that a crash repeats a message and loses none. A conflict means that a
+    # worker was quicker. Only a claim removes the mark, so only tasks that a worker will claim get it.
+    queued = [
+        replace(task.state, queued_until=now + QUEUE_WAIT)
+        for task in tasks
+        if task.name in sent and due_status(task, now).due
+    ]
+    board.commit_separately(map(board.tasks.states.put, queued))
+    return sent
+
+
+def _with_run_requests(runtime: Runtime, tasks: Sequence[Task]) -> Sequence[Task]:
+    """Stores a run request for each task that `--force` runs early, since a worker runs only what is due.
+
+    A task whose request cannot be stored is left out, and the beat reports that it was not queued.
+    """
+    board, now = runtime.board, runtime.clock()
+    forced = [task for task in tasks if (task.state.due_at or 0) > now]
+    if not forced:
+        return tasks
+    asked = [Task(task.definition, replace(task.state, run_request=new_token())) for task in forced]
+    failures = board.table.commit_each([[board.tasks.states.put(rescheduled(task, now))] for task in asked])
+    refused = {task.name for task, failure in zip(forced, failures, strict=True) if failure}
+    return board.tasks.get_many([task.name for task in tasks if task.name not in refused])

@@ -1,4 +1,7 @@
-"""The jobs of a channel's queue. Each sends one notice, and is tried until the channel has taken it."""
+"""The jobs of a channel's queue. Each sends one notice, and is tried until the channel has taken it.
+
+The job runner first calls `_plan`, which stores routing's decisions, and then `_deliver` for each message.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -28,7 +31,7 @@ from ivy_heartbeat.model.schedule import asked_to_run_again
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.notices import trouble
-from ivy_heartbeat.notices.channels import Sender, SendFailure
+from ivy_heartbeat.notices.channels import NotDelivered, Sender
 from ivy_heartbeat.notices.policy import OWN_TITLE, accepts, channel_digest, notice_event, own_notice
 from ivy_heartbeat.notices.routing import route
 from ivy_heartbeat.notices.routing.facts import (
@@ -42,61 +45,22 @@ from ivy_heartbeat.notices.routing.facts import (
     notice_in,
 )
 
+LONGEST_WAIT = 15 * MINUTE
+_OFFER_REFUSED_AFTER = 5 * MINUTE, HOUR  # at least, and at most
+_SECONDS_TO_RECORD = 5  # of the worker's time, reserved for storing the outcome of a send
 _TASKS_LISTED = 30
 
 
-def summing_up(jobs: Sequence[Job], timezone: str) -> Notice:
-    """Each job stands for one task. The notice's id stays the same from one try to the next."""
-    total = sum(job.came_and_went for job in jobs)
-    lines = [_line(job, timezone) for job in jobs[:_TASKS_LISTED]]
-    if len(jobs) > len(lines):
-        lines.append(f"…and {len(jobs) - len(lines):,} more. See `ivy-heartbeat incidents`")
-    latest = max(map(notice_in, jobs), key=lambda notice: notice.id)
-    return Notice(
-        id=f"{latest.id}-summary-{total}",
-        kind="message",
-        title=OWN_TITLE,
-        status="ok",
-        severity="low",
-        message="\n".join([f"{counted(total, 'incident')} came and went while notices were held:", *lines]),
-        created_at=latest.created_at,
-    )
-
-
-def offline_notice(jobs: Sequence[Job], timezone: str) -> Notice:
-    """Stands for the alerts of tasks that could not connect while their channel could not either."""
-    first, names = notice_in(jobs[0]), list(dict.fromkeys(notice_in(job).title for job in jobs))
-    more = f" and {len(names) - _TASKS_LISTED:,} more" if len(names) > _TASKS_LISTED else ""
-    message = (
-        f"This machine seems to have been offline from {wall_time(first.created_at, timezone)}. Neither this "
-        f"channel nor these tasks could connect: {', '.join(names[:_TASKS_LISTED])}{more}. "
-        "They are looked at again, and you get an alert for any that still fails."
-    )
-    return replace(
-        own_notice("message", message, max(job.created_at for job in jobs)), id=f"{first.id}-offline"
-    )
-
-
-def _line(job: Job, timezone: str) -> str:
-    notice = notice_in(job)
-    start, end = (
-        wall_time(at, timezone) for at in (notice.opened_at or notice.created_at, notice.created_at)
-    )
-    times = "once" if job.came_and_went == 1 else f"{job.came_and_went:,} times"
-    return f"{notice.title}: failed {times} between {start} and {end} ({one_line(notice.message, 120)})"
-
-
-def plan_delivery(context: JobContext, jobs: list[Job], sender: Sender) -> Plan:
+def _plan(context: JobContext, jobs: list[Job]) -> Plan:
     """Routes every job, due or not, since what made it wait may have changed."""
-    board, stored = context.board, {job.id: job for job in jobs}
-    facts = read_facts(board, sender, jobs)
+    board, sender, stored = context.board, _sender(context), {job.id: job for job in jobs}
+    facts = _read_facts(board, sender, jobs)
     decisions = route(jobs, facts)
     changes: dict[str | None, list[Write]] = {}  # by task, since one task's changes belong together
     ready: list[Job] = []
     # If a task's changes take several commits, a crash must not leave an end whose alert has been dropped.
-    for decision in sorted(
-        decisions, key=lambda each: (each.action == "drop", not notice_in(each.job).is_end)
-    ):
+    in_order = sorted(decisions, key=lambda each: (each.action == "drop", not notice_in(each.job).is_end))
+    for decision in in_order:
         job, writes = _carried_out(board, decision, stored[decision.job.id])
         changes.setdefault(notice_in(job).task, []).extend(writes)
         if decision.action == "send":
@@ -107,16 +71,13 @@ def plan_delivery(context: JobContext, jobs: list[Job], sender: Sender) -> Plan:
     return Plan(batches, [writes for writes in changes.values() if writes])
 
 
-def read_facts(board: Blackboard, sender: Sender, jobs: Sequence[Job]) -> Facts:
+def _read_facts(board: Blackboard, sender: Sender, jobs: Sequence[Job]) -> Facts:
     names = list(dict.fromkeys(filter(None, (notice_in(job).task for job in jobs))))
     tasks = {task.name: task for task in board.tasks.get_with_removed(names)}
-    alerting = {
-        each.task for each in map(notice_in, jobs) if each.task and each.kind in ("alert", "reminder")
-    }
-    _add_linked(
-        board, tasks, alerting, lambda task: task.definition.dependents if task.state.is_failing else ()
-    )
-    _add_linked(board, tasks, alerting, lambda task: task.definition.depends_on)
+    notices = map(notice_in, jobs)
+    alerting = {each.task for each in notices if each.task and each.kind in ("alert", "reminder")}
+    _add_linked(board, tasks, alerting, lambda it: it.definition.dependents if it.state.is_failing else ())
+    _add_linked(board, tasks, alerting, lambda it: it.definition.depends_on)
     # A parent's recovery first asks its dependents to run again. Read them last, or we could see the
     # recovery without that request.
     dependents = [name for name in alerting if name in tasks and tasks[name].definition.depends_on]
@@ -143,7 +104,7 @@ def _add_linked(
 
 
 def _carried_out(board: Blackboard, decision: Decision, stored: Job) -> tuple[Job, list[Write]]:
-    """Gives the job as it will be stored, and the writes for the decision. A repeated one has none."""
+    """Gives the job as it will be stored, and the writes for the decision: none if it changes nothing."""
     job, move_to = decision.job, decision.move_to
     writes: list[Write] = [board.jobs.put(_copy_for(channel, job, move_to)) for channel in move_to]
     if move_to:
@@ -173,14 +134,12 @@ def _changes_of_knowledge(
             yield task, board.untold.delete(untold)
         elif untold and incident_id in owed and not untold.may_know:
             yield task, board.untold.put(replace(untold, may_know=True))
-    moved = ((notice_in(each.job), channel) for each in decisions for channel in each.move_to)
-    for notice, channel in moved:
-        if (
-            notice.kind == "alert"
-            and notice.incident_id
-            and not board.untold.of(channel, [notice.incident_id])
-        ):
-            yield notice.task, board.untold.put(Untold(channel=channel, incident_id=notice.incident_id))
+    for each in decisions:
+        notice = notice_in(each.job)
+        if notice.kind == "alert" and (moved_id := notice.incident_id):
+            for channel in each.move_to:
+                if not board.untold.of(channel, [moved_id]):
+                    yield notice.task, board.untold.put(Untold(channel=channel, incident_id=moved_id))
 
 
 def _copy_for(channel: str, job: Job, all_new: tuple[str, ...]) -> Job:
@@ -214,18 +173,13 @@ def _batches(ready: Sequence[Job], facts: Facts, sender: Sender) -> Iterator[lis
 
 
 def _subject(job: Job) -> str:
-    """What jobs that must stay in order have in common."""
+    """Jobs with the same subject must stay in order."""
     return notice_in(job).incident_id or job.id
 
 
 def _bundles(jobs: Sequence[Job], sender: Sender) -> list[list[Job]]:
     by_id = {notice_in(job).id: job for job in jobs}
     return [[by_id[each.id] for each in bundle] for bundle in sender.bundles(list(map(notice_in, jobs)))]
-
-
-LONGEST_WAIT = 15 * MINUTE
-_OFFER_REFUSED_AFTER = 5 * MINUTE, HOUR  # at least, and at most
-_SECONDS_TO_RECORD = 5  # of the worker's time, reserved for storing the outcome of a send
 
 
 def _deliver(attempt: Attempt) -> Outcome:
@@ -242,9 +196,8 @@ def _deliver(attempt: Attempt) -> Outcome:
         return _look_again_first(attempt, sender, untold, seconds)
 
     # If we crash after the send, routing must know that the channel may have these alerts and is owed an end.
-    marked = _store(
-        context, (replace(each, may_know=True) for each in untold if sender.kind and not each.may_know)
-    )
+    unaware = (each for each in untold if sender.kind and not each.may_know)
+    marked = _store(context, (replace(each, may_know=True) for each in unaware))
     failure = _run_once(attempt, sender) if sender.kind == "command" else _send(attempt, sender, seconds)
     if failure is None:
         return Done()
@@ -259,11 +212,11 @@ def _sender(context: JobContext) -> Sender:
     return Sender(context.queue.name.removeprefix(CHANNEL_QUEUE), context.settings, context.host)
 
 
-def _send(attempt: Attempt, sender: Sender, seconds: float) -> SendFailure | None:
+def _send(attempt: Attempt, sender: Sender, seconds: float) -> NotDelivered | None:
     now = attempt.context.board.clock()
     notices = [replace(notice_in(job), is_late=_is_late(job, now)) for job in attempt.jobs]
     if attempt.job.came_and_went:
-        notices = [summing_up(attempt.jobs, attempt.context.settings.timezone)]
+        notices = [_summing_up(attempt.jobs, attempt.context.settings.timezone)]
     return sender.send(notices, now, seconds)
 
 
@@ -272,7 +225,7 @@ def _is_late(job: Job, now: int) -> bool:
     return (now - job.created_at if notice_in(job).timed else failing_for(job, now)) >= HOUR
 
 
-def _run_once(attempt: Attempt, sender: Sender) -> SendFailure | None:
+def _run_once(attempt: Attempt, sender: Sender) -> NotDelivered | None:
     """Stores that the channel's command starts, holds the queue for as long as it may take, and runs it.
 
     An agent may have sent mail or changed files before it failed, so a second run could do harm.
@@ -289,18 +242,15 @@ def _run_once(attempt: Attempt, sender: Sender) -> SendFailure | None:
     return failure
 
 
-def _retry(attempt: Attempt, failure: SendFailure) -> Retry:
+def _retry(attempt: Attempt, failure: NotDelivered) -> Retry:
     context = attempt.context
     if failure.is_offline:
         waiting = context.board.untold.of(attempt.job.channel).values()
-        _store(
-            context, (replace(each, offline="both") for each in waiting if each.offline in ("task", "asked"))
-        )
+        offline = (each for each in waiting if each.offline in ("task", "asked"))
+        _store(context, (replace(each, offline="both") for each in offline))
     # After a day, try other notices too: the channel may fail only on this one.
-    return Retry(
-        failure.reason,
-        others_may_pass=not failure.is_offline and is_stale(attempt.job, context.board.clock()),
-    )
+    others_may_pass = not failure.is_offline and is_stale(attempt.job, context.board.clock())
+    return Retry(failure.reason, others_may_pass=others_may_pass)
 
 
 def _look_again_first(attempt: Attempt, sender: Sender, untold: Sequence[Untold], seconds: float) -> Outcome:
@@ -310,7 +260,7 @@ def _look_again_first(attempt: Attempt, sender: Sender, untold: Sequence[Untold]
     message, the tasks run again before each try.
     """
     context, board, now = attempt.context, attempt.context.board, attempt.context.board.clock()
-    notice = offline_notice(attempt.jobs, context.settings.timezone)
+    notice = _offline_notice(attempt.jobs, context.settings.timezone)
     failure = sender.send([notice], now, seconds) if accepts(sender.name, context.settings, notice) else None
     if failure and not failure.refused:
         return Retry(failure.reason)
@@ -376,10 +326,50 @@ def _record_failed_command(board: Blackboard, job: Job, failure: str) -> list[Wr
     ]
 
 
+def _summing_up(jobs: Sequence[Job], timezone: str) -> Notice:
+    """Lists the incidents that came and went, a line for each job. Its id is the same at each try."""
+    total = sum(job.came_and_went for job in jobs)
+    lines = [_line(job, timezone) for job in jobs[:_TASKS_LISTED]]
+    if len(jobs) > len(lines):
+        lines.append(f"…and {len(jobs) - len(lines):,} more. See `ivy-heartbeat incidents`")
+    latest = max(map(notice_in, jobs), key=lambda notice: notice.id)
+    return Notice(
+        id=f"{latest.id}-summary-{total}",
+        kind="message",
+        title=OWN_TITLE,
+        status="ok",
+        severity="low",
+        message="\n".join([f"{counted(total, 'incident')} came and went while notices were held:", *lines]),
+        created_at=latest.created_at,
+    )
+
+
+def _offline_notice(jobs: Sequence[Job], timezone: str) -> Notice:
+    """Stands for the alerts of tasks that could not connect while their channel could not either."""
+    first, names = notice_in(jobs[0]), list(dict.fromkeys(notice_in(job).title for job in jobs))
+    more = f" and {len(names) - _TASKS_LISTED:,} more" if len(names) > _TASKS_LISTED else ""
+    message = (
+        f"This machine seems to have been offline from {wall_time(first.created_at, timezone)}. Neither this "
+        f"channel nor these tasks could connect: {', '.join(names[:_TASKS_LISTED])}{more}. "
+        "They are looked at again, and you get an alert for any that still fails."
+    )
+    return replace(
+        own_notice("message", message, max(job.created_at for job in jobs)), id=f"{first.id}-offline"
+    )
+
+
+def _line(job: Job, timezone: str) -> str:
+    notice = notice_in(job)
+    start = wall_time(notice.opened_at or notice.created_at, timezone)
+    end = wall_time(notice.created_at, timezone)
+    times = "once" if job.came_and_went == 1 else f"{job.came_and_went:,} times"
+    return f"{notice.title}: failed {times} between {start} and {end} ({one_line(notice.message, 120)})"
+
+
 QUEUE_TYPE = QueueType(
     handlers={"DeliverNotice": _deliver},
     needs="notice",
-    plan=lambda context, jobs: plan_delivery(context, jobs, _sender(context)),
+    plan=_plan,
     retries=RetryPolicy(
         tries=None,
         back_off=lambda job, now: min(LONGEST_WAIT, failing_for(job, now) // 10),

@@ -15,7 +15,7 @@ from msgspec.structs import astuple
 from ivy_heartbeat.blackboard.activity import new_event
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.spans import with_history
-from ivy_heartbeat.blackboard.table import Conflict, Write
+from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.model.checklist import Problem, Settings
 from ivy_heartbeat.model.clock import (
     DAY,
@@ -27,7 +27,7 @@ from ivy_heartbeat.model.clock import (
     to_millis,
 )
 from ivy_heartbeat.model.job import CHANNEL_QUEUE, Job, Notice, NoticeKind, Untold
-from ivy_heartbeat.model.record import Frozen, JsonObject, new_id, replace
+from ivy_heartbeat.model.record import JsonObject, new_id, replace
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.schedule import lies_ahead, maintenance_until, next_cron_slot
 from ivy_heartbeat.model.task import (
@@ -42,12 +42,133 @@ from ivy_heartbeat.model.task import (
 )
 from ivy_heartbeat.model.text import one_line
 
+MAX_CAUSES = 2000
+FORGET_CAUSE_AFTER = DAY
+# A task flaps when this many of its incidents open within the period. It must then pass for a while.
+FLAPPING_OPENINGS = 3
+FLAPPING_PERIOD = HOUR
+STEADY_FOR = 30 * MINUTE
+# A task may be missing only because the checklist was read while it was being saved.
+CLOSE_REMOVED_AFTER = 10 * MINUTE
 
-def is_reminder_due(task: Task, told_at: int, now: int) -> bool:
+OWN_TITLE = "heartbeat"  # of the notices in which ivy-heartbeat speaks of itself
+_PROBLEMS_PER_NOTICE = 10
+_FLAPPING = f"It is flapping, so it counts as failing until it has passed for {format_duration(STEADY_FOR)}"
+
+Fate = Literal["sent", "held", "dropped", "moved", "refused", "given_up"]
+
+SENT_EVENT = "notice_sent"
+_VERBS = {"refused": "set aside", "given_up": "gave up"}
+
+
+class Step(NamedTuple):
+    """What one result does to a task's incident."""
+
+    state: TaskState  # with its failures, its incident and its recent openings brought up to date
+    tell: NoticeKind | None = None
+
+
+def follow_incident(task: Task, result: Result, now: int) -> Step:
+    """Works out what this result does to the task's incident, and which notice that calls for, if any."""
+    state = task.state
+    if not task.enabled:  # it was disabled while it ran
+        return Step(state)
+    if state.openings:
+        recent = tuple(at for at in state.openings if abs(now - at) <= FLAPPING_PERIOD)
+        state = replace(state, openings=recent)
+    runs = runs_counted(state, result)
+    state = replace(state, is_warning=result.status == "alert" and result.is_warning)
+    if result.status == "ok":
+        return _after_pass(task, replace(state, failures=0, confirm_at=None), runs, now)
+
+    incident = state.incident and replace(state.incident, passes=0, passing_since=None)
+    state = replace(state, failures=state.failures + runs, incident=incident)
+    if maintenance_until(task.definition.maintenance, now):
+        return Step(state)
+    causes = dict.fromkeys(_digests(result), now)
+    if incident is None:
+        if result.confirm_after_ms and not task.definition.alert_after_is_own:
+            latest = start_of_minute(now) + result.confirm_after_ms
+            state = replace(state, confirm_at=min(state.confirm_at or latest, latest))
+            if now < (state.confirm_at or 0):
+                return Step(state)
+        return _opened(task, state, causes, now) if _has_failed_enough(task, state, result) else Step(state)
+
+    has_new_cause = not causes.keys() <= incident.causes.keys()
+    incident = replace(
+        incident, causes=_remembered(incident.causes, causes, result, now), is_warning=state.is_warning
+    )
+    if has_new_cause:
+        return Step(replace(state, incident=replace(incident, told_at=now)), "alert")
+    if incident.acknowledged_at is None and _is_repeat_due(task, incident.told_at, now):
+        return Step(replace(state, incident=replace(incident, told_at=now)), "reminder")
+    return Step(replace(state, incident=incident))
+
+
+def runs_counted(state: TaskState, result: Result) -> int:
+    """How many runs the result counts as. A turn from passing to failing, or back, is at least one."""
+    has_turned = (result.status != "ok") != (state.failures > 0)
+    return max(result.runs, has_turned)
+
+
+def _after_pass(task: Task, state: TaskState, runs: int, now: int) -> Step:
+    incident = state.incident
+    if incident is None:
+        return Step(state)
+    since = min(now, now if incident.passing_since is None else incident.passing_since)
+    is_unsteady = start_of_minute(now) - start_of_minute(since) < STEADY_FOR
+    is_held = incident.is_flapping and task.definition.hold_flapping and is_unsteady
+    passes = min(incident.passes + runs, task.definition.recover_after)
+    if is_held or passes < task.definition.recover_after:
+        return Step(replace(state, incident=replace(incident, passes=passes, passing_since=since)))
+    return Step(replace(state, incident=None), "recovered")
+
+
+def _has_failed_enough(task: Task, state: TaskState, result: Result) -> bool:
+    definition = task.definition
+    if result.is_certain and not definition.alert_after_is_own:
+        return True
+    if definition.alert_window is None:
+        return state.failures >= definition.alert_after
+    window = (state.recent + "a" * runs_counted(task.state, result))[-definition.alert_window :]
+    return len(window) - window.count("o") >= definition.alert_after
+
+
+def _opened(task: Task, state: TaskState, causes: dict[str, int], now: int) -> Step:
+    definition, openings = task.definition, (*state.openings, now)
+    incident = Incident(
+        id=new_id(now),
+        opened_at=now,
+        told_at=now,
+        causes=causes,
+        channels=definition.channels,
+        is_warning=state.is_warning,
+        is_flapping=definition.hold_flapping and len(openings) >= FLAPPING_OPENINGS,
+    )
+    openings = openings[1 - FLAPPING_OPENINGS :]
+    return Step(replace(state, incident=incident, openings=openings, confirm_at=None), "alert")
+
+
+def _digests(result: Result) -> list[str]:
+    """A short hash of each of the result's causes, or of its status if it names none."""
+    return [cause_digest(cause) for cause in result.causes[:MAX_CAUSES] or (result.status,)]
+
+
+def _remembered(known: dict[str, int], present: dict[str, int], result: Result, now: int) -> dict[str, int]:
+    """The causes to remember. Past ones stay for a day, so that alternating causes are each told once."""
+    # An `error` result could not look, so it is no evidence that an earlier cause has gone.
+    # A warning means that the task works. If its outage returns after a while of that, it is told again.
+    kept_for = STEADY_FOR if result.is_warning else FORGET_CAUSE_AFTER
+    oldest = now - kept_for if result.status == "alert" else 0
+    past = ((cause, at) for cause, at in known.items() if cause not in present and at >= oldest)
+    return present | dict(islice(past, MAX_CAUSES - len(present)))
+
+
+def _is_repeat_due(task: Task, told_at: int, now: int) -> bool:
     """Whether `remind_every` has passed since the last notice, or since the slot that its run was for.
 
     A daily task that ran late yesterday, or before the clocks went forward, runs again in under 24 hours.
-    By elapsed time alone, its daily reminder would skip a day.
+    By elapsed time alone, its daily repeat would skip a day.
     """
     every = task.definition.remind_every_ms
     if not every:
@@ -56,7 +177,7 @@ def is_reminder_due(task: Task, told_at: int, now: int) -> bool:
     elapsed = abs(minute - start_of_minute(told_at))  # the last notice may be from a clock that was ahead
     if elapsed >= every:
         return True
-    if elapsed < every // 3:  # the last run was so late that a reminder now would nag
+    if elapsed < every // 3:  # the last run was so late that a repeat now would nag
         return False
     # If the first slot of the past period came after the last notice, that notice was for an earlier slot.
     slot = _first_slot_within(task, minute, every, told_at)
@@ -75,174 +196,19 @@ def _first_slot_within(task: Task, now: int, period: int, told_at: int) -> int |
     return start - (start - start_of_minute(first_run_at)) % schedule.interval_ms + schedule.interval_ms
 
 
-MAX_CAUSES = 2000
-FORGET_CAUSE_AFTER = DAY
-# A task flaps when this many of its incidents open within the period. It must then pass for a while.
-FLAPPING_OPENINGS = 3
-FLAPPING_PERIOD = HOUR
-STEADY_FOR = 30 * MINUTE
-
-
-class Verdict(Frozen):
-    state: TaskState  # with its failures, its incident and its recent openings brought up to date
-    tell: NoticeKind | None = None
-
-
-def judge(task: Task, result: Result, now: int) -> Verdict:
-    """Works out what this result does to the task's incident, and which notice that calls for, if any."""
-    state = task.state
-    if not task.enabled:  # it was disabled while it ran
-        return Verdict(state)
-    if state.openings:
-        state = replace(
-            state, openings=tuple(at for at in state.openings if abs(now - at) <= FLAPPING_PERIOD)
-        )
-    runs = runs_counted(state, result)
-    state = replace(state, is_warning=result.status == "alert" and result.is_warning)
-    if result.status == "ok":
-        return _after_pass(task, replace(state, failures=0, confirm_at=None), runs, now)
-
-    incident = state.incident and replace(state.incident, passes=0, passing_since=None)
-    state = replace(state, failures=state.failures + runs, incident=incident)
-    if maintenance_until(task.definition.maintenance, now):
-        return Verdict(state)
-    causes = dict.fromkeys(_digests(result), now)
-    if incident is None:
-        if result.confirm_after_ms and not task.definition.alert_after_is_own:
-            latest = start_of_minute(now) + result.confirm_after_ms
-            state = replace(state, confirm_at=min(state.confirm_at or latest, latest))
-            if now < (state.confirm_at or 0):
-                return Verdict(state)
-        return (
-            _opened(task, state, causes, now) if _has_failed_enough(task, state, result) else Verdict(state)
-        )
-
-    has_new_cause = not causes.keys() <= incident.causes.keys()
-    incident = replace(
-        incident, causes=_remembered(incident.causes, causes, result, now), is_warning=state.is_warning
-    )
-    if has_new_cause:
-        return Verdict(replace(state, incident=replace(incident, told_at=now)), "alert")
-    if incident.acknowledged_at is None and is_reminder_due(task, incident.told_at, now):
-        return Verdict(replace(state, incident=replace(incident, told_at=now)), "reminder")
-    return Verdict(replace(state, incident=incident))
-
-
-def runs_counted(state: TaskState, result: Result) -> int:
-    """How many runs the result counts as. A turn from passing to failing, or back, is at least one."""
-    has_turned = (result.status != "ok") != (state.failures > 0)
-    return max(result.runs, has_turned)
-
-
-def _after_pass(task: Task, state: TaskState, runs: int, now: int) -> Verdict:
-    incident = state.incident
-    if incident is None:
-        return Verdict(state)
-    since = min(now, now if incident.passing_since is None else incident.passing_since)
-    is_unsteady = start_of_minute(now) - start_of_minute(since) < STEADY_FOR
-    is_held = incident.is_flapping and task.definition.hold_flapping and is_unsteady
-    passes = min(incident.passes + runs, task.definition.recover_after)
-    if is_held or passes < task.definition.recover_after:
-        return Verdict(replace(state, incident=replace(incident, passes=passes, passing_since=since)))
-    return Verdict(replace(state, incident=None), "recovered")
-
-
-def _has_failed_enough(task: Task, state: TaskState, result: Result) -> bool:
-    definition = task.definition
-    if result.is_certain and not definition.alert_after_is_own:
-        return True
-    if definition.alert_window is None:
-        return state.failures >= definition.alert_after
-    window = (state.recent + "a" * runs_counted(task.state, result))[-definition.alert_window :]
-    return len(window) - window.count("o") >= definition.alert_after
-
-
-def _opened(task: Task, state: TaskState, causes: dict[str, int], now: int) -> Verdict:
-    definition, openings = task.definition, (*state.openings, now)
-    incident = Incident(
-        id=new_id(now),
-        opened_at=now,
-        told_at=now,
-        causes=causes,
-        channels=definition.channels,
-        is_warning=state.is_warning,
-        is_flapping=definition.hold_flapping and len(openings) >= FLAPPING_OPENINGS,
-    )
-    openings = openings[1 - FLAPPING_OPENINGS :]
-    return Verdict(replace(state, incident=incident, openings=openings, confirm_at=None), "alert")
-
-
-def _digests(result: Result) -> list[str]:
-    """A short hash of each of the result's causes, or of its status if it names none."""
-    return [cause_digest(cause) for cause in result.causes[:MAX_CAUSES] or (result.status,)]
-
-
-def _remembered(known: dict[str, int], present: dict[str, int], result: Result, now: int) -> dict[str, int]:
-    """The causes to remember. Past ones stay for a day, so that alternating causes are each told once."""
-    # An `error` result could not look, so it is no evidence that an earlier cause has gone.
-    # After a warning the task works, so an outage that comes back once it has worked for a while is news.
-    kept_for = STEADY_FOR if result.is_warning else FORGET_CAUSE_AFTER
-    oldest = now - kept_for if result.status == "alert" else 0
-    past = (
-        (cause, seen_at) for cause, seen_at in known.items() if cause not in present and seen_at >= oldest
-    )
-    return present | dict(islice(past, MAX_CAUSES - len(present)))
-
-
-_SEVERITIES = get_args(Severity)  # lowest first
-
-
-def accepts(channel_name: str, settings: Settings, notice: Notice) -> bool:
-    """Whether the channel takes this notice, going by `kinds`, `min_severity` and the rule for agents.
-
-    A channel that is built in or not set takes everything.
-    """
-    return why_not_accepted(channel_name, settings, notice) is None
-
-
-def why_not_accepted(channel_name: str, settings: Settings, notice: Notice) -> str | None:
-    """The reason why the channel does not take this notice, or None if it does."""
-    channel = settings.channel(channel_name)
-    if channel is None:
-        return None
-    if channel.is_agent and (not notice.instruction or notice.persona_id):
-        return "an agent's channel takes only notices of tasks that have an instruction"
-    if channel.kinds and notice.kind not in channel.kinds:
-        return f"the channel's kinds do not include {notice.kind}"
-    is_below = _SEVERITIES.index(notice.severity) < _SEVERITIES.index(channel.min_severity)
-    if is_below and notice.kind != "message":
-        return f"the channel's min_severity is {channel.min_severity}"
-    return None
-
-
-def is_agent_channel(channel_name: str, settings: Settings) -> bool:
-    """Whether a notice on this channel sets an agent to work."""
-    channel = settings.channel(channel_name)
-    return channel is not None and channel.is_agent
-
-
-def channel_digest(channel_name: str, settings: Settings) -> str:
-    """A short text that changes when the channel's definition does. Empty if the settings have none."""
-    channel = settings.channel(channel_name)
-    return hashlib.blake2s(ascii(astuple(channel)).encode(), digest_size=8).hexdigest() if channel else ""
-
-
-OWN_TITLE = "heartbeat"  # of the notices in which ivy-heartbeat speaks of itself
-_PROBLEMS_PER_NOTICE = 10
-_FLAPPING = f"It is flapping, so it counts as failing until it has passed for {format_duration(STEADY_FOR)}"
-
-
-def jobs_of_result(task: Task, verdict: Verdict, result: Result, now: int) -> list[Job]:
+def jobs_of_result(
+    task: Task, after: TaskState, tell: NoticeKind | None, result: Result, now: int
+) -> list[Job]:
     """The jobs that tell of a result: what it did to the incident, and its own message."""
     jobs = []
-    if verdict.tell == "recovered":  # also to channels that the task has stopped naming
-        notice = notice_of_incident("recovered", task, result.status, result.summary, now)
+    if tell == "recovered":  # also to channels that the task has stopped naming
+        notice = _notice_of_incident("recovered", task, result.status, result.summary, now)
         jobs += delivery_jobs(notice, task.incident_channels)
-    elif verdict.tell:
-        after = Task(task.definition, verdict.state)
-        notice = notice_of_incident(verdict.tell, after, result.status, result.summary, now)
+    elif tell:
+        failing = Task(task.definition, after)
+        notice = _notice_of_incident(tell, failing, result.status, result.summary, now)
         named = {name.lower() for name in task.definition.channels}
-        channels = [name for name in after.incident_channels if name.lower() in named]
+        channels = [name for name in failing.incident_channels if name.lower() in named]
         jobs += delivery_jobs(notice, channels)
     if result.message:
         notice = notice_of_task("message", task, result.status, result.message, now)
@@ -253,13 +219,11 @@ def jobs_of_result(task: Task, verdict: Verdict, result: Result, now: int) -> li
 
 
 def untold_records(before: TaskState, after: TaskState, *, is_offline: bool = False) -> list[Untold]:
-    """A record for each channel that this change adds to the task's incident. Commit them with its alerts."""
-    if after.incident is None or (before.incident and before.incident.channels is None):
-        return []
-    had = before.incident.channels or () if before.incident else ()
+    """Marks the channels that this change adds to the incident as not told yet. Commit with the alerts."""
+    had = before.incident.channels if before.incident else ()
     return [
         Untold(channel=channel, incident_id=after.incident_id, offline="task" if is_offline else None)
-        for channel in dict.fromkeys(after.incident.channels or ())
+        for channel in dict.fromkeys(after.incident.channels if after.incident else ())
         if channel not in had
     ]
 
@@ -281,7 +245,7 @@ def notice_of_task(kind: NoticeKind, task: Task, status: Status, message: str, n
     )
 
 
-def notice_of_incident(kind: NoticeKind, task: Task, status: Status, message: str, now: int) -> Notice:
+def _notice_of_incident(kind: NoticeKind, task: Task, status: Status, message: str, now: int) -> Notice:
     """A notice about the incident that is open in this task's state."""
     incident = task.state.incident
     assert incident
@@ -297,9 +261,7 @@ def notice_of_incident(kind: NoticeKind, task: Task, status: Status, message: st
 def notice_of_problems(known: Sequence[Problem], found: Sequence[Problem], now: int) -> Notice | None:
     """One notice for the checklist's new problems that stop a task or a channel, or ignore a key."""
     told = {_identity(problem) for problem in known}
-    new = [
-        problem for problem in found if (problem.stops or problem.is_told) and _identity(problem) not in told
-    ]
+    new = [each for each in found if (each.stops or each.is_told) and _identity(each) not in told]
     if not new:
         return None
     lines = [problem.located("checklist") for problem in new[:_PROBLEMS_PER_NOTICE]]
@@ -346,10 +308,102 @@ def _identity(problem: Problem) -> tuple[str, str]:
     return problem.name, re.sub(r"\d+", "", problem.message)
 
 
-Fate = Literal["sent", "held", "dropped", "moved", "refused", "given_up"]
+class Reviewed(NamedTuple):
+    state: TaskState
+    writes: list[Write]  # commit these with the state
+    queues: set[str]  # that get new jobs
 
-SENT_EVENT = "notice_sent"
-_VERBS = {"refused": "set aside", "given_up": "gave up"}
+
+def marked_for_review(state: TaskState, stored: TaskDefinition | None, now: int) -> TaskState:
+    """Has a tick look at the open incident of a task that is being changed. `stored` is as it was before."""
+    if state.incident is None:
+        return replace(state, review_at=None, removed_definition=None)
+    if state.standing != "removed":
+        return replace(state, review_at=0, removed_definition=None)
+    kept = replace(stored or TaskDefinition(name=state.name, type="unknown"), config={}, revision=None)
+    return replace(state, review_at=now + CLOSE_REMOVED_AFTER, removed_definition=kept)
+
+
+def is_review_due(state: TaskState, now: int) -> bool:
+    at = state.review_at
+    return at is not None and (at <= now or lies_ahead(at - CLOSE_REMOVED_AFTER, now))
+
+
+def review_incidents(board: Blackboard, names: Sequence[str]) -> set[str]:
+    """Reviews those of these tasks that are due for it, and gives the queues that have new jobs.
+
+    A task that changes meanwhile stays marked, and the next tick reviews it.
+    """
+    now = board.clock()
+    due = [task for task in board.tasks.get_with_removed(names) if is_review_due(task.state, now)]
+    reviews = [reviewed(board, task, now) for task in due]
+    board.commit_groups([board.tasks.states.put(each.state), *each.writes] for each in reviews)
+    return {queue for each in reviews for queue in each.queues}
+
+
+def reviewed(board: Blackboard, task: Task, now: int) -> Reviewed:
+    """Closes the incident of a task that is disabled or gone, or tells it to channels that were added."""
+    state, incident = replace(task.state, review_at=None, removed_definition=None), task.state.incident
+    jobs: list[Job] = []
+    writes: list[Write] = []
+    if incident and state.standing in ("disabled", "removed"):
+        what = "disabled" if state.standing == "disabled" else "removed from the checklist"
+        notice = _notice_of_incident("closed", task, _status(state), f"the task was {what}", now)
+        jobs = delivery_jobs(notice, task.incident_channels)
+        state, writes = with_history(board, task, replace(state, incident=None, failures=0), now)
+    elif incident and state.standing == "scheduled":
+        known = {name.lower() for name in task.incident_channels}
+        added = tuple(name for name in task.definition.channels if name.lower() not in known)
+        summary = (
+            state.last_summary if state.is_failing else "it passes, but has not yet counted as recovered"
+        )
+        jobs = delivery_jobs(_notice_of_incident("alert", task, _status(state), summary, now), added)
+        channels = (*task.incident_channels, *added)[-2 * MAX_CHANNELS :]  # its end must fit one transaction
+        state = replace(state, incident=replace(incident, channels=channels))
+        writes = list(map(board.untold.put, untold_records(task.state, state)))
+    return Reviewed(state, [*writes, *map(board.jobs.put, jobs)], {job.queue for job in jobs})
+
+
+def _status(state: TaskState) -> Status:
+    return "error" if state.last_status == "error" else "alert"
+
+
+def accepts(channel_name: str, settings: Settings, notice: Notice) -> bool:
+    """Whether the channel takes this notice, going by `kinds`, `min_severity` and the rule for agents.
+
+    A channel that is built in or not set takes everything.
+    """
+    return why_not_accepted(channel_name, settings, notice) is None
+
+
+def why_not_accepted(channel_name: str, settings: Settings, notice: Notice) -> str | None:
+    """The reason why the channel does not take this notice, or None if it does."""
+    channel = settings.channel(channel_name)
+    if channel is None:
+        return None
+    if channel.is_agent and (not notice.instruction or notice.persona_id):
+        return "an agent's channel takes only notices of tasks that have an instruction"
+    if channel.kinds and notice.kind not in channel.kinds:
+        return f"the channel's kinds do not include {notice.kind}"
+    if severity_rank(notice.severity) < severity_rank(channel.min_severity) and notice.kind != "message":
+        return f"the channel's min_severity is {channel.min_severity}"
+    return None
+
+
+def severity_rank(severity: Severity) -> int:
+    return get_args(Severity).index(severity)
+
+
+def is_agent_channel(channel_name: str, settings: Settings) -> bool:
+    """Whether a notice on this channel sets an agent to work."""
+    channel = settings.channel(channel_name)
+    return channel is not None and channel.is_agent
+
+
+def channel_digest(channel_name: str, settings: Settings) -> str:
+    """A short text that changes when the channel's definition does. Empty if the settings have none."""
+    channel = settings.channel(channel_name)
+    return hashlib.blake2s(ascii(astuple(channel)).encode(), digest_size=8).hexdigest() if channel else ""
 
 
 def notice_event(board: Blackboard, fate: Fate, job: Job, reason: str, when: str = "") -> Write:
@@ -377,73 +431,3 @@ def notice_event(board: Blackboard, fate: Fate, job: Job, reason: str, when: str
         **failure | routine,
     )
     return board.events.put(event)
-
-
-# A task may be missing only because the checklist was read while it was being saved.
-CLOSE_REMOVED_AFTER = 10 * MINUTE
-
-
-class Reviewed(NamedTuple):
-    state: TaskState
-    writes: list[Write]  # commit these with the state
-    queues: set[str]  # that get new jobs
-
-
-def marked_for_review(state: TaskState, stored: TaskDefinition | None, now: int) -> TaskState:
-    """Has a tick look at the open incident of a task that is being changed. `stored` is as it was before."""
-    if state.incident is None:
-        return replace(state, review_at=None, removed_definition=None)
-    if state.incident.channels is None and stored:
-        state = replace(state, incident=replace(state.incident, channels=stored.channels))
-    if state.standing != "removed":
-        return replace(state, review_at=0, removed_definition=None)
-    kept = replace(stored or TaskDefinition(name=state.name, type="unknown"), config={}, revision=None)
-    return replace(state, review_at=now + CLOSE_REMOVED_AFTER, removed_definition=kept)
-
-
-def is_review_due(state: TaskState, now: int) -> bool:
-    at = state.review_at
-    return at is not None and (at <= now or lies_ahead(at - CLOSE_REMOVED_AFTER, now))
-
-
-def review_incidents(board: Blackboard, names: Sequence[str]) -> set[str]:
-    """Reviews those of these tasks that are due for it, and gives the queues that have new jobs.
-
-    A task that changes meanwhile stays marked, and the next tick reviews it.
-    """
-    now = board.clock()
-    due = [task for task in board.tasks.get_with_removed(names) if is_review_due(task.state, now)]
-    reviews = [reviewed(board, task, now) for task in due]
-    commits = [[board.tasks.states.put(each.state), *each.writes] for each in reviews]
-    for failure in board.table.commit_each(commits):
-        if failure and not isinstance(failure, Conflict):
-            raise failure
-    return {queue for each in reviews for queue in each.queues}
-
-
-def reviewed(board: Blackboard, task: Task, now: int) -> Reviewed:
-    """Closes the incident of a task that is disabled or gone, or tells it to channels that were added."""
-    state, incident = replace(task.state, review_at=None, removed_definition=None), task.state.incident
-    jobs: list[Job] = []
-    writes: list[Write] = []
-    if incident and state.standing in ("disabled", "removed"):
-        what = "disabled" if state.standing == "disabled" else "removed from the checklist"
-        notice = notice_of_incident("closed", task, _status(state), f"the task was {what}", now)
-        jobs = delivery_jobs(notice, task.incident_channels)
-        state, writes = with_history(board, task, replace(state, incident=None, failures=0), now)
-    elif incident and state.standing == "scheduled":
-        known = {name.lower() for name in task.incident_channels}
-        added = tuple(name for name in task.definition.channels if name.lower() not in known)
-        summary = (
-            state.last_summary if state.is_failing else "it passes, but has not yet counted as recovered"
-        )
-        jobs = delivery_jobs(notice_of_incident("alert", task, _status(state), summary, now), added)
-        channels = (*task.incident_channels, *added)[-2 * MAX_CHANNELS :]  # its end must fit one transaction
-        before = replace(state, incident=replace(incident, channels=task.incident_channels))
-        state = replace(state, incident=replace(incident, channels=channels))
-        writes = list(map(board.untold.put, untold_records(before, state)))
-    return Reviewed(state, [*writes, *map(board.jobs.put, jobs)], {job.queue for job in jobs})
-
-
-def _status(state: TaskState) -> Status:
-    return "error" if state.last_status == "error" else "alert"

@@ -23,7 +23,7 @@ _LOST_LISTED = 20
 
 
 def review_channel(context: JobContext, before: Sequence[Job]) -> None:
-    """Follows a channel's trouble after a turn at its queue. `before` is what the turn began with."""
+    """Notes whether a channel has begun or ceased to fail. `before` are the jobs that its worker found."""
     board, channel = context.board, context.queue.name.removeprefix(CHANNEL_QUEUE)
     is_all_done = all(job.id in context.done for job in before)
     jobs = [] if is_all_done else board.jobs.in_queue(context.queue.name)
@@ -75,7 +75,7 @@ def notice_unusable(board: Blackboard, job: Job, reason: str) -> list[Write]:
 
 
 def _for_people(board: Blackboard, notice: Notice, channels: Iterable[str]) -> tuple[str, ...]:
-    """Those of these channels that take the notice, which no agent's does, or else the default ones."""
+    """Those of these channels that take the notice, or else the default ones. An agent's never does."""
     settings = board.checklist.get().settings
     return tuple(each for each in channels if accepts(each, settings, notice)) or settings.default_channels
 
@@ -134,14 +134,9 @@ def _drop_if_hopeless(context: JobContext, stuck: Sequence[Job]) -> None:
     if not any(job.attempts >= FEWEST_TRIES and failing_for(job, now) >= DROP_AFTER for job in lost):
         return
     others = [name for name in context.settings.default_channels if name.lower() != channel.lower()]
-    jobs = [
-        job
-        for channels, with_texts in (
-            ([channel], True),
-            (others, False),
-        )  # the texts were not meant for others
-        for job in delivery_jobs(_list_of_lost(context, lost, with_texts=with_texts), channels)
-    ]
+    jobs = delivery_jobs(_list_of_lost(context, lost, with_texts=True), [channel])
+    # The texts were not meant for the other channels.
+    jobs += delivery_jobs(_list_of_lost(context, lost, with_texts=False), others)
     when = f" after {format_age(DROP_AFTER)}"
     drops = [
         [board.jobs.delete(job), notice_event(board, "given_up", job, job.last_error, when)] for job in lost

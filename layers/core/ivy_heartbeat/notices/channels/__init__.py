@@ -1,7 +1,9 @@
 """Finds a channel by its name, and sends one message on it within a deadline. Each kind is a module here."""
 
+import dataclasses
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from types import ModuleType
 
 from ivy_heartbeat.model.checklist import Channel, Settings
 from ivy_heartbeat.model.clock import SECOND
@@ -16,48 +18,34 @@ from ivy_heartbeat.notices.policy import is_agent_channel
 from ivy_heartbeat.notices.wording import OutgoingMessage
 from ivy_heartbeat.system.secrets import Secrets
 
+SEND_SECONDS = 20.0  # well within a queue's lease
+LAMBDA_COMMAND_SECONDS = 300  # the longest command that WorkerFunction's timeout leaves room for
 # HTTP statuses that blame the message, and not the address, the login or the server.
 REFUSING_STATUSES = (400, 413, 422)
 
 
+@dataclasses.dataclass(eq=False)
 class NotDelivered(IvyError):
-    """The channel did not confirm that it has the message."""
+    """Why the channel did not confirm that it has the message. Unless a flag is set, another try may help."""
 
-
-class NotConnected(NotDelivered):
-    """No connection to the channel could be made."""
-
-
-class RefusedForGood(NotDelivered):
-    """The channel blames this message, and may take others."""
-
-
-class RanAndFailed(NotDelivered):
-    """The channel's command was started and did not end well. It may have done part of its work."""
-
-
-class SendRequest(Confidential, kw_only=True):
-    message: OutgoingMessage
-    channel: Channel | None  # None for the built-in terminal
-    target: str  # the channel's address, with its references resolved
-    proxy: str = ""  # the channel's, or else the setting, as typed
-    host: Host
-    secrets: Secrets
-    deadline: Deadline
-
-
-SEND_SECONDS = 20.0  # well within a queue's lease
-LAMBDA_COMMAND_SECONDS = 300  # the longest command that WorkerFunction's timeout leaves room for
-
-
-class SendFailure(Frozen):
-    """Why a message was not delivered. Unless one of the flags is set, another try may help."""
-
-    reason: str  # with no secret in it
+    reason: str
     refused: bool = False  # the channel blames this message, and may take others
     has_run: bool = False  # the channel's command was started, and must not be started again
     may_have_arrived: bool = False  # there was no answer, so the channel may have the message after all
     is_offline: bool = False  # nothing came back from the other side
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+class SendRequest(Confidential):
+    message: OutgoingMessage
+    channel: Channel | None  # None for the built-in terminal
+    target: str  # the channel's address, with its references resolved
+    proxy: str  # the channel's, or else the setting, as typed
+    host: Host
+    secrets: Secrets
+    deadline: Deadline
 
 
 class Sender(Frozen):
@@ -92,17 +80,17 @@ class Sender(Frozen):
             yield about_tasks
         yield from ([notice] for notice in notices if not together or notice.kind == "message")
 
-    def send(self, notices: Sequence[Notice], now: int, seconds: float | None = None) -> SendFailure | None:
-        """Sends the notices as one message. Gives None, or why it failed.
+    def send(self, notices: Sequence[Notice], now: int, seconds: float | None = None) -> NotDelivered | None:
+        """Sends the notices as one message. Gives None, or why it failed, with no secret in it.
 
         A bug in the channel's code is raised, so that it is not taken for an outage of the channel.
         """
         if self.kind is None:
-            return SendFailure(
+            return NotDelivered(
                 f"the channel '{self.name}' is not set, or has a problem. See `ivy-heartbeat validate`"
             )
         if self.is_agent and not all(notice.instruction for notice in notices):
-            return SendFailure("an agent's channel takes only notices with an instruction", refused=True)
+            return NotDelivered("an agent's channel takes only notices with an instruction", refused=True)
         url = self.settings.url or self.host.url
         message = OutgoingMessage(notices, now, self.settings.timezone, url, for_agent=self.is_agent)
         deadline = Deadline(self.seconds if seconds is None else seconds)
@@ -112,11 +100,11 @@ class Sender(Frozen):
             return deadline.run(lambda: self._send_now(message, deadline))
         except TimeoutError:
             deadline.expire()
-            return SendFailure(
+            return NotDelivered(
                 f"no answer within {deadline.seconds:.0f} s", may_have_arrived=True, is_offline=True
             )
         except IvyError as error:  # such as no thread to send on
-            return SendFailure(str(error))
+            return NotDelivered(str(error))
 
     @property
     def _channel(self) -> Channel | None:
@@ -126,51 +114,47 @@ class Sender(Frozen):
             return Channel(kind="sns", target=self.host.alert_topic)
         return None
 
-    def _send_now(self, message: OutgoingMessage, deadline: Deadline) -> SendFailure | None:
+    def _send_now(self, message: OutgoingMessage, deadline: Deadline) -> NotDelivered | None:
         secrets, channel, target = Secrets(self.host, deadline), self._channel, ""
         try:
             if channel and channel.kind != "command":
                 target = secrets.resolve(channel.target).strip()
                 secrets.protect(target)
-            send = _send_function(self.kind)
+            send = _module_of(self.kind).send
             if not deadline.remaining():  # the caller has stopped waiting, and will send it again
                 raise NotDelivered("out of time")
-            send(
-                SendRequest(
-                    message=message,
-                    channel=channel,
-                    target=target,
-                    proxy=(channel.proxy if channel else "") or self.settings.proxy,
-                    host=self.host,
-                    secrets=secrets,
-                    deadline=deadline,
-                )
-            )
+            proxy = (channel.proxy if channel else "") or self.settings.proxy
+            send(SendRequest(message, channel, target, proxy, self.host, secrets, deadline))
         except IvyError as error:
-            cause = error.cause if isinstance(error, FetchError) else None
-            return SendFailure(
-                one_line(secrets.scrub(str(error))),
-                refused=isinstance(error, RefusedForGood | TooLarge),
-                has_run=isinstance(error, RanAndFailed),
-                may_have_arrived=cause in ("timeout", "broken"),
-                is_offline=isinstance(error, NotConnected)
-                or cause in ("dns", "refused", "unreachable", "timeout"),
-            )
+            return dataclasses.replace(_as_failure(error), reason=one_line(secrets.scrub(str(error))))
         return None
 
 
+def _as_failure(error: IvyError) -> NotDelivered:
+    if isinstance(error, NotDelivered):
+        return error
+    cause = error.cause if isinstance(error, FetchError) else None
+    return NotDelivered(
+        str(error),
+        refused=isinstance(error, TooLarge),
+        may_have_arrived=cause in ("timeout", "broken"),
+        is_offline=cause in ("dns", "refused", "unreachable", "timeout"),
+    )
+
+
 @functools.cache
-def _send_function(kind: str) -> Callable[[SendRequest], None]:
+def _module_of(kind: str) -> ModuleType:
+    module: ModuleType
     with IMPORTING:
         match kind:
             case "webhook":
-                from ivy_heartbeat.notices.channels.webhook import send
+                import ivy_heartbeat.notices.channels.webhook as module
             case "apprise":
-                from ivy_heartbeat.notices.channels.apprise import send
+                import ivy_heartbeat.notices.channels.apprise as module
             case "sns":
-                from ivy_heartbeat.notices.channels.sns import send
+                import ivy_heartbeat.notices.channels.sns as module
             case "command":
-                from ivy_heartbeat.notices.channels.command import send
+                import ivy_heartbeat.notices.channels.command as module
             case _:
-                from ivy_heartbeat.notices.channels.terminal import send
-    return send
+                import ivy_heartbeat.notices.channels.terminal as module
+    return module

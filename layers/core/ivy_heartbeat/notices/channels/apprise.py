@@ -12,14 +12,9 @@ from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat, NotifyType
 from ivy_heartbeat.model.checklist import NO_TELEGRAM_CHAT, REFERENCE
 from ivy_heartbeat.model.task import Severity
 from ivy_heartbeat.net.addresses import is_failed_lookup
-from ivy_heartbeat.notices.channels import (
-    REFUSING_STATUSES,
-    NotConnected,
-    NotDelivered,
-    RefusedForGood,
-    SendRequest,
-)
-from ivy_heartbeat.notices.wording import OutgoingMessage, severity_rank
+from ivy_heartbeat.notices.channels import REFUSING_STATUSES, NotDelivered, SendRequest
+from ivy_heartbeat.notices.policy import severity_rank
+from ivy_heartbeat.notices.wording import OutgoingMessage
 
 # By Apprise's name for the service: the parameter of its URL, and its values from `low` to `critical`.
 _PRIORITIES = {
@@ -35,16 +30,6 @@ _PRIORITIES = {
     "Opsgenie": ("priority", ("p4", "p3", "p2", "p1")),
     "Jira": ("priority", ("p4", "p3", "p2", "p1")),
 }
-
-
-def with_priority(url: str, service_name: str, severity: Severity) -> str:
-    """Adds the priority to an Apprise URL, unless the service has none or the URL sets its own."""
-    if service_name not in _PRIORITIES:
-        return url
-    parameter, values = _PRIORITIES[service_name]
-    if re.search(rf"[?&;]{parameter}=", url, re.I):
-        return url
-    return f"{url}{'&' if '?' in url else '?'}{parameter}={values[severity_rank(severity)]}"
 
 
 _MAX_BYTES = 3800  # ntfy turns more than 4,096 into an attachment
@@ -129,11 +114,19 @@ def send(request: SendRequest) -> None:
     )
     if not sent:
         warning, is_offline = _first_warning.take()
-        if is_offline:
-            raise NotConnected(f"Apprise could not send: {warning}")
         status = _LOGGED_STATUS.search(warning)
-        failure = RefusedForGood if status and int(status[1]) in REFUSING_STATUSES else NotDelivered
-        raise failure(f"Apprise could not send: {warning}")
+        refused = not is_offline and status is not None and int(status[1]) in REFUSING_STATUSES
+        raise NotDelivered(f"Apprise could not send: {warning}", refused=refused, is_offline=is_offline)
+
+
+def with_priority(url: str, service_name: str, severity: Severity) -> str:
+    """Adds the priority to an Apprise URL, unless the service has none or the URL sets its own."""
+    if service_name not in _PRIORITIES:
+        return url
+    parameter, values = _PRIORITIES[service_name]
+    if re.search(rf"[?&;]{parameter}=", url, re.I):
+        return url
+    return f"{url}{'&' if '?' in url else '?'}{parameter}={values[severity_rank(severity)]}"
 
 
 def is_usable(url: str) -> bool:

@@ -1,7 +1,7 @@
 """Starts a command, and writes an agent's prompt to its standard input."""
 
 from ivy_heartbeat.model.errors import raise_if_out_of_resources
-from ivy_heartbeat.notices.channels import NotDelivered, RanAndFailed, SendRequest
+from ivy_heartbeat.notices.channels import NotDelivered, SendRequest
 from ivy_heartbeat.notices.wording import MAX_PROMPT_BYTES
 from ivy_heartbeat.system.commands import NOT_ALLOWED, Watchdog, invocation, run
 from ivy_heartbeat.system.secrets import MAX_SECRET_BYTES
@@ -25,7 +25,7 @@ def send(request: SendRequest) -> None:
             )
     except (OSError, ValueError) as error:
         if watchdog.is_watching:
-            raise RanAndFailed(f"the command was started and then lost: {error}") from None
+            raise NotDelivered(f"the command was started and then lost: {error}", has_run=True) from None
         raise_if_out_of_resources(error)
         cause = error.strerror if isinstance(error, OSError) else "it holds a NUL or invalid character"
         raise NotDelivered(f"cannot start {arguments[0]}: {cause}") from None
@@ -42,4 +42,5 @@ def send(request: SendRequest) -> None:
         how = f"ended with exit status {ended.status}"
     output = (ended.stderr.strip() or ended.stdout).decode(errors="replace")
     said = request.secrets.excerpt(output, _QUOTED_LENGTH)
-    raise RanAndFailed(f"the command {how}, and is not started again" + (f": {said}" if said else ""))
+    reason = f"the command {how}, and is not started again"
+    raise NotDelivered(f"{reason}: {said}" if said else reason, has_run=True)

@@ -2,7 +2,7 @@
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from ivy_heartbeat.notices.channels import NotConnected, NotDelivered, RefusedForGood, SendRequest
+from ivy_heartbeat.notices.channels import NotDelivered, SendRequest
 from ivy_heartbeat.notices.topics import subscribers_of
 
 _MAX_BYTES = 20_000
@@ -20,9 +20,8 @@ def send(request: SendRequest) -> None:
             TopicArn=request.target, Subject=message.title, Message=message.body(_MAX_BYTES)
         )
     except ClientError as error:
-        refusal = error.response["Error"]
+        code, text = map(error.response["Error"].get, ("Code", "Message"))
         # SNS also answers 400 when it throttles, so its code decides and not the status.
-        failure = RefusedForGood if refusal.get("Code") == "InvalidParameter" else NotDelivered
-        raise failure(f"SNS answered {refusal.get('Code')}: {refusal.get('Message')}") from None
+        raise NotDelivered(f"SNS answered {code}: {text}", refused=code == "InvalidParameter") from None
     except BotoCoreError as error:
-        raise NotConnected(f"cannot reach SNS: {error}") from None
+        raise NotDelivered(f"cannot reach SNS: {error}", is_offline=True) from None

@@ -4,9 +4,9 @@ import json
 
 from ivy_heartbeat.model.clock import iso
 from ivy_heartbeat.model.job import Notice
-from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.record import JsonObject, as_dict
 from ivy_heartbeat.net.fetch import Request, fetch
-from ivy_heartbeat.notices.channels import REFUSING_STATUSES, NotDelivered, RefusedForGood, SendRequest
+from ivy_heartbeat.notices.channels import REFUSING_STATUSES, NotDelivered, SendRequest
 from ivy_heartbeat.notices.wording import MAX_PROMPT_BYTES, OutgoingMessage
 
 
@@ -27,15 +27,13 @@ def send(request: SendRequest) -> None:
         proxy=proxy,
     )
     status = fetch(post, request.deadline).status
-    if status in REFUSING_STATUSES:
-        raise RefusedForGood(f"the webhook answered {status}")
     if not 200 <= status < 300:
         remedy = ", a redirect. Give the address that it leads to" if 300 <= status < 400 else ""
-        raise NotDelivered(f"the webhook answered {status}{remedy}")
+        raise NotDelivered(f"the webhook answered {status}{remedy}", refused=status in REFUSING_STATUSES)
 
 
 def _payload(notice: Notice, message: OutgoingMessage) -> JsonObject:
-    text = "\n".join(filter(None, (notice.message, message.occasion.lateness(notice))))
+    text = "\n".join(filter(None, (notice.message, message.lateness(notice))))
     payload: JsonObject = {
         "id": notice.id,
         "kind": notice.kind,
@@ -51,12 +49,10 @@ def _payload(notice: Notice, message: OutgoingMessage) -> JsonObject:
         "description": notice.description,
         "notes": notice.notes,
         "group": notice.group,
-        "url": message.occasion.link(notice),
+        "url": message.link(notice),
         "incidentId": notice.incident_id,
         "openedAt": notice.opened_at is not None and iso(notice.opened_at),
         "affected": notice.affected,
-        "findings": [
-            {"title": each.title, "link": each.link, "excerpt": each.excerpt} for each in notice.findings
-        ],
+        "findings": list(map(as_dict, notice.findings)),
     }
     return payload | {key: value for key, value in where_they_apply.items() if value}

@@ -26,10 +26,11 @@ from ivy_heartbeat.notices.routing.facts import (
     user_hold,
 )
 
-# How long a beat keeps new notices from the workers while other checks still run, so that one outage is one
-# message. The usual wait is a little over the default timeout.
-GATHER_SECONDS = 35
-GATHER_CRITICAL_SECONDS = 2
+NOT_NAMED = "the task does not name this channel any more"
+_SUPERSEDED = "a later notice of its task says where things stand"
+_LOOKING_AGAIN = Hold(
+    "offline", "its task is looked at again first, since this machine seems to have been offline"
+)
 
 
 def route(jobs: Sequence[Job], facts: Facts) -> list[Decision]:
@@ -40,18 +41,10 @@ def route(jobs: Sequence[Job], facts: Facts) -> list[Decision]:
         by_task.setdefault(notice_in(job).task, []).append(_up_to_date(job, facts))
     dependencies = Dependencies([job for own in by_task.values() for job in own], facts)
     for name, own in by_task.items():
-        decisions += (
-            _with_affected(each, facts, dependencies) for each in _route_task(name, own, facts, dependencies)
-        )
+        routed = _route_task(name, own, facts, dependencies)
+        decisions += (_with_affected(each, facts, dependencies) for each in routed)
     order = {job.id: position for position, job in enumerate(jobs)}
     return sorted(decisions, key=lambda decision: order[decision.job.id])
-
-
-def gather_seconds(new_jobs: Sequence[Job]) -> int:
-    """How long these jobs may wait for the other results of their beat."""
-    notices = (job.notice for job in new_jobs if job.notice)
-    is_critical = any(notice.severity == "critical" and not notice.is_end for notice in notices)
-    return GATHER_CRITICAL_SECONDS if is_critical else GATHER_SECONDS
 
 
 def _route_task(
@@ -62,7 +55,7 @@ def _route_task(
     about_incidents = [job for job in jobs if notice_in(job).incident_id is not None]
     sums = [job for job in jobs if job.came_and_went]
     if about_incidents:
-        for decision in IncidentRouter(facts, dependencies, name, is_critical).route(about_incidents):
+        for decision in _IncidentRouter(facts, dependencies, name, is_critical).route(about_incidents):
             if decision.job.came_and_went:
                 sums.append(decision.job)
             else:
@@ -86,7 +79,7 @@ def _route_message(job: Job, facts: Facts, *, is_critical: bool) -> Decision:
     """Decides on a notice that stands alone: a message, or an alert about the checklist or the heartbeat."""
     notice = notice_in(job)
     if not facts.is_among(facts.channels_of(notice.task)):
-        return Decision("drop", job, NOT_NAMED, move_to=new_channels(job, facts))
+        return Decision("drop", job, NOT_NAMED, move_to=_new_channels(job, facts))
     if reason := facts.why_not_accepted(notice):
         return drop(job, reason)
     return send_unless_held(job, facts, is_critical=is_critical)
@@ -94,7 +87,7 @@ def _route_message(job: Job, facts: Facts, *, is_critical: bool) -> Decision:
 
 def _without_copies(jobs: Sequence[Job]) -> tuple[list[Job], list[Decision]]:
     """Drops the second copy of a notice that has moved here from two channels."""
-    first: dict[tuple[str, str], Job] = {}  # by kind too, since a summary has the id of the end it stands for
+    first: dict[tuple[str, str], Job] = {}  # by id and kind: a summary shares its id with an end
     for job in jobs:
         first.setdefault((notice_in(job).id, notice_in(job).kind), job)
     unique, kept = list(first.values()), {job.id for job in first.values()}
@@ -107,10 +100,8 @@ def _up_to_date(job: Job, facts: Facts) -> Job:
     notice, task = notice_in(job), facts.task(notice_in(job).task)
     if task is None or notice.incident_id is None or notice.is_end:
         return job
-    definition = task.definition
-    return replace(
-        job, notice=replace(notice, severity=definition.severity, instruction=definition.instruction)
-    )
+    notice = replace(notice, severity=task.definition.severity, instruction=task.definition.instruction)
+    return replace(job, notice=notice)
 
 
 def _with_affected(decision: Decision, facts: Facts, dependencies: Dependencies) -> Decision:
@@ -122,14 +113,7 @@ def _with_affected(decision: Decision, facts: Facts, dependencies: Dependencies)
     return replace(decision, job=replace(decision.job, notice=counted))
 
 
-NOT_NAMED = "the task does not name this channel any more"
-_SUPERSEDED = "a later notice of its task says where things stand"
-_LOOKING_AGAIN = Hold(
-    "offline", "its task is looked at again first, since this machine seems to have been offline"
-)
-
-
-class WaitingIncident(Struct):
+class _WaitingIncident(Struct):
     """The notices of one incident that wait for one channel, oldest first."""
 
     jobs: list[Job]
@@ -139,7 +123,7 @@ class WaitingIncident(Struct):
         return [job for job in self.jobs if notice_in(job).kind == "alert"]
 
     @property
-    def reminders(self) -> list[Job]:
+    def repeats(self) -> list[Job]:
         return [job for job in self.jobs if notice_in(job).kind == "reminder"]
 
     @property
@@ -151,14 +135,14 @@ class WaitingIncident(Struct):
         return notice_in(self.jobs[0]).incident_id or ""
 
 
-def by_incident(jobs: Sequence[Job]) -> list[WaitingIncident]:
-    found: dict[str | None, WaitingIncident] = {}
+def _by_incident(jobs: Sequence[Job]) -> list[_WaitingIncident]:
+    found: dict[str | None, _WaitingIncident] = {}
     for job in jobs:
-        found.setdefault(notice_in(job).incident_id, WaitingIncident([])).jobs.append(job)
+        found.setdefault(notice_in(job).incident_id, _WaitingIncident([])).jobs.append(job)
     return list(found.values())
 
 
-class IncidentRouter(Frozen):
+class _IncidentRouter(Frozen):
     """Decides on the incident notices of one task."""
 
     facts: Facts
@@ -167,12 +151,13 @@ class IncidentRouter(Frozen):
     is_critical: bool
 
     def route(self, jobs: Sequence[Job]) -> Iterator[Decision]:
-        incidents, router = by_incident(jobs), self
+        incidents, router = _by_incident(jobs), self
         for incident, following in zip(incidents, [*incidents[1:], None], strict=True):
             end, facts = incident.end, router.facts
             is_owed = end and self._is_stuck(end) and not facts.knows_nothing_of(incident.id)
             if is_owed and following and self._takes(following):
-                # The channel still takes the task to be failing, so it is owed the next incident's end.
+                # This end is stuck, so the channel still thinks that the task is failing. Skip to the next
+                # incident, and count the channel as knowing of it, so that it gets that one's end.
                 yield from (drop(job, _SUPERSEDED) for job in incident.jobs)
                 router = replace(self, facts=facts.knowing(following.id))
                 continue
@@ -188,7 +173,7 @@ class IncidentRouter(Frozen):
     def _is_named(self) -> bool:
         return self.facts.is_among(self.facts.channels_of(self.name))
 
-    def _takes(self, incident: WaitingIncident) -> bool:
+    def _takes(self, incident: _WaitingIncident) -> bool:
         return self._is_named and any(
             not self.facts.why_not_accepted(notice_in(job)) for job in incident.alerts
         )
@@ -200,7 +185,7 @@ class IncidentRouter(Frozen):
         untold = self.facts.untold.get(incident_id or "")
         return untold.offline if untold else None
 
-    def _while_open(self, incident: WaitingIncident) -> Iterator[Decision]:
+    def _while_open(self, incident: _WaitingIncident) -> Iterator[Decision]:
         task = self._task
         if not (task and task.state.incident_id == incident.id):
             yield from map(self._without_its_end, incident.jobs)
@@ -217,23 +202,21 @@ class IncidentRouter(Frozen):
         decisions = [self._alert(job, task) for job in alerts]
         yield from decisions
 
-        reminders = incident.reminders
-        if not any(
-            each.action != "drop" and each.job.hold not in ("unwanted", "refused") for each in decisions
-        ):
-            yield from (self._reminder(job, task) for job in reminders[-1:])
-            reminders = reminders[:-1]
-        yield from (drop(job, "another notice of its task is waiting") for job in reminders)
+        repeats = incident.repeats
+        if all(each.action == "drop" or each.job.hold in ("unwanted", "refused") for each in decisions):
+            yield from (self._repeat(job, task) for job in repeats[-1:])
+            repeats = repeats[:-1]
+        yield from (drop(job, "another notice of its task is waiting") for job in repeats)
 
     def _without_its_end(self, job: Job) -> Decision:
-        """The incident is over, and its end is not among the jobs. It may have come since they were read."""
+        """The incident is over, but its end is not among the jobs. Waits once, as it may just have come."""
         if job.outlived:
             return drop(job, "its incident is over")
         return Decision("hold", replace(job, outlived=True, not_before=self.facts.now + MINUTE))
 
     def _alert(self, job: Job, task: Task) -> Decision:
         facts, notice = self.facts, notice_in(job)
-        # An alert that the channel is not to get is kept while it is news, in case an edit changes that.
+        # If the channel has not been told and does not take the alert, keep it: an edit may change that.
         is_news = notice.incident_id in facts.untold
         if not self._is_named:  # the task's present channels have alerts of their own
             return hold(job, Hold("not named", NOT_NAMED), facts.now) if is_news else drop(job, NOT_NAMED)
@@ -248,7 +231,7 @@ class IncidentRouter(Frozen):
             return hold(job, why, facts.now)
         return send_unless_held(job, facts, is_critical=self.is_critical, is_open=True)
 
-    def _reminder(self, job: Job, task: Task) -> Decision:
+    def _repeat(self, job: Job, task: Task) -> Decision:
         if reason := self.facts.why_not_accepted(notice_in(job)) if self._is_named else NOT_NAMED:
             return drop(job, reason)
         if task.state.incident and task.state.incident.acknowledged_at is not None:
@@ -257,11 +240,11 @@ class IncidentRouter(Frozen):
             return drop(job, f"it depends on {parent.name}, which is failing")
         return send_unless_held(job, self.facts, is_critical=self.is_critical, is_open=True)
 
-    def _after_end(self, incident: WaitingIncident, end: Job) -> Iterator[Decision]:
+    def _after_end(self, incident: _WaitingIncident, end: Job) -> Iterator[Decision]:
         if reason := self._why_needless(incident, end):
             yield from (drop(job, reason) for job in incident.jobs)
             return
-        yield from (drop(job, "its incident is over") for job in incident.reminders)
+        yield from (drop(job, "its incident is over") for job in incident.repeats)
         if self._is_named:
             yield from self._on_this_channel(incident, end)
             return
@@ -272,39 +255,30 @@ class IncidentRouter(Frozen):
         else:
             decisions = [drop(job, NOT_NAMED) for job in (*incident.alerts, end)]
         moving = {end.id, *(job.id for job in incident.alerts[:1] if incident.id in self.facts.untold)}
-        move_to = new_channels(end, self.facts)
+        move_to = _new_channels(end, self.facts)
         for each in decisions:
             yield replace(each, move_to=move_to) if each.job.id in moving else each
 
-    def _unheard_alert(self, incident: WaitingIncident) -> Job | None:
+    def _unheard_alert(self, incident: _WaitingIncident) -> Job | None:
         """The incident's first alert, if the channel is certain not to have it."""
         return next(iter(incident.alerts), None) if self.facts.knows_nothing_of(incident.id) else None
 
-    def _why_needless(self, incident: WaitingIncident, end: Job) -> str | None:
+    def _why_needless(self, incident: _WaitingIncident, end: Job) -> str | None:
         """The reason why nothing at all needs to be said of an incident that has ended, if there is one."""
-        task, unheard = self._task, self._unheard_alert(incident)
+        facts, task, unheard = self.facts, self._task, self._unheard_alert(incident)
         if self._offline(incident.id) == "asked" and unheard:
             return "it failed only while this machine seems to have been offline"
         if unheard and unheard.hold == "not named" and not task:
             return NOT_NAMED
-        if unheard and (
-            self.dependencies.explains_ended(unheard, notice_in(end), task)
-            if task
-            else unheard.hold == "parent"
-        ):
+        if unheard and self.dependencies.explains_ended(unheard, notice_in(end), task):
             return "it failed only while a task that it depends on was failing"
-        has_moved_here = not self.facts.is_among(end.addressees)
-        is_in_later = task and self.facts.is_among(task.incident_channels)
-        if (
-            has_moved_here
-            and task
-            and is_in_later
-            and not self.facts.knows_nothing_of(task.state.incident_id)
-        ):
+        has_moved_here = not facts.is_among(end.addressees)
+        is_in_later = task and facts.is_among(task.incident_channels)
+        if has_moved_here and task and is_in_later and not facts.knows_nothing_of(task.state.incident_id):
             return "the channel has been told of a later incident"
         return None
 
-    def _on_this_channel(self, incident: WaitingIncident, end: Job) -> Iterator[Decision]:
+    def _on_this_channel(self, incident: _WaitingIncident, end: Job) -> Iterator[Decision]:
         """Decides on the alerts and the end of an incident that is over."""
         facts, unheard, alerts = self.facts, self._unheard_alert(incident), incident.alerts
         is_unwanted = unheard and facts.why_not_accepted(notice_in(unheard))
@@ -329,14 +303,14 @@ class IncidentRouter(Frozen):
             else:
                 yield send_unless_held(job, facts, is_critical=self.is_critical)
         # Whoever got the alert gets its end, whatever has become of the severity or the instruction since.
-        judged = notice_in(end) if is_unwanted else replace(notice_in(end), severity="critical")
-        if reason := facts.why_not_accepted(judged):
+        as_offered = notice_in(end) if is_unwanted else replace(notice_in(end), severity="critical")
+        if reason := facts.why_not_accepted(as_offered):
             yield drop(end, reason)
         else:
             yield send_unless_held(end, facts, is_critical=self.is_critical)
 
 
-def new_channels(job: Job, facts: Facts) -> tuple[str, ...]:
+def _new_channels(job: Job, facts: Facts) -> tuple[str, ...]:
     """The present channels of the job's task for which its notice has not been queued."""
     had = {name.lower() for name in (facts.channel, *job.addressees)}
     return tuple(name for name in facts.channels_of(notice_in(job).task) if name.lower() not in had)

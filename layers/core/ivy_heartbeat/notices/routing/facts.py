@@ -16,6 +16,9 @@ from ivy_heartbeat.model.schedule import lies_ahead, maintenance_until, quiet_un
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.notices.policy import channel_digest, notice_of_task, why_not_accepted
 
+USER_HOLDS = ("mute", "quiet hours", "maintenance")
+REFUSED = "the channel refused it, so it is set aside and offered again now and then"
+LONGEST_WAIT = 5 * MINUTE  # for a run of a parent or of the task itself, or for a parent's alert
 # A hold with no end is lifted by a result or an edit, which wakes the queue. This is only a safety net.
 _LOOK_AGAIN_AFTER = DAY
 
@@ -56,7 +59,7 @@ class Facts(Frozen, kw_only=True):
         return replace(self, untold=ChainMap(changed, cast(dict[str, Untold], self.untold)))
 
     def channels_of(self, name: str | None) -> tuple[str, ...]:
-        """Where this task's notices belong. One of no task stays, unless its channel is gone."""
+        """Where this task's notices belong. A notice without a task stays here, if this channel is set."""
         if task := self.task(name):
             return task.definition.channels
         return (self.channel,) if self.is_set else self.settings.default_channels
@@ -73,7 +76,7 @@ class Decision(Frozen):
     job: Job  # as it is to be stored or sent
     reason: str = ""
     move_to: tuple[str, ...] = ()  # channels that get the notice in place of this one, or as well
-    is_owed_end: bool = False  # the channel takes the task to be failing, so it may as well know the incident
+    is_owed_end: bool = False  # the channel missed the last end, so it must get that of this incident
 
 
 def notice_in(job: Job) -> Notice:
@@ -84,10 +87,6 @@ def notice_in(job: Job) -> Notice:
 def is_stale(job: Job, now: int) -> bool:
     """True if the notice has failed for a day. From then on it counts as held, and holds up no other."""
     return failing_for(job, now) >= DAY
-
-
-def send(job: Job) -> Decision:
-    return Decision("send", replace(job, hold=None, not_before=0) if job.hold else job)
 
 
 def drop(job: Job, reason: str) -> Decision:
@@ -102,20 +101,15 @@ def hold(job: Job, why: Hold, now: int) -> Decision:
     return Decision("hold", replace(job, hold=why.kind, hold_reason=why.reason, not_before=until), why.reason)
 
 
-USER_HOLDS = ("mute", "quiet hours", "maintenance")
-REFUSED = "the channel refused it, so it is set aside and offered again now and then"
-
-
 def user_hold(notice: Notice, facts: Facts, *, is_critical: bool, is_open: bool = False) -> Hold | None:
     """The hold on this notice that ends last, if there is any.
 
-    Maintenance holds only what says that a task is failing, which `is_open` stands for.
+    `is_open` says that the notice is about an open incident. Maintenance holds only those.
     """
     task, settings, now = facts.task(notice.task), facts.settings, facts.now
     holds = []
-    if until := facts.mutes.muted_until(
-        notice.task or "", task.definition.groups if task else notice.group, now
-    ):
+    groups = task.definition.groups if task else notice.group
+    if until := facts.mutes.muted_until(notice.task or "", groups, now):
         holds.append(Hold("mute", "it is muted", until))
     is_urgent = is_critical or notice.asked_for or notice.timed
     if not is_urgent and (until := quiet_until(settings.quiet_hours, settings.timezone, now)):
@@ -137,14 +131,13 @@ def send_unless_held(job: Job, facts: Facts, *, is_critical: bool, is_open: bool
     if facts.has_refused(job) and job.hold == "refused" and facts.now < job.not_before:
         return hold(job, Hold("refused", REFUSED, job.not_before), facts.now)
     why = user_hold(notice, facts, is_critical=is_critical, is_open=is_open)
-    return hold(job, why, facts.now) if why else send(job)
-
-
-LONGEST_WAIT = 5 * MINUTE  # for a run of a parent or of the task itself, or for a parent's alert
+    if why:
+        return hold(job, why, facts.now)
+    return Decision("send", replace(job, hold=None, not_before=0) if job.hold else job)
 
 
 class Dependencies:
-    """Answers questions about parents and dependents, for one channel."""
+    """Decides whether a task's alert waits behind a task that it depends on: one cause, one notice."""
 
     def __init__(self, jobs: Sequence[Job], facts: Facts) -> None:
         self._facts = facts
@@ -168,7 +161,7 @@ class Dependencies:
         return None
 
     def explaining(self, job: Job, task: Task) -> Task | None:
-        """A parent whose outage accounts for this notice, and is known to the channel. A warning is none."""
+        """Finds a parent whose outage accounts for this notice, and is known to the channel."""
         notice = notice_in(job)
         for parent in self._parents(task):
             incident = parent.state.outage
@@ -180,11 +173,11 @@ class Dependencies:
                 return parent
         return None
 
-    def explains_ended(self, alert: Job, end: Notice, task: Task) -> bool:
+    def explains_ended(self, alert: Job, end: Notice, task: Task | None) -> bool:
         """True if a parent was failing during an incident that ended before the channel heard of it."""
-        if alert.hold == "parent" or self.explaining(alert, task):
-            return True
-        return any(
+        if alert.hold == "parent" or task is None:
+            return alert.hold == "parent"
+        return bool(self.explaining(alert, task)) or any(
             (other.opened_at or 0) <= end.created_at and (end.opened_at or 0) <= other.created_at
             for parent in self._parents(task)
             for other in self._ends.get(parent.name, ())
@@ -222,7 +215,7 @@ class Dependencies:
                 yield Hold("parent" if job.hold == "parent" else "parent's run", reason, limit)
 
     def _limit(self, since: int) -> int:
-        """When a wait that began at this time ends. One that a wrong clock has dated is over."""
+        """When a wait that began at this time ends. If that time is in the future, the clock was wrong."""
         return 0 if lies_ahead(since, self._facts.now) else since + LONGEST_WAIT
 
     def _is_known(self, parent: Task, child: Task) -> bool:
