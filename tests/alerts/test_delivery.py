@@ -59,8 +59,8 @@ def test_killing_the_process_between_commit_and_send_loses_nothing(world, hook, 
     world.write({"Site": {"type": "custom", "command": "exit 1", "channels": ["ops"]}}, channels=ops)
     dies_at_handover = """
         import os, signal
-        from ivy_heartbeat.cli.main import main
-        from ivy_heartbeat.jobs.message_queues import ThreadQueue
+        from ivy_heartbeat.app.cli.main import main
+        from ivy_heartbeat.blackboard.message_queues import ThreadQueue
 
         ThreadQueue.send = lambda self, messages: messages and os.kill(os.getpid(), signal.SIGKILL)
         main()

@@ -131,6 +131,7 @@ def test_system_health_minds_only_a_topic_that_notices_go_to(world, topic):
 )
 def test_push_is_told_when_no_notice_can_reach_a_person(world, topic, channel, words):
     topic.confirm()
+    world.set_host(alert_email="")  # or a person would hear by email when the agent fails
     world.write({"Shop": DOWN | {"channels": "ops", "instruction": "Fix it."}}, channels={"ops": channel})
     assert [words in each for each in warnings(world)] == ([True] if words else [])
 

@@ -1,5 +1,6 @@
 """A wrong clock, a frozen process, and a process that is short of descriptors or memory."""
 
+import dataclasses
 import json
 import resource
 import signal
@@ -112,7 +113,7 @@ def test_an_edit_made_while_a_ping_task_runs_holds(world):
         edit_task(world.runtime, "Job", actor="test", interval_ms=300_000)
         return ping.evaluate(config, context)
 
-    world.runtime.checks["ping"] = replace(ping, evaluate=edited_meanwhile)
+    world.runtime.checks["ping"] = dataclasses.replace(ping, evaluate=edited_meanwhile)
     world.write({"Job": {"type": "ping", "interval": "7d", "grace": "1m"}})
     world.beat()
     world.clock.advance("7m")
