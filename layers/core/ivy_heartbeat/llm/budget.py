@@ -1,4 +1,4 @@
-"""Counts each day's model calls against a limit, and adds up their tokens."""
+"""Finds the model to call, counts each day's calls against a limit, and adds up their tokens."""
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.llm import ModelUsage
@@ -61,23 +61,16 @@ class CallBudget(Frozen):
 
     def give_back_call(self) -> None:
         """Takes a counted call off today's count, because the model's server turned it away."""
-
-        def commit() -> None:
-            today = self.today()
-            self.board.commit(self.board.usage.put(replace(today, calls=max(0, today.calls - 1))))
-
-        retry_on_conflict(commit)
+        self._add(calls=-1)
 
     def add_tokens(self, input_tokens: int, output_tokens: int, *also: Write) -> None:
         """Adds to today's tokens, in one commit with the writes in `also`."""
+        self._add(*also, input_tokens=input_tokens, output_tokens=output_tokens)
 
+    def _add(self, *also: Write, **amounts: int) -> None:
         def commit() -> None:
             today = self.today()
-            total = replace(
-                today,
-                input_tokens=today.input_tokens + input_tokens,
-                output_tokens=today.output_tokens + output_tokens,
-            )
-            self.board.commit(self.board.usage.put(total), *also)
+            totals = {name: max(0, getattr(today, name) + amount) for name, amount in amounts.items()}
+            self.board.commit(self.board.usage.put(replace(today, **totals)), *also)
 
         retry_on_conflict(commit)
