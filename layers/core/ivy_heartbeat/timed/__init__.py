@@ -1,1 +1,1 @@
-"""Stored reminders, and what the day holds: its reminders and its agenda."""
+"""Messages at a time that the user chose: reminders and briefings, and the agenda that they draw on."""

@@ -23,19 +23,14 @@ def read_agenda(
 ) -> Agenda:
     """Gives the agenda of today or, with `days_later=1`, of tomorrow.
 
-    A caller that knows the `names` of the tasks that read a calendar spares the reading of every watch.
+    Pass the `names` of the tasks that read a calendar, if they are known, to save reading every watch.
     """
     now = board.clock()
     start, end = start_of_day(now, timezone, days_later), start_of_day(now, timezone, days_later + 1)
     stored = {each.task: each for each in board.agendas.all() if not each.damaged}
-    if names is not None:
-        found = board.tasks.get_many(names)
-    else:  # The index lacks the calendar tasks that were stored in format 1, so their records name them.
-        found = [
-            *board.tasks.of_type("calendar"),
-            *board.tasks.of_type("watch"),
-            *board.tasks.get_many([*stored]),
-        ]
+    found = board.tasks.get_many([*stored] if names is None else names)
+    if names is None:  # `stored` is needed as well, since this index lacks the tasks stored in format 1
+        found = [*board.tasks.of_type("calendar"), *board.tasks.of_type("watch"), *found]
     tasks = {task.name: task for task in found if task.enabled and calendar_keys(task) is not None}
     readings = [(tasks[name], days) for name, days in stored.items() if name in tasks and days.end > start]
     return Agenda(
@@ -59,13 +54,11 @@ def events_between(calendars: Iterable[Sequence[AgendaEvent]], start: int, end: 
     merged: Counter[AgendaEvent] = Counter()
     for events in calendars:
         merged |= Counter(event for event in events if _touches(event, start, end))
-    return sorted(
-        merged.elements(), key=lambda event: (not event.all_day, event.start, event.end, event.title)
-    )
+    return sorted(merged.elements(), key=lambda each: (not each.all_day, each.start, each.end, each.title))
 
 
 def _touches(event: AgendaEvent, start: int, end: int) -> bool:
-    if event.all_day:  # by its noons, since its midnights may be those of another zone
+    if event.all_day:  # compare its noons, since its midnights may be those of another time zone
         first_noon = event.start + 12 * HOUR
         return first_noon < end and max(first_noon, event.end - 12 * HOUR) >= start
     return event.start < end and (event.end > start or event.start >= start)

@@ -38,8 +38,8 @@ class News(Frozen, kw_only=True):
     task: str
     newest: list[Finding]  # those that may be listed
     positions: list[str]  # of all, newest first
-    spans: list[Span]  # in which they lie
-    is_owed: bool  # one that is only counted has to be in a later briefing
+    spans: list[Span]  # the ranges in which those positions lie
+    is_owed: bool  # no other message tells of them, so those that do not fit go into a later briefing
 
     @property
     def count(self) -> int:
@@ -63,7 +63,7 @@ def untold_news(watches: list[Task], context: CheckContext) -> tuple[list[News],
     unsent = listed if listed and _last_one_waits(context) else {}
 
     included = {watch.name: watch for watch in watches}
-    # What waits is carried on also if its watch is no longer included, but not to a channel that is new.
+    # Keep the unsent findings of a watch that is no longer included, unless a new channel would get them.
     others = [name for name in unsent if name not in included and set(channels) <= set(state["channels"])]
     news = []
     bookmarks: dict[str, str] = {}
@@ -83,7 +83,7 @@ def untold_news(watches: list[Task], context: CheckContext) -> tuple[list[News],
                 bookmarks[key] = max(bookmarks[key], positions[0].partition("/")[0])
             newest = [finding for _, finding in first]
             news.append(News(task=name, newest=newest, positions=positions, spans=spans, is_owed=is_owed))
-    # A watch that is out of the checklist for a while keeps its place.
+    # A watch that is out of the checklist for a while keeps its bookmark.
     bookmarks |= {key: mark for key, mark in earlier.items() if key not in bookmarks}
     # A watch that got no room last time goes first.
     news.sort(key=lambda each: each.task in listed or each.task not in state.get("counted", {}))

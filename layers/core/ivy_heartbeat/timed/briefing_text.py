@@ -46,13 +46,14 @@ def unread_section(contents: Contents, rows: int = 5) -> str:
 
 
 def _text(contents: Contents, rows: int, shown: Mapping[str, int]) -> str:
+    unlisted = sum(each.count for each in contents.news if not shown[each.task])
     sections = [
         _section("Needs attention", [_incident(task, contents.now) for task in contents.incidents], rows),
         unread_section(contents, rows),
         _agenda(contents, rows),
         _section("Reminders", [_reminder(each, contents.timezone) for each in contents.reminders], rows),
         *(_news(each, shown[each.task]) for each in contents.news),
-        _more_news([each for each in contents.news if not shown[each.task]]),
+        f"…and {unlisted:,} more from other watches" if unlisted else "",
         _section("Latest results", [_latest(task, contents.now) for task in contents.others], rows),
     ]
     today = to_datetime(contents.now, contents.timezone)
@@ -70,11 +71,8 @@ def _section(heading: str, lines: Sequence[str], rows: int, count: int = 0) -> s
 def _incident(task: Task, now: int) -> str:
     severity, incident = task.definition.severity, task.state.incident
     facts: list[str] = [severity] if severity in ("high", "critical") else []
-    facts += (
-        [f"for {format_age(now - incident.opened_at)}"]
-        if incident and now - incident.opened_at >= MINUTE
-        else []
-    )
+    if incident and now - incident.opened_at >= MINUTE:
+        facts.append(f"for {format_age(now - incident.opened_at)}")
     facts += ["passing again"] if task.state.last_status == "ok" else []
     return f"• {_with_facts(one_line(task.name, _NAME), facts)}\n  {one_line(task.state.last_summary, _TEXT)}"
 
@@ -82,8 +80,8 @@ def _incident(task: Task, now: int) -> str:
 def _agenda(contents: Contents, rows: int) -> str:
     """Lists today's events. If they do not all fit, those that are over are the first to be left out."""
     events = contents.events
-    by_worth = sorted(range(len(events)), key=lambda index: events[index].end <= contents.now)
-    lines = [_event(events[index], contents) for index in sorted(by_worth[:rows])]
+    coming_first = sorted(range(len(events)), key=lambda index: events[index].end <= contents.now)
+    lines = [_event(events[index], contents) for index in sorted(coming_first[:rows])]
     return _section("Today", lines, rows, len(events))
 
 
@@ -110,11 +108,6 @@ def _news(news: News, rows: int) -> str:
     """Lists a watch's findings. A long list has no excerpts, so that more of it fits."""
     lines = [_finding(each, with_excerpt=rows <= MAX_LISTED) for each in news.newest[:rows]]
     return _section(f"New in {one_line(news.task, _NAME)}", lines, rows, news.count)
-
-
-def _more_news(rest: Sequence[News]) -> str:
-    count = sum(each.count for each in rest)
-    return f"…and {count:,} more from other watches" if rest else ""
 
 
 def _finding(finding: Finding, *, with_excerpt: bool) -> str:

@@ -13,6 +13,29 @@ from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.timed.reminders import is_late, with_lateness
 
 
+class ReminderConfig(CheckConfig):
+    is_timed = True
+    needs_one_of = ("message", "instruction")
+
+    # Not editable, since it may reach an agent. It is sent as typed, so a reference gives away no secret.
+    message: Unresolved[Annotated[str, Field(max_length=MAX_REMINDER_LENGTH)]] = ""
+
+
+def evaluate(config: ReminderConfig, context: CheckContext) -> Result:
+    task = context.task
+    # An agent's job needs no words besides its instruction.
+    text = config.message.strip() or (task.name if task.definition.instruction else "")
+    if not text:
+        return Result.error("'message' is missing. Add the text to send").because("config")
+    if result := result_without_message(context):
+        return result
+    due_at = due_since(context)
+    if due_at is None:
+        return replace(Result.ok(f"sent by hand: {text}"), message=text)
+    result = Result.ok(f"sent{' late' if is_late(due_at, context.now) else ''}: {text}", dueAt=due_at)
+    return replace(result, message=with_lateness(text, due_at, context.now, task.schedule.timezone))
+
+
 def due_since(context: CheckContext) -> int | None:
     """Gives the earliest time that this run serves, or None if the task's time has not come."""
     timing = context.task.state.timing
@@ -39,29 +62,6 @@ def result_without_message(context: CheckContext) -> Result | None:
     if due_since(context) is None and not context.by_hand:
         return Result.ok(f"waiting for {wall_time(timing.next_at, schedule.timezone)}")
     return None
-
-
-class ReminderConfig(CheckConfig):
-    is_timed = True
-    needs_one_of = ("message", "instruction")
-
-    # Not editable, since it may reach an agent. It is sent as typed, so a reference gives away no secret.
-    message: Unresolved[Annotated[str, Field(max_length=MAX_REMINDER_LENGTH)]] = ""
-
-
-def evaluate(config: ReminderConfig, context: CheckContext) -> Result:
-    task = context.task
-    # An agent's job needs no words besides its instruction.
-    text = config.message.strip() or (task.name if task.definition.instruction else "")
-    if not text:
-        return Result.error("'message' is missing. Add the text to send").because("config")
-    if result := result_without_message(context):
-        return result
-    due_at = due_since(context)
-    if due_at is None:
-        return replace(Result.ok(f"sent by hand: {text}"), message=text)
-    result = Result.ok(f"sent{' late' if is_late(due_at, context.now) else ''}: {text}", dueAt=due_at)
-    return replace(result, message=with_lateness(text, due_at, context.now, task.schedule.timezone))
 
 
 CHECK = CheckType(ReminderConfig, evaluate)

@@ -14,7 +14,6 @@ from ivy_heartbeat.beat.selection import named
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.model.errors import InvalidInput, IvyError
-from ivy_heartbeat.model.job import Findings
 from ivy_heartbeat.model.record import Frozen, JsonObject, replace
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Task
@@ -79,11 +78,6 @@ def watch_status(board: Blackboard, task: Task, timezone: str) -> WatchStatus:
         state_bytes=len(json.dumps(stored.values, separators=(",", ":"))) if stored.values else 0,
         state_changed_at=stored.written_at or None,
     )
-
-
-def recent_findings(board: Blackboard, name: str, looks: int = 20) -> list[Findings]:
-    """Gives the findings of the watch's latest looks that had any, newest first."""
-    return list(board.findings.page(looks, task=name).items)
 
 
 def watch_status_json(status: WatchStatus) -> JsonObject:
