@@ -62,6 +62,14 @@ def test_an_item_that_keeps_changing_and_confusing_is_told_too_and_does_not_end_
     assert len(watch.found()) == 1
 
 
+def test_a_refused_part_of_a_long_item_is_not_taken_for_a_no_when_the_model_then_fails(watch):
+    lines = [f"Line {number} of a long and rather dull text" for number in range(170)]
+    define_with_files(watch, ["\n".join(lines)])
+    watch.model.write = ["Perhaps", refusal(400, "content filter"), "no", refusal(503), "yes"]
+    assert [watch.look().details["waiting"] for _ in range(2)] == [1, 1]
+    assert (watch.found(), watch.calls) == (["0.txt"], 5)
+
+
 def test_a_part_of_a_long_item_that_confuses_the_model_is_told_once(watch):
     lines = [f"Line {number} of a long and rather dull text" for number in range(400)]
     define_with_files(watch, ["\n".join(["puzzling", *lines])])
@@ -120,12 +128,22 @@ def test_a_model_that_is_down_is_asked_once_a_look_and_the_answer_before_it_stay
     assert watch.found() == []
 
 
-def test_a_slow_model_judges_what_fits_and_the_watch_comes_back_within_a_minute(watch):
-    define_with_files(watch, ["URGENT"] * 5, timeout_seconds=2, interval="1d")
-    watch.model.write = lambda call: time.sleep(0.45) or "yes"
+@pytest.fixture
+def reply_after(monkeypatch):
+    """Makes a reply that takes this many seconds by the clock of time limits, and none in reality."""
+    monotonic, skipped = time.monotonic, []
+    monkeypatch.setattr(time, "monotonic", lambda: monotonic() + sum(skipped))
+    return lambda seconds, reply: lambda call: skipped.append(seconds) or reply
+
+
+TEN_MINUTES = {"timeout_seconds": 600, "model_keys": {"timeout_seconds": 600}}
+
+
+def test_a_slow_model_judges_what_fits_and_the_watch_comes_back_within_a_minute(watch, reply_after):
+    define_with_files(watch, ["URGENT"] * 5, interval="1d", **TEN_MINUTES)
+    watch.model.write = reply_after(150, "yes")
     first = watch.look()
-    assert first.status == "ok"
-    assert first.details["judged"] + first.details["waiting"] == 5 > first.details["judged"] > 0
+    assert (first.status, first.details["judged"], first.details["waiting"]) == ("ok", 3, 2)
     while result := watch.look("1m"):
         assert result.status == "ok"
     assert sorted(each["title"] for notice in watch.messages for each in notice["findings"]) == [
@@ -134,18 +152,28 @@ def test_a_slow_model_judges_what_fits_and_the_watch_comes_back_within_a_minute(
 
 
 @pytest.mark.parametrize(("answered", "status"), [(0, "error"), (1, "ok")])
-def test_a_call_that_outlasts_the_look_loses_no_verdict_before_it(watch, answered, status):
-    define_with_files(watch, ["URGENT"] * 2, timeout_seconds=1.5)
-    ended = threading.Event()
-    watch.model.write = ["yes"] * answered + [lambda call: ended.wait(30) and "yes"]
+def test_a_call_that_outlasts_the_look_loses_no_verdict_before_it(watch, reply_after, answered, status):
+    define_with_files(watch, ["URGENT"] * 2, **TEN_MINUTES)
+    watch.model.write = ["yes"] * answered + [reply_after(570, refusal(504))]
     result = watch.look()
-    ended.set()
     assert (result.status, len(result.findings), result.details["waiting"]) == (
         status,
         answered,
         2 - answered,
     )
     assert answered or "Raise the task's timeout_seconds" in result.summary
+
+
+def test_a_model_that_never_replies_is_left_at_its_time_limit(watch):
+    define_with_files(watch, ["URGENT"] * 2, model_keys={"timeout_seconds": 1})
+    ended = threading.Event()
+    watch.model.write = lambda call: ended.wait() and "yes"
+    try:
+        result = watch.look()
+    finally:
+        ended.set()
+    assert (result.status, result.details["waiting"]) == ("error", 2)
+    assert "Raise the model's timeout_seconds" in result.summary
 
 
 @pytest.mark.parametrize(

@@ -40,9 +40,9 @@ class Watcher:
         site.routes["/hook"] = Reply()
         self.url = site.url("/source")
 
-    def define(self, *, with_model=True, **keys):
+    def define(self, *, with_model=True, model_keys=None, **keys):
         self.keys = keys
-        settings = {"model": self.model.settings()} if with_model else {}
+        settings = {"model": self.model.settings(**model_keys or {})} if with_model else {}
         interval = {} if "cron" in keys else {"interval": "10m"}
         self.world.write(
             {NAME: {"type": "watch", **interval, "channels": ["hook"], **keys}},
