@@ -7,7 +7,7 @@ from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.model.checklist import ModelSettings, Settings
 from ivy_heartbeat.model.clock import to_datetime
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.record import Frozen, replace
+from ivy_heartbeat.model.record import Frozen, JsonObject, replace
 
 NO_MODEL = (
     "no model is set. In the checklist's front matter, add `model:` with provider, base_url and name; "
@@ -70,7 +70,7 @@ class CallBudget(Frozen):
     def _add(self, *also: Write, **amounts: int) -> None:
         def commit() -> None:
             today = self.today()
-            totals = {name: max(0, getattr(today, name) + amount) for name, amount in amounts.items()}
+            totals: JsonObject = {key: max(0, getattr(today, key) + by) for key, by in amounts.items()}
             self.board.commit(self.board.usage.put(replace(today, **totals)), *also)
 
         retry_on_conflict(commit)

@@ -69,9 +69,8 @@ class AddedLines(Reading):
             else:
                 end = additions.text_bookmark(rules.lines(item.read().text), rules)
             return turn.fitting(end), Tally(baseline=1)
-        turn.fitting(
-            replace(turn.seen, lines=()), more_bytes=_GROWTH_BYTES + LINE_DIGEST_LENGTH * rules.line_limit
-        )
+        growth = _GROWTH_BYTES + LINE_DIGEST_LENGTH * rules.line_limit
+        turn.fitting(replace(turn.seen, lines=()), more_bytes=growth)
         with self._opened(item, turn.seen) as (evidence, added):
             name = shorten(evidence.title, 60)
             if added.remark:
@@ -89,16 +88,13 @@ class AddedLines(Reading):
 
     def sample(self, item: Item, seen: Seen | None) -> Evidence:
         with self._opened(item, seen or Seen()) as (evidence, added):
-            return replace(
-                evidence, lines=list(islice((line for line, _ in added.lines if line), _SAMPLE_LINES))
-            )
+            lines = (line for line, _ in added.lines if line)
+            return replace(evidence, lines=list(islice(lines, _SAMPLE_LINES)))
 
     @contextmanager
     def _opened(self, item: Item, seen: Seen) -> Iterator[tuple[Evidence, Additions]]:
         if item.path:
-            with additions.added_to_file(
-                item.path, seen, self.rules, self.last_read_at, self.listing
-            ) as added:
+            with additions.added_to_file(item.path, seen, self) as added:
                 yield Evidence(self.rules.title(item.title), "", []), added
         else:
             evidence = self.rules.evidence(item.read())
@@ -159,9 +155,8 @@ class AddedLines(Reading):
                 tally.give_up(evidence.finding(_GAP), Doubt.LEFT)
         # Batches at the end that were never asked about may still take in later lines.
         asked = max((count for count, part in enumerate(ahead, 1) if part.was_asked), default=0)
-        return replace(
-            added.bookmark(end) if end else turn.seen, parts=tuple(ahead[:asked]), next_line=next_line
-        )
+        bookmark = added.bookmark(end) if end else turn.seen
+        return replace(bookmark, parts=tuple(ahead[:asked]), next_line=next_line)
 
     def _decide_batch(self, turn: Turn, batch: Evidence, part: Part, tally: Tally) -> Part:
         candidate = Candidate(batch, range(len(batch.lines)), {part.key: "\n".join(batch.lines)})

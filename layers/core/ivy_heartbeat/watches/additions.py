@@ -8,9 +8,10 @@ from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.record import Frozen, replace
 from ivy_heartbeat.watches import logs
 from ivy_heartbeat.watches.evidence import TextRules, text_digest
-from ivy_heartbeat.watches.items import MIN_TURNOVER, NO_OVERLAP, UTF16_MARKS, Listing, Unreadable, reading
+from ivy_heartbeat.watches.items import MIN_TURNOVER, NO_OVERLAP, UTF16_MARKS, Unreadable, reading
 from ivy_heartbeat.watches.logs import SMALL_FILE_BYTES, LogFile
 from ivy_heartbeat.watches.state import ANY_TEXT, FileStart, Seen
+from ivy_heartbeat.watches.steps import Reading
 
 # How far the lines have been dealt with: which file, if a rotated one comes first, and where in it.
 Position = tuple[int, int]
@@ -56,15 +57,14 @@ def end_of_file(path: Path, rules: TextRules) -> Seen:
 
 
 @contextmanager
-def added_to_file(
-    path: Path, seen: Seen, rules: TextRules, last_read_at: int, listing: Listing
-) -> Iterator[Additions]:
+def added_to_file(path: Path, seen: Seen, look: Reading) -> Iterator[Additions]:
     """Gives what was appended, starting with the rest of any file that the log was rotated to."""
+    rules = look.rules
     with _open_utf8(path) as log, ExitStack() as files:
         rotated, offset = logs.rotated_since(path, log, seen)
         unread, is_lost = rotated, False
         if rotated:
-            listed = {item.path for item in listing.items}  # these are read as items of their own
+            listed = {item.path for item in look.listing.items}  # these are read as items of their own
             unread = [each for each in rotated if each not in listed]
             is_lost = any(each.suffix in logs.UNKNOWN_PACKINGS for each in unread)
             if is_lost or unread[:1] != rotated[:1]:
@@ -76,7 +76,7 @@ def added_to_file(
             return
         else:
             times = (each.stat().st_mtime * SECOND for each in logs.rotations(path))
-            is_lost = bool(seen.waits) or any(at >= last_read_at for at in times)
+            is_lost = bool(seen.waits) or any(at >= look.last_read_at for at in times)
         series = [*(files.enter_context(logs.open_log(each, unpack=True)) for each in unread), log]
         follows = [seen.follows if unread or offset else logs.newest_rotation(path)]  # for each of the series
         for old in series[:-1]:
@@ -122,9 +122,7 @@ def _edited(log: LogFile, seen: Seen, rules: TextRules) -> Additions | None:
     if 2 * (len(lines) - text.count) + bool(text.count) <= seen.line_count:
         return None
     end = _file_bookmark(log, log.size, rules, None)
-    return Additions(
-        text.lines, lambda position: end if position[1] == text.count else text.bookmark(position)
-    )
+    return Additions(text.lines, lambda at: end if at[1] == text.count else text.bookmark(at))
 
 
 def _file_bookmark(log: LogFile, offset: int, rules: TextRules, follows: FileStart | None) -> Seen:

@@ -154,10 +154,10 @@ class WatchConfig(RequestConfig):
 
     @classmethod
     def normalize(cls, typed: JsonObject) -> JsonObject:
-        """Also validates each section key by key, so that one reference in it does not put off the rest."""
+        """Validates each section key by key, so that a reference in one key leaves no other unchecked."""
         sections = {
-            key: _normal_section(key, model, typed[key])
-            for key, model in cls.sections().items()
+            key: _normal_section(key, config_class, typed[key])
+            for key, config_class in cls.sections().items()
             if typed.get(key) is not None
         }
         return super().normalize(typed | sections) | sections
@@ -171,9 +171,9 @@ class WatchConfig(RequestConfig):
         return _LOCAL_MODEL_TIMEOUT if is_local_url(model_url) else _TIMEOUT
 
 
-def _normal_section(key: str, model: type[CheckConfig], typed: object) -> JsonObject:
+def _normal_section(key: str, config_class: type[CheckConfig], typed: object) -> JsonObject:
     """Gives a section's form to store. Raises `ValidationError`, with the section's key in each location."""
-    keys = config_keys(model)
+    keys = config_keys(config_class)
     if not isinstance(typed, dict):
         raise _invalid(key, f"expected indented keys below it, like `{keys.names[0]}: ...`")
     values: JsonObject = {}
@@ -185,7 +185,7 @@ def _normal_section(key: str, model: type[CheckConfig], typed: object) -> JsonOb
             raise _invalid(key, f"'{standard}' is given twice. Keep one")
         values[standard] = value
     try:
-        return model.normalize(values)
+        return config_class.normalize(values)
     except ValidationError as failure:
         errors: list[Any] = [each | {"loc": (key, *each["loc"])} for each in failure.errors()]
         raise ValidationError.from_exception_data(key, errors) from None

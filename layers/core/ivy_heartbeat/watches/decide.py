@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from ivy_heartbeat.model.record import Frozen, replace
+from ivy_heartbeat.model.record import Frozen
 from ivy_heartbeat.watches.config import WatchConfig
 from ivy_heartbeat.watches.evidence import Evidence, TextRules
 from ivy_heartbeat.watches.items import digest
@@ -69,12 +69,9 @@ def _ask_about_parts(
 def _after_reply(part: Part, reply: Reply) -> Part:
     if reply is not Reply.INVALID:
         return Part(part.key, _ANSWERS[reply]) if reply in _ANSWERS else part
-    count = part.invalid_replies + 1
-    return (
-        Part(part.key, Answer.GIVEN_UP)
-        if count >= MAX_INVALID_REPLIES
-        else replace(part, invalid_replies=count)
-    )
+    if part.invalid_replies + 1 >= MAX_INVALID_REPLIES:
+        return Part(part.key, Answer.GIVEN_UP)
+    return Part(part.key, invalid_replies=part.invalid_replies + 1)
 
 
 def whole_candidate(evidence: Evidence, config: WatchConfig, rules: TextRules) -> Candidate:

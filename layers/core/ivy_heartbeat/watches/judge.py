@@ -141,9 +141,8 @@ class Judge:
         self._slowest = 0.0
 
     def prompt(self, question: str, item: ItemText) -> Prompt:
-        return build_prompt(
-            question, item, self._context.now, self._context.task.definition.schedule.timezone
-        )
+        timezone = self._context.task.definition.schedule.timezone
+        return build_prompt(question, item, self._context.now, timezone)
 
     def ask(self, question: str, item: ItemText, *, in_backlog: bool = False) -> Reply:
         try:

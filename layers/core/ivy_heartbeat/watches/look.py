@@ -19,19 +19,11 @@ from ivy_heartbeat.watches.added_lines import AddedLines, follow_rotations
 from ivy_heartbeat.watches.config import WatchConfig
 from ivy_heartbeat.watches.edits import starting_state
 from ivy_heartbeat.watches.evidence import Evidence, TextRules
-from ivy_heartbeat.watches.items import (
-    MIN_TURNOVER,
-    NO_OVERLAP,
-    Content,
-    Gone,
-    Hints,
-    Item,
-    Unreadable,
-)
+from ivy_heartbeat.watches.items import MIN_TURNOVER, NO_OVERLAP, Gone, Hints, Item, Unreadable
 from ivy_heartbeat.watches.judge import Calls, Judge, Shortage, seconds_left
 from ivy_heartbeat.watches.sources import list_items
 from ivy_heartbeat.watches.state import Answer, Seen, SeenItems, Wait, WatchState
-from ivy_heartbeat.watches.steps import Change, Doubt, NoRoom, Tally, Turn
+from ivy_heartbeat.watches.steps import Change, Doubt, NoRoom, Reading, Tally, Turn
 from ivy_heartbeat.watches.whole_items import WholeItems
 
 MAX_FINDINGS = 50  # of one look, since each notice holds them all
@@ -60,30 +52,24 @@ class Look(Frozen):
         return self.calls.stopped_by or Shortage.TIME
 
 
-def take_look(
-    config: WatchConfig, context: CheckContext, judge: Judge, observer: Observer | None = None
-) -> Look:
+def take_look(config: WatchConfig, context: CheckContext, judge: Judge, show: Observer | None = None) -> Look:
     """Whatever was settled before a source fails is kept, and the rest stays as it was."""
     state, items = starting_state(config, context.task, WatchState.decode(context.state))
     seen, read_at = SeenItems(items), last_read_at(state, context)
     labels = {key: each.label for key, each in seen.waiting().items()}
+    is_baseline = config.starts_silently and not state.started
+    steps_class = AddedLines if config.follows_lines else WholeItems
     tally, backlog_grew, failure = Tally(items=state.item_count), False, None
     try:
         with ExitStack() as connections:
-            hints = Hints(seen, labels, read_at, state.behind_since or read_at, bool(observer), connections)
+            hints = Hints(seen, labels, read_at, state.behind_since or read_at, bool(show), connections)
             listing = list_items(config, context, hints)
             rules = TextRules(config, context.secrets, len(listing.items))
-            steps = (AddedLines if config.follows_lines else WholeItems)(
-                config, context, rules, listing, read_at
-            )
-            tally = Tally(
-                items=len(listing.items), unreadable=[*listing.problems], remarks=[*listing.remarks]
-            )
-            is_baseline = config.starts_silently and not state.started
-            walk = _Walk(steps, judge, seen, tally, is_baseline)
-            walk.note_turnover(state)
+            steps = steps_class(config, context, rules, listing, read_at)
+            tally = _match_listing(steps, state, seen)
             state.destination = listing.destination
-            queue, backlog_grew = _in_order(walk.compare(observer), config)
+            walk = _Walk(steps, judge, seen, tally, is_baseline)
+            queue, backlog_grew = _in_order(walk.compare(show), config)
             logger.debug("%d items of %r need attention", len(queue), context.task.name)
             for place in queue:
                 walk.settle(place.item, in_backlog=place.in_backlog)
@@ -107,6 +93,49 @@ def last_read_at(state: WatchState, context: CheckContext) -> int:
     last_run = context.task.state
     passed_at = last_run.last_run_at if last_run.last_status == "ok" else None
     return min(context.now, state.read_until or max(context.stored_state.written_at, passed_at or 0))
+
+
+def _match_listing(reading: Reading, last: WatchState, seen: SeenItems) -> Tally:
+    """Matches the listed items with those remembered, and says what was missed since the last look."""
+    listing, items = reading.listing, reading.listing.items
+    tally = Tally(items=len(items), unreadable=[*listing.problems], remarks=[*listing.remarks])
+    # Where a page leads at the first look is taken as intended.
+    if listing.redirect and last.destination not in ("", listing.destination):
+        redirect = reading.rules.evidence(listing.redirect)
+        tally.add(Tally(findings=[redirect.finding(reading.rules.excerpt(redirect.lines))], warnings=1))
+    displaced = seen.recognise(items)
+    is_as_full = last.started and MIN_TURNOVER <= last.item_count <= len(items)
+    if reading.config.feed and is_as_full and not any(item.key in seen for item in items):
+        tally.gaps.append(f"The feed {NO_OVERLAP}")
+    if reading.config.follows_lines:
+        follow_rotations(items, seen)
+    if not listing.problems:
+        _note_departures(reading, displaced if listing.may_return else [], seen, tally)
+    return tally
+
+
+def _note_departures(reading: Reading, displaced: list[Seen], remembered: SeenItems, tally: Tally) -> None:
+    """Names the items that have left before their turn came. Those that cannot be named are counted."""
+    listing, unnamed = reading.listing, 0
+    listed = {item.key for item in listing.items}
+    left = [(key, seen) for key, seen in remembered.present().items() if key not in listed]
+    for key, seen in [*(("", seen) for seen in displaced), *left]:
+        has_waited = seen.waits in (Wait.IN_QUEUE, Wait.IN_BACKLOG)
+        could_be_news = reading.config.tells_each_change or seen.answer not in (Answer.YES, Answer.TOLD)
+        if has_waited and could_be_news and key not in listing.read_by_user:
+            if seen.label and len(tally.findings) < MAX_FINDINGS:
+                tally.give_up(Finding(title=seen.label[0], link=seen.label[1]), Doubt.LEFT)
+            elif seen.label and key and seen.waits != Wait.IN_BACKLOG:
+                tally.waiting += 1  # for room in the next look's notice
+                continue
+            else:
+                unnamed += 1
+        if key and listing.may_return and seen.digest:
+            remembered.put(key, replace(seen, left_minute=reading.context.now // MINUTE, label=None))
+        else:
+            remembered.forget(key)
+    if unnamed:
+        tally.give_up(Finding(title=counted(unnamed, "item")), Doubt.LEFT)
 
 
 class _Place(Frozen):
@@ -141,54 +170,7 @@ class _Walk(Frozen):
     tally: Tally
     is_baseline: bool  # items that are not remembered yet are neither judged nor told
 
-    def note_turnover(self, last: WatchState) -> None:
-        """Matches the items with those remembered, and notes what was missed since the last look."""
-        config, listing, items = self.steps.config, self.steps.listing, self.steps.listing.items
-        # Where a page leads at the first look is taken as intended.
-        if listing.redirect and last.destination not in ("", listing.destination):
-            redirect = self.steps.rules.evidence(listing.redirect)
-            self.tally.add(
-                Tally(findings=[redirect.finding(self.steps.rules.excerpt(redirect.lines))], warnings=1)
-            )
-        displaced = self.seen.recognise(items)
-        is_as_full = last.started and MIN_TURNOVER <= last.item_count <= len(items)
-        if config.feed and is_as_full and not any(item.key in self.seen for item in items):
-            self.tally.gaps.append(f"The feed {NO_OVERLAP}")
-        if config.follows_lines:
-            follow_rotations(items, self.seen)
-        if not listing.problems:
-            self._note_departures(displaced if listing.may_return else [])
-
-    def _note_departures(self, displaced: list[Seen]) -> None:
-        """Names the items that have left before their turn came. Those that cannot be named are counted."""
-        listing, unnamed = self.steps.listing, 0
-        listed = {item.key for item in listing.items}
-        left = [(key, seen) for key, seen in self.seen.present().items() if key not in listed]
-        for key, seen in [*(("", seen) for seen in displaced), *left]:
-            could_be_news = self.steps.config.tells_each_change or seen.answer not in (
-                Answer.YES,
-                Answer.TOLD,
-            )
-            if (
-                seen.waits in (Wait.IN_QUEUE, Wait.IN_BACKLOG)
-                and could_be_news
-                and key not in listing.read_by_user
-            ):
-                if seen.label and len(self.tally.findings) < MAX_FINDINGS:
-                    self.tally.give_up(Finding(title=seen.label[0], link=seen.label[1]), Doubt.LEFT)
-                elif seen.label and key and seen.waits != Wait.IN_BACKLOG:
-                    self.tally.waiting += 1  # for room in the next look's notice
-                    continue
-                else:
-                    unnamed += 1
-            if key and listing.may_return and seen.digest:
-                self.seen.put(key, replace(seen, left_minute=self.steps.context.now // MINUTE, label=None))
-            else:
-                self.seen.forget(key)
-        if unnamed:
-            self.tally.give_up(Finding(title=counted(unnamed, "item")), Doubt.LEFT)
-
-    def compare(self, observer: Observer | None) -> list[_Place]:
+    def compare(self, show: Observer | None) -> list[_Place]:
         """Gives a place in the queue to each item that needs attention."""
         queue = []
         # If time runs out, the items that were not reached come first at the next look.
@@ -196,19 +178,19 @@ class _Walk(Frozen):
             try:
                 if self._is_out_of_time:
                     self._postpone(item)
-                elif place := self._compare(item, observer):
+                elif place := self._compare(item, show):
                     queue.append(place)
             except (Gone, Unreadable, NoRoom) as error:
                 self._set_aside(error)
         return queue
 
-    def _compare(self, item: Item, observer: Observer | None) -> _Place | None:
+    def _compare(self, item: Item, show: Observer | None) -> _Place | None:
         change: Change = "baseline" if self._joins_baseline(item) else "new"
         seen = before = self.seen.get(item.key)
         if item.key in self.seen:
             change, seen = self.steps.compare(item, before)
-        if observer:
-            observer(change, partial(self.steps.sample, item, seen if change == "changed" else None))
+        if show:
+            show(change, partial(self.steps.sample, item, seen if change == "changed" else None))
         if seen.left_minute:  # it is back. With another text, it is taken to be another item
             answer = Answer.NO if change == "changed" and seen.answer == Answer.YES else seen.answer
             self.seen.put(item.key, replace(seen, left_minute=0, answer=answer))
@@ -259,11 +241,12 @@ class _Walk(Frozen):
             self.tally.unreadable.append(str(error))
 
     def _label(self, item: Item) -> tuple[str, str] | None:
+        if item.title:
+            return self.steps.rules.title(item.title), ""
         try:
-            content = Content(item.title, "") if item.title else item.read()
+            finding = self.steps.rules.evidence(replace(item.read(), text="")).finding("")
         except (Gone, Unreadable):
             return None
-        finding = self.steps.rules.evidence(replace(content, text="")).finding("")
         return finding.title, finding.link
 
     def _joins_baseline(self, item: Item) -> bool:

@@ -108,10 +108,8 @@ def _problems(look: Look) -> Iterator[tuple[str, str]]:
     if calls.invalid:
         yield "reply", f"the model answered neither yes nor no for {counted(calls.invalid, 'item')}"
     if tally.without_room:
-        yield (
-            "size",
-            f"the source holds more than a watch can remember (at most {MAX_ITEMS:,} items). Narrow it",
-        )
+        limit = f"at most {MAX_ITEMS:,} items"
+        yield "size", f"the source holds more than a watch can remember ({limit}). Narrow it"
 
 
 def _outcome(look: Look, *, is_ok: bool) -> Iterator[str]:

@@ -111,10 +111,8 @@ class Document:
             return True
         if not self._hiding or _SHOWS.search(style):
             return False
-        names = {
-            f"#{attributes.get('id')}",
-            *(f".{name}" for name in (attributes.get("class") or "").split()),
-        }
+        classes = (attributes.get("class") or "").split()
+        names = {f"#{attributes.get('id')}", *(f".{name}" for name in classes)}
         return bool(names & self._hiding) and not names & self._showing
 
 

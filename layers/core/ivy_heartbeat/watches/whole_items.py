@@ -7,7 +7,7 @@ from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.watches.decide import Candidate, Verdict, decide, whole_candidate
 from ivy_heartbeat.watches.evidence import Evidence
-from ivy_heartbeat.watches.items import Item
+from ivy_heartbeat.watches.items import Content, Item
 from ivy_heartbeat.watches.state import ANY_TEXT, Answer, Part, Seen, Wait
 from ivy_heartbeat.watches.steps import Change, Doubt, Reading, Tally, Turn
 
@@ -36,39 +36,31 @@ class WholeItems(Reading):
         evidence = self.rules.evidence(content)
         # Mails and feed entries are quoted from their start, so their lines need not be remembered.
         lines = () if self.listing.may_return else self.rules.line_digests(evidence.lines)
-        settled = replace(
-            seen, digest=self.rules.digest(evidence.lines), lines=lines, waits=Wait.NO, label=None
-        )
-        changed = seen.digest not in (settled.digest, ANY_TEXT)
+        digest = self.rules.digest(evidence.lines)
+        changed = seen.digest not in (digest, ANY_TEXT)
+        settled = replace(seen, digest=digest, lines=lines, waits=Wait.NO, label=None)
         if turn.is_baseline or (not changed and seen.answer == Answer.UNJUDGED):
             return turn.fitting(replace(settled, answer=Answer.UNJUDGED)), Tally(baseline=not seen.waits)
         is_told_entry = config.has_entries and seen.answer == Answer.YES and not self._is_recheck_due(seen)
         if not config.has_question or (is_told_entry and not changed):
-            settled = turn.fitting(
-                replace(settled, answer=Answer.YES if config.has_entries else Answer.UNJUDGED)
-            )
-            return settled, Tally(
-                findings=[evidence.finding(self._excerpt(evidence, seen))] if changed else []
-            )
+            answer = Answer.YES if config.has_entries else Answer.UNJUDGED
+            findings = [evidence.finding(self._excerpt(evidence, seen))] if changed else []
+            return turn.fitting(replace(settled, answer=answer)), Tally(findings=findings)
 
         candidate = whole_candidate(evidence, config, self.rules)
-        settled = replace(settled, matches=len(candidate.matches))
-        minute, earlier = self.context.now // MINUTE, self._reusable_parts(seen, candidate)
-        turn.fitting(replace(settled, answer=Answer.NO, judged_minute=minute, parts=()), len(candidate.texts))
+        earlier = self._reusable_parts(seen, candidate)
+        minute = seen.judged_minute if any(part.answer for part in earlier) else self.context.now // MINUTE
+        minute = minute if candidate.texts else 0
+        settled = replace(settled, matches=len(candidate.matches), judged_minute=minute)
+        turn.fitting(replace(settled, answer=Answer.NO, parts=()), more_parts=len(candidate.texts))
         verdict = decide(candidate, config, turn.ask, earlier)
-        minute = seen.judged_minute if any(part.answer for part in earlier) else minute
-        if not verdict.answer:
-            if verdict.parts != earlier:
-                seen = replace(seen, parts=verdict.parts, judged_minute=minute)
-            return replace(seen, waits=Wait.IN_QUEUE), Tally(
-                binary=content.is_binary, waiting=1, waiting_titles=[evidence.title]
-            )
-
-        answer, tally = self._news(candidate, verdict, seen, content.unread, changed=changed)
-        settled = replace(
-            settled, answer=answer, parts=verdict.parts, judged_minute=minute if verdict.parts else 0
-        )
-        return settled, replace(tally, binary=content.is_binary)
+        if verdict.answer:
+            answer, tally = self._news(candidate, verdict, seen, content, changed=changed)
+            return replace(settled, answer=answer, parts=verdict.parts), tally
+        if verdict.parts != earlier:
+            seen = replace(seen, parts=verdict.parts, judged_minute=minute)
+        tally = Tally(binary=content.is_binary, waiting=1, waiting_titles=[evidence.title])
+        return replace(seen, waits=Wait.IN_QUEUE), tally
 
     def sample(self, item: Item, seen: Seen | None) -> Evidence:
         """Gives the item for a preview: only what has changed since `seen`, if that is given."""
@@ -76,10 +68,10 @@ class WholeItems(Reading):
         return replace(evidence, lines=self._excerpt(evidence, seen).splitlines()) if seen else evidence
 
     def _news(
-        self, candidate: Candidate, verdict: Verdict, seen: Seen, unread: str, *, changed: bool
+        self, candidate: Candidate, verdict: Verdict, seen: Seen, content: Content, *, changed: bool
     ) -> tuple[Answer, Tally]:
         """Gives the answer to remember, and a finding if the user has not heard it yet."""
-        config, evidence, tally = self.config, candidate.evidence, Tally(judged=1)
+        config, evidence, tally = self.config, candidate.evidence, Tally(judged=1, binary=content.is_binary)
         answer, was_told = verdict.answer, seen.answer == Answer.TOLD and not changed
         if answer == Answer.YES:
             is_first_yes = seen.answer != Answer.YES and not was_told
@@ -88,10 +80,10 @@ class WholeItems(Reading):
                 tally.findings.append(evidence.finding(excerpt))
         elif was_told and not config.recheck:  # with `recheck`, time can make the same text news again
             answer = Answer.TOLD
-        elif unread:
+        elif content.unread:
             answer = Answer.GIVEN_UP
             if changed and seen.answer != Answer.GIVEN_UP:
-                tally.give_up(evidence.finding(unread), Doubt.UNREAD)
+                tally.give_up(evidence.finding(content.unread), Doubt.UNREAD)
         elif answer == Answer.GIVEN_UP and verdict.text and (changed or seen.answer != Answer.GIVEN_UP):
             tally.give_up(evidence.finding(self.rules.excerpt(verdict.text.splitlines())), Doubt.MODEL)
         return answer, tally
@@ -108,9 +100,8 @@ class WholeItems(Reading):
         """True if `contains` matches more lines than it did when the answer was last yes."""
         if seen.matches or not candidate.matches:
             return len(candidate.matches) > seen.matches
-        return not set(candidate.matches).isdisjoint(
-            self._added(candidate.evidence, seen)
-        )  # no count is stored
+        # Format 2 stored no count, so see whether a matching line is new.
+        return not set(candidate.matches).isdisjoint(self._added(candidate.evidence, seen))
 
     def _added(self, evidence: Evidence, seen: Seen) -> list[int]:
         return self.rules.added(seen.lines, evidence.lines) if seen.lines else []

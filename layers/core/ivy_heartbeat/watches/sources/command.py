@@ -28,9 +28,8 @@ def list_items(config: WatchConfig, context: CheckContext, hints: Hints) -> List
                 "end it with `|| [ $? = 1 ]`"
             )
         has_exited = ended.status is not None and ended.status > 0
-        raise Unreadable(
-            f"the command failed: {said}" + (f" ({status})" if has_exited and said != status else "")
-        )
+        note = f" ({status})" if has_exited and said != status else ""
+        raise Unreadable(f"the command failed: {said}{note}")
     if len(ended.stdout) > MAX_ITEM_BYTES:
         raise over_the_limit("the command's output", MAX_ITEM_BYTES, "Have it print less")
     return single_item(Content(context.task.name, ended.stdout.decode("utf-8-sig", errors="replace")))

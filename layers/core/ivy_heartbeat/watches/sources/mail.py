@@ -29,7 +29,7 @@ _STUB_LENGTH = 200  # a shorter plain part may only say that the mail is in HTML
 
 def list_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Listing:
     assert config.mail
-    # Mail does not grow too old between two looks, while it waits, or while the mailbox cannot be read.
+    # Count the age from the last complete look, so that no mail grows too old before it is dealt with.
     since = max(0, min(hints.last_read_at, hints.behind_since) - round(config.mail.max_age_hours * HOUR))
     opening = open_folder(login_for(config.mail, context), config.mail.folder, context.deadline)
     folder = hints.connections.enter_context(opening)
@@ -113,8 +113,5 @@ def _is_body(part: Message) -> bool:
 
 def _decoded(part: Message) -> str:
     payload = part.get_payload(decode=True)
-    return (
-        decode(payload, f"text/plain; charset={part.get_content_charset() or ''}")
-        if isinstance(payload, bytes)
-        else ""
-    )
+    content_type = f"text/plain; charset={part.get_content_charset() or ''}"
+    return decode(payload, content_type) if isinstance(payload, bytes) else ""
