@@ -12,6 +12,7 @@ from ivy_heartbeat.blackboard.board import REPOSITORIES
 from ivy_heartbeat.checks import Result
 from ivy_heartbeat.model.checklist import Channel, ModelSettings, Settings
 from ivy_heartbeat.model.record import Record, as_dict, replace
+from ivy_heartbeat.model.task import DEFAULT_KEEP_RESULTS
 from ivy_heartbeat.net.messages import Request
 from ivy_heartbeat.persona import Job, ModelRequest, Persona
 
@@ -60,8 +61,11 @@ def test_defaults_are_not_stored_with_each_result(world):
     world.write({"Site": {"type": "custom", "command": "true"}})
     world.beat()
     stored = {item.key.partition: json.loads(item.data) for item in world.board.table.scan()}
-    assert not {"kept_ms", "revision", "damaged"} & stored["event#Site"].keys()
-    assert not {"overrides", "pings", "lease", "standing", "failures"} & stored["state"].keys()
+    assert DEFAULT_KEEP_RESULTS not in stored["event#Site"]
+    assert (
+        not {"revision", "damaged", "overrides", "pings", "lease", "standing", "failures"}
+        & stored["state"].keys()
+    )
 
 
 def test_a_plug_in_may_give_its_own_kinds_of_text_and_number(world):

@@ -12,7 +12,7 @@ from ivy_heartbeat.blackboard.table import Delete, Put
 from ivy_heartbeat.brain import sync as export
 from ivy_heartbeat.brain.knowledge import delete_knowledge
 from ivy_heartbeat.brain.memories import delete_memory
-from ivy_heartbeat.brain.sync import knowledge_note, request_sync, sync_status
+from ivy_heartbeat.brain.sync import note_of, request_sync, sync_status
 from ivy_heartbeat.brain.vaults import FolderVault
 from ivy_heartbeat.model.brain import Knowledge
 from ivy_heartbeat.model.errors import Refused
@@ -90,14 +90,14 @@ def test_it_writes_only_what_changed_and_removes_what_was_deleted(world, vault):
 def test_a_persons_notes_are_never_touched(world, vault):
     taken, linked, edited, doomed = (teach(world, topic) for topic in ("taken", "linked", "edited", "doomed"))
     (vault / "knowledge").mkdir(parents=True)
-    for name in ("diary.md", "knowledge/mine.md", knowledge_note(taken).name):
+    for name in ("diary.md", "knowledge/mine.md", note_of(taken).name):
         (vault / name).write_text("Mine")
-    (vault / knowledge_note(linked).name).symlink_to(vault / "diary.md")
+    (vault / note_of(linked).name).symlink_to(vault / "diary.md")
     assert request(world).left_alone == 2
 
-    (vault / "knowledge/copy.md").write_bytes(knowledge_note(doomed).content)
+    (vault / "knowledge/copy.md").write_bytes(note_of(doomed).content)
     for entry in (edited, doomed):
-        with (vault / knowledge_note(entry).name).open("a") as file:
+        with (vault / note_of(entry).name).open("a") as file:
             file.write("My remark")
     before = snapshot(vault)
     edit(world, edited.id, content="Changed")
@@ -111,10 +111,8 @@ def test_a_persons_notes_are_never_touched(world, vault):
 def test_a_note_that_was_deleted_or_only_given_other_line_ends_is_still_syncs_own(world, vault):
     lost, converted = teach(world, "lost"), teach(world, "converted")
     request(world)
-    (vault / knowledge_note(lost).name).unlink()
-    (vault / knowledge_note(converted).name).write_bytes(
-        knowledge_note(converted).content.replace(b"\n", b"\r\n")
-    )
+    (vault / note_of(lost).name).unlink()
+    (vault / note_of(converted).name).write_bytes(note_of(converted).content.replace(b"\n", b"\r\n"))
     edit(world, converted.id, confidence=0)
     assert counts(request(world)) == (2, 0, 0, 0)
 
@@ -150,7 +148,7 @@ def test_front_matter_parses_to_what_was_stored(text, confidence):
     entry = Knowledge(
         id="1", topic=text, content="x", source=text, confidence=confidence, created_at=0, updated_at=0
     )
-    properties, _ = parsed(knowledge_note(entry).content.decode())
+    properties, _ = parsed(note_of(entry).content.decode())
     assert (properties["topic"], properties["source"]) == (text, text)
     assert properties["confidence"] == pytest.approx(confidence, abs=1e-4)
 
@@ -214,7 +212,7 @@ def test_it_syncs_to_s3(dynamodb_world, aws):
     assert counts(request(world)) == (6, 0, 1, 0)
     assert counts(request(world)) == (0, 0, 0, 0)
 
-    s3.put_object(Bucket="notes", Key=f"ivy/{knowledge_note(edited).name}", Body=b"Edited")
+    s3.put_object(Bucket="notes", Key=f"ivy/{note_of(edited).name}", Body=b"Edited")
     edit(world, "purpose", content="New")
     delete_memory(world.board, memory.id)
     for entry in (gone, edited):
@@ -222,7 +220,7 @@ def test_it_syncs_to_s3(dynamodb_world, aws):
     assert counts(request(world)) == (1, 1, 0, 1)
     keys = [each["Key"] for each in s3.list_objects_v2(Bucket="notes")["Contents"]]
     assert len(keys) == 6
-    assert {"ivy/knowledge/mine.md", f"ivy/{knowledge_note(edited).name}"} <= set(keys)
+    assert {"ivy/knowledge/mine.md", f"ivy/{note_of(edited).name}"} <= set(keys)
 
 
 def test_on_lambda_a_path_with_a_reference_is_left_to_the_worker(world, aws):

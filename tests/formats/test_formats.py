@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from msgspec import to_builtins
 
-from ivy_heartbeat.blackboard.board import REPOSITORIES, record_in, repository_of
+from ivy_heartbeat.blackboard.board import record_in, repository_of
+from ivy_heartbeat.blackboard.records import REPOSITORIES
 from ivy_heartbeat.blackboard.table import FORMAT_VERSION
 from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result

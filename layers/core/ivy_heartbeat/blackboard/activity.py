@@ -1,6 +1,7 @@
-"""The record of what happened: sessions, events and the pulse."""
+"""The record of what happened: sessions, events, memories, and the heartbeat's own pulse."""
 
 import contextlib
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -9,13 +10,33 @@ from typing import Any, Literal
 import msgspec
 from msgspec import field
 
-from ivy_heartbeat.blackboard.records import Page, Repository, Singleton, wake_key
-from ivy_heartbeat.blackboard.table import Index, IndexEntry, Item, Key, Range
+from ivy_heartbeat.blackboard.records import FlatRepository, Page, Repository, Singleton, wake_key
+from ivy_heartbeat.blackboard.table import Delete, Index, IndexEntry, Item, Key, Range
+from ivy_heartbeat.model.brain import HALF_LIFE, Memory
 from ivy_heartbeat.model.clock import DAY, END_OF_TIME, SECOND
 from ivy_heartbeat.model.record import Frozen, JsonObject, Record, new_id, time_key, time_of_id
 from ivy_heartbeat.model.task import DEFAULT_KEEP_RESULTS
 
 RESULT_EVENT = "heartbeat_received"
+RETENTION = 30 * DAY
+STALE_AFTER = 90 * SECOND  # without a sign of life
+# What the metadata of every result starts with, and then the details of an HTTP check, the commonest by far.
+# The order is part of the stored format, so add only to the end.
+_USUAL_KEYS = (
+    *("checkName", "checkType", "status", "severity"),
+    *("statusCode", "responseMs", "dnsMs", "connectMs", "firstByteMs", "finalUrl", "tlsMs", "certDaysLeft"),
+)
+
+_ROUTINE_RETENTION = 7 * DAY
+_TAUGHT = "memory"
+_ROUTINE = "memory#routine"
+_FADING = "memory#fading"
+_LASTING = "memory#lasting"
+_REFLECTIONS = "memory#reflection"
+_LONGEST_ABSENCE = 30 * DAY
+_INDEX_LAG = 10  # entries at the head of an index that may point at memories just deleted
+
+_BLOCK_SIZE = 4096
 
 
 class Session(Record, kw_only=True):
@@ -84,19 +105,6 @@ class Pulse(Record, kw_only=True):
         return min(now, self.last_tick_at or now) - max(0, self.lag_ms)
 
 
-RETENTION = 30 * DAY
-SESSIONS = "session"
-STALE_AFTER = 90 * SECOND  # without a sign of life
-
-
-# What the metadata of every result starts with, and then the details of an HTTP check, the commonest by far.
-# The order is part of the stored format, so add only to the end.
-_USUAL_KEYS = (
-    *("checkName", "checkType", "status", "severity"),
-    *("statusCode", "responseMs", "dnsMs", "connectMs", "firstByteMs", "finalUrl", "tlsMs", "certDaysLeft"),
-)
-
-
 class _StoredResult(Frozen, array_like=True):
     """A result's event as a JSON list. Its id, its time and its task are in its key, and not repeated."""
 
@@ -111,10 +119,8 @@ class _StoredResult(Frozen, array_like=True):
 _read_result = msgspec.json.Decoder(_StoredResult).decode
 
 
-class Events(Repository[Event]):
+class Events(Repository[Event], kind="event"):
     """Results are nearly all that is stored, so they have a short form. Other events are stored whole."""
-
-    model = Event
 
     def stored_form(self, record: Event) -> object:
         keys, values = tuple(record.metadata), list(record.metadata.values())
@@ -198,12 +204,7 @@ class Events(Repository[Event]):
         return self._get_many(entry.key for entry in entries)
 
 
-class Sessions(Repository[Session]):
-    model = Session
-
-    def key(self, record: Session) -> Key:
-        return Key(SESSIONS, record.id)
-
+class Sessions(FlatRepository[Session], kind="session"):
     def indexes(self, record: Session) -> Mapping[Index, Key]:
         return {Index.WAKE: wake_key(record.last_seen_at + STALE_AFTER)} if record.status == "active" else {}
 
@@ -212,28 +213,86 @@ class Sessions(Repository[Session]):
 
     def since(self, start: int) -> list[Session]:
         """Reads all sessions that began from that time on, oldest first."""
-        return self._all(Range(SESSIONS, start=time_key(start)))
-
-    def get_many(self, ids: Iterable[str]) -> list[Session]:
-        return self._get_many(Key(SESSIONS, session_id) for session_id in ids)
+        return self._all(Range(self.kind, start=time_key(start)))
 
     def page(
         self, limit: int, cursor: str | None = None, *, keep: Callable[[Session], bool] = lambda session: True
     ) -> Page[Session]:
         """Reads a page of sessions, newest first."""
-        return self._page(Range(SESSIONS, descending=True), limit, cursor, keep=keep)
+        return self._page(Range(self.kind, descending=True), limit, cursor, keep=keep)
 
 
-class PulseRecord(Singleton[Pulse]):
-    model = Pulse
-    name = "pulse"
+class Memories(Repository[Memory], kind="memory"):
+    def key(self, record: Memory) -> Key:
+        return Key(_ROUTINE if record.routine else _TAUGHT, record.id)
+
+    def indexes(self, record: Memory) -> Mapping[Index, Key]:
+        if record.routine:
+            return {Index.SUBSET: Key(_REFLECTIONS, record.id)} if record.stands_until else {}
+        return {Index.SUBSET: Key(_FADING if record.fades else _LASTING, f"{_weight(record)}#{record.id}")}
+
+    def expires_at(self, record: Memory) -> int | None:
+        return (record.stands_until or record.created_at) + _ROUTINE_RETENTION if record.routine else None
+
+    def get(self, memory_id: str) -> Memory | None:
+        return next(iter(self._get_many([Key(_TAUGHT, memory_id), Key(_ROUTINE, memory_id)])), None)
+
+    def page(
+        self,
+        limit: int,
+        cursor: str | None = None,
+        *,
+        routine: bool,
+        keep: Callable[[Memory], bool] = lambda memory: True,
+    ) -> Page[Memory]:
+        """Reads a page of memories, newest first."""
+        return self._page(Range(_ROUTINE if routine else _TAUGHT, descending=True), limit, cursor, keep=keep)
+
+    def least_important(self) -> Memory | None:
+        """Finds the least important taught memory. Among equals, it is the oldest."""
+        return next(iter(self._by_importance(_INDEX_LAG, descending=False)), None)
+
+    def most_important(self, limit: int) -> list[Memory]:
+        """Finds the most important taught memories. Among equals, the newest come first."""
+        return self._by_importance(limit, descending=True)
+
+    def _by_importance(self, limit: int, *, descending: bool) -> list[Memory]:
+        now, spans = self._clock(), (Range(each, descending=descending) for each in (_FADING, _LASTING))
+        heads = (memory for span in spans for memory in self._page(span, limit, index=Index.SUBSET).items)
+        return sorted(heads, key=lambda each: (each.importance_at(now), each.id), reverse=descending)[:limit]
+
+    def latest_reflection(self) -> Memory | None:
+        # Not one that a wrong clock has dated ahead.
+        span = Range(_REFLECTIONS, end=time_key(self._clock() + DAY), descending=True)
+        return next(iter(self._page(span, 1, index=Index.SUBSET).items), None)
+
+    def routine_since(self, start: int) -> list[Memory]:
+        return self._all(Range(_ROUTINE, start=time_key(start)))
+
+    def expired(self, limit: int) -> list[Delete]:
+        """The deletes for routine memories that have run out and are still stored."""
+        now = self._clock()
+        trusted = PulseRecord(self._table, self._clock).get().trusted_time(now)
+        if now - trusted > _LONGEST_ABSENCE:  # more likely a wrong clock
+            now = trusted
+        old = self._table.query(Range(_ROUTINE, end=time_key(now - _ROUTINE_RETENTION + 1), limit=limit))
+        return [Delete(item.key, item.revision) for item in old if (item.expires_at or 0) <= now]
 
 
-_SIZE = 4096  # one disk block
+def _weight(memory: Memory) -> str:
+    """Gives a sort key for importance. It stays true, since memories all fade at the same rate."""
+    if memory.importance == 0:
+        return "0"
+    halvings = math.log2(memory.importance) + (memory.updated_at / HALF_LIFE if memory.fades else 0)
+    return f"{halvings + 2000:017.11f}"  # no float is more than 1,074 halvings below 1
+
+
+class PulseRecord(Singleton[Pulse], kind="pulse"):
+    """Lets a reader tell a quiet heartbeat from one that has stopped."""
 
 
 class OutageFile:
-    """One small file, written in place so that it also works on a full disk.
+    """Remembers an outage of the blackboard, in a file that is written in place to work on a full disk.
 
     It is written at each of the paths, since one may be on a disk that has turned read-only. If none can be
     written, the record lasts as long as this process.
@@ -262,7 +321,7 @@ class OutageFile:
 
 def _overwrite(path: Path, data: bytes) -> bool:
     with contextlib.suppress(OSError), open(path, "r+b", opener=_own_file(os.O_CREAT)) as file:
-        file.write(data.ljust(_SIZE))
+        file.write(data.ljust(_BLOCK_SIZE))
         file.flush()
         return True
     return False

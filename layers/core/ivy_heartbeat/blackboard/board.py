@@ -1,16 +1,13 @@
 """All repositories, over one table."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
-from msgspec import field, json
+from msgspec import field
 
 from ivy_heartbeat.blackboard import activity, brain, jobs, llm, personas, tasks, timed
-from ivy_heartbeat.blackboard.activity import SESSIONS, OutageFile
-from ivy_heartbeat.blackboard.jobs import JOBS
-from ivy_heartbeat.blackboard.records import SINGLETONS, WAKE_PARTITION, Repository
+from ivy_heartbeat.blackboard.records import REPOSITORIES, SINGLETONS, WAKE_PARTITION, Repository
 from ivy_heartbeat.blackboard.table import (
-    FORMAT_VERSION,
     BlackboardError,
     Index,
     Item,
@@ -19,9 +16,8 @@ from ivy_heartbeat.blackboard.table import (
     Write,
     commit,
     commit_groups,
-    commit_separately,
 )
-from ivy_heartbeat.blackboard.upgrade import upgraded_queue
+from ivy_heartbeat.blackboard.upgrade import fields_of, upgraded_queue
 from ivy_heartbeat.model.clock import Clock
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.record import Frozen, Record, time_key
@@ -39,8 +35,8 @@ class Waking(Frozen):
 class Blackboard:
     """Everything that is stored. Each attribute is the repository of one kind of record."""
 
-    def __init__(self, table: Table, clock: Clock, outage_file: OutageFile | None = None) -> None:
-        self.outage_file = outage_file or OutageFile()
+    def __init__(self, table: Table, clock: Clock, outage_file: activity.OutageFile | None = None) -> None:
+        self.outage_file = outage_file or activity.OutageFile()
         self.table = table
         self.clock = clock
         self.checklist = tasks.ChecklistRecord(table, clock)
@@ -53,12 +49,11 @@ class Blackboard:
         self.incident_entries = tasks.IncidentEntries(table, clock)
         self.sessions = activity.Sessions(table, clock)
         self.jobs = jobs.Jobs(table, clock)
-        self.queue_leases = jobs.QueueLeases(table, clock)
         self.untold = jobs.UntoldIncidents(table, clock)
         self.channel_troubles = jobs.ChannelTroubles(table, clock)
         self.reminders = timed.Reminders(table, clock)
         self.mutes = jobs.MutesRecord(table, clock)
-        self.memories = brain.Memories(table, clock)
+        self.memories = activity.Memories(table, clock)
         self.memory_tally = brain.MemoryTallyRecord(table, clock)
         self.sync = brain.SyncRecord(table, clock)
         self.knowledge = brain.KnowledgeEntries(table, clock)
@@ -77,27 +72,22 @@ class Blackboard:
         """Commits all the writes or none. Raises `Conflict` if any record has changed since it was read."""
         commit(self.table, *writes)
 
-    def commit_separately(self, writes: Iterable[Write]) -> None:
-        """Commits each write by itself. A conflict leaves that one out, and any other failure is raised."""
-        commit_separately(self.table, writes)
+    def commit_groups(self, groups: Iterable[Sequence[Write]]) -> int:
+        return commit_groups(self.table, groups)
 
-    def commit_groups(self, groups: Iterable[Sequence[Write]]) -> None:
-        """Commits each group of writes by itself. A conflict leaves that group out."""
-        commit_groups(self.table, groups)
+    def commit_separately(self, writes: Iterable[Write]) -> int:
+        """As `commit_groups`, with each write a group of its own."""
+        return self.commit_groups([write] for write in writes)
 
     def jobs_to_change(self, queue: str) -> list[Job]:
         """As `jobs.in_queue`, but first stores the jobs of earlier releases in the present format.
 
         Use it before writing any of them, which would lose what they say of their channel's knowledge.
         """
-        items = self.table.query(Range(JOBS + queue))
+        items = self.table.query(Range(jobs.JOBS + queue))
         read = [(item, job) for item in items if (job := self.jobs.recover(item))]
         found = [job for _, job in read]
-        old = {
-            job.id: json.decode(item.data)
-            for item, job in read
-            if item.format < FORMAT_VERSION and not job.damaged
-        }
+        old = {job.id: fields_of(item.data) for item, job in read if item.is_old and not job.damaged}
         if not old:
             return found
         names = {job.notice.task for job in found if job.notice and job.notice.task}
@@ -109,51 +99,13 @@ class Blackboard:
     def waking(self, until: int) -> Waking:
         """Finds the tasks, job queues, sessions and reminders that are due by `until`, in one index query."""
         waking = Waking()
+        by_kind = {"state": waking.tasks, "session": waking.sessions, "reminder": waking.reminders}
         for sort, key in self.table.query_index(Index.WAKE, Range(WAKE_PARTITION, end=time_key(until))):
-            if key.partition == tasks.STATES:
-                waking.tasks[key.sort] = int(sort)
-            elif key.partition == SESSIONS:
-                waking.sessions[key.sort] = int(sort)
-            elif key.partition == timed.REMINDERS:
-                waking.reminders[key.sort] = int(sort)
-            elif key.partition.startswith(JOBS):
-                waking.queues.setdefault(key.partition.removeprefix(JOBS), int(sort))
+            if key.partition.startswith(jobs.JOBS):
+                waking.queues.setdefault(key.partition.removeprefix(jobs.JOBS), int(sort))
+            elif key.partition in by_kind:
+                by_kind[key.partition][key.sort] = int(sort)
         return waking
-
-
-# By the partition's name up to its first #, and a singleton by its own name.
-REPOSITORIES: dict[str, type[Repository[Any]]] = {
-    "agenda": timed.Agendas,
-    "channel-trouble": jobs.ChannelTroubles,
-    "check-state": tasks.CheckStates,
-    "checklist": tasks.ChecklistRecord,
-    "event": activity.Events,
-    "findings": tasks.FindingsLog,
-    "incident": tasks.IncidentEntries,
-    "job": jobs.Jobs,
-    "knowledge": brain.KnowledgeEntries,
-    "knowledge-seeding": brain.SeedingRecord,
-    "lane": jobs.QueueLeases,
-    "memory": brain.Memories,
-    "memory-tally": brain.MemoryTallyRecord,
-    "message": personas.Messages,
-    "model-server": llm.ServerSupportRecord,
-    "model-usage": llm.Usage,
-    "mutes": jobs.MutesRecord,
-    "note": personas.Notes,
-    "person": personas.People,
-    "persona": personas.Personas,
-    "pulse": activity.PulseRecord,
-    "reminder": timed.Reminders,
-    "session": activity.Sessions,
-    "span": tasks.Spans,
-    "state": tasks.States,
-    "sync": brain.SyncRecord,
-    "synced": brain.SyncedFiles,
-    "task": tasks.Definitions,
-    "topic": personas.Topics,
-    "untold": jobs.UntoldIncidents,
-}
 
 
 def repository_of(board: Blackboard, item: Item) -> Repository[Any]:
@@ -166,5 +118,4 @@ def repository_of(board: Blackboard, item: Item) -> Repository[Any]:
 
 def record_in(board: Blackboard, item: Item) -> Record:
     """Decodes an item of any kind. Raises `BlackboardError` unless it is sound and under its own key."""
-    record: Record = repository_of(board, item).decode(item)
-    return record
+    return cast(Record, repository_of(board, item).decode(item))

@@ -25,20 +25,14 @@ from ivy_heartbeat.blackboard.table import (
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.record import batches
 
-PARALLEL_REQUESTS = 32
+_PARALLEL_REQUESTS = 32
 _KEYS_PER_BATCH = 100
 _ATTEMPTS = 8
 THROTTLED_SECONDS = 15.0  # how long a call waits for capacity; with botocore's tries, within the API's 28
-# Error codes, and reasons for a cancelled transaction. botocore retries no cancelled transaction.
-_FAILED_CONDITION = {"ConditionalCheckFailed", "ConditionalCheckFailedException"}
-_COLLISION = {"TransactionConflict", "TransactionConflictException"}
-_NO_CAPACITY = {
-    "ThrottlingError",
-    "ThrottlingException",
-    "ProvisionedThroughputExceeded",
-    "ProvisionedThroughputExceededException",
-    "RequestLimitExceeded",
-}
+# As `_codes` gives them. botocore retries no cancelled transaction.
+_FAILED_CONDITION = "ConditionalCheckFailed"
+_COLLISION = "TransactionConflict"
+_NO_CAPACITY = {"Throttling", "ProvisionedThroughputExceeded", "RequestLimitExceeded"}
 
 Attributes = dict[str, Any]
 
@@ -49,7 +43,7 @@ class DynamoDbTable:
     def __init__(self, client: Any, name: str) -> None:
         self._client = client
         self._name = name
-        self._pool = ThreadPoolExecutor(PARALLEL_REQUESTS, "dynamodb")
+        self._pool = ThreadPoolExecutor(_PARALLEL_REQUESTS, "dynamodb")
 
     def get_many(self, keys: Sequence[Key]) -> dict[Key, Item]:
         parts = list(batches(dict.fromkeys(keys), _KEYS_PER_BATCH))
@@ -102,12 +96,9 @@ class DynamoDbTable:
         if span.end == "" or (span.start and span.end and span.start > span.end):
             return []  # DynamoDB refuses such a range
         values = {":partition": span.partition, ":start": span.start, ":end": span.end}
-        bounds = {
-            (True, True): f" AND {sort} BETWEEN :start AND :end",
-            (True, False): f" AND {sort} >= :start",
-            (False, True): f" AND {sort} <= :end",
-            (False, False): "",
-        }[bool(span.start), bool(span.end)]
+        bounds = f" AND {sort} >= :start" if span.start else ""
+        if span.end:
+            bounds = f" AND {sort} BETWEEN :start AND :end" if span.start else f" AND {sort} <= :end"
         options |= {
             "TableName": self._name,
             "KeyConditionExpression": f"{partition} = :partition{bounds}",
@@ -140,7 +131,7 @@ class DynamoDbTable:
                 return send()
             except (BotoCoreError, ClientError) as error:
                 codes = _codes(error)
-                if codes & _FAILED_CONDITION:
+                if _FAILED_CONDITION in codes:
                     raise Conflict("a record was changed by someone else") from None
                 if codes & _NO_CAPACITY:
                     waits += 1
@@ -149,7 +140,7 @@ class DynamoDbTable:
                             f"the DynamoDB table {self._name} is throttled. Run fewer checks, "
                             "or deploy with TableCapacity=on-demand"
                         ) from error
-                elif not codes & _COLLISION or (collisions := collisions + 1) == _ATTEMPTS:
+                elif _COLLISION not in codes or (collisions := collisions + 1) == _ATTEMPTS:
                     raise BlackboardError(f"cannot use the DynamoDB table {self._name}: {error}") from error
             _back_off(min(collisions + waits, _ATTEMPTS))
 
@@ -187,8 +178,10 @@ def _patience(times: int = 1) -> float:
 
 
 def _codes(error: Exception) -> set[str]:
+    """The error's code and the reasons for a cancelled transaction, without their varying endings."""
     reply = getattr(error, "response", None) or {}
-    return {each.get("Code") for each in (reply.get("Error", {}), *reply.get("CancellationReasons", []))}
+    causes = (reply.get("Error", {}), *reply.get("CancellationReasons", []))
+    return {str(each.get("Code")).removesuffix("Exception").removesuffix("Error") for each in causes}
 
 
 def _back_off(attempt: int) -> None:

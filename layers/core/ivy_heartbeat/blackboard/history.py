@@ -11,16 +11,9 @@ from datetime import date, datetime, time, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from ivy_heartbeat.blackboard import spans
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.records import Page
-from ivy_heartbeat.blackboard.spans import (
-    LATE,
-    awaits_first_ping,
-    is_in_maintenance,
-    is_resting,
-    opening_of,
-    span_so_far,
-)
 from ivy_heartbeat.blackboard.tasks import RETENTION, IncidentEnd
 from ivy_heartbeat.model.clock import DAY, END_OF_TIME, MINUTE, SECOND, to_datetime, to_millis
 from ivy_heartbeat.model.errors import InvalidInput, NotFound
@@ -29,6 +22,24 @@ from ivy_heartbeat.model.record import Frozen, batches, time_key, time_of_id
 from ivy_heartbeat.model.task import UP, IncidentEntry, Span, Task, TaskDefinition, TaskState
 
 _STEPS_EXPECTED = 10  # of one incident; with longer timelines, `latest_incidents` gives fewer
+DAYS_SHOWN = 90
+_READERS = 16  # each task's spans are one query, and on DynamoDB most of its time is waiting
+_TASKS_IN_MEMORY = 128
+_BY_CONDITION = {"up": 100.0, "warning": 100.0, "down": 0.0}
+
+# A record can be committed, or reach an index, after one with a later id. So each call looks this far back
+# again, and the cursor has a mark for each record of that time which the reader already has.
+_OVERLAP = 5 * MINUTE
+_READ_AT_ONCE = 100
+_ID_END = 7  # this many characters at the end of an id are random
+_MAX_OFFSET = 0xFFF
+_CURSOR = re.compile(r"(\d{13}(?:-[0-9a-f]{14})?)((?:\.[0-9a-f]{10})*)_([0-9a-f]{4})", re.ASCII)
+
+Change = IncidentEntry | Findings
+_Mark = tuple[int, str]  # the second of a record's id, and the end of that id
+Condition = Literal["up", "warning", "down", "maintenance", "paused", "unknown"]
+# Where an incident is found: in its task's state while it is open, and then by the entry that ended it.
+_Place = TaskState | IncidentEnd
 
 
 class IncidentReport(Frozen, kw_only=True):
@@ -76,24 +87,15 @@ def latest_incidents(board: Blackboard, state: TaskState, limit: int) -> list[In
     return _reports(board, _newest_first(_open([state]) | ended)[:limit])
 
 
-def count_incidents(board: Blackboard, states: Iterable[TaskState], since: int, until: int) -> Counter[str]:
-    """Counts for each task the incidents that were open at some time in a period. It reads only an index."""
-    return Counter(map(_task_of, _in_period(board, states, since, until)))
-
-
 def timeline(board: Blackboard, task: str, incident_id: str) -> list[IncidentEntry]:
     """Gives the steps of one incident, oldest first."""
     entries = board.incident_entries.of_incident(task, incident_id)
     if not (entries and entries[0].kind == "opened"):  # it is still to be written, or has expired
         states = board.tasks.states.get_many([task])
-        entries[:0] = [opening_of(state) for state in states if state.incident_id == incident_id != ""]
+        entries[:0] = [spans.opening_of(state) for state in states if state.incident_id == incident_id != ""]
     if not entries:
         raise NotFound(f"{task!r} has no incident with this id")
     return entries
-
-
-# Where an incident is found: in its task's state while it is open, and then by the entry that ended it.
-_Place = TaskState | IncidentEnd
 
 
 def _open(states: Iterable[TaskState]) -> dict[str, _Place]:
@@ -101,6 +103,7 @@ def _open(states: Iterable[TaskState]) -> dict[str, _Place]:
 
 
 def _in_period(board: Blackboard, states: Iterable[TaskState], since: int, until: int) -> Iterator[_Place]:
+    """Finds the incidents that were open at some time in a period."""
     still_open = _open(states) if since <= board.clock() else {}
     for end in board.incident_entries.ends_since(since):
         still_open.pop(end.incident_id, None)  # it has ended since its state was read
@@ -126,10 +129,10 @@ def _newest_first(places: dict[str, _Place]) -> list[_Place]:
 def _reports(board: Blackboard, places: list[_Place]) -> list[IncidentReport]:
     entries = board.incident_entries
     openings = entries.openings((_task_of(place), place.incident_id) for place in places)
-    ends = entries.read_ends(place for place in places if isinstance(place, IncidentEnd))
+    ends = entries.by_incident(place.key for place in places if isinstance(place, IncidentEnd))
     reports = []
     for place in places:
-        latest = opening_of(place) if isinstance(place, TaskState) else ends.get(place.incident_id)
+        latest = spans.opening_of(place) if isinstance(place, TaskState) else ends.get(place.incident_id)
         if latest:
             report = IncidentReport(
                 id=latest.incident_id,
@@ -141,13 +144,6 @@ def _reports(board: Blackboard, places: list[_Place]) -> list[IncidentReport]:
             )
             reports.append(report)
     return reports
-
-
-DAYS_SHOWN = 90
-_READERS = 16  # each task's spans are one query, and on DynamoDB most of its time is waiting
-_TASKS_IN_MEMORY = 128
-
-Condition = Literal["up", "warning", "down", "maintenance", "paused", "unknown"]
 
 
 class Uptime(Frozen):
@@ -192,8 +188,8 @@ def uptimes(board: Blackboard, tasks: Sequence[Task], edges: Sequence[int]) -> I
         each = pool.map if board.table.is_remote and len(tasks) > 1 else map
         for batch in batches(tasks, _TASKS_IN_MEMORY):
             stored = each(lambda task: board.spans.ending_after(task.name, edges[0]), batch)
-            for task, spans in zip(batch, stored, strict=True):
-                yield _split(_with_open_span(task, spans, now), edges, now)
+            for task, ended in zip(batch, stored, strict=True):
+                yield _split(_with_open_span(task, ended, now), edges, now)
 
 
 def last_days(now: int, timezone: str, count: int = DAYS_SHOWN) -> tuple[list[date], list[int]]:
@@ -212,7 +208,7 @@ def uptime_by_day(board: Blackboard, task: Task, timezone: str) -> dict[date, Up
 
 def condition_of(task: Task, now: int) -> Condition:
     """Says in one word how a task is doing."""
-    if task.state.standing == "scheduled" and is_in_maintenance(task, now):
+    if task.state.standing == "scheduled" and spans.is_in_maintenance(task, now):
         return "maintenance"
     return last_seen_condition(task, now)
 
@@ -222,7 +218,7 @@ def last_seen_condition(task: Task, now: int) -> Condition:
     state = task.state
     if state.standing != "scheduled":
         return "paused" if state.standing == "disabled" else "unknown"
-    if is_resting(task):
+    if spans.is_resting(task):
         return "paused"
     if state.last_status is None:
         return "unknown"
@@ -230,22 +226,22 @@ def last_seen_condition(task: Task, now: int) -> Condition:
         return "down"
     # A task has no span if, say, it was stopped since its last run.
     stands_until = state.span.until if state.span else state.due_at or 0
-    if awaits_first_ping(task) or now > stands_until + LATE:
+    if spans.awaits_first_ping(task) or now > stands_until + spans.LATE:
         return "unknown"
     return "warning" if state.is_warning else "up"
 
 
 def _with_open_span(task: Task, stored: list[Span], now: int) -> list[Span]:
     """Adds the open span, unless a beat has ended and stored it since the task was read."""
-    current = span_so_far(task, now)
+    current = spans.span_so_far(task, now)
     if current is None or (stored and stored[-1].end > current.start):
         return stored
     return [*stored, current]
 
 
-def _split(spans: list[Span], edges: Sequence[int], now: int) -> UptimeSeries:
+def _split(stretches: list[Span], edges: Sequence[int], now: int) -> UptimeSeries:
     up, down = [0] * (len(edges) - 1), [0] * (len(edges) - 1)
-    for span in spans:
+    for span in stretches:
         totals = up if span.status in UP else down
         for start, end in span.counted:
             start, end = max(start, edges[0]), min(end, edges[-1], now)
@@ -255,9 +251,6 @@ def _split(spans: list[Span], edges: Sequence[int], now: int) -> UptimeSeries:
                 totals[period] += reached - start
                 start, period = reached, period + 1
     return UptimeSeries(up, down)
-
-
-_BY_CONDITION = {"up": 100.0, "warning": 100.0, "down": 0.0}
 
 
 class ReportLine(Frozen, kw_only=True):
@@ -285,7 +278,7 @@ def report_page(
     """
     states = {state.name: state for state in board.tasks.states.all()}
     listed = {definition.name: definition for definition in board.tasks.definitions.all()}
-    counts = count_incidents(board, states.values(), since, until)
+    counts = Counter(map(_task_of, _in_period(board, states.values(), since, until)))  # from an index alone
     names = sorted(
         name
         for name in states.keys() | counts.keys()
@@ -322,18 +315,6 @@ def _percent(task: Task, uptime: Uptime, now: int, is_current: bool) -> float | 
     if uptime.percent is None and is_current and task.state.span and task.state.span.start == now:
         return _BY_CONDITION.get(last_seen_condition(task, now))
     return uptime.percent
-
-
-# A record can be committed, or reach an index, after one with a later id. So each call looks this far back
-# again, and the cursor has a mark for each record of that time which the reader already has.
-_OVERLAP = 5 * MINUTE
-_READ_AT_ONCE = 100
-_ID_END = 7  # this many characters at the end of an id are random
-_MAX_OFFSET = 0xFFF
-_CURSOR = re.compile(r"(\d{13}(?:-[0-9a-f]{14})?)((?:\.[0-9a-f]{10})*)_([0-9a-f]{4})", re.ASCII)
-
-Change = IncidentEntry | Findings
-_Mark = tuple[int, str]  # the second of a record's id, and the end of that id
 
 
 class Feed(Frozen):
@@ -383,12 +364,8 @@ def _mark(id: str) -> _Mark:
 def _write_cursor(start: str, seen: set[_Mark]) -> str:
     """Writes where the next call starts, the marks from then on, and a check sum."""
     first = time_of_id(start) // SECOND
-    marks = [
-        f"{second - first:03x}{id_end}"
-        for second, id_end in sorted(seen)
-        if 0 <= second - first <= _MAX_OFFSET
-    ]
-    text = ".".join([start, *marks])
+    offsets = ((second - first, id_end) for second, id_end in sorted(seen))
+    text = ".".join([start, *(f"{at:03x}{id_end}" for at, id_end in offsets if 0 <= at <= _MAX_OFFSET)])
     return f"{text}_{_check_sum(text)}"
 
 

@@ -102,6 +102,7 @@ class JobContext(Frozen):
     host: Host
     settings: Settings  # the checklist's, as they were when the worker took the queue
     queue: HeldQueue
+    queue_type: "QueueType"
     seconds_left: Callable[[], float]
     queues_with_new_jobs: set[str] = field(default_factory=set)
     done: set[str] = field(default_factory=set)  # the ids of the jobs that this turn has done
@@ -157,10 +158,6 @@ class Attempt(Struct):
             raise Cancelled
 
 
-FAILED_EVENT = "job_failed"
-GIVEN_UP_EVENT = "job_given_up"
-
-
 class Plan(Frozen):
     """What to do with a queue's jobs now. A job that is in none of the lists is left as it is."""
 
@@ -179,27 +176,19 @@ def one_by_one(context: JobContext, jobs: list[Job]) -> Plan:
     return Plan([[job] for job in reached if job.not_before <= now])
 
 
-def error_event(board: Blackboard, job: Job, error: str, type: str = GIVEN_UP_EVENT) -> list[Write]:
-    """The write of an event which says that the job failed, or was given up."""
-    verb = "gave up" if type == GIVEN_UP_EVENT else "could not do"
+def error_event(board: Blackboard, job: Job, error: str, *, is_given_up: bool = True) -> list[Write]:
+    """The write of an event which says that the job was given up, or only that it failed."""
+    type, verb = ("job_given_up", "gave up") if is_given_up else ("job_failed", "could not do")
     summary = one_line(f"{verb} a job in the queue '{job.queue}': {error}", 700)
-    task = job.notice.task if job.notice else None
-    details = {"message": job.notice.message} if job.notice else {}
-    event = new_event(
-        type,
-        summary,
-        board.clock(),
-        actor="ivy-heartbeat",
-        task=task,
-        status="error",
-        jobId=job.id,
-        **details,
-    )
-    return [board.events.put(event)]
+    task, message = (job.notice.task, {"message": job.notice.message}) if job.notice else (None, {})
+    details = {"status": "error", "jobId": job.id} | message
+    return [
+        board.events.put(new_event(type, summary, board.clock(), actor="ivy-heartbeat", task=task, **details))
+    ]
 
 
 class QueueType(Frozen, kw_only=True):
-    """The handlers and rules for one type of queue. `worker.py` lists the types."""
+    """The handlers and rules for one type of queue. `beat/worker.py` lists the types."""
 
     handlers: Mapping[str, Callable[[Attempt], HandlerResult]]  # by the kind of job, which is its `next_step`
     needs: Literal["notice", "request"] | None = None  # the field that each of its jobs must have

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import field
 
-from ivy_heartbeat.blackboard.records import Page, Repository, Singleton, wake_key
+from ivy_heartbeat.blackboard.records import FlatRepository, Page, Repository, Singleton, wake_key
 from ivy_heartbeat.blackboard.table import (
     BlackboardError,
     Conflict,
@@ -15,15 +15,16 @@ from ivy_heartbeat.blackboard.table import (
     Item,
     Key,
     Range,
-    Table,
     Write,
-    commit,
-    commit_separately,
+    commit_groups,
 )
 from ivy_heartbeat.model.clock import DAY, MINUTE, Clock, start_of_minute
 from ivy_heartbeat.model.job import Job, Untold
 from ivy_heartbeat.model.record import JsonObject, Record, replace
 
+TroubleKind = Literal["failing", "refusing", "command"]
+
+EVERYTHING = ""  # in a mute, in place of a task's name
 JOBS = "job#"
 QUEUE_LEASE = MINUTE
 _LONGEST_QUEUE_LEASE = 15 * MINUTE  # one that ends later than this was taken by a clock that was wrong
@@ -34,11 +35,8 @@ class QueueLease(Record, kw_only=True):
     until: int
 
 
-class QueueLeases(Repository[QueueLease]):
-    model = QueueLease
-
-    def key(self, record: QueueLease) -> Key:
-        return Key("lane", record.queue)
+class QueueLeases(FlatRepository[QueueLease], kind="lane"):
+    key_field = "queue"
 
     def expires_at(self, record: QueueLease) -> int:
         return record.until + DAY
@@ -49,8 +47,7 @@ class QueueLeases(Repository[QueueLease]):
 
     def take(self, queue: str) -> QueueLease | None:
         """Takes the lease, or gives None if another worker has it."""
-        free = QueueLease(queue=queue, until=0)
-        lease, now = self._get(self.key(free)) or free, self._clock()
+        lease, now = self.find(queue) or QueueLease(queue=queue, until=0), self._clock()
         if now < lease.until <= now + _LONGEST_QUEUE_LEASE:
             return None
         try:
@@ -62,23 +59,20 @@ class QueueLeases(Repository[QueueLease]):
 class HeldQueue:
     """A queue while this worker holds its lease."""
 
-    def __init__(self, table: Table, clock: Clock, lease: QueueLease) -> None:
+    def __init__(self, leases: QueueLeases, lease: QueueLease, clock: Clock) -> None:
         self.name = lease.queue
-        self._table = table
+        self._leases = leases
+        self.lease = lease
         self._clock = clock
-        self._leases = QueueLeases(table, clock)
-        self._lease = lease
 
     def commit(self, *writes: Write, hold_for: int = QUEUE_LEASE) -> None:
         """Commits only while the lease is still this worker's, and renews it. Raises `Conflict` otherwise."""
-        lease = replace(self._lease, until=self._clock() + min(hold_for, _LONGEST_QUEUE_LEASE))
-        renewal = self._leases.put(lease)
-        commit(self._table, renewal, *writes)
-        self._lease = replace(lease, revision=renewal.item.revision)
+        until = self._clock() + min(hold_for, _LONGEST_QUEUE_LEASE)
+        self.lease = self._leases.save(replace(self.lease, until=until), *writes)
 
     def keep(self) -> bool:
         """Renews the lease if less than half of it is left. False if another worker has taken it."""
-        return self._lease.until - self._clock() >= QUEUE_LEASE // 2 or self.renew()
+        return self.lease.until - self._clock() >= QUEUE_LEASE // 2 or self.renew()
 
     def renew(self) -> bool:
         """False if another worker has taken the lease."""
@@ -88,14 +82,8 @@ class HeldQueue:
             return False
         return True
 
-    def release(self) -> None:
-        with contextlib.suppress(BlackboardError):  # if this fails, the lease expires by itself
-            commit(self._table, self._leases.delete(self._lease))
 
-
-class Jobs(Repository[Job]):
-    model = Job
-
+class Jobs(Repository[Job], kind="job"):
     def key(self, record: Job) -> Key:
         return Key(JOBS + record.queue, record.id)
 
@@ -125,7 +113,7 @@ class Jobs(Repository[Job]):
 
     def update_each(self, jobs: Iterable[Job]) -> None:
         """Stores each job, unless it has been changed or deleted since it was read."""
-        commit_separately(self._table, map(self.put, jobs))
+        commit_groups(self._table, ([self.put(job)] for job in jobs))
 
     def get_again(self, jobs: Iterable[Job]) -> list[Job]:
         """Reads these jobs afresh, leaving out those that have been deleted."""
@@ -140,23 +128,18 @@ class Jobs(Repository[Job]):
     @contextlib.contextmanager
     def hold(self, queue: str) -> Iterator[HeldQueue | None]:
         """Takes the queue's lease for the `with` block. Gives None if another worker has it."""
-        lease = QueueLeases(self._table, self._clock).take(queue)
-        if lease is None:
-            yield None
-            return
-        held = HeldQueue(self._table, self._clock, lease)
+        leases = QueueLeases(self._table, self._clock)
+        lease = leases.take(queue)
+        held = HeldQueue(leases, lease, self._clock) if lease else None
         try:
             yield held
         finally:
-            held.release()
+            if held:
+                with contextlib.suppress(BlackboardError):  # if this fails, the lease expires by itself
+                    commit_groups(self._table, [[leases.delete(held.lease)]])
 
 
-TroubleKind = Literal["failing", "refusing", "command"]
-
-
-class UntoldIncidents(Repository[Untold]):
-    model = Untold
-
+class UntoldIncidents(Repository[Untold], kind="untold"):
     def key(self, record: Untold) -> Key:
         return Key(f"untold#{record.channel}", record.incident_id)
 
@@ -165,8 +148,7 @@ class UntoldIncidents(Repository[Untold]):
         if incident_ids is None:
             found = self._all(Range(f"untold#{channel}"))
         else:
-            keys = [Key(f"untold#{channel}", each) for each in sorted(set(incident_ids))]
-            found = self._get_many(keys) if keys else []
+            found = self._get_many(Key(f"untold#{channel}", each) for each in sorted(set(incident_ids)))
         return {each.incident_id: each for each in found}
 
 
@@ -182,22 +164,14 @@ class ChannelTrouble(Record, kw_only=True):
     told: tuple[str, ...] = ()  # the channels that have heard of it, and are owed its end
 
 
-class ChannelTroubles(Repository[ChannelTrouble]):
-    model = ChannelTrouble
-
+class ChannelTroubles(FlatRepository[ChannelTrouble], kind="channel-trouble"):
     def key(self, record: ChannelTrouble) -> Key:
-        return Key("channel-trouble", f"{record.channel}#{record.kind}#{record.task}")
-
-    def all(self) -> list[ChannelTrouble]:
-        return self._all(Range("channel-trouble"))
+        return Key(self.kind, f"{record.channel}#{record.kind}#{record.task}")
 
     def get(self, channel: str, kind: TroubleKind, task: str = "") -> ChannelTrouble:
         """The stored record or, with no revision, a new one that begins now."""
         new = ChannelTrouble(channel=channel, kind=kind, task=task, since=self._clock())
         return self._get(self.key(new)) or new
-
-
-EVERYTHING = ""  # in place of a task's name
 
 
 class Mutes(Record, kw_only=True):
@@ -221,6 +195,5 @@ class Mutes(Record, kw_only=True):
         return until if until > now else None
 
 
-class MutesRecord(Singleton[Mutes]):
-    model = Mutes
-    name = "mutes"
+class MutesRecord(Singleton[Mutes], kind="mutes"):
+    """All mutes are one record, so that routing reads them at once."""

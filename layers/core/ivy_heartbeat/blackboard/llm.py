@@ -7,6 +7,8 @@ from ivy_heartbeat.blackboard.table import Item, Key, Range
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.record import JsonObject, Record
 
+_RETENTION = 90 * DAY
+
 
 class ModelUsage(Record, kw_only=True):
     day: str  # in the checklist's time zone
@@ -26,17 +28,12 @@ class ServerSupport(Record, kw_only=True):
     takes_temperature: bool = True  # until it refuses one
 
 
-USAGE_RETENTION = 90 * DAY
-
-
-class Usage(Repository[ModelUsage]):
-    model = ModelUsage
-
+class Usage(Repository[ModelUsage], kind="model-usage"):
     def key(self, record: ModelUsage) -> Key:
-        return Key("model-usage", f"{record.day}#{record.account}" if record.account else record.day)
+        return Key(self.kind, f"{record.day}#{record.account}" if record.account else record.day)
 
     def expires_at(self, record: ModelUsage) -> int:
-        return self._clock() + USAGE_RETENTION
+        return self._clock() + _RETENTION
 
     def stand_in(self, item: Item) -> JsonObject:
         """A count that cannot be read starts again, so that the model can still be called that day."""
@@ -48,9 +45,8 @@ class Usage(Repository[ModelUsage]):
         return self._get(self.key(unused)) or unused
 
     def of_all_accounts(self, day: date) -> list[ModelUsage]:
-        return self._all(Range("model-usage", start=day.isoformat(), end=f"{day.isoformat()}$"))
+        return self._all(Range(self.kind, start=day.isoformat(), end=f"{day.isoformat()}$"))
 
 
-class ServerSupportRecord(Singleton[ServerSupport]):
-    model = ServerSupport
-    name = "model-server"
+class ServerSupportRecord(Singleton[ServerSupport], kind="model-server"):
+    """Spares each call the requests that the server would refuse."""

@@ -1,11 +1,10 @@
 """Personas, their messages, and the human's topics and people."""
 
-from collections.abc import Iterable
 from typing import Literal, TypeVar
 
 from msgspec import field
 
-from ivy_heartbeat.blackboard.records import Page, Repository
+from ivy_heartbeat.blackboard.records import FlatRepository, Page, Repository
 from ivy_heartbeat.blackboard.table import Item, Key, Range
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.errors import NotFound
@@ -15,7 +14,10 @@ from ivy_heartbeat.model.task import Hours
 Role = Literal["human", "persona"]
 NoteKind = Literal["reminder", "follow_up", "quiet", "less_often", "avoid", "fact", "topic", "person"]
 
+R = TypeVar("R", bound="Persona | Topic")
+
 DEFAULT_DELAY = 30 * MINUTE
+MAX_ID_LENGTH = 64
 
 
 class Trait(Frozen, kw_only=True):
@@ -98,64 +100,44 @@ class Note(Record, kw_only=True):
         return self.kind in ("fact", "topic", "person")
 
 
-R = TypeVar("R", bound=Persona | Topic)
-
-MAX_ID_LENGTH = 64
-
-
-class Roster(Repository[R]):
+class Roster(FlatRepository[R]):
     """A kind of record that is limited in number, so that all of them can be read at once."""
 
-    noun: str
-    max_count: int
+    max_count = 5000
 
-    def key(self, record: R) -> Key:
-        return Key(self.noun, record.id)
+    @property
+    def noun(self) -> str:
+        return self.kind
 
     def stand_in(self, item: Item) -> JsonObject:
         """Keeps a damaged record in the lists, where it can be saved again or deleted."""
         return {"id": item.key.sort, "name": item.key.sort, "exposure_at": self._clock()}
 
     def find(self, id: str) -> R | None:
-        possible = id.isascii() and 0 < len(id) <= MAX_ID_LENGTH
-        return self._get(Key(self.noun, id)) if possible else None
+        return super().find(id) if id.isascii() and 0 < len(id) <= MAX_ID_LENGTH else None
 
     def get(self, id: str) -> R:
         if record := self.find(id):
             return record
         raise NotFound(f"there is no {self.noun} with the id {id[:MAX_ID_LENGTH]!r}")
 
-    def get_many(self, ids: Iterable[str]) -> list[R]:
-        return self._get_many(Key(self.noun, id) for id in ids)
-
-    def all(self) -> list[R]:
-        return self._all(Range(self.noun))
-
     def page(self, limit: int, cursor: str | None = None) -> Page[R]:
         return self._page(Range(self.noun), limit, cursor)
 
 
-class Personas(Roster[Persona]):
-    model = Persona
-    noun = "persona"
+class Personas(Roster[Persona], kind="persona"):
     max_count = 200
 
 
-class Topics(Roster[Topic]):
-    model = Topic
-    noun = "topic"
-    max_count = 5000
+class Topics(Roster[Topic], kind="topic"):
+    """What the human is interested in."""
 
 
-class People(Roster[Person]):
-    model = Person
-    noun = "person"
-    max_count = 5000
+class People(Roster[Person], kind="person"):
+    """The people in the human's life."""
 
 
-class Messages(Repository[ChatMessage]):
-    model = ChatMessage
-
+class Messages(Repository[ChatMessage], kind="message"):
     def key(self, record: ChatMessage) -> Key:
         return Key(f"message#{record.persona_id}", record.id)
 
@@ -166,20 +148,16 @@ class Messages(Repository[ChatMessage]):
         self, persona_id: str, limit: int, cursor: str | None = None, *, since: int = 0
     ) -> Page[ChatMessage]:
         """A page of the persona's messages, newest first."""
-        return self._page(
-            Range(f"message#{persona_id}", start=time_key(since), descending=True), limit, cursor
-        )
+        span = Range(f"message#{persona_id}", start=time_key(since), descending=True)
+        return self._page(span, limit, cursor)
 
 
-class Notes(Repository[Note]):
+class Notes(Repository[Note], kind="note"):
     """A persona's notes. Those that the gate needs sort apart, since it reads them at every beat."""
 
-    model = Note
-
     def key(self, record: Note) -> Key:
-        return Key(
-            f"note#{record.persona_id}", f"{'knowledge' if record.is_knowledge else 'gate'}-{record.id}"
-        )
+        use = "knowledge" if record.is_knowledge else "gate"
+        return Key(f"note#{record.persona_id}", f"{use}-{record.id}")
 
     def expires_at(self, record: Note) -> int | None:
         return record.until

@@ -5,7 +5,7 @@ import logging
 import random
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar, get_args
 
 import msgspec
 
@@ -22,6 +22,7 @@ from ivy_heartbeat.blackboard.table import (
     Range,
     Require,
     Table,
+    Write,
     commit,
 )
 from ivy_heartbeat.blackboard.upgrade import fields_of, upgraded_data
@@ -36,7 +37,11 @@ MAX_RECORD_BYTES = 350_000  # DynamoDB takes 400 KB, keys included
 MAX_EXAMINED = 1000  # records that one filtered page looks at
 WAKE_PARTITION = "wake"
 SINGLETONS = "singleton"
+MAX_PAGES = 100  # a filter looks at this many pages, and then says that there may be more
+REQUEST_SECONDS = 12  # or for this long, where it serves a request; API Gateway waits for 29
 _CONFLICT_ATTEMPTS = 20
+
+REPOSITORIES: dict[str, type["Repository[Any]"]] = {}  # by kind
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +49,29 @@ logger = logging.getLogger(__name__)
 class Page(Frozen, Generic[T]):
     items: list[T]
     cursor: str | None  # where the next page starts; a page can be short, even empty, and have one
+
+
+ReadPage = Callable[[int, str | None], Page[T]]  # takes a limit and a cursor
+
+
+def full_page(read: ReadPage[T], limit: int, cursor: str | None, seconds: float = REQUEST_SECONDS) -> Page[T]:
+    """Reads until it has `limit` records. It has fewer only at the end, or after `MAX_PAGES` or `seconds`."""
+    found: list[T] = []
+    give_up_at = time.monotonic() + seconds
+    for _ in range(MAX_PAGES):
+        page = read(min(limit - len(found), MAX_EXAMINED), cursor)
+        found += page.items
+        if not (cursor := page.cursor) or len(found) >= limit or time.monotonic() > give_up_at:
+            break
+    return Page(found, cursor)
+
+
+def every_record(read: ReadPage[T]) -> Iterator[T]:
+    page = read(MAX_EXAMINED, None)
+    yield from page.items
+    while page.cursor:
+        page = read(MAX_EXAMINED, page.cursor)
+        yield from page.items
 
 
 def wake_key(at: int) -> Key:
@@ -73,10 +101,10 @@ def _as_json_value(value: object) -> object:
 _encoder = msgspec.json.Encoder(enc_hook=_as_json_value)
 
 
-def _convert(fields: JsonObject, model: type[R]) -> R | None:
+def _convert(fields: JsonObject, record_type: type[R]) -> R | None:
     """Gives None if the fields make no such record."""
     try:
-        return msgspec.convert(fields, model, strict=False)
+        return msgspec.convert(fields, record_type, strict=False)
     except msgspec.ValidationError:
         return None
 
@@ -87,12 +115,20 @@ def _warn_once(key: Key, revision: str, consequence: str) -> None:
 
 
 class Repository(Generic[R]):
-    """Reads and writes one kind of record. A subclass names the model and gives each record its key.
+    """Reads and writes one kind of record. A subclass names the record type and gives each record its key.
 
-    A write succeeds only if the stored record is still the one that was read.
+    Its `kind` is the name of its partitions, up to their first #. A write succeeds only if the stored
+    record is still the one that was read.
     """
 
+    kind: str
     model: type[R]
+
+    def __init_subclass__(cls, kind: str = "") -> None:
+        super().__init_subclass__()
+        if kind:
+            [cls.model] = get_args(vars(cls)["__orig_bases__"][0])  # the Span of Repository[Span]
+            cls.kind, REPOSITORIES[kind] = kind, cls
 
     def __init__(self, table: Table, clock: Clock) -> None:
         self._table = table
@@ -136,9 +172,10 @@ class Repository(Generic[R]):
     def unchanged(self, record: R) -> Require:
         return Require(self.key(record), record.revision)
 
-    def save(self, record: R) -> R:
+    def save(self, record: R, *others: Write) -> R:
+        """Commits the record with the other writes, and gives it with its new revision."""
         write = self.put(record)
-        commit(self._table, write)
+        commit(self._table, write, *others)
         return replace(record, revision=write.item.revision)
 
     def stand_in(self, item: Item) -> JsonObject | None:
@@ -169,6 +206,7 @@ class Repository(Generic[R]):
         _warn_once(item.key, item.revision, "left out" if stand_in is None else "read as far as it is sound")
         if stand_in is None:
             return None
+        # Keep each stored field that fits. Where that would change the key, the stand-in wins.
         sound = {
             name: value
             for name, value in fields_of(self._present_data(item)).items()
@@ -181,7 +219,7 @@ class Repository(Generic[R]):
         return _convert(sound | stand_in | marks, self.model)
 
     def _present_data(self, item: Item) -> str:
-        return upgraded_data(item, self._table) if item.format < FORMAT_VERSION else item.data
+        return upgraded_data(item, self._table) if item.is_old else item.data
 
     def _get(self, key: Key) -> R | None:
         return next(iter(self._get_many([key])), None)
@@ -189,7 +227,7 @@ class Repository(Generic[R]):
     def _get_many(self, keys: Iterable[Key]) -> list[R]:
         """Reads the records that exist, in the order asked for."""
         wanted = list(keys)
-        found = self._table.get_many(wanted)
+        found = self._table.get_many(wanted) if wanted else {}
         return [record for key in wanted if key in found and (record := self.recover(found[key]))]
 
     def _all(self, span: Range, index: Index | None = None) -> list[R]:
@@ -209,8 +247,8 @@ class Repository(Generic[R]):
         examined = 0
         size = limit
         while True:
-            rows = self._read(_resume(span, cursor, size + 2), index)
-            rows = [row for row in rows if row[0] != cursor]
+            # Two more than needed: the cursor's own row, and one that shows whether there is a next page.
+            rows = [row for row in self._read(span.from_cursor(cursor, size + 2), index) if row[0] != cursor]
             for position, (sort, record) in enumerate(rows[:size], start=1):
                 cursor = sort
                 if record and keep(record):
@@ -233,65 +271,39 @@ class Repository(Generic[R]):
             rows = [(entry.sort, items.get(entry.key)) for entry in entries]
         now = self._clock()
         return [
-            (
-                sort,
-                self.recover(item) if item and (item.expires_at is None or item.expires_at > now) else None,
-            )
-            for sort, item in rows
+            (sort, self.recover(item) if item and not item.has_expired(now) else None) for sort, item in rows
         ]
 
 
-class Singleton(Repository[R]):
-    """A record of which there is one. Until it is first stored, it reads as its model's defaults."""
+class FlatRepository(Repository[R]):
+    """Keeps its records in one partition, each under the value of one of its fields."""
 
-    name: str
-
-    @property
-    def place(self) -> Key:
-        return Key(SINGLETONS, self.name)
+    key_field = "id"
 
     def key(self, record: R) -> Key:
-        return self.place
+        return Key(self.kind, getattr(record, self.key_field))
+
+    def find(self, id: str) -> R | None:
+        return self._get(Key(self.kind, id))
+
+    def get_many(self, ids: Iterable[str]) -> list[R]:
+        return self._get_many(Key(self.kind, id) for id in ids)
+
+    def all(self) -> list[R]:
+        return self._all(Range(self.kind))
+
+
+class Singleton(Repository[R]):
+    """A record of which there is one. Until it is first stored, it reads as its defaults."""
+
+    def key(self, record: R | None = None) -> Key:
+        return Key(SINGLETONS, self.kind)
 
     def stand_in(self, item: Item) -> JsonObject:
         return {}
 
     def get(self) -> R:
-        return self._get(self.place) or self.model()
+        return self._get(self.key()) or self.model()
 
     def update(self, change: Callable[[R], R]) -> R:
         return retry_on_conflict(lambda: self.save(replace(change(self.get()), damaged=False)))
-
-
-def _resume(span: Range, cursor: str | None, limit: int) -> Range:
-    if cursor is None:
-        return replace(span, limit=limit)
-    if span.descending:
-        return replace(span, end=min(cursor, span.end or cursor), limit=limit)
-    return replace(span, start=max(cursor, span.start or cursor), limit=limit)
-
-
-MAX_PAGES = 100  # a filter looks at this many pages, and then says that there may be more
-REQUEST_SECONDS = 12  # or for this long, where it serves a request; API Gateway waits for 29
-
-ReadPage = Callable[[int, str | None], Page[T]]  # takes a limit and a cursor
-
-
-def full_page(read: ReadPage[T], limit: int, cursor: str | None, seconds: float = REQUEST_SECONDS) -> Page[T]:
-    """Reads until it has `limit` records. It has fewer only at the end, or after `MAX_PAGES` or `seconds`."""
-    found: list[T] = []
-    give_up_at = time.monotonic() + seconds
-    for _ in range(MAX_PAGES):
-        page = read(min(limit - len(found), MAX_EXAMINED), cursor)
-        found += page.items
-        if not (cursor := page.cursor) or len(found) >= limit or time.monotonic() > give_up_at:
-            break
-    return Page(found, cursor)
-
-
-def every_record(read: ReadPage[T]) -> Iterator[T]:
-    page = read(MAX_EXAMINED, None)
-    yield from page.items
-    while page.cursor:
-        page = read(MAX_EXAMINED, page.cursor)
-        yield from page.items

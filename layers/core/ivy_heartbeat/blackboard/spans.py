@@ -1,4 +1,4 @@
-"""Turns a task's results into spans of one status. Pure.
+"""Turns a task's results and edits into history: spans of one status, and the steps of its incidents.
 
 A result stands until the next run is due. If that run comes late, as when the machine was off, the span ends
 where the run was due, and the time in between belongs to no span.
@@ -27,14 +27,48 @@ from ivy_heartbeat.model.task import (
 )
 
 LATE = 5 * MINUTE  # a run may come this long after it was due and leave no gap
+_REASONS = {"disabled": "the task was disabled", "removed": "the task was removed from the checklist"}
+
+_Step = tuple[OpenSpan | None, Span | None]  # the span that is open afterwards, and one that has ended
 
 
-class Step(NamedTuple):
-    open: OpenSpan | None
-    ended: Span | None = None
+class Change(NamedTuple):
+    state: TaskState  # store this one
+    writes: list[Write]  # commit these with it
 
 
-def after_result(before: Task, after: Task, result: Result, now: int) -> Step:
+def with_history(
+    board: Blackboard,
+    before: Task,
+    after: TaskState,
+    now: int,
+    result: Result | None = None,
+    *,
+    definition: TaskDefinition | None = None,
+) -> Change:
+    """Gives the state to store in place of `after`, and the history to commit with it.
+
+    Call it with every result, and wherever a task or its incident is changed without one. `after` must
+    already be rescheduled, and `definition` is the task's new one if that changes too. It reads nothing, and
+    a result that changes nothing adds no write.
+    """
+    changed = Task(definition or before.definition, after)
+    if result:
+        span, ended = _after_result(before, changed, result, now)
+        days_left = result.details.get("certDaysLeft")
+        cert_days = days_left if isinstance(days_left, int) else None
+        after = replace(after, cert_days=cert_days, is_warning=result.status == "alert" and result.is_warning)
+    else:
+        span, ended = _after_edit(before, changed, now)
+    incident = after.incident and replace(after.incident, lacks_opening=False)
+    state = replace(after, span=span, incident=incident)
+    writes: list[Write] = [*map(board.incident_entries.put, _entries(before.state, state, now, result))]
+    if ended:
+        writes.append(board.spans.put(ended))
+    return Change(state, writes)
+
+
+def _after_result(before: Task, after: Task, result: Result, now: int) -> _Step:
     """Extends the open span, or ends it if the status has changed or some of its time does not count."""
     current, at = before.state.span, after.state.last_run_at or now
     if current and not lies_ahead(current.start, at):
@@ -42,22 +76,22 @@ def after_result(before: Task, after: Task, result: Result, now: int) -> Step:
     status, until = _counted_status(after, result, at), max(after.state.due_at or now, now)
     is_unbroken = current and current.start <= at <= current.until + LATE and not _left_out(before, at)
     if current and is_unbroken and current.status == status:
-        return Step(replace(current, until=until))
-    return Step(status and OpenSpan(status=status, start=at, until=until), span_so_far(before, at))
+        return replace(current, until=until), None
+    return status and OpenSpan(status=status, start=at, until=until), span_so_far(before, at)
 
 
-def after_edit(before: Task, after: Task, now: int) -> Step:
+def _after_edit(before: Task, after: Task, now: int) -> _Step:
     """Ends the open span if the task has stopped, or if its maintenance or its hours have changed.
 
     The ended span keeps the windows that applied to it, so the edit does not rewrite the past.
     """
     current = before.state.span
     if current is None or after.state.standing != "scheduled" or now > current.until + LATE:
-        return Step(None, span_so_far(before, now))
+        return None, span_so_far(before, now)
     extended = replace(current, until=max(after.state.due_at or now, now))
     if (before.definition.maintenance, _hours(before)) == (after.definition.maintenance, _hours(after)):
-        return Step(extended)
-    return Step(replace(extended, start=now), span_so_far(before, now))
+        return extended, None
+    return replace(extended, start=now), span_so_far(before, now)
 
 
 def span_so_far(task: Task, now: int) -> Span | None:
@@ -130,45 +164,6 @@ def _hours(task: Task) -> Window | None:
     if schedule.active_hours is None and not schedule.days:
         return None
     return Window(timezone=schedule.timezone, days=schedule.days, hours=schedule.active_hours)
-
-
-_REASONS = {"disabled": "the task was disabled", "removed": "the task was removed from the checklist"}
-
-
-class Change(NamedTuple):
-    state: TaskState  # store this one
-    writes: list[Write]  # commit these with it
-
-
-def with_history(
-    board: Blackboard,
-    before: Task,
-    after: TaskState,
-    now: int,
-    result: Result | None = None,
-    *,
-    definition: TaskDefinition | None = None,
-) -> Change:
-    """Gives the state to store in place of `after`, and the history to commit with it.
-
-    Call it with every result, and wherever a task or its incident is changed without one. `after` must
-    already be rescheduled, and `definition` is the task's new one if that changes too. It reads nothing, and
-    a result that changes nothing adds no write.
-    """
-    changed = Task(definition or before.definition, after)
-    if result:
-        step = after_result(before, changed, result, now)
-        days_left = result.details.get("certDaysLeft")
-        cert_days = days_left if isinstance(days_left, int) else None
-        after = replace(after, cert_days=cert_days, is_warning=result.status == "alert" and result.is_warning)
-    else:
-        step = after_edit(before, changed, now)
-    incident = after.incident and replace(after.incident, lacks_opening=False)
-    state = replace(after, span=step.open, incident=incident)
-    writes: list[Write] = [*map(board.incident_entries.put, _entries(before.state, state, now, result))]
-    if step.ended:
-        writes.append(board.spans.put(step.ended))
-    return Change(state, writes)
 
 
 def opening_of(state: TaskState) -> IncidentEntry:

@@ -30,9 +30,8 @@ from ivy_heartbeat.model.record import batches
 
 APPLICATION_ID = int.from_bytes(b"IvyH")
 BUSY_SECONDS = 30
-_INDEXES = tuple(Index)
-_INDEX_COLUMNS = [f"{index}_{part}" for index in _INDEXES for part in ("pk", "sk")]
-_FIRST_COLUMN_OF = {index: 6 + 2 * position for position, index in enumerate(_INDEXES)}
+_INDEX_COLUMNS = [f"{index}_{part}" for index in Index for part in ("pk", "sk")]
+_FIRST_COLUMN_OF = {index: 6 + 2 * position for position, index in enumerate(Index)}
 _SCHEMA = [
     "CREATE TABLE items (pk TEXT NOT NULL, sk TEXT NOT NULL, data TEXT NOT NULL, revision TEXT NOT NULL,"
     f" format INTEGER NOT NULL, expires_at INTEGER, {', '.join(f'{name} TEXT' for name in _INDEX_COLUMNS)},"
@@ -173,11 +172,9 @@ class SqliteTable:
                 path.touch(mode=0o600)  # it may come to hold secrets that were typed in plain
         except OSError as error:
             raise BlackboardError(f"cannot create the database {path}: {error.strerror}") from None
+        place = ":memory:" if in_memory else path
         connection = sqlite3.connect(
-            ":memory:" if in_memory else path,
-            timeout=BUSY_SECONDS,
-            isolation_level=None,
-            check_same_thread=False,
+            place, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
         # Damaged bytes then spoil one record, and not every query that meets it.
         connection.text_factory = methodcaller("decode", "utf-8", "replace")
@@ -229,9 +226,9 @@ class SqliteTable:
             except sqlite3.Error as error:
                 remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)  # the primary code
                 message = f"cannot use the database {self._path}: {error}"
-                raise (
-                    StoreUnavailable(f"{message}. {remedy}") if remedy else BlackboardError(message)
-                ) from error
+                if remedy:
+                    raise StoreUnavailable(f"{message}. {remedy}") from error
+                raise BlackboardError(message) from error
 
     @contextlib.contextmanager
     def _transaction(self, mode: str) -> Iterator[None]:
@@ -259,17 +256,16 @@ def _stage(
 def _row(item: Item) -> list[object]:
     expiry = None if item.expires_at is None else item.expires_at // SECOND
     row: list[object] = [*item.key, item.data, item.revision, item.format, expiry]
-    for index in _INDEXES:
+    for index in _FIRST_COLUMN_OF:
         row += item.indexes.get(index, (None, None))
     return row
 
 
 def _item(row: Sequence[Any]) -> Item:
     pk, sk, data, revision, version, expiry = row[:6]
-    indexes = {}
-    for index, column in _FIRST_COLUMN_OF.items():
-        if row[column] is not None:
-            indexes[index] = Key(row[column], row[column + 1])
+    indexes = {
+        index: Key(row[at], row[at + 1]) for index, at in _FIRST_COLUMN_OF.items() if row[at] is not None
+    }
     expires_at = None if expiry is None else expiry * SECOND
     return Item(
         key=Key(pk, sk), data=data, revision=revision, format=version, expires_at=expires_at, indexes=indexes

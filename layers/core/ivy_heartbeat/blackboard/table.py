@@ -7,10 +7,16 @@ from typing import NamedTuple, Protocol, TypeVar
 from msgspec import field
 
 from ivy_heartbeat.model.errors import IvyError
-from ivy_heartbeat.model.record import Frozen
+from ivy_heartbeat.model.record import Frozen, replace
 
 FORMAT_VERSION = 3
+# DynamoDB's limits. SQLite keeps to them too, so that a laptop and a stack behave alike.
 MAX_WRITES_PER_COMMIT = 100
+MAX_BYTES_PER_COMMIT = 4_000_000
+_LARGEST_ITEM = 400_000
+_OVERHEAD = 300  # of a write: the names of its attributes, its revisions and its condition
+
+T = TypeVar("T")
 
 
 class BlackboardError(IvyError):
@@ -53,6 +59,13 @@ class Item(Frozen, kw_only=True):
     format: int = FORMAT_VERSION
     expires_at: int | None = None  # kept to the second; an expired item may stay readable for days
     indexes: Mapping[Index, Key] = field(default_factory=dict)
+
+    @property
+    def is_old(self) -> bool:
+        return self.format < FORMAT_VERSION
+
+    def has_expired(self, now: int) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
 
 
 class IndexEntry(NamedTuple):
@@ -97,6 +110,13 @@ class Range(Frozen):
     descending: bool = False
     limit: int | None = None
 
+    def from_cursor(self, cursor: str | None, limit: int) -> "Range":
+        if cursor is None:
+            return replace(self, limit=limit)
+        if self.descending:
+            return replace(self, end=min(cursor, self.end or cursor), limit=limit)
+        return replace(self, start=max(cursor, self.start or cursor), limit=limit)
+
 
 class Table(Protocol):
     """A store of items. All reads but `query_index` are current. Any method may raise `BlackboardError`."""
@@ -125,29 +145,19 @@ def commit(table: Table, *writes: Write) -> None:
         raise failure
 
 
-def commit_groups(table: Table, groups: Iterable[Sequence[Write]]) -> None:
-    """Commits each group of writes by itself, and leaves out a group if one of its records has changed.
+def commit_groups(table: Table, groups: Iterable[Sequence[Write]]) -> int:
+    """Commits each group of writes by itself, and gives how many were applied.
 
-    Any other failure is raised, after all the groups have been tried.
+    A conflict leaves that group out. Any other failure is raised, after all have been tried.
     """
-    for failure in table.commit_each(list(groups)):
+    failures = table.commit_each(list(groups))
+    for failure in failures:
         if failure and not isinstance(failure, Conflict):
             raise failure
+    return failures.count(None)
 
 
-def commit_separately(table: Table, writes: Iterable[Write]) -> None:
-    """As `commit_groups`, with each write a group of its own."""
-    commit_groups(table, [[write] for write in writes])
-
-
-T = TypeVar("T")
-
-MAX_BYTES_PER_COMMIT = 4_000_000
-_LARGEST_ITEM = 400_000
-_OVERHEAD = 300  # of a write: the names of its attributes, its revisions and its condition
-
-
-def size_of(write: Write) -> int:
+def _size_of(write: Write) -> int:
     """The bytes that a write adds to a transaction, at most. A delete or a condition sends only its key."""
     texts = [*write.key]
     if isinstance(write, Put):
@@ -159,7 +169,7 @@ def fits(writes: Sequence[Write], *, spare: int = 0) -> bool:
     """True if these writes, and `spare` more of any size, can be one commit."""
     if (len(writes) + spare) * _LARGEST_ITEM <= MAX_BYTES_PER_COMMIT:
         return True  # so few need not be measured
-    return _is_within_limits(len(writes), sum(map(size_of, writes)), spare)
+    return _is_within_limits(len(writes), sum(map(_size_of, writes)), spare)
 
 
 def in_commits(
@@ -170,7 +180,7 @@ def in_commits(
     count = size = 0
     for value in values:
         writes = writes_of(value)
-        own_size = sum(map(size_of, writes))
+        own_size = sum(map(_size_of, writes))
         if batch and not _is_within_limits(count + len(writes), size + own_size, spare):
             yield batch
             batch, count, size = [], 0, 0

@@ -6,8 +6,15 @@ from typing import Literal, NamedTuple
 
 from msgspec import field
 
-from ivy_heartbeat.blackboard.records import Page, Repository, Singleton, retry_on_conflict, wake_key
-from ivy_heartbeat.blackboard.table import Index, Item, Key, Range, Table, Write, commit
+from ivy_heartbeat.blackboard.records import (
+    FlatRepository,
+    Page,
+    Repository,
+    Singleton,
+    retry_on_conflict,
+    wake_key,
+)
+from ivy_heartbeat.blackboard.table import Index, Item, Key, Range, Table, Write
 from ivy_heartbeat.model.checklist import Layout, Problem, Settings
 from ivy_heartbeat.model.clock import DAY, Clock, is_known_zone
 from ivy_heartbeat.model.errors import NotFound
@@ -23,9 +30,10 @@ from ivy_heartbeat.model.task import (
     TaskState,
 )
 
-DEFINITIONS = "task"
-STATES = "state"
-REMOVED_STATE_RETENTION = 30 * DAY
+RETENTION = 400 * DAY  # longer than the longest interval, and so than the time between two briefings
+RENEW_AFTER = 30 * DAY  # a check state that is still in use is written again, so that it does not expire
+_REMOVED_STATE_RETENTION = 30 * DAY
+_INCIDENTS = "incident#"
 _FOUND_BY_TYPE = ("calendar", "persona", "ping", "reminder", "watch")
 
 
@@ -56,11 +64,8 @@ def rank_of(state: TaskState) -> Rank:
     return _RANK_OF_STATUS[state.last_status]
 
 
-class Definitions(Repository[TaskDefinition]):
-    model = TaskDefinition
-
-    def key(self, record: TaskDefinition) -> Key:
-        return Key(DEFINITIONS, record.name)
+class Definitions(FlatRepository[TaskDefinition], kind="task"):
+    key_field = "name"
 
     def indexes(self, record: TaskDefinition) -> Mapping[Index, Key]:
         places = {Index.LISTING: Key("public", record.name)} if record.public else {}
@@ -81,15 +86,9 @@ class Definitions(Repository[TaskDefinition]):
             return found
         return replace(found, schedule=Schedule(), maintenance=(), damaged=True)
 
-    def all(self) -> list[TaskDefinition]:
-        return self._all(Range(DEFINITIONS))
 
-
-class States(Repository[TaskState]):
-    model = TaskState
-
-    def key(self, record: TaskState) -> Key:
-        return Key(STATES, record.name)
+class States(FlatRepository[TaskState], kind="state"):
+    key_field = "name"
 
     def indexes(self, record: TaskState) -> Mapping[Index, Key]:
         # A lease does not move the wake time: that would cost two more writes for each result.
@@ -105,19 +104,15 @@ class States(Repository[TaskState]):
         return places
 
     def expires_at(self, record: TaskState) -> int | None:
-        return None if record.removed_at is None else record.removed_at + REMOVED_STATE_RETENTION
+        return None if record.removed_at is None else record.removed_at + _REMOVED_STATE_RETENTION
 
     def stand_in(self, item: Item) -> JsonObject:
         return {"name": item.key.sort, "first_seen_at": self._clock()}
 
-    def all(self) -> list[TaskState]:
-        return self._all(Range(STATES))
-
-    def get_many(self, names: Sequence[str]) -> list[TaskState]:
-        return self._get_many(Key(STATES, name) for name in names)
-
 
 class Tasks:
+    """Definitions and states, read together."""
+
     def __init__(self, table: Table, clock: Clock) -> None:
         self._table = table
         self.definitions = Definitions(table, clock)
@@ -131,7 +126,7 @@ class Tasks:
 
     def get_many(self, names: Sequence[str]) -> list[Task]:
         """Reads the tasks that exist, in the order asked for."""
-        pairs = [(Key(DEFINITIONS, name), Key(STATES, name)) for name in names]
+        pairs = [(Key(Definitions.kind, name), Key(States.kind, name)) for name in names]
         items = self._table.get_many([key for pair in pairs for key in pair])
         found = [
             (self.definitions.recover(items[definition]), self.states.recover(items[state]))
@@ -144,7 +139,7 @@ class Tasks:
         """As `get_many`, and then those that have left the checklist while their incident is still open."""
         tasks = self.get_many(names)
         missing = sorted(set(names) - {task.name for task in tasks})
-        states = self.states.get_many(missing) if missing else []
+        states = self.states.get_many(missing)
         return tasks + [Task(state.removed_definition, state) for state in states if state.removed_definition]
 
     def all(self) -> list[Task]:
@@ -155,27 +150,24 @@ class Tasks:
 
     def ranked(self, first: Rank = Rank.ERROR, last: Rank = Rank.DISABLED) -> list[RankedName]:
         """Lists task names, failing ones first. It reads only an index, which is enough to count and page."""
-        span = Range("rank", start=first, end=str(int(last) + 1))
-        return [
-            RankedName(Rank(entry.sort[0]), entry.key.sort)
-            for entry in self._table.query_index(Index.LISTING, span)
-        ]
+        entries = self._table.query_index(Index.LISTING, Range("rank", start=first, end=str(int(last) + 1)))
+        return [RankedName(Rank(entry.sort[0]), entry.key.sort) for entry in entries]
 
     def of_type(self, check_type: Literal["calendar", "persona", "ping", "reminder", "watch"]) -> list[Task]:
-        entries = self._table.query_index(Index.SUBSET, Range(f"type#{check_type}"))
-        return self.get_many([entry.key.sort for entry in entries])
+        return self.get_many(self._names(Index.SUBSET, Range(f"type#{check_type}")))
 
     def public(self) -> list[Task]:
         """Reads the tasks of the status page, in checklist order, and no others."""
-        entries = self._table.query_index(Index.LISTING, Range("public"))
-        tasks = [
-            task for task in self.get_many([each.key.sort for each in entries]) if task.definition.public
-        ]
-        return sorted(tasks, key=lambda task: task.definition.position)
+        tasks = self.get_many(self._names(Index.LISTING, Range("public")))
+        return sorted(
+            (task for task in tasks if task.definition.public), key=lambda task: task.definition.position
+        )
 
     def names_with_token(self, token_hash: str) -> list[str]:
-        entries = self._table.query_index(Index.SUBSET, Range("ping", start=token_hash, end=token_hash))
-        return [entry.key.sort for entry in entries]
+        return self._names(Index.SUBSET, Range("ping", start=token_hash, end=token_hash))
+
+    def _names(self, index: Index, span: Range) -> list[str]:
+        return [entry.key.sort for entry in self._table.query_index(index, span)]
 
     def update(self, name: str, change: Callable[[Task], tuple[TaskState, Sequence[Write]]]) -> Task:
         """Commits the state that `change` gives with its other writes, and asks again after a conflict."""
@@ -183,37 +175,28 @@ class Tasks:
         def attempt() -> Task:
             task = self.get(name)
             state, writes = change(task)
-            put = self.states.put(state)
-            commit(self._table, put, *writes)
-            return Task(task.definition, replace(state, revision=put.item.revision))
+            return Task(task.definition, self.states.save(state, *writes))
 
         return retry_on_conflict(attempt)
 
 
-# What each task's check keeps from one run to the next. It is a record of its own because the task's state is
-# written twice for every result, and DynamoDB charges each write by size.
-
-
-CHECK_STATES = "check-state"
-RENEW_AFTER = 30 * DAY  # a state that is still in use is written again, so that it does not expire
-_RETENTION = 400 * DAY  # longer than the longest interval
-
-
 class CheckState(Record, kw_only=True):
+    """What a task's check keeps from one run to the next.
+
+    It is not in the task's state, which is written twice for every result: DynamoDB charges by size.
+    """
+
     name: str  # of the task
     type: str = ""
     values: JsonObject = field(default_factory=dict)
     written_at: int = 0
 
 
-class CheckStates(Repository[CheckState]):
-    model = CheckState
-
-    def key(self, record: CheckState) -> Key:
-        return Key(CHECK_STATES, record.name)
+class CheckStates(FlatRepository[CheckState], kind="check-state"):
+    key_field = "name"
 
     def expires_at(self, record: CheckState) -> int:
-        return record.written_at + _RETENTION
+        return record.written_at + RETENTION
 
     def stand_in(self, item: Item) -> JsonObject:
         return {"name": item.key.sort}
@@ -221,7 +204,7 @@ class CheckStates(Repository[CheckState]):
     def of(self, task: Task) -> CheckState:
         """Reads the task's check state. What an earlier, different task of that name left is ignored."""
         empty = CheckState(name=task.name, type=task.definition.type)
-        stored = self._get(self.key(empty))
+        stored = self.find(task.name)
         if stored is None:
             return empty
         is_own = stored.type == empty.type and task.state.last_run_at is not None
@@ -269,21 +252,13 @@ class LoadedChecklist(Record, kw_only=True):
         return unreadable + self.problems
 
 
-class ChecklistRecord(Singleton[LoadedChecklist]):
-    model = LoadedChecklist
-    name = "checklist"
-
+class ChecklistRecord(Singleton[LoadedChecklist], kind="checklist"):
     def get(self) -> LoadedChecklist:
         loaded = super().get()
         return loaded.outdated() if loaded.damaged else loaded
 
 
-RETENTION = 400 * DAY  # longer than the longest time between two briefings
-
-
-class FindingsLog(Repository[Findings]):
-    model = Findings
-
+class FindingsLog(Repository[Findings], kind="findings"):
     def key(self, record: Findings) -> Key:
         return Key(f"findings#{record.task}", record.id)
 
@@ -305,12 +280,7 @@ class FindingsLog(Repository[Findings]):
         return self._all(Range("findings", start=start, end=end, limit=limit), Index.LISTING)
 
 
-_INCIDENTS = "incident#"
-
-
-class Spans(Repository[Span]):
-    model = Span
-
+class Spans(Repository[Span], kind="span"):
     def key(self, record: Span) -> Key:
         return Key(f"span#{record.task}", record.id)
 
@@ -331,10 +301,8 @@ class IncidentEnd(NamedTuple):
     key: Key
 
 
-class IncidentEntries(Repository[IncidentEntry]):
+class IncidentEntries(Repository[IncidentEntry], kind="incident"):
     """An incident's opening is stored under the incident's id, and its later entries directly after it."""
-
-    model = IncidentEntry
 
     def key(self, record: IncidentEntry) -> Key:
         sort = record.incident_id if record.kind == "opened" else f"{record.incident_id}/{record.id}"
@@ -368,11 +336,9 @@ class IncidentEntries(Repository[IncidentEntry]):
             task, incident_id = key.partition.removeprefix(_INCIDENTS), key.sort.partition("/")[0]
             yield IncidentEnd(task, incident_id, time_of_id(id), key)
 
-    def read_ends(self, ends: Iterable[IncidentEnd]) -> dict[str, IncidentEntry]:
-        """Reads the last entries of incidents, by the incidents' ids."""
-        return {entry.incident_id: entry for entry in self._get_many(end.key for end in ends)}
+    def by_incident(self, keys: Iterable[Key]) -> dict[str, IncidentEntry]:
+        return {entry.incident_id: entry for entry in self._get_many(keys)}
 
     def openings(self, tasks_and_ids: Iterable[tuple[str, str]]) -> dict[str, IncidentEntry]:
         """Reads the first entries of incidents, by the incidents' ids."""
-        keys = (Key(_INCIDENTS + task, incident_id) for task, incident_id in tasks_and_ids)
-        return {entry.incident_id: entry for entry in self._get_many(keys)}
+        return self.by_incident(Key(_INCIDENTS + task, incident_id) for task, incident_id in tasks_and_ids)

@@ -1,13 +1,14 @@
 """The stored reminders, and each calendar's events of today and tomorrow."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
-from ivy_heartbeat.blackboard.records import Repository, wake_key
-from ivy_heartbeat.blackboard.table import Index, Item, Key, Range
+from ivy_heartbeat.blackboard.records import FlatRepository, wake_key
+from ivy_heartbeat.blackboard.table import Index, Item, Key
 from ivy_heartbeat.model.clock import DAY
 from ivy_heartbeat.model.record import Frozen, JsonObject, Record
 
 MAX_REMINDER_LENGTH = 2000
+_RETENTION = 30 * DAY
 
 
 class Reminder(Record, kw_only=True):
@@ -40,15 +41,7 @@ class CalendarDays(Record, kw_only=True):
     problem: str = ""  # why events may be missing
 
 
-REMINDERS = "reminder"
-
-
-class Reminders(Repository[Reminder]):
-    model = Reminder
-
-    def key(self, record: Reminder) -> Key:
-        return Key(REMINDERS, record.id)
-
+class Reminders(FlatRepository[Reminder], kind="reminder"):
     def indexes(self, record: Reminder) -> Mapping[Index, Key]:
         return {Index.WAKE: wake_key(record.at)}
 
@@ -59,21 +52,11 @@ class Reminders(Repository[Reminder]):
 
     def all(self) -> list[Reminder]:
         """Reads them all, soonest first."""
-        return sorted(self._all(Range(REMINDERS)), key=lambda reminder: reminder.at)
-
-    def get_many(self, ids: Iterable[str]) -> list[Reminder]:
-        return self._get_many(Key(REMINDERS, each) for each in ids)
+        return sorted(super().all(), key=lambda reminder: reminder.at)
 
 
-_PARTITION = "agenda"
-_RETENTION = 30 * DAY
-
-
-class Agendas(Repository[CalendarDays]):
-    model = CalendarDays
-
-    def key(self, record: CalendarDays) -> Key:
-        return Key(_PARTITION, record.task)
+class Agendas(FlatRepository[CalendarDays], kind="agenda"):
+    key_field = "task"
 
     def expires_at(self, record: CalendarDays) -> int:
         return max(record.end, self._clock()) + _RETENTION
@@ -83,7 +66,4 @@ class Agendas(Repository[CalendarDays]):
         return {"task": item.key.sort, "start": 0, "end": 0, "read_at": 0}
 
     def of(self, task: str) -> CalendarDays | None:
-        return self._get(Key(_PARTITION, task))
-
-    def all(self) -> list[CalendarDays]:
-        return self._all(Range(_PARTITION))
+        return self.find(task)

@@ -34,9 +34,9 @@ def heart_prompt(board: Blackboard) -> str:
     now, ranked = board.clock(), board.tasks.ranked()
     head = ["### Heart", "", _DATA_NOTE, "", *_overview(board, ranked), ""]
     reflection = board.memories.latest_reflection()
-    tail = (
-        ["", f"Latest reflection prompt: {quoted(reflection.content, MAX_REFLECTION)}"] if reflection else []
-    )
+    tail = []
+    if reflection:
+        tail = ["", f"Latest reflection prompt: {quoted(reflection.content, MAX_REFLECTION)}"]
 
     room = MAX_PROMPT_CHARACTERS - _RESERVED_CHARACTERS - len("\n".join(head + tail))
     results, schedule = ["Latest results:"], ["Task schedule:"]
@@ -95,20 +95,17 @@ def _result_line(task: Task, now: int) -> str:
         return f"- {_name(task)}: cannot run, because of a problem in the checklist"
     if state.last_status is None:
         return f"- {_name(task)}: no result yet"
-    late = (
-        is_due(task, now) and now - (state.due_at or now) > _OUT_OF_DATE_AFTER and not is_running(state, now)
-    )
+    is_waiting = is_due(task, now) and not is_running(state, now)
+    late = is_waiting and now - (state.due_at or now) > _OUT_OF_DATE_AFTER
     mark = " [disabled]" if not task.enabled else " [out of date]" if late else ""
     return f"- {_name(task)}: {state.last_status} {quoted(state.last_summary, 200)}{mark}"
 
 
 def _schedule_line(task: Task, now: int) -> str:
-    overrides = task.state.overrides
+    overrides, last_run = task.state.overrides, f"last run: {_ago(task.state.last_run_at, now)}"
     if task.state.standing == "faulty":
-        return f"- {_name(task)}: not scheduled, last run: {_ago(task.state.last_run_at, now)}"
-    line = (
-        f"- {_name(task)}: {one_line(str(task.schedule), 100)}, last run: {_ago(task.state.last_run_at, now)}"
-    )
+        return f"- {_name(task)}: not scheduled, {last_run}"
+    line = f"- {_name(task)}: {one_line(str(task.schedule), 100)}, {last_run}"
     if not task.enabled:
         line += " [disabled]"
     given = {"interval": overrides.interval_ms, "enabled": overrides.enabled, **overrides.config}

@@ -1,4 +1,4 @@
-"""Teaching, finding, editing and deleting knowledge. Each change is committed with its event."""
+"""What may be taught, and how knowledge is found and changed. Each change is committed with its event."""
 
 import json
 import re
@@ -40,7 +40,6 @@ PRIMARY_TEXTS = {
         "say that, and I ask before doing what cannot be undone."
     ),
 }
-
 
 MAX_LABEL = 200
 MAX_CONTENT = 10_000
@@ -150,18 +149,11 @@ def seeded_entries(board: Blackboard) -> KnowledgeEntries:
             return
         now = board.clock()
         writes: list[Write] = [seeding.put(replace(seeded, at=now))]
+        fields: JsonObject = {"source": "system", "confidence": 1, "created_at": now, "updated_at": now}
         for topic, content in PRIMARY_TEXTS.items():
-            entry = Knowledge(
-                id=topic,
-                topic=topic,
-                content=content,
-                source="system",
-                confidence=1,
-                primary=True,
-                created_at=now,
-                updated_at=now,
+            writes.append(
+                entries.put(Knowledge(id=topic, topic=topic, content=content, primary=True, **fields))
             )
-            writes.append(entries.put(entry))
         event = new_event("knowledge_seeded", "Stored the PRIMARY knowledge", now, actor="system")
         board.commit(*writes, board.events.put(event))
 
@@ -173,22 +165,25 @@ def list_knowledge(board: Blackboard, query: KnowledgeQuery) -> Page[Knowledge]:
     """Gives a page of matching entries: the PRIMARY ones, then the rest, newest first."""
 
     def matches(entry: Knowledge) -> bool:
-        return entry.confidence >= query.min_confidence and holds_every_word(
-            query.search, entry.topic, entry.content
-        )
+        is_sure = entry.confidence >= query.min_confidence
+        return is_sure and holds_every_word(query.search, entry.topic, entry.content)
 
     read = partial(seeded_entries(board).page, topic=query.topic, keep=matches)
     return full_page(read, query.limit, query.cursor)
 
 
 def get_knowledge(board: Blackboard, entry_id: str) -> Knowledge:
-    return _find(seeded_entries(board), entry_id)
+    entries = seeded_entries(board)
+    if ID.fullmatch(entry_id) and (entry := entries.get(entry_id)):
+        return entry
+    raise NotFound(f"there is no knowledge with the id {one_line(entry_id, 60)!r}")
 
 
-def teach(board: Blackboard, new: NewKnowledge, *, actor: str = "api") -> Knowledge:
+def teach(board: Blackboard, new: NewKnowledge, *others: Write, actor: str = "api") -> Knowledge:
+    """Stores an entry, in one commit with the other writes."""
     entries, now = seeded_entries(board), board.clock()
     entry = Knowledge(id=new_id(now), created_at=now, updated_at=now, **dict(new))
-    board.commit(entries.put(entry), _event(board, "added", entry, actor))
+    board.commit(entries.put(entry), _event(board, "added", entry, actor), *others)
     return entry
 
 
@@ -202,29 +197,25 @@ def teach_once(board: Blackboard, new: NewKnowledge, *, actor: str) -> tuple[Kno
     def attempt() -> tuple[Knowledge, bool]:
         # Each such commit also writes the seeding record, so of two at once one conflicts and looks again.
         guard = board.seeding.put(board.seeding.get())
-        wanted, now = words(new), board.clock()
-        if known := next((each for each in every_record(entries.page) if words(each) == wanted), None):
-            return known, False
-        entry = Knowledge(id=new_id(now), created_at=now, updated_at=now, **dict(new))
-        board.commit(entries.put(entry), _event(board, "added", entry, actor), guard)
-        return entry, True
+        wanted = words(new)
+        known = next((each for each in every_record(entries.page) if words(each) == wanted), None)
+        return (known, False) if known else (teach(board, new, guard, actor=actor), True)
 
     return retry_on_conflict(attempt)
 
 
 def edit_knowledge(board: Blackboard, entry_id: str, edit: KnowledgeEdit, *, actor: str = "api") -> Knowledge:
     """Changes only the fields given, so that simultaneous edits of different fields are both kept."""
-    entries = seeded_entries(board)
 
     def attempt() -> Knowledge:
-        entry = _find(entries, entry_id)
+        entry = get_knowledge(board, entry_id)
         changes = {key: value for key, value in edit if value not in (None, getattr(entry, key))}
         if not changes:
             return entry
         edited = replace(entry, updated_at=board.clock(), **changes)
         # The event keeps the replaced values, so an edit that is overwritten can still be found.
         before = {key: getattr(entry, key) for key in changes}
-        board.commit(entries.put(edited), _event(board, "updated", edited, actor, before=before))
+        board.commit(board.knowledge.put(edited), _event(board, "updated", edited, actor, before=before))
         return edited
 
     return retry_on_conflict(attempt)
@@ -233,36 +224,20 @@ def edit_knowledge(board: Blackboard, entry_id: str, edit: KnowledgeEdit, *, act
 def delete_knowledge(
     board: Blackboard, entry_id: str, *, confirm: str | None = None, actor: str = "api"
 ) -> Knowledge:
-    entries = seeded_entries(board)
-
     def attempt() -> Knowledge:
-        entry = _find(entries, entry_id)
+        entry = get_knowledge(board, entry_id)
         if entry.primary and confirm != entry.topic:
             raise Refused(
                 f"{entry.topic} is PRIMARY knowledge, and will not come back once deleted. "
                 f"To delete it all the same, give confirm={entry.topic}"
             )
-        board.commit(entries.delete(entry), _event(board, "deleted", entry, actor))
+        board.commit(board.knowledge.delete(entry), _event(board, "deleted", entry, actor))
         return entry
 
     return retry_on_conflict(attempt)
 
 
-def _find(entries: KnowledgeEntries, entry_id: str) -> Knowledge:
-    if ID.fullmatch(entry_id) and (entry := entries.get(entry_id)):
-        return entry
-    raise NotFound(f"there is no knowledge with the id {one_line(entry_id, 60)!r}")
-
-
-def _event(board: Blackboard, change: str, entry: Knowledge, actor: str, **metadata: object) -> Write:
+def _event(board: Blackboard, change: str, entry: Knowledge, actor: str, **more: object) -> Write:
     summary = f"Knowledge {change}: {entry.topic}"
-    event = new_event(
-        f"knowledge_{change}",
-        summary,
-        board.clock(),
-        actor=actor,
-        task=None,
-        knowledgeId=entry.id,
-        **metadata,
-    )
-    return board.events.put(event)
+    event = new_event(f"knowledge_{change}", summary, board.clock(), actor=actor)
+    return board.events.put(replace(event, metadata={"knowledgeId": entry.id, **more}))

@@ -69,15 +69,12 @@ def add_memory(board: Blackboard, new: NewMemory, *, actor: str = "api") -> Memo
                 f"the store is at its cap of {MEMORY_CAP:,} memories, and each is more important than this "
                 "one. Give it a higher importance, or delete some"
             )
-        board.commit(
-            board.memories.put(memory),
-            _event(board, "added", memory, actor),
-            *(
-                _writes_to_prune(board, least)
-                if least
-                else [tallies.put(replace(tally, taught=tally.taught + 1))]
-            ),
+        room = (
+            _writes_to_prune(board, least)
+            if least
+            else [tallies.put(replace(tally, taught=tally.taught + 1))]
         )
+        board.commit(board.memories.put(memory), _event(board, "added", memory, actor), *room)
 
     retry_on_conflict(attempt)
     return memory
@@ -112,16 +109,10 @@ def prune(board: Blackboard) -> int:
         tally = tallies.get()
         least = board.memories.least_important() if tally.taught > MEMORY_CAP else None
         if least:
-            board.commit(
-                *_writes_to_prune(board, least), tallies.put(replace(tally, taught=tally.taught - 1))
-            )
+            tallies.save(replace(tally, taught=tally.taught - 1), *_writes_to_prune(board, least))
         return least is not None
 
-    failures = board.table.commit_each([[delete] for delete in board.memories.expired(_PRUNED_AT_ONCE)])
-    for failure in failures:
-        if failure and not isinstance(failure, Conflict):  # a conflict means that it is already deleted
-            raise failure
-    pruned = failures.count(None)
+    pruned = board.commit_separately(board.memories.expired(_PRUNED_AT_ONCE))
     while pruned < _PRUNED_AT_ONCE and retry_on_conflict(prune_one):
         pruned += 1
     return pruned

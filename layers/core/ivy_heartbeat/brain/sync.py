@@ -6,19 +6,21 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Literal
+from functools import partial
+from itertools import chain
 
 from pydantic.alias_generators import to_camel
 
-from ivy_heartbeat.blackboard.activity import new_event
+from ivy_heartbeat.blackboard.activity import Memories, new_event
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.brain import SYNC_QUEUE, SyncedFile, SyncState
 from ivy_heartbeat.blackboard.job_handling import Attempt, Done, GiveUp, Outcome, Plan, Postpone, QueueType
 from ivy_heartbeat.blackboard.jobs import HeldQueue
 from ivy_heartbeat.blackboard.message_queues import announce_jobs
-from ivy_heartbeat.blackboard.table import BlackboardError, Write
+from ivy_heartbeat.blackboard.records import every_record
+from ivy_heartbeat.blackboard.table import BlackboardError, Key, Write
 from ivy_heartbeat.brain.knowledge import seeded_entries
 from ivy_heartbeat.brain.vaults import Vault, open_vault
 from ivy_heartbeat.model.brain import Knowledge, Memory, SyncResult
@@ -32,10 +34,10 @@ from ivy_heartbeat.model.text import counted, fold, one_line
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.system.secrets import Secrets
 
-KNOWLEDGE_FOLDER = "knowledge"
-MEMORIES_FOLDER = "memories"
-FOLDERS = (KNOWLEDGE_FOLDER, MEMORIES_FOLDER)
-
+BATCH = 100
+REQUEST_SECONDS = 15  # API Gateway waits 29 s, and a batch of files that has been started must still finish
+_WORKER_MARGIN_SECONDS = 15
+_THREADS = 16
 _TITLE_LENGTH = 50  # at four bytes a character, a name stays within the 255 that file systems take
 # JSON allows these characters in a string, but YAML refuses them or reads them as line breaks.
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -46,31 +48,22 @@ class Note(Frozen):
     content: bytes
 
 
-def digest(content: bytes) -> str:
+def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def knowledge_note(entry: Knowledge) -> Note:
-    properties = {"topic": entry.topic, "confidence": entry.confidence, "primary": entry.primary}
-    return _note(KNOWLEDGE_FOLDER, entry.topic, entry, properties)
-
-
-def memory_note(memory: Memory) -> Note:
-    properties: dict[str, object] = {"type": memory.type, "importance": memory.importance}
-    if memory.context:  # as text, since Obsidian shows no nested properties
-        properties["context"] = json.dumps(memory.context, ensure_ascii=False)
-    return _note(MEMORIES_FOLDER, memory.content, memory, properties)
-
-
-def record_id(content: bytes) -> str:
-    """The id in a note that is as sync wrote it."""
-    return str(json.loads(content.splitlines()[1].removeprefix(b"id: ")))
-
-
-def _note(folder: str, title: str, record: Knowledge | Memory, own: dict[str, object]) -> Note:
-    properties = {
-        "id": record.id,
-        **own,
+def note_of(record: Knowledge | Memory) -> Note:
+    """Gives the Markdown file for an entry or a memory."""
+    properties: JsonObject = {"id": record.id}
+    if isinstance(record, Knowledge):
+        folder, title = "knowledge", record.topic
+        properties |= {"topic": record.topic, "confidence": record.confidence, "primary": record.primary}
+    else:
+        folder, title = "memories", record.content
+        properties |= {"type": record.type, "importance": record.importance}
+        if record.context:  # as text, since Obsidian shows no nested properties
+            properties["context"] = json.dumps(record.context, ensure_ascii=False)
+    properties |= {
         "source": record.source,
         "created": iso(record.created_at),
         "updated": iso(record.updated_at),
@@ -78,7 +71,7 @@ def _note(folder: str, title: str, record: Knowledge | Memory, own: dict[str, ob
     front_matter = "".join(f"{key}: {_scalar(value)}\n" for key, value in properties.items())
     words = "-".join(re.findall(r"[^\W_]+", fold(title[: 4 * _TITLE_LENGTH])))[:_TITLE_LENGTH].rstrip("-")
     # The id's digest separates records with the same title, and avoids names that Windows reserves ("con").
-    name = f"{folder}/{words or 'note'}-{digest(record.id.encode())[:12]}.md"
+    name = f"{folder}/{words or 'note'}-{_digest(record.id.encode())[:12]}.md"
     return Note(name, f"---\n{front_matter}---\n\n{record.content}\n".encode())
 
 
@@ -88,137 +81,89 @@ def _scalar(value: object) -> str:
     return _NOT_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
-BATCH = 100
-_THREADS = 16
+class _Export:
+    """One pass over a vault. It leaves alone any file that differs from what sync wrote."""
 
-ExportOutcome = Literal["written", "removed", "unchanged", "left alone", "kept"]
+    def __init__(self, board: Blackboard, vault: Vault, pool: ThreadPoolExecutor) -> None:
+        self._board, self._vault, self._pool = board, vault, pool
+        self._vault_id = _digest(os.fsencode(vault.location))
+        self._present = vault.names("knowledge") | vault.names("memories")
+        self.counts: Counter[str] = Counter()  # by the fields of `SyncResult`
 
-
-class Export:
-    """Writes and removes a vault's files. It leaves alone any file that differs from what sync wrote."""
-
-    def __init__(
-        self, board: Blackboard, vault: Vault, queue: HeldQueue, remaining: Callable[[], float]
-    ) -> None:
-        self._board = board
-        self._vault = vault
-        self._vault_id = digest(os.fsencode(vault.location))
-        self._queue = queue
-        self._remaining = remaining
-        self._files = board.synced_files
-        self._present: set[str] = set()
-        self.done: Counter[tuple[str, ExportOutcome]] = Counter()  # by folder
-
-    def run(self) -> bool:
+    def run(self, has_time: Callable[[], bool]) -> bool:
         """Exports, and says whether it finished in time. If not, the next pass continues the work."""
-        known = self._files.in_vault(self._vault_id)
-        self._present = {name for folder in FOLDERS for name in self._vault.names(folder)}
-        with ThreadPoolExecutor(_THREADS, "sync") as pool:
-            for notes in self._notes():
-                if not self._renew_and_check_time():
-                    return False
-                pairs = [(note, known.pop(note.name, None)) for note in notes]
-                self._write(pool, [(note, file) for note, file in pairs if not self._is_current(note, file)])
-            for unwanted in batches(known.values(), BATCH):
-                if not self._renew_and_check_time():
-                    return False
-                self._remove(pool, unwanted)
+        known = self._board.synced_files.in_vault(self._vault_id)
+        unknown = SyncedFile(vault=self._vault_id, name="")
+        entries = every_record(seeded_entries(self._board).page)
+        memories = every_record(partial(self._board.memories.page, routine=False))
+        for notes in batches(chain(map(note_of, entries), map(note_of, memories)), BATCH):
+            if not has_time():
+                return False
+            pairs = [(note, known.pop(note.name, replace(unknown, name=note.name))) for note in notes]
+            self._write([(note, file) for note, file in pairs if not self._is_current(note, file)])
+        for unwanted in batches(known.values(), BATCH):
+            if not has_time():
+                return False
+            self._remove(unwanted)
         return True
 
-    def _renew_and_check_time(self) -> bool:
-        """Renews the queue's lease, and says whether there is time for another batch."""
-        self._queue.commit()
-        return self._remaining() > 0
+    def _is_current(self, note: Note, file: SyncedFile) -> bool:
+        return file.settled and file.digests == (_digest(note.content),) and note.name in self._present
 
-    def _notes(self) -> Iterator[list[Note]]:
-        entries, cursor = seeded_entries(self._board), None
-        while True:
-            knowledge = entries.page(BATCH, cursor)
-            yield [knowledge_note(entry) for entry in knowledge.items]
-            if (cursor := knowledge.cursor) is None:
-                break
-        while True:
-            memories = self._board.memories.page(BATCH, cursor, routine=False)
-            yield [memory_note(memory) for memory in memories.items]
-            if (cursor := memories.cursor) is None:
-                break
-
-    def _is_current(self, note: Note, file: SyncedFile | None) -> bool:
-        written = file is not None and file.settled and file.digests == (digest(note.content),)
-        return written and note.name in self._present
-
-    def _write(self, pool: ThreadPoolExecutor, changed: Sequence[tuple[Note, SyncedFile | None]]) -> None:
+    def _write(self, changed: Sequence[tuple[Note, SyncedFile]]) -> None:
         """Writes these notes, except where the file has been edited by hand."""
-        intents: list[tuple[Note, SyncedFile, str | None]] = []
-        found = pool.map(self._digest_in_vault, [note.name for note, _ in changed])
+        files, due = [], []
+        found = self._pool.map(self._digest_in_vault, [note.name for note, _ in changed])
         for (note, file), existing in zip(changed, found, strict=True):
-            file = file or SyncedFile(vault=self._vault_id, name=note.name)
-            wanted = digest(note.content)
-            if existing in (None, wanted, *file.digests):
-                digests = (wanted,) if existing in (None, wanted) else (str(existing), wanted)
-                intents.append((note, replace(file, digests=digests, settled=False), existing))
-            else:
-                self._count(note.name, "left alone")
+            wanted = _digest(note.content)
+            if existing not in (None, wanted, *file.digests):
+                self.counts["left_alone"] += 1
+                continue
+            digests = (wanted,) if existing in (None, wanted) else (str(existing), wanted)
+            files.append(replace(file, digests=digests, settled=False))
+            due += [note] if existing != wanted else []
         # Record each file before writing it. Otherwise a crash could leave one that looks edited by hand.
-        puts = [self._files.put(file) for _, file, _ in intents]
+        puts = list(map(self._board.synced_files.put, files))
         self._commit(puts)
-        due = [note for note, file, existing in intents if existing != file.digests[-1]]
-        list(pool.map(lambda note: self._vault.write(note.name, note.content), due))
-        for note in due:
-            self._count(note.name, "written")
+        list(self._pool.map(lambda note: self._vault.write(note.name, note.content), due))
+        self.counts.update(f"{note.name.partition('/')[0]}_written" for note in due)
         settled = (
             replace(file, digests=file.digests[-1:], settled=True, revision=put.item.revision)
-            for (_, file, _), put in zip(intents, puts, strict=True)
+            for file, put in zip(files, puts, strict=True)
         )
-        self._commit([self._files.put(file) for file in settled])
+        self._commit(map(self._board.synced_files.put, settled))
 
-    def _remove(self, pool: ThreadPoolExecutor, files: Sequence[SyncedFile]) -> None:
-        def remove(file: SyncedFile) -> ExportOutcome:
+    def _remove(self, files: Sequence[SyncedFile]) -> None:
+        """Removes the files of deleted records, and forgets them."""
+
+        def remove(file: SyncedFile) -> str:
             existing = self._digest_in_vault(file.name)
             if existing not in file.digests:
-                return "unchanged" if existing is None else "left alone"
+                return "gone" if existing is None else "left_alone"
             if self._is_still_stored(file.name):
                 return "kept"
             self._vault.remove(file.name)
-            return "removed"
+            return f"{file.name.partition('/')[0]}_removed"
 
-        outcomes = list(zip(files, pool.map(remove, files), strict=True))
-        for file, outcome in outcomes:
-            self._count(file.name, outcome)
-        self._commit([self._files.delete(file) for file, outcome in outcomes if outcome != "kept"])
+        outcomes = list(self._pool.map(remove, files))
+        self.counts.update(each for each in outcomes if each not in ("gone", "kept"))
+        forgotten = (file for file, outcome in zip(files, outcomes, strict=True) if outcome != "kept")
+        self._commit(map(self._board.synced_files.delete, forgotten))
 
     def _is_still_stored(self, name: str) -> bool:
-        """Whether a file's record is only missing from the lists, as a damaged one is.
-
-        The file may then be the last sound copy.
-        """
-        blank: dict[str, Any] = {"content": "", "source": "", "created_at": 0, "updated_at": 0}
-        id = record_id(self._vault.read(name))
-        if name.startswith(KNOWLEDGE_FOLDER):
-            key = self._board.knowledge.key(Knowledge(id=id, topic="", confidence=0, **blank))
-        else:
-            key = self._board.memories.key(Memory(id=id, type="semantic", **blank))
+        """True if the file's record is damaged, and so not listed. The file may be the last sound copy."""
+        id = json.loads(self._vault.read(name).splitlines()[1].removeprefix(b"id: "))
+        key = self._board.knowledge.key_of(id) if name.startswith("knowledge") else Key(Memories.kind, id)
         return bool(self._board.table.get_many([key]))
 
     def _digest_in_vault(self, name: str) -> str | None:
-        """The digest of the file as it is in the vault, or None if there is no such file."""
-        if name not in self._present:
-            return None
         # Git and some editors change the line ends of a file that nobody has edited.
-        return digest(self._vault.read(name).replace(b"\r\n", b"\n"))
+        return _digest(self._vault.read(name).replace(b"\r\n", b"\n")) if name in self._present else None
 
-    def _count(self, name: str, outcome: ExportOutcome) -> None:
-        self.done[name.partition("/")[0], outcome] += 1
-
-    def _commit(self, writes: Sequence[Write]) -> None:
+    def _commit(self, writes: Iterable[Write]) -> None:
         """Commits each write by itself. A conflict is raised too: it means that another sync is running."""
-        for failure in self._board.table.commit_each([[write] for write in writes]):
-            if failure:
-                raise failure
-
-
-REQUEST_SECONDS = 15  # API Gateway waits 29 s, and a batch of files that has been started must still finish
-_WORKER_MARGIN_SECONDS = 15
+        for failure in filter(None, self._board.table.commit_each([[write] for write in writes])):
+            raise failure
 
 
 class SyncStatus(Frozen, kw_only=True):
@@ -301,45 +246,42 @@ def _sync(
     queue: HeldQueue, board: Blackboard, host: Host, path: str, remaining: Callable[[], float], actor: str
 ) -> SyncResult | None:
     """Exports once. Gives None if time ran out. On a failure, records it and raises `Refused`."""
-    record, state, secrets = board.sync, _state(board, path), Secrets(host)
+    state, secrets = _state(board, path), Secrets(host)
+
+    def has_time() -> bool:
+        queue.commit()  # renews the lease
+        return remaining() > 0
+
     try:
         resolved = secrets.resolve(path)
         vault = open_vault(resolved, host)
         if resolved != path:
             secrets.protect(vault.location)  # error messages show the path in this form
-        export = Export(board, vault, queue, remaining)
-        finished = export.run()
+        with vault.errors_as_refused(), ThreadPoolExecutor(_THREADS, "sync") as pool:
+            export = _Export(board, vault, pool)
+            finished = export.run(has_time)
     except BlackboardError:
         raise
     except IvyError as error:
         failure = one_line(secrets.scrub(str(error)), 500)
         event = new_event("sync_failed", failure, board.clock(), actor=actor, status="error")
-        queue.commit(record.put(replace(state, failure=failure, unfinished=None)), board.events.put(event))
+        queue.commit(
+            board.sync.put(replace(state, failure=failure, unfinished=None)), board.events.put(event)
+        )
         raise Refused(failure) from None
 
-    result = _total(state.unfinished or SyncResult(), export, board.clock())
+    # Add the counts of earlier passes that ran out of time. But every pass counts all the files left alone.
+    export.counts.update(as_dict(replace(state.unfinished or SyncResult(), left_alone=0)))
+    result = replace(SyncResult(**export.counts), timestamp=board.clock())
     if not finished:
-        queue.commit(record.put(replace(state, unfinished=result, failure="")))
+        queue.commit(board.sync.put(replace(state, unfinished=result, failure="")))
         return None
     summary, counts = f"Synced {describe(result)}", result_json(result)
     event = new_event("sync_completed", summary, result.timestamp, actor=actor, **counts)
     queue.commit(
-        record.put(replace(state, last=result, unfinished=None, failure="")), board.events.put(event)
+        board.sync.put(replace(state, last=result, unfinished=None, failure="")), board.events.put(event)
     )
     return result
-
-
-def _total(before: SyncResult, export: Export, now: int) -> SyncResult:
-    """Adds this pass's counts to those of earlier passes that ran out of time."""
-    done = export.done
-    return SyncResult(
-        knowledge_written=before.knowledge_written + done[KNOWLEDGE_FOLDER, "written"],
-        knowledge_removed=before.knowledge_removed + done[KNOWLEDGE_FOLDER, "removed"],
-        memories_written=before.memories_written + done[MEMORIES_FOLDER, "written"],
-        memories_removed=before.memories_removed + done[MEMORIES_FOLDER, "removed"],
-        left_alone=sum(done[folder, "left alone"] for folder in FOLDERS),  # every pass counts all of them
-        timestamp=now,
-    )
 
 
 def _sync_job(attempt: Attempt) -> Outcome:

@@ -16,7 +16,7 @@ _MAX_READ = 200_000  # more than any note that sync writes
 
 
 class Vault(Protocol):
-    """A store of notes, each named like `folder/file.md`. Any operation may raise `Refused`."""
+    """A store of notes, each named like `folder/file.md`."""
 
     location: str
 
@@ -28,6 +28,9 @@ class Vault(Protocol):
     def write(self, name: str, content: bytes) -> None: ...
 
     def remove(self, name: str) -> None: ...
+
+    def errors_as_refused(self) -> contextlib.AbstractContextManager[None]:
+        """Turns the errors of the other methods into `Refused`."""
 
 
 def open_vault(path: str, host: Host) -> Vault:
@@ -49,36 +52,32 @@ class FolderVault:
         self.location = str(root)
 
     def names(self, folder: str) -> set[str]:
-        with self._errors_as_refused():
-            (self._root / folder).mkdir(parents=True, exist_ok=True)
-            # Some file systems return accented letters in decomposed form (NFD).
-            files = (unicodedata.normalize("NFC", path.name) for path in (self._root / folder).iterdir())
-            return {f"{folder}/{file}" for file in files}
+        (self._root / folder).mkdir(parents=True, exist_ok=True)
+        # Some file systems return accented letters in decomposed form (NFD).
+        files = (unicodedata.normalize("NFC", path.name) for path in (self._root / folder).iterdir())
+        return {f"{folder}/{file}" for file in files}
 
     def read(self, name: str) -> bytes:
         path = self._root / name
-        with self._errors_as_refused():
-            if path.is_symlink() or not path.is_file():
-                return b""
-            with path.open("rb") as file:
-                return file.read(_MAX_READ)
+        if path.is_symlink() or not path.is_file():
+            return b""
+        with path.open("rb") as file:
+            return file.read(_MAX_READ)
 
     def write(self, name: str, content: bytes) -> None:
         path = self._root / name
         draft = path.with_name(f".ivy-{new_token()}.tmp")  # so that nobody sees half a note
-        with self._errors_as_refused():
-            try:
-                draft.write_bytes(content)
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+        try:
+            draft.write_bytes(content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
     def remove(self, name: str) -> None:
-        with self._errors_as_refused():
-            (self._root / name).unlink(missing_ok=True)
+        (self._root / name).unlink(missing_ok=True)
 
     @contextlib.contextmanager
-    def _errors_as_refused(self) -> Iterator[None]:
+    def errors_as_refused(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -94,35 +93,29 @@ class S3Vault:
         self.location = f"{S3}{bucket}/{self._prefix}"
 
     def names(self, folder: str) -> set[str]:
-        with self._errors_as_refused():
-            pages = self._client.get_paginator("list_objects_v2").paginate(
-                Bucket=self._bucket, Prefix=f"{self._prefix}{folder}/", Delimiter="/"
-            )
-            return {
-                each["Key"].removeprefix(self._prefix) for page in pages for each in page.get("Contents", [])
-            }
+        pages = self._client.get_paginator("list_objects_v2").paginate(
+            Bucket=self._bucket, Prefix=f"{self._prefix}{folder}/", Delimiter="/"
+        )
+        return {each["Key"].removeprefix(self._prefix) for page in pages for each in page.get("Contents", [])}
 
     def read(self, name: str) -> bytes:
-        with self._errors_as_refused():
-            body = self._client.get_object(**self._object(name))["Body"]
-            with body:
-                return bytes(body.read(_MAX_READ))
+        body = self._client.get_object(**self._object(name))["Body"]
+        with body:
+            return bytes(body.read(_MAX_READ))
 
     def write(self, name: str, content: bytes) -> None:
-        with self._errors_as_refused():
-            self._client.put_object(
-                **self._object(name), Body=content, ContentType="text/markdown; charset=utf-8"
-            )
+        self._client.put_object(
+            **self._object(name), Body=content, ContentType="text/markdown; charset=utf-8"
+        )
 
     def remove(self, name: str) -> None:
-        with self._errors_as_refused():
-            self._client.delete_object(**self._object(name))
+        self._client.delete_object(**self._object(name))
 
     def _object(self, name: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + name}
 
     @contextlib.contextmanager
-    def _errors_as_refused(self) -> Iterator[None]:
+    def errors_as_refused(self) -> Iterator[None]:
         from botocore.exceptions import BotoCoreError, ClientError
 
         try:

@@ -5,6 +5,14 @@ import os
 import traceback
 from typing import NamedTuple
 
+_SHORTAGES = {
+    errno.EMFILE: "file descriptors. Raise the limit on open files (ulimit -n)",
+    errno.ENFILE: "file descriptors. Raise the system's limit on open files",
+    errno.ENOMEM: "memory",
+    errno.ENOBUFS: "memory",
+    errno.EAGAIN: "threads or processes. Raise the limit on processes (ulimit -u)",
+}
+
 
 class IvyError(Exception):
     """An expected failure, as opposed to a bug."""
@@ -41,15 +49,6 @@ class TooLarge(IvyError):
 
 class OutOfResources(IvyError):
     """This process has no file descriptors, memory or threads left. It says nothing about what is checked."""
-
-
-_SHORTAGES = {
-    errno.EMFILE: "file descriptors. Raise the limit on open files (ulimit -n)",
-    errno.ENFILE: "file descriptors. Raise the system's limit on open files",
-    errno.ENOMEM: "memory",
-    errno.ENOBUFS: "memory",
-    errno.EAGAIN: "threads or processes. Raise the limit on processes (ulimit -u)",
-}
 
 
 def raise_if_out_of_resources(error: BaseException) -> None:

@@ -8,24 +8,6 @@ from msgspec import field
 from ivy_heartbeat.model.record import Frozen, Record, new_id, replace
 from ivy_heartbeat.model.task import Severity, Status
 
-
-class Finding(Frozen, kw_only=True):
-    """One item that is new and matters. All three texts come from the watched source."""
-
-    title: str
-    link: str = ""
-    excerpt: str = ""
-
-
-class Findings(Record, kw_only=True):
-    """The findings of one look at a watch, kept for briefings and the dashboard."""
-
-    id: str  # sorts by time
-    task: str
-    at: int
-    items: tuple[Finding, ...]
-
-
 NoticeKind = Literal["alert", "reminder", "recovered", "closed", "message"]
 NextStep = Literal[
     "DeliverNotice", "HandleHeartbeatCheck", "HandlePersonaResponse", "TakeNotes", "Sync", "WakeUp"
@@ -49,8 +31,25 @@ CHANNEL_QUEUE = "channel:"
 PERSONA_QUEUE = "persona:"
 
 
+class Finding(Frozen, kw_only=True):
+    """One item that is new and matters. All three texts come from the watched source."""
+
+    title: str
+    link: str = ""
+    excerpt: str = ""
+
+
+class Findings(Record, kw_only=True):
+    """The findings of one look at a watch, kept for briefings and the dashboard."""
+
+    id: str  # sorts by time
+    task: str
+    at: int
+    items: tuple[Finding, ...]
+
+
 class Notice(Frozen, kw_only=True):
-    """One thing to tell the user: an alert, a reminder, a recovery or a persona's message."""
+    """One thing to tell the user: an alert, its repeat, a recovery or a persona's message."""
 
     id: str
     kind: NoticeKind

@@ -1,10 +1,9 @@
 """The bases of the program's values and stored records, and how to make their ids."""
 
-import itertools
 import os
 import random
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import count, islice
 from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
 
 import msgspec
@@ -12,11 +11,19 @@ from msgspec.structs import astuple
 
 # Values are msgspec's structs, since a beat makes dozens for each result and dataclasses are much slower.
 # `replace` takes only structs, although mypy lets a dataclass pass.
-
 if TYPE_CHECKING:
     from dataclasses import replace as replace  # of this one, mypy checks the names and types of the changes
 else:
     from msgspec.structs import replace as replace
+
+T = TypeVar("T")
+JsonObject = dict[str, Any]
+
+_sequence = count()
+# Seeded once for each process. Asking the system for each token would release the GIL, and the caller
+# would then wait behind every running check.
+_random = random.Random()
+os.register_at_fork(after_in_child=_random.seed)
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(msgspec.field,))
@@ -44,22 +51,10 @@ class Confidential(Frozen):
         return f"<{type(self).__name__}>"
 
 
-T = TypeVar("T")
-
-
 def batches(values: Iterable[T], size: int) -> Iterator[list[T]]:
     remaining = iter(values)
     while batch := list(islice(remaining, size)):
         yield batch
-
-
-JsonObject = dict[str, Any]
-
-_sequence = itertools.count()
-# Seeded once for each process. Asking the system for each token would release the GIL, and the caller
-# would then wait behind every running check.
-_random = random.Random()
-os.register_at_fork(after_in_child=_random.seed)
 
 
 class Record(Frozen, kw_only=True):

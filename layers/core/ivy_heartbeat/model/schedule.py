@@ -1,4 +1,9 @@
-"""When a task is due: its slots, active hours and maintenance, and the times of timed tasks. Pure."""
+"""When a task is due: its slots, active hours and maintenance, and the times of timed tasks. Pure.
+
+A check runs as soon as it is loaded, and its next slot follows from its last run. A timed task, such as a
+reminder or a briefing, must run only at the times that the user chose. So its next time is stored, as its
+`Timing`, and moves on only when a run has served it or the schedule has changed.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
@@ -7,8 +12,15 @@ from zoneinfo import ZoneInfo
 
 from ivy_heartbeat.model.clock import DAY, HOUR, MINUTE, SECOND, start_of_minute, to_datetime, to_millis
 from ivy_heartbeat.model.record import new_token, replace
-from ivy_heartbeat.model.task import MAX_TIMEOUT, Hours, Schedule, Task, TaskState, Timing, Window
+from ivy_heartbeat.model.task import MAX_TIMEOUT, Hours, Period, Schedule, Task, TaskState, Timing, Window
 
+# Clocks may differ by this much. A stored time further ahead was written by a clock that was wrong.
+CLOCK_TOLERANCE = 2 * MINUTE
+LEASE_MARGIN = 30 * SECOND  # on top of the task's timeout, for committing its result
+LATE_AFTER = 5 * MINUTE  # a message that is sent later than this says so
+_SHORTEST_RETRY, _LONGEST_RETRY = 5 * MINUTE, HOUR  # the wait grows while a timed task's run keeps failing
+_LOOK_AHEAD = (2 * DAY, 16 * DAY, 366 * DAY)  # most maintenance is short, so the search starts small
+_MINUTES_IN_A_WEEK = 7 * 24 * 60
 # Every zone's offset and every clock change is a whole number of these.
 _STEP_MINUTES = 15
 
@@ -61,9 +73,6 @@ def _within(hours: Hours, local: datetime) -> bool:
     return minute >= hours.start or minute < hours.end
 
 
-_MINUTES_IN_A_WEEK = 7 * 24 * 60
-
-
 def next_slot(schedule: Schedule, first_run_at: int, last_run_at: int) -> int:
     """Gives the time at which a task is due again. One late run makes up for all missed slots."""
     if schedule.cron:
@@ -102,12 +111,6 @@ def _round_down(value: int, step: int) -> int:
     return value - value % step
 
 
-Span = tuple[int, int]  # the start is inside it, and the end is not
-
-_ALL_DAY = Hours(0, 24 * 60)
-_LOOK_AHEAD = (2 * DAY, 16 * DAY, 366 * DAY)  # most windows are short, so the search starts small
-
-
 def maintenance_until(windows: Iterable[Window], at: int) -> int | None:
     """Gives the end of the maintenance that `at` falls in, or None if it falls in none.
 
@@ -125,9 +128,9 @@ def maintenance_until(windows: Iterable[Window], at: int) -> int | None:
     return spans[0][1]
 
 
-def maintenance_spans(windows: Iterable[Window], start: int, end: int) -> list[Span]:
+def maintenance_spans(windows: Iterable[Window], start: int, end: int) -> list[Period]:
     """Gives the maintenance between two times as `(start, end)` pairs, in order and with no overlap."""
-    merged: list[Span] = []
+    merged: list[Period] = []
     for opens, closes in sorted(span for window in windows for span in _spans(window, start, end)):
         opens, closes = max(opens, start), min(closes, end)
         if opens >= closes:
@@ -139,7 +142,7 @@ def maintenance_spans(windows: Iterable[Window], start: int, end: int) -> list[S
     return merged
 
 
-def span_between(opens: datetime, closes: datetime, timezone: str) -> Span:
+def span_between(opens: datetime, closes: datetime, timezone: str) -> Period:
     """Gives the time from when a zone's clocks first reach `opens` until they reach `closes` for good.
 
     So an hour that a clock change repeats is inside the span both times. A time that has its own
@@ -148,12 +151,12 @@ def span_between(opens: datetime, closes: datetime, timezone: str) -> Span:
     return _moments(opens, timezone)[0], _moments(closes, timezone)[1]
 
 
-def _spans(window: Window, start: int, end: int) -> Iterator[Span]:
+def _spans(window: Window, start: int, end: int) -> Iterator[Period]:
     """Gives each occurrence of a window that may overlap the two times."""
     if window.start is not None and window.end is not None:
         yield window.start, window.end
         return
-    hours = window.hours or _ALL_DAY
+    hours = window.hours or Hours(0, 24 * 60)
     opens = timedelta(minutes=hours.start)
     closes = timedelta(minutes=hours.end, days=hours.end <= hours.start)
     # Hours past midnight belong to the day on which they start, so begin a day early.
@@ -176,34 +179,21 @@ def _moments(wall: datetime, timezone: str) -> tuple[int, int]:
     return first, second
 
 
-# The times of a timed task, such as a reminder or a briefing. A check runs as soon as it is loaded, and its
-# next slot follows from its last run. A timed task must run only at the times that the user chose, whatever
-# is edited or run by hand in between. So its next time is stored, as its `Timing`, and moves on only when a
-# run has served it or the schedule has changed.
-
-
-LATE_AFTER = 5 * MINUTE  # a message that is sent later than this says so
-# A run that failed has sent nothing, so it is tried again. The wait grows from the first to the second.
-_SHORTEST_RETRY, _LONGEST_RETRY = 5 * MINUTE, HOUR
-
-
-def with_timing(task: Task, now: int, *, start_afresh: bool) -> TaskState:
+def _with_timing(task: Task, now: int, *, start_afresh: bool) -> TaskState:
     """Gives the task's state with a timing that fits its present schedule."""
     state, schedule, timing = task.state, task.schedule, task.state.timing
     if not task.definition.is_timed:
         return replace(state, timing=None) if timing else state
-    if timing and not start_afresh and _still_holds(timing, schedule):
-        return state
+    if timing and not start_afresh:
+        # A single time that has been served stays served when only the zone changes, as on a journey.
+        is_served = timing.next_at is None and not timing.was_past
+        if timing.schedule == schedule or (is_served and timing.schedule.at == schedule.at):
+            return state
     first = _first_time(schedule, now, state.last_run_at)
-    # A time that has passed is due now, to report that. With its own time, the beat would seem to be late.
+    # A time that has passed is due now, to report that. If it kept its old time, the beat would look late.
     next_at = max(first, start_of_minute(now))
     timing = Timing(schedule=schedule, set_at=now, next_at=next_at, was_past=first < next_at)
     return replace(state, timing=timing)
-
-
-def timing_while_disabled(task: Task, now: int) -> Timing | None:
-    """A repeating task skips the times at which it was disabled. A single time is kept, and comes late."""
-    return with_timing(task, now, start_afresh=False).timing if task.schedule.at else None
 
 
 def timing_after_run(task: Task, claimed: Timing | None, run_at: int, *, is_ok: bool) -> Timing | None:
@@ -237,12 +227,6 @@ def times_between(timing: Timing, start: int, end: int) -> Iterator[int]:
         at = time_after(timing.schedule, at, at)
 
 
-def _still_holds(timing: Timing, schedule: Schedule) -> bool:
-    # A single time that has been served stays served when only the zone changes, as on a journey.
-    is_served = timing.next_at is None and not timing.was_past
-    return timing.schedule == schedule or (is_served and timing.schedule.at == schedule.at)
-
-
 def _first_time(schedule: Schedule, now: int, last_run_at: int | None) -> int:
     if schedule.at:
         from ivy_heartbeat.model.times import on_the_clock  # few tasks have an `at`
@@ -255,11 +239,6 @@ def _first_time(schedule: Schedule, now: int, last_run_at: int | None) -> int:
     else:
         at = now - now % min(schedule.interval_ms, MINUTE) + schedule.interval_ms
     return next_active(schedule, at)
-
-
-# Clocks may differ by this much. A stored time further ahead was written by a clock that was wrong.
-CLOCK_TOLERANCE = 2 * MINUTE
-LEASE_MARGIN = 30 * SECOND  # on top of the task's timeout, for committing its result
 
 
 def lies_ahead(at: int | None, now: int) -> bool:
@@ -316,26 +295,23 @@ def rescheduled(task: Task, now: int) -> TaskState:
     if state.standing in ("faulty", "removed"):
         return replace(state, due_at=None)
     if not task.enabled:
-        timing = timing_while_disabled(task, now)
+        # A repeating task skips the times at which it was disabled. A single time is kept, and comes late.
+        timing = _with_timing(task, now, start_afresh=False).timing if task.schedule.at else None
         return replace(state, standing="disabled", due_at=None, run_request=None, timing=timing)
     if lies_ahead(state.first_seen_at, now) or lies_ahead(state.last_run_at, now):
-        state = replace(
-            state,
-            first_seen_at=min(state.first_seen_at, now),
-            first_run_at=None,
-            check_again_at=None,
-            queued_until=None,
-        )
+        state = replace(state, first_seen_at=min(state.first_seen_at, now))
+        state = replace(state, first_run_at=None, check_again_at=None, queued_until=None)
     by_wrong_clock = state.timing is not None and lies_ahead(state.timing.set_at, now)
-    state = with_timing(Task(task.definition, state), now, start_afresh=by_wrong_clock)
+    state = _with_timing(Task(task.definition, state), now, start_afresh=by_wrong_clock)
     return replace(state, standing="scheduled", due_at=_due_at(Task(task.definition, state), now))
 
 
 def rescheduled_after_edit(task: Task, now: int) -> TaskState:
-    """As `rescheduled`. A check that sets its own time runs at once, since it set that by the old facts.
+    """As `rescheduled`, but three kinds of task run at once.
 
-    So does a timed task that is failing, so that the edit can end its incident. It sends nothing early.
-    So does a task that was failing when it was switched off or removed, since that closed its incident.
+    A check that sets its own time does, since its next run was computed before the edit. A failing timed task
+    does, so that the edit can end its incident; it sends nothing early. So does a task that was failing when
+    it was switched off or removed, since that closed its incident.
     """
     definition, state = task.definition, task.state
     is_back = state.standing == "disabled" or not state.is_failing  # closing an incident resets the failures

@@ -1,4 +1,4 @@
-"""A task: its definition from the checklist, and the state that the beat keeps for it."""
+"""A task: its definition from the checklist, the state that the beat keeps for it, and its history."""
 
 import hashlib
 from typing import Literal
@@ -9,8 +9,9 @@ from ivy_heartbeat.model.clock import DAY, HOUR, SECOND, format_duration
 from ivy_heartbeat.model.record import Frozen, JsonObject, Record, replace
 
 Status = Literal["ok", "alert", "error"]
-
-
+Severity = Literal["low", "medium", "high", "critical"]
+# faulty: in the checklist, but stopped by a problem. removed: no longer in it.
+Standing = Literal["scheduled", "disabled", "faulty", "removed"]
 # warning: the result was an alert, but what it watches is up, like a site whose certificate expires soon.
 SpanStatus = Literal["ok", "warning", "alert", "error"]
 UP: tuple[SpanStatus, ...] = ("ok", "warning")
@@ -18,53 +19,15 @@ Period = tuple[int, int]  # the start is inside it, and the end is not
 # changed: it has a new cause. closed: it ended without a recovery, as when its task was disabled.
 EntryKind = Literal["opened", "changed", "acknowledged", "recovered", "closed"]
 
-
-class OpenSpan(Frozen, kw_only=True):
-    """The stretch of time that a task's latest result belongs to. It is part of the task's state."""
-
-    status: SpanStatus
-    start: int
-    until: int  # when the next run was due; the latest result says nothing about later times
-
-
-class Span(Record, kw_only=True):
-    """A stretch of time, now over, in which a task had one status."""
-
-    id: str  # sorts by `end`
-    task: str
-    status: SpanStatus
-    start: int
-    end: int
-    # Maintenance and time outside the task's hours, as these were set then. In order, with no overlap.
-    left_out: tuple[Period, ...] = ()
-
-    @property
-    def counted(self) -> list[Period]:
-        """The parts of it that count towards uptime."""
-        edges = [self.start, *(edge for period in self.left_out for edge in period), self.end]
-        return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
-
-
-class IncidentEntry(Record, kw_only=True):
-    """One step in the timeline of an incident."""
-
-    id: str  # sorts by the time at which it was written
-    incident_id: str
-    task: str
-    kind: EntryKind
-    at: int
-    opened_at: int
-    status: Status | None = None
-    summary: str = ""
-
-    @property
-    def is_end(self) -> bool:
-        return self.kind in ("recovered", "closed")
-
-
 MIN_INTERVAL = 30 * SECOND
 MAX_INTERVAL = 366 * DAY
 DEFAULT_INTERVAL = HOUR
+MAX_NAME_LENGTH = 200
+MAX_TIMEOUT = 600 * SECOND  # a worker Lambda must be able to wait it out
+MAX_CHANNELS = 20  # a result and its jobs are one transaction
+MAX_CONFIG_BYTES = 64_000
+DEFAULT_KEEP_RESULTS = 30 * DAY
+RECENT_RESULTS = 30  # how many statuses a task's state keeps
 
 
 class Hours(Frozen):
@@ -106,25 +69,13 @@ class Schedule(Frozen, kw_only=True):
 
 
 class Timing(Frozen, kw_only=True):
-    """Where a timed task stands in its schedule. `schedule.timed` keeps it."""
+    """Where a timed task stands in its schedule."""
 
     schedule: Schedule  # that these times were worked out from
     set_at: int
     next_at: int | None  # the earliest time that no run has served; None once a single time is over
     retry_at: int | None = None  # set while the run for `next_at` keeps failing
     was_past: bool = False  # its single time had already passed when it was loaded
-
-
-Severity = Literal["low", "medium", "high", "critical"]
-# faulty: in the checklist, but stopped by a problem. removed: no longer in it.
-Standing = Literal["scheduled", "disabled", "faulty", "removed"]
-
-MAX_NAME_LENGTH = 200
-MAX_TIMEOUT = 600 * SECOND  # a worker Lambda must be able to wait it out
-MAX_CHANNELS = 20  # a result and its jobs are one transaction
-MAX_CONFIG_BYTES = 64_000
-DEFAULT_KEEP_RESULTS = 30 * DAY
-RECENT_RESULTS = 30  # how many statuses a task's state keeps
 
 
 class TaskDefinition(Record, kw_only=True):
@@ -187,7 +138,7 @@ class Incident(Frozen, kw_only=True):
     lacks_opening: bool = False  # its first entry is still to be written
     # When each cause that has been told was last seen, by its digest; newest first.
     causes: dict[str, int] = field(default_factory=dict)
-    acknowledged_at: int | None = None  # someone has said that they know of it, which stops its reminders
+    acknowledged_at: int | None = None  # someone has said that they know of it, which stops its repeats
     acknowledged_note: str = ""
     channels: tuple[str, ...] = ()  # for which its alert was queued, and which are owed its end
     is_flapping: bool = False  # it stays open until the task has passed for a while
@@ -221,6 +172,14 @@ class Pings(Frozen, kw_only=True):
 NO_OVERRIDES, NO_PINGS = Overrides(), Pings()
 
 
+class OpenSpan(Frozen, kw_only=True):
+    """The stretch of time that a task's latest result belongs to. It is part of the task's state."""
+
+    status: SpanStatus
+    start: int
+    until: int  # when the next run was due; the latest result says nothing about later times
+
+
 class TaskState(Record, kw_only=True):
     name: str
     first_seen_at: int
@@ -231,10 +190,10 @@ class TaskState(Record, kw_only=True):
     due_at: int | None = None  # None: off the schedule
     first_run_at: int | None = None  # slots count from here
     run_request: str | None = None  # a token, so that a request made during a run outlives that run
-    # Set if routing made the request: the channels of the failing dependents that wait for the run, and the
-    # time at which a parent recovered or the machine came back online.
-    waiting_channels: tuple[str, ...] | None = None
-    parent_recovered_at: int | None = None
+    waiting_channels: tuple[str, ...] | None = (
+        None  # of the failing dependents that wait for the requested run
+    )
+    parent_recovered_at: int | None = None  # the request came from that, or from being online again
     check_again_at: int | None = None
     timing: Timing | None = None  # of a timed task
     queued_until: int | None = None  # handed to a worker; ticks leave it alone until then
@@ -254,7 +213,7 @@ class TaskState(Record, kw_only=True):
     review_at: int | None = None  # when a tick has to bring the incident into line with an edit
     removed_definition: TaskDefinition | None = None  # of a removed task, until its incident is closed
     pings: Pings = NO_PINGS
-    span: OpenSpan | None = None  # kept by `history.changes`
+    span: OpenSpan | None = None  # kept by `blackboard.spans`
     is_warning: bool = False  # the latest result was an alert about something that still works
     cert_days: int | None = None  # the `certDaysLeft` of the latest result, for the metrics
 
@@ -271,11 +230,6 @@ class TaskState(Record, kw_only=True):
     def outage(self) -> Incident | None:
         """The open incident, unless it is only a warning at present."""
         return None if self.is_warning or (self.incident and self.incident.is_warning) else self.incident
-
-    @property
-    def is_in_trouble(self) -> bool:
-        """True while it fails, and after that until its incident has closed."""
-        return self.is_failing or self.incident is not None
 
     @property
     def incident_id(self) -> str:
@@ -325,3 +279,38 @@ class Task(Frozen):
     @property
     def overridden(self) -> bool:
         return self.state.overrides != NO_OVERRIDES
+
+
+class Span(Record, kw_only=True):
+    """A stretch of time, now over, in which a task had one status."""
+
+    id: str  # sorts by `end`
+    task: str
+    status: SpanStatus
+    start: int
+    end: int
+    # Maintenance and time outside the task's hours, as these were set then. In order, with no overlap.
+    left_out: tuple[Period, ...] = ()
+
+    @property
+    def counted(self) -> list[Period]:
+        """The parts of it that count towards uptime."""
+        edges = [self.start, *(edge for period in self.left_out for edge in period), self.end]
+        return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
+
+
+class IncidentEntry(Record, kw_only=True):
+    """One step in the timeline of an incident."""
+
+    id: str  # sorts by the time at which it was written
+    incident_id: str
+    task: str
+    kind: EntryKind
+    at: int
+    opened_at: int
+    status: Status | None = None
+    summary: str = ""
+
+    @property
+    def is_end(self) -> bool:
+        return self.kind in ("recovered", "closed")

@@ -57,7 +57,7 @@ def write_backup(board: Blackboard, file: TextIO) -> int:
     now, count = board.clock(), 0
     file.write(_json({"kind": KIND, "format": FORMAT_VERSION, "created": iso(now)}) + "\n")
     for item in board.table.scan():
-        if item.expires_at is not None and item.expires_at <= now:
+        if item.has_expired(now):
             continue
         try:
             record = record_in(board, item)
