@@ -49,11 +49,7 @@ def handler(event: object, context: LambdaContext) -> JsonObject:
 
 def _check(given: object, budget: Budget) -> JsonObject:
     """Gives what `check --stack` prints. Its user sees what goes wrong, so that need not raise the alarm."""
-    from ivy_heartbeat.app.cli.check import (
-        CheckFlags,
-        output_of,
-        tick_options,  # no tick needs click
-    )
+    from ivy_heartbeat.app.cli.check import CheckFlags, output_of, tick_options  # no tick needs click
 
     try:
         flags = msgspec.convert(given, CheckFlags)

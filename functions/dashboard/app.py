@@ -6,15 +6,13 @@ from collections.abc import Callable
 from ivy_heartbeat.app import wiring
 from ivy_heartbeat.app.dashboard.app import create_dashboard, proxy_handler
 from ivy_heartbeat.app.lambda_handler import lambda_handler
-from ivy_heartbeat.app.operations.access import StackToken
+from ivy_heartbeat.app.operations.access import lambda_token
 from ivy_heartbeat.model.record import JsonObject
 
 
 @functools.cache
 def _dashboard() -> Callable[[JsonObject, object], JsonObject]:
-    runtime = wiring.lambda_runtime()
-    token = StackToken(runtime, wiring.given_api_token(), wiring.api_token_secret())
-    return proxy_handler(create_dashboard(runtime, token))
+    return proxy_handler(create_dashboard(wiring.lambda_runtime(), lambda_token()))
 
 
 @lambda_handler

@@ -2,8 +2,5 @@
 
 from ivy_heartbeat.app.api import heartbeat, history, openapi
 from ivy_heartbeat.app.api.app import api_handler
-from ivy_heartbeat.app.api.heartbeat import mutes_router, pings_router, reminders_router
 
-handler = api_handler(
-    heartbeat.heartbeat_router, history.router, mutes_router, pings_router, reminders_router, openapi.router
-)
+handler = api_handler(heartbeat.router, history.router, openapi.router)

@@ -6,7 +6,6 @@ import pytest
 
 from ivy_heartbeat.app.api import openapi
 from ivy_heartbeat.app.api.app import Resolver
-from ivy_heartbeat.app.api.heartbeat import __name__
 from ivy_heartbeat.app.api.schemas import Done, Served, new_router
 from ivy_heartbeat.app.operations.access import StackToken, token_in_file
 from ivy_heartbeat.blackboard.table import BlackboardError
@@ -15,7 +14,7 @@ from tests.api.client import HEARTBEAT, TOKEN, EventClient
 
 _resolver = Resolver(openapi.all_routers())
 ROUTES = [
-    (route.method, re.sub(r"<\w+>", "1", route.path.removeprefix("/api/v1")), route.func.__module__)
+    (route.method, re.sub(r"<\w+>", "1", route.path.removeprefix("/api/v1")))
     for route in _resolver._static_routes + _resolver._dynamic_routes
 ]
 WRONG = [
@@ -31,7 +30,7 @@ WRONG = [
 
 
 def test_every_route_but_ping_is_closed_without_the_token(world, api):
-    closed = [(method, path) for method, path, module in ROUTES if module != __name__]
+    closed = [(method, path) for method, path in ROUTES if not path.startswith("/ping/")]
     assert len(closed) >= 20
     assert len(ROUTES) == sum(map(len, openapi.document()["paths"].values()))
     for method, path in closed:
@@ -45,7 +44,7 @@ def test_every_route_but_ping_is_closed_without_the_token(world, api):
 
 def test_with_no_token_set_nothing_is_served(world):
     api = EventClient(world.runtime, token=lambda: "")
-    for method, path, _ in ROUTES:
+    for method, path in ROUTES:
         assert api.send(method, path, headers={"Authorization": "Bearer "}).status == 401
 
 

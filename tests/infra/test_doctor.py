@@ -8,8 +8,8 @@ from click.testing import CliRunner
 
 from infra.harness.stack import STACK_NAME
 from ivy_heartbeat.app.cli.main import cli
-from ivy_heartbeat.app.doctor.diagnosis import Installation
 from ivy_heartbeat.app.doctor.stack import examine_alarms
+from ivy_heartbeat.app.wiring import Local
 from ivy_heartbeat.blackboard.activity import Pulse
 from ivy_heartbeat.model.clock import system_clock
 from tests.servers.http import Reply
@@ -193,7 +193,7 @@ def test_silence_is_no_fault_until_an_alarms_metric_has_had_time_to_start(
     cloudwatch.set_alarm_state(AlarmName="Stopped", StateValue="ALARM", StateReason="no data")
     dynamodb_world.clock.set(f"{datetime.now(UTC) + timedelta(minutes=minutes_old):%Y-%m-%dT%H:%M:%S}")
 
-    [found] = examine_alarms(Installation(runtime=runtime, db="", outputs={"AlarmNames": "Stopped"}))
+    [found] = examine_alarms(Local(runtime, runtime.message_queue, "", False, {"AlarmNames": "Stopped"}))
 
     assert (found.level, "15 minutes late" in found.text) == (level, level == "unknown")
 

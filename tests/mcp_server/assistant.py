@@ -8,8 +8,8 @@ import sys
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
-from ivy_heartbeat.app.mcp.installation import Installation
 from ivy_heartbeat.app.mcp.server import build_server
+from ivy_heartbeat.app.mcp.tools import Tools
 from ivy_heartbeat.app.wiring import Places
 
 
@@ -53,6 +53,6 @@ def over_stdio(*options):
 def in_process(world, *, read_only=False, **places):
     """On the world's checklist, blackboard and clock."""
     places = Places(**{"config": str(world.path), "db": world.db} | places)
-    installation = Installation(places, world.clock, read_only=read_only)
+    installation = Tools(places, world.clock, read_only=read_only)
     with contextlib.closing(installation), _connected(build_server(installation)) as assistant:
         yield assistant

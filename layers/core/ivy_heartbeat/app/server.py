@@ -27,6 +27,70 @@ from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.errors import IvyError, safe_text_with_stack
 from ivy_heartbeat.model.record import JsonObject
 
+logger = logging.getLogger(__name__)
+
+MAX_TICKS_AT_ONCE = 64  # only a blackboard that hangs piles up so many
+_MARGIN_MS = 50  # a timer may end a little early, and the tick would then come just before its slot
+REQUEST_THREADS = 16
+MAX_REQUEST_BYTES = 10_000_000  # as at API Gateway; the API's own limit is far lower, and answers in JSON
+
+
+@contextlib.contextmanager
+def serving(
+    runtime: Runtime,
+    token: str,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    tick: bool = True,
+    adopt: bool = False,
+    demo: bool = False,
+) -> Iterator[str]:
+    """Serves until the block ends, then sets `runtime.stopping`. Yields the URL. Port 0 takes a free port."""
+    api = Api(runtime, lambda: token, openapi.all_routers())
+    gateway = Gateway(api, create_dashboard(runtime, lambda: token, demo=demo))
+    ticker = Ticker(runtime, run_tasks=tick)
+    with _listen(host, port) as listener:
+        try:
+            ticker.start(adopt=adopt)
+            with _http_server(gateway, listener):
+                yield f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        finally:
+            runtime.stopping.set()
+            ticker.join()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:  # TypeError: a name that cannot be encoded
+        cause = str(getattr(error, "strerror", error)).partition(" (")[0]
+        raise IvyError(
+            f"cannot listen on {host} port {port}: {cause}. Choose another --port or --host"
+        ) from None
+
+
+@contextlib.contextmanager
+def _http_server(gateway: WSGIApplication, listener: socket.socket) -> Iterator[None]:
+    channels: dict[int, Any] = {}
+    server: Any = create_server(
+        gateway,
+        map=channels,
+        sockets=[listener],
+        threads=REQUEST_THREADS,
+        max_request_body_size=MAX_REQUEST_BYTES,
+        asyncore_use_poll=True,  # select() fails once a beat has many sockets open
+        ident="ivy-heartbeat",
+    )
+    loop = threading.Thread(target=server.run, daemon=True, name="http")
+    loop.start()
+    try:
+        yield
+    finally:
+        server.task_dispatcher.shutdown()  # lets running requests finish
+        server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
+        loop.join()
+
 
 class Gateway:
     """A WSGI app. The API takes API Gateway's proxy events, so its requests are turned into those."""
@@ -60,12 +124,6 @@ def _proxy_event(request: Request, path: str) -> JsonObject:
         "body": base64.b64encode(request.get_data()).decode(),
         "isBase64Encoded": True,
     }
-
-
-logger = logging.getLogger(__name__)
-
-MAX_TICKS_AT_ONCE = 64  # only a blackboard that hangs piles up so many
-_MARGIN_MS = 50  # a timer may end a little early, and the tick would then come just before its slot
 
 
 class Ticker:
@@ -130,64 +188,3 @@ class Ticker:
                 if trouble and trouble not in self._troubles:
                     logger.warning("%s", trouble)
             self._troubles = troubles
-
-
-REQUEST_THREADS = 16
-MAX_REQUEST_BYTES = 10_000_000  # as at API Gateway; the API's own limit is far lower, and answers in JSON
-
-
-@contextlib.contextmanager
-def serving(
-    runtime: Runtime,
-    token: str,
-    *,
-    host: str = "127.0.0.1",
-    port: int = 0,
-    tick: bool = True,
-    adopt: bool = False,
-    demo: bool = False,
-) -> Iterator[str]:
-    """Serves until the block ends, then sets `runtime.stopping`. Yields the URL. Port 0 takes a free port."""
-    api = Api(runtime, lambda: token, openapi.all_routers())
-    gateway = Gateway(api, create_dashboard(runtime, lambda: token, demo=demo))
-    ticker = Ticker(runtime, run_tasks=tick)
-    with _listen(host, port) as listener:
-        try:
-            ticker.start(adopt=adopt)
-            with _http_server(gateway, listener):
-                yield f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        finally:
-            runtime.stopping.set()
-            ticker.join()
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, TypeError) as error:  # TypeError: a name that cannot be encoded
-        cause = str(getattr(error, "strerror", error)).partition(" (")[0]
-        raise IvyError(
-            f"cannot listen on {host} port {port}: {cause}. Choose another --port or --host"
-        ) from None
-
-
-@contextlib.contextmanager
-def _http_server(gateway: Gateway, listener: socket.socket) -> Iterator[None]:
-    channels: dict[int, Any] = {}
-    server: Any = create_server(
-        gateway,
-        map=channels,
-        sockets=[listener],
-        threads=REQUEST_THREADS,
-        max_request_body_size=MAX_REQUEST_BYTES,
-        asyncore_use_poll=True,  # select() fails once a beat has many sockets open
-        ident="ivy-heartbeat",
-    )
-    loop = threading.Thread(target=server.run, daemon=True, name="http")
-    loop.start()
-    try:
-        yield
-    finally:
-        server.task_dispatcher.shutdown()  # lets running requests finish
-        server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
-        loop.join()

@@ -130,15 +130,6 @@ def default_checklist() -> Path:
     return (home_folder() / "IVY_HEARTBEAT.md").resolve()
 
 
-def given_api_token() -> str:
-    return os.environ.get("IVY_API_TOKEN", "")
-
-
-def api_token_secret() -> str:
-    """The Secrets Manager secret that holds the stack's token."""
-    return os.environ.get("IVY_API_TOKEN_SECRET", "")
-
-
 def local_source(config: str | None, aws: AwsClients) -> Source:
     config = config or os.environ.get("IVY_CONFIG")
     if not config:

@@ -20,9 +20,9 @@ from ivy_heartbeat.app import wiring
 from ivy_heartbeat.app.api.schemas import PREFIX, served_runtime
 from ivy_heartbeat.app.lambda_handler import Handler, lambda_handler
 from ivy_heartbeat.app.operations.access import (
-    StackToken,
     TokenSource,
     check_bearer,
+    lambda_token,
     require_token,
     status_and_message,
 )
@@ -34,45 +34,116 @@ from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH
 from ivy_heartbeat.model.text import is_nested_past, one_line, walk
 
-
-def error_response(error: Exception, route: str) -> Response[str]:
-    if isinstance(error, RequestValidationError):
-        error = InvalidInput("; ".join(map(_explain, error.errors()[:5])))
-    status, message = status_and_message(error, route)
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    return Response(status, "application/json", json.dumps({"error": message}), headers)
-
-
-def _explain(error: Any) -> str:
-    source, *path = error["loc"]
-    if not path and error["type"] == "missing":
-        return f"the {source} is empty. Send a JSON object"
-    if error["type"] == "extra_forbidden":
-        error = error | {"msg": "is not a field that can be set here"}
-    return explain(error | {"loc": [one_line(str(part), 60) for part in path]})
-
-
 MAX_BODY_BYTES = 256_000
 MAX_NESTING = 20
+PING_PATHS = f"{PREFIX}/ping/"  # every other path needs the token, even an unknown one
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
-def route_path(event: JsonObject) -> str:
+class Resolver(APIGatewayRestResolver):
+    """Powertools' resolver with our errors and path decoding. Each one serves one request at a time."""
+
+    def __init__(self, routers: Iterable[Router]) -> None:
+        super().__init__(
+            debug=False,  # it would print each event
+            enable_validation=True,
+            response_validation_error_http_code=500,
+            serializer=functools.partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+        )
+        for router in routers:
+            self.include_router(router, PREFIX)
+        self.exception_handler(Exception)(self._failed)
+        self.not_found(lambda _: self._failed(NotFound(f"no such route. {PREFIX}/openapi.json lists them")))
+
+    def resolve(self, event: Mapping[str, Any], context: Any) -> JsonObject:
+        self.context.clear()  # left over from a refused request, or brought along by a shared router
+        # Powertools keeps the event in a class attribute, which threads share. Shadow it on this instance.
+        self.current_event = APIGatewayProxyEvent(dict(event), _parse_json)
+        return super().resolve(event, context)
+
+    def _convert_matches_into_route_keys(self, match: Match[str]) -> dict[str, str]:
+        return {name: unquote(value) for name, value in match.groupdict().items()}
+
+    def _call_route(self, route: Route, route_arguments: dict[str, str]) -> ResponseBuilder[Any]:
+        """Checks the query first. A middleware would be too late: Powertools' validation runs before it."""
+        if route in self._static_routes or route in self._dynamic_routes:  # else it is a 404
+            known = [parameter.alias for parameter in route.dependant.query_params]
+            _check_query(self.current_event.multi_value_query_string_parameters, known)
+        return super()._call_route(route, route_arguments)
+
+    def _failed(self, error: Exception) -> Response[str]:
+        route = self.context["_route"]
+        return _error_response(error, f"{route.method} {route.openapi_path}")
+
+
+class Api:
+    """Answers proxy events. Many threads may call it at once: each borrows a resolver from a pool."""
+
+    def __init__(self, runtime: Runtime, token: TokenSource, routers: Iterable[Router]) -> None:
+        self._runtime = runtime
+        self._token = token
+        self._routers = list(routers)
+        self._idle: queue.LifoQueue[Resolver] = queue.LifoQueue()
+
+    def __call__(self, event: JsonObject) -> JsonObject:
+        try:
+            is_ping = _route_path(event).startswith(PING_PATHS)
+            self._check_token(event, is_ping)
+            # Other people's tools call the ping URLs. No ping is lost over a query or body that they add.
+            response = self._resolve(_normalized_event(event, path_only=is_ping))
+        except Exception as error:
+            failure = _error_response(error, "before routing")
+            response = {"statusCode": failure.status_code, "headers": failure.headers, "body": failure.body}
+        routed = {name: values[0] for name, values in response.get("multiValueHeaders", {}).items()}
+        return {
+            "statusCode": int(response["statusCode"]),
+            "headers": response.get("headers", routed) | _HEADERS,
+            "body": response["body"],
+            "isBase64Encoded": False,
+        }
+
+    def _check_token(self, event: JsonObject, is_ping: bool) -> None:
+        if not is_ping:
+            headers = {name.lower(): value for name, value in (event.get("headers") or {}).items()}
+            return check_bearer(
+                headers.get("authorization") or "", self._token(), event.get("httpMethod") or ""
+            )
+        try:
+            token = self._token()
+        except IvyError:  # a ping has a token of its own, and is not lost because the API's cannot be read
+            return None
+        return require_token(token)
+
+    def _resolve(self, event: JsonObject) -> JsonObject:
+        try:
+            resolver = self._idle.get_nowait()
+        except queue.Empty:
+            resolver = Resolver(self._routers)
+            resolver.dependency_overrides[served_runtime] = lambda: self._runtime
+        try:
+            return resolver.resolve(event, None)
+        finally:
+            self._idle.put(resolver)
+
+
+def api_handler(*routers: Router) -> Handler:
+    """A Lambda handler for these routers. It reads the environment when first invoked, not at import."""
+    api = functools.cache(lambda: Api(wiring.lambda_runtime(), lambda_token(), routers))
+    return lambda_handler(lambda event, _context: api()(event))
+
+
+def _route_path(event: JsonObject) -> str:
     """The path from `/api/v1` on, without a custom domain's base path."""
     _, prefix, rest = str(event.get("path") or "").partition(PREFIX + "/")
     return prefix + rest
 
 
-def authorization(event: JsonObject) -> str:
-    headers = {name.lower(): value for name, value in (event.get("headers") or {}).items()}
-    return str(headers.get("authorization") or "")
-
-
-def normalized_event(event: JsonObject, *, path_only: bool) -> JsonObject:
+def _normalized_event(event: JsonObject, *, path_only: bool) -> JsonObject:
     """The event for the resolver. With `path_only`, its query and body are left out unread.
 
     Headers are dropped, so a body is read as JSON whatever its Content-Type: `curl -d` calls it a form.
     """
-    segments = [unquote(segment) for segment in route_path(event).split("/")]
+    segments = [unquote(segment) for segment in _route_path(event).split("/")]
     if any(len(segment) > MAX_NAME_LENGTH for segment in segments):
         raise NotFound(f"no name, id or token is longer than {MAX_NAME_LENGTH} characters")
     return {
@@ -86,7 +157,7 @@ def normalized_event(event: JsonObject, *, path_only: bool) -> JsonObject:
     }
 
 
-def check_query(query: Mapping[str, list[str]], known: Collection[str]) -> None:
+def _check_query(query: Mapping[str, list[str]], known: Collection[str]) -> None:
     """Refuses a parameter that is unknown or has two values. Ignoring it would give a wrong answer."""
     for name, values in query.items():
         if name not in known:
@@ -96,7 +167,7 @@ def check_query(query: Mapping[str, list[str]], known: Collection[str]) -> None:
             raise InvalidInput(f"the query parameter '{name}' is given more than once. Give it one value")
 
 
-def parse_json(text: str) -> Any:
+def _parse_json(text: str) -> Any:
     try:
         value = from_json(text, allow_inf_nan=False)
     except ValueError as error:
@@ -126,104 +197,18 @@ def _body(event: JsonObject) -> str:
         raise InvalidInput("the body is not UTF-8. Send JSON in UTF-8") from None
 
 
-PING_PATHS = f"{PREFIX}/ping/"  # every other path needs the token, even an unknown one
-
-_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
-
-
-class Resolver(APIGatewayRestResolver):
-    """Powertools' resolver with our errors and path decoding. Each one serves one request at a time."""
-
-    def __init__(self, routers: Iterable[Router]) -> None:
-        super().__init__(
-            debug=False,  # it would print each event
-            enable_validation=True,
-            response_validation_error_http_code=500,
-            serializer=functools.partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
-        )
-        for router in routers:
-            self.include_router(router, PREFIX)
-        self.exception_handler(Exception)(self._failed)
-        self.not_found(lambda _: self._failed(NotFound(f"no such route. {PREFIX}/openapi.json lists them")))
-
-    def resolve(self, event: Mapping[str, Any], context: Any) -> JsonObject:
-        self.context.clear()  # left over from a refused request, or brought along by a shared router
-        # Powertools keeps the event in a class attribute, which threads share. Shadow it on this instance.
-        self.current_event = APIGatewayProxyEvent(dict(event), parse_json)
-        return super().resolve(event, context)
-
-    def _convert_matches_into_route_keys(self, match: Match[str]) -> dict[str, str]:
-        return {name: unquote(value) for name, value in match.groupdict().items()}
-
-    def _call_route(self, route: Route, route_arguments: dict[str, str]) -> ResponseBuilder[Any]:
-        """Checks the query first. A middleware would be too late: Powertools' validation runs before it."""
-        if route in self._static_routes or route in self._dynamic_routes:  # else it is a 404
-            known = [parameter.alias for parameter in route.dependant.query_params]
-            check_query(self.current_event.multi_value_query_string_parameters, known)
-        return super()._call_route(route, route_arguments)
-
-    def _failed(self, error: Exception) -> Response[str]:
-        route = self.context["_route"]
-        return error_response(error, f"{route.method} {route.openapi_path}")
+def _error_response(error: Exception, route: str) -> Response[str]:
+    if isinstance(error, RequestValidationError):
+        error = InvalidInput("; ".join(map(_explain, error.errors()[:5])))
+    status, message = status_and_message(error, route)
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    return Response(status, "application/json", json.dumps({"error": message}), headers)
 
 
-class Api:
-    """Answers proxy events. Many threads may call it at once: each borrows a resolver from a pool."""
-
-    def __init__(self, runtime: Runtime, token: TokenSource, routers: Iterable[Router]) -> None:
-        self._runtime = runtime
-        self._token = token
-        self._routers = list(routers)
-        self._idle: queue.LifoQueue[Resolver] = queue.LifoQueue()
-
-    def __call__(self, event: JsonObject) -> JsonObject:
-        try:
-            is_ping = route_path(event).startswith(PING_PATHS)
-            self._check_token(event, is_ping)
-            # Other people's tools call the ping URLs. No ping is lost over a query or body that they add.
-            response = self._resolve(normalized_event(event, path_only=is_ping))
-        except Exception as error:
-            failure = error_response(error, "before routing")
-            response = {"statusCode": failure.status_code, "headers": failure.headers, "body": failure.body}
-        routed = {name: values[0] for name, values in response.get("multiValueHeaders", {}).items()}
-        return {
-            "statusCode": int(response["statusCode"]),
-            "headers": response.get("headers", routed) | _HEADERS,
-            "body": response["body"],
-            "isBase64Encoded": False,
-        }
-
-    def _check_token(self, event: JsonObject, is_ping: bool) -> None:
-        if not is_ping:
-            return check_bearer(authorization(event), self._token(), event.get("httpMethod") or "")
-        try:
-            token = self._token()
-        except IvyError:  # a ping has a token of its own, and is not lost because the API's cannot be read
-            return None
-        return require_token(token)
-
-    def _resolve(self, event: JsonObject) -> JsonObject:
-        try:
-            resolver = self._idle.get_nowait()
-        except queue.Empty:
-            resolver = Resolver(self._routers)
-            resolver.dependency_overrides[served_runtime] = lambda: self._runtime
-        try:
-            return resolver.resolve(event, None)
-        finally:
-            self._idle.put(resolver)
-
-
-def api_handler(*routers: Router) -> Handler:
-    """A Lambda handler for these routers. It reads the environment when first invoked, not at import."""
-
-    @functools.cache
-    def api() -> Api:
-        runtime = wiring.lambda_runtime()
-        return Api(runtime, StackToken(runtime, wiring.given_api_token(), wiring.api_token_secret()), routers)
-
-    @lambda_handler
-    def handler(event: JsonObject, context: object) -> JsonObject:
-        return api()(event)
-
-    return handler
+def _explain(error: Any) -> str:
+    source, *path = error["loc"]
+    if not path and error["type"] == "missing":
+        return f"the {source} is empty. Send a JSON object"
+    if error["type"] == "extra_forbidden":
+        error = error | {"msg": "is not a field that can be set here"}
+    return explain(error | {"loc": [one_line(str(part), 60) for part in path]})

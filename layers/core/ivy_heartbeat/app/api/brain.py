@@ -18,7 +18,6 @@ from ivy_heartbeat.app.api.schemas import (
     Reply,
     Served,
     new_router,
-    paged,
 )
 from ivy_heartbeat.blackboard.records import Page
 from ivy_heartbeat.brain import knowledge, memories, sync
@@ -33,7 +32,8 @@ from ivy_heartbeat.brain.knowledge import (
 from ivy_heartbeat.model.brain import Knowledge, Memory, MemoryType
 from ivy_heartbeat.model.record import JsonObject, as_dict
 
-knowledge_router = new_router()
+router = new_router()
+
 
 Search = Annotated[str, Query(max_length=MAX_LABEL, description="Words to find, in any case and accents.")]
 
@@ -65,7 +65,7 @@ class KnowledgeList(Listing):
     knowledge: list[KnowledgeView]
 
 
-@knowledge_router.get("/brain/knowledge", summary="List knowledge: the PRIMARY entries, then newest first")
+@router.get("/brain/knowledge", summary="List knowledge: the PRIMARY entries, then newest first")
 def list_knowledge(
     runtime: Served,
     topic: Annotated[str, Query(max_length=MAX_LABEL)] = "",
@@ -75,43 +75,34 @@ def list_knowledge(
     cursor: Cursor = "",
 ) -> KnowledgeList:
     def read(limit: int, cursor: str | None) -> Page[Knowledge]:
-        filters = {"topic": topic, "search": search, "minConfidence": min_confidence}
-        return knowledge.list_knowledge(
-            runtime.board, KnowledgeQuery.read(filters | {"limit": limit, "cursor": cursor})
-        )
+        asked = {"topic": topic, "search": search, "minConfidence": min_confidence}
+        query = KnowledgeQuery.read(asked | {"limit": limit, "cursor": cursor})
+        return knowledge.list_knowledge(runtime.board, query)
 
-    entries, next_cursor = paged(read, KnowledgeView.model_validate, limit, cursor)
-    return KnowledgeList(knowledge=entries, next_cursor=next_cursor)
+    return KnowledgeList.page(read, limit, cursor)
 
 
-@knowledge_router.post("/brain/knowledge", summary="Teach something", status_code=201)
+@router.post("/brain/knowledge", summary="Teach something", status_code=201)
 def teach(runtime: Served, body: KnowledgeBody) -> OneKnowledge:
-    return _one(knowledge.teach(runtime.board, body, actor=ACTOR))
+    return OneKnowledge(knowledge=knowledge.teach(runtime.board, body, actor=ACTOR))
 
 
-@knowledge_router.get("/brain/knowledge/<id>", summary="Get an entry")
+@router.get("/brain/knowledge/<id>", summary="Get an entry")
 def get_knowledge(runtime: Served, id: str) -> OneKnowledge:
-    return _one(knowledge.get_knowledge(runtime.board, id))
+    return OneKnowledge(knowledge=knowledge.get_knowledge(runtime.board, id))
 
 
-@knowledge_router.put("/brain/knowledge/<id>", summary="Change an entry's content or confidence")
+@router.put("/brain/knowledge/<id>", summary="Change an entry's content or confidence")
 def edit_knowledge(runtime: Served, id: str, body: KnowledgeChanges) -> OneKnowledge:
-    return _one(knowledge.edit_knowledge(runtime.board, id, body, actor=ACTOR))
+    return OneKnowledge(knowledge=knowledge.edit_knowledge(runtime.board, id, body, actor=ACTOR))
 
 
-@knowledge_router.delete("/brain/knowledge/<id>", summary="Delete an entry")
+@router.delete("/brain/knowledge/<id>", summary="Delete an entry")
 def delete_knowledge(
     runtime: Served, id: str, confirm: Annotated[str, Query(description="A PRIMARY entry's topic.")] = ""
 ) -> Done:
     entry = knowledge.delete_knowledge(runtime.board, id, confirm=confirm, actor=ACTOR)
     return Done(message=f"deleted the knowledge {entry.id}")
-
-
-def _one(entry: Knowledge) -> OneKnowledge:
-    return OneKnowledge(knowledge=KnowledgeView.model_validate(entry))
-
-
-memories_router = new_router()
 
 
 class MemoryBody(NewMemory, Body):
@@ -139,9 +130,7 @@ class MemoryList(Listing):
     memories: list[MemoryView]
 
 
-@memories_router.get(
-    "/brain/memories", summary="List memories: taught ones, then routine ones, each newest first"
-)
+@router.get("/brain/memories", summary="List memories: taught ones, then routine ones, each newest first")
 def list_memories(
     runtime: Served,
     type: Annotated[MemoryType | None, Query()] = None,
@@ -152,33 +141,26 @@ def list_memories(
     cursor: Cursor = "",
 ) -> MemoryList:
     def read(limit: int, cursor: str | None) -> Page[Memory]:
-        filters = {"type": type, "source": source, "search": search, "routine": routine}
-        return memories.list_memories(
-            runtime.board, MemoryQuery.read(filters | {"limit": limit, "cursor": cursor})
-        )
+        asked = {"type": type, "source": source, "search": search, "routine": routine}
+        query = MemoryQuery.read(asked | {"limit": limit, "cursor": cursor})
+        return memories.list_memories(runtime.board, query)
 
-    shown, next_cursor = paged(read, partial(_view, now=runtime.clock()), limit, cursor)
-    return MemoryList(memories=shown, next_cursor=next_cursor)
+    return MemoryList.page(read, limit, cursor, partial(_memory_json, now=runtime.clock()))
 
 
-@memories_router.post("/brain/memories", summary="Add a memory", status_code=201)
+@router.post("/brain/memories", summary="Add a memory", status_code=201)
 def add_memory(runtime: Served, body: MemoryBody) -> OneMemory:
     memory = memories.add_memory(runtime.board, body, actor=ACTOR)
-    return OneMemory(memory=_view(memory, memory.created_at))
+    return OneMemory(memory=_memory_json(memory, memory.created_at))
 
 
-@memories_router.delete("/brain/memories/<id>", summary="Forget a memory")
+@router.delete("/brain/memories/<id>", summary="Forget a memory")
 def delete_memory(runtime: Served, id: str) -> Done:
     return Done(message=f"deleted the memory {memories.delete_memory(runtime.board, id, actor=ACTOR).id}")
 
 
-def _view(memory: Memory, now: int) -> MemoryView:
-    return MemoryView.model_validate(
-        as_dict(memory) | {"current_importance": round(memory.importance_at(now), 4)}
-    )
-
-
-sync_router = new_router()
+def _memory_json(memory: Memory, now: int) -> JsonObject:
+    return as_dict(memory) | {"current_importance": round(memory.importance_at(now), 4)}
 
 
 class SyncResultView(Reply):
@@ -203,12 +185,12 @@ class SyncStatusView(Reply):
     failure: str = Field(description="Why the latest attempt failed, if it did.")
 
 
-@sync_router.get("/brain/sync/status", summary="Where sync writes, and how it last went")
+@router.get("/brain/sync/status", summary="Where sync writes, and how it last went")
 def get_sync_status(runtime: Served) -> SyncStatusView:
     return SyncStatusView.model_validate(sync.sync_status(runtime.board))
 
 
-@sync_router.post(
+@router.post(
     "/brain/sync",
     summary="Export knowledge and memories",
     responses={
@@ -217,9 +199,7 @@ def get_sync_status(runtime: Served) -> SyncStatusView:
     },
 )
 def run_sync(runtime: Served) -> Response[Synced | Done]:
-    result = sync.request_sync(runtime.board, runtime.host, runtime.message_queue, actor=ACTOR)
-    if result is None:
-        return Response(
-            202, "application/json", Done(message="the sync is queued. Its status says when it is done")
-        )
-    return Response(200, "application/json", Synced(result=SyncResultView.model_validate(result)))
+    if result := sync.request_sync(runtime.board, runtime.host, runtime.message_queue, actor=ACTOR):
+        return Response(200, "application/json", Synced(result=result))
+    queued = Done(message="the sync is queued. Its status says when it is done")
+    return Response(202, "application/json", queued)

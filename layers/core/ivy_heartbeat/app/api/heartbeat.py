@@ -5,13 +5,12 @@ from typing import Annotated
 
 from aws_lambda_powertools.event_handler import Response
 from aws_lambda_powertools.event_handler.openapi.params import Path
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ivy_heartbeat.app.api.schemas import (
     ACTOR,
     PAGE_SIZE,
     Body,
-    Changes,
     Cursor,
     Done,
     Group,
@@ -19,16 +18,13 @@ from ivy_heartbeat.app.api.schemas import (
     Listing,
     Reply,
     Served,
-    UndeliveredView,
     new_router,
-    paged,
 )
-from ivy_heartbeat.app.operations import notices as mutes
-from ivy_heartbeat.app.operations import task_edits
+from ivy_heartbeat.app.operations import notices, task_edits
 from ivy_heartbeat.app.operations.access import status_and_message
-from ivy_heartbeat.app.operations.notices import acknowledge
 from ivy_heartbeat.app.operations.pings import Signal, ping_by_token
-from ivy_heartbeat.app.operations.status import Deliveries, heartbeat_status
+from ivy_heartbeat.app.operations.report_json import mute_json, reminder_json, shown_config, task_json
+from ivy_heartbeat.app.operations.status import Deliveries, State, heartbeat_status
 from ivy_heartbeat.app.operations.tasks import every_task, trouble_first, within
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.spans import is_resting
@@ -42,10 +38,16 @@ from ivy_heartbeat.model.schedule import maintenance_until
 from ivy_heartbeat.model.task import MAX_INTERVAL, MIN_INTERVAL, Severity, Task
 from ivy_heartbeat.model.times import FORMS, parse_when
 from ivy_heartbeat.notices.mutes import Target
-from ivy_heartbeat.system.secrets import masked_config
-from ivy_heartbeat.timed import reminders as stored
+from ivy_heartbeat.timed import reminders
 
-heartbeat_router = new_router()
+router = new_router()
+
+
+class UndeliveredView(Reply):
+    at: int = Field(description="When it was queued.")
+    channel: str = Field(description="Empty if it has none, or if that is not known.")
+    state: State
+    why: str
 
 
 class TaskView(Reply):
@@ -72,10 +74,16 @@ class TaskView(Reply):
     problem: str | None = Field(description="Why some of these fields could not be read, or null.")
 
 
-class TaskChanges(Changes):
+class TaskChanges(Body):
     interval_ms: Annotated[int, Field(ge=MIN_INTERVAL, le=MAX_INTERVAL)] | None = None
     enabled: bool | None = None
     config: JsonObject | None = None
+
+    @model_validator(mode="after")
+    def _refuse_empty(self) -> "TaskChanges":
+        if not self.model_fields_set:
+            raise ValueError(f"the body changes nothing. Give any of {', '.join(self.non_null_fields())}")
+        return self
 
 
 class Acknowledgement(Body):
@@ -113,126 +121,96 @@ class Prompt(Reply):
     prompt: str
 
 
-@heartbeat_router.get(
-    "/brain/heartbeat/status", summary="How the heartbeat is doing, with its tasks trouble first"
-)
+@router.get("/brain/heartbeat/status", summary="How the heartbeat is doing, with its tasks trouble first")
 def get_status(
     runtime: Served, group: Group = "", limit: Limit = PAGE_SIZE, cursor: Cursor = ""
 ) -> StatusView:
     status = heartbeat_status(runtime.board)
     status = replace(status, ranked=within(runtime.board, status.ranked, group))
-    read = partial(trouble_first, runtime.board, status.ranked)
-    tasks, next_cursor = paged(
-        read, partial(_task_view, runtime, deliveries=Deliveries(runtime.board)), limit, cursor
-    )
-    return StatusView(
+    return StatusView.page(
+        partial(trouble_first, runtime.board, status.ranked),
+        limit,
+        cursor,
+        partial(_task_json, runtime, Deliveries(runtime.board)),
         running=status.running,
         failure=status.failure or None,
         enabled=status.checklist.settings.enabled,
         interval_ms=status.checklist.settings.tick_ms,
         beat_count=status.pulse.beat_count,
         last_beat=status.pulse.last_beat_at,
-        tasks=tasks,
-        next_cursor=next_cursor,
         task_count=status.task_count,
         enabled_count=status.enabled_count,
-        problems=[ProblemView.model_validate(problem) for problem in status.checklist.all_problems],
+        problems=status.checklist.all_problems,
         checklist_source=status.checklist.source,
     )
 
 
-@heartbeat_router.get("/brain/heartbeat/tasks", summary="List the tasks")
+@router.get("/brain/heartbeat/tasks", summary="List the tasks")
 def list_tasks(runtime: Served, group: Group = "", limit: Limit = PAGE_SIZE, cursor: Cursor = "") -> TaskList:
     read = partial(every_task, runtime.board, group=group)
-    tasks, next_cursor = paged(
-        read, partial(_task_view, runtime, deliveries=Deliveries(runtime.board)), limit, cursor
-    )
-    return TaskList(tasks=tasks, next_cursor=next_cursor)
+    return TaskList.page(read, limit, cursor, partial(_task_json, runtime, Deliveries(runtime.board)))
 
 
-@heartbeat_router.get("/brain/heartbeat/tasks/<name>", summary="Get a task")
+@router.get("/brain/heartbeat/tasks/<name>", summary="Get a task")
 def get_task(runtime: Served, name: str) -> OneTask:
-    return OneTask(task=_task_view(runtime, runtime.board.tasks.get(name)))
+    return _one(runtime, runtime.board.tasks.get(name))
 
 
-@heartbeat_router.put("/brain/heartbeat/tasks/<name>", summary="Override a task's interval, switch or config")
+@router.put("/brain/heartbeat/tasks/<name>", summary="Override a task's interval, switch or config")
 def edit_task(runtime: Served, name: str, body: TaskChanges) -> OneTask:
-    task = task_edits.edit_task(
-        runtime, name, actor=ACTOR, interval_ms=body.interval_ms, enabled=body.enabled, config=body.config
-    )
-    return OneTask(task=_task_view(runtime, task))
+    return _one(runtime, task_edits.edit_task(runtime, name, actor=ACTOR, **dict(body)))
 
 
-@heartbeat_router.delete(
-    "/brain/heartbeat/tasks/<name>/overrides", summary="Go back to what the checklist says"
-)
+@router.delete("/brain/heartbeat/tasks/<name>/overrides", summary="Go back to what the checklist says")
 def reset_task(runtime: Served, name: str) -> OneTask:
-    return OneTask(task=_task_view(runtime, task_edits.reset_task(runtime, name, actor=ACTOR)))
+    return _one(runtime, task_edits.reset_task(runtime, name, actor=ACTOR))
 
 
-@heartbeat_router.post(
-    "/brain/heartbeat/tasks/<name>/run", summary="Run a task now, due or not", status_code=202
-)
+@router.post("/brain/heartbeat/tasks/<name>/run", summary="Run a task now, due or not", status_code=202)
 def run_task(runtime: Served, name: str) -> Done:
     task_edits.run_now(runtime, name, actor=ACTOR)
     return Done(message=f"{name} is queued")
 
 
-@heartbeat_router.post(
-    "/brain/heartbeat/tasks/<name>/ack", summary="Stop the reminders of a task's open incident"
-)
+@router.post("/brain/heartbeat/tasks/<name>/ack", summary="Stop the reminders of a task's open incident")
 def acknowledge_incident(runtime: Served, name: str, body: Acknowledgement | None = None) -> OneTask:
-    task = acknowledge(runtime.board, name, actor=ACTOR, note=body.note if body else "")
-    return OneTask(task=_task_view(runtime, task))
+    return _one(
+        runtime, notices.acknowledge(runtime.board, name, actor=ACTOR, note=body.note if body else "")
+    )
 
 
-@heartbeat_router.post("/brain/heartbeat/beat", summary="Run what is due now", status_code=202)
+@router.post("/brain/heartbeat/beat", summary="Run what is due now", status_code=202)
 def beat(runtime: Served) -> Done:
     task_edits.beat_now(runtime)
     return Done(message="a beat is queued")
 
 
-@heartbeat_router.get("/brain/heartbeat/prompt", summary="The Heart prompt, for an assistant's system prompt")
+@router.get("/brain/heartbeat/prompt", summary="The Heart prompt, for an assistant's system prompt")
 def get_prompt(runtime: Served) -> Prompt:
     return Prompt(prompt=heart_prompt(runtime.board))
 
 
-def _task_view(runtime: Runtime, task: Task, deliveries: Deliveries | None = None) -> TaskView:
-    deliveries = deliveries or Deliveries(runtime.board)
-    definition, state, schedule = task.definition, task.state, task.schedule
+def _one(runtime: Runtime, task: Task) -> OneTask:
+    return OneTask(task=_task_json(runtime, Deliveries(runtime.board), task))
+
+
+def _task_json(runtime: Runtime, deliveries: Deliveries, task: Task) -> JsonObject:
+    """Adds to `task_json` what takes the clock, the queue of notices or the check type to work out."""
     problem = "the task's stored record is damaged" if task.damaged else None
     try:
-        config = masked_config(task_edits.config_model(runtime, task), task.config)
-        editable = task_edits.editable_keys(runtime, task)
+        editable, config = task_edits.editable_keys(runtime, task), shown_config(runtime, task)
     except Exception as error:  # one broken check type must not fail a whole list
         config, editable = {}, []
         _, problem = status_and_message(error, f"showing the task {task.name!r}")
-    return TaskView(
-        name=task.name,
-        type=definition.type,
-        description=definition.description,
-        group=definition.group or None,
-        severity=definition.severity,
-        enabled=task.enabled,
-        faulty=state.standing == "faulty",
-        interval_ms=schedule.interval_ms if schedule.has_interval else None,
-        cron=schedule.cron,
-        last_run_at=state.last_run_at,
-        next_run_at=None if is_resting(task) else state.due_at,
-        last_status=state.last_status,
-        last_summary=deliveries.summary(task),
-        undelivered=[UndeliveredView.model_validate(each) for each in deliveries.of_task(task)],
-        maintenance_until=maintenance_until(definition.maintenance, runtime.clock()),
-        incident_opened_at=state.incident.opened_at if state.incident else None,
-        acknowledged_at=state.incident.acknowledged_at if state.incident else None,
-        config=config,
-        editable=editable,
-        overridden=task.overridden,
-        problem=problem,
-    )
-
-
-mutes_router = new_router()
+    return task_json(task) | {
+        "nextRunAt": None if is_resting(task) else task.state.due_at,
+        "lastSummary": deliveries.summary(task),
+        "undelivered": deliveries.of_task(task),
+        "maintenanceUntil": maintenance_until(task.definition.maintenance, runtime.clock()),
+        "config": config,
+        "editable": editable,
+        "problem": problem,
+    }
 
 
 class MuteBody(Body):
@@ -250,37 +228,38 @@ class MuteList(Reply):
     mutes: list[MuteView]
 
 
-@mutes_router.get("/brain/heartbeat/mutes", summary="List the mutes in force")
+@router.get("/brain/heartbeat/mutes", summary="List the mutes in force")
 def list_mutes(runtime: Served) -> MuteList:
-    return _in_force(runtime)
+    ends = notices.list_mutes(runtime.board).items()
+    return MuteList(mutes=[{"group": None} | mute_json(target, until, int) for target, until in ends])
 
 
-@mutes_router.put("/brain/heartbeat/mute", summary="Hold back every notice for a while")
+@router.put("/brain/heartbeat/mute", summary="Hold back every notice for a while")
 def mute_everything(runtime: Served, body: MuteBody) -> MuteList:
     return _set(runtime, Target(), body)
 
 
-@mutes_router.delete("/brain/heartbeat/mute", summary="End the mute of everything; other mutes go on")
+@router.delete("/brain/heartbeat/mute", summary="End the mute of everything; other mutes go on")
 def unmute_everything(runtime: Served) -> MuteList:
     return _end(runtime, Target())
 
 
-@mutes_router.put("/brain/heartbeat/tasks/<name>/mute", summary="Hold back a task's notices for a while")
+@router.put("/brain/heartbeat/tasks/<name>/mute", summary="Hold back a task's notices for a while")
 def mute_task(runtime: Served, name: str, body: MuteBody) -> MuteList:
     return _set(runtime, Target(task=name), body)
 
 
-@mutes_router.delete("/brain/heartbeat/tasks/<name>/mute", summary="End a task's own mute")
+@router.delete("/brain/heartbeat/tasks/<name>/mute", summary="End a task's own mute")
 def unmute_task(runtime: Served, name: str) -> MuteList:
     return _end(runtime, Target(task=name))
 
 
-@mutes_router.put("/brain/heartbeat/groups/<name>/mute", summary="Hold back a group's notices for a while")
+@router.put("/brain/heartbeat/groups/<name>/mute", summary="Hold back a group's notices for a while")
 def mute_group(runtime: Served, name: str, body: MuteBody) -> MuteList:
     return _set(runtime, Target(group=name), body)
 
 
-@mutes_router.delete("/brain/heartbeat/groups/<name>/mute", summary="End a group's own mute")
+@router.delete("/brain/heartbeat/groups/<name>/mute", summary="End a group's own mute")
 def unmute_group(runtime: Served, name: str) -> MuteList:
     return _end(runtime, Target(group=name))
 
@@ -292,25 +271,13 @@ def _set(runtime: Runtime, target: Target, body: MuteBody) -> MuteList:
         duration_ms = parse_duration(body.duration or "") if body.duration_ms is None else body.duration_ms
     except ValueError as error:
         raise InvalidInput(f"duration: {error}") from None
-    mutes.set_mute(runtime.board, target, duration_ms, actor=ACTOR)
-    return _in_force(runtime)
+    notices.set_mute(runtime.board, target, duration_ms, actor=ACTOR)
+    return list_mutes(runtime)
 
 
 def _end(runtime: Runtime, target: Target) -> MuteList:
-    mutes.end_mute(runtime.board, target, actor=ACTOR)
-    return _in_force(runtime)
-
-
-def _in_force(runtime: Runtime) -> MuteList:
-    ends = mutes.list_mutes(runtime.board).items()
-    return MuteList(
-        mutes=[
-            MuteView(name=each.task or None, group=each.group or None, until=until) for each, until in ends
-        ]
-    )
-
-
-reminders_router = new_router()
+    notices.end_mute(runtime.board, target, actor=ACTOR)
+    return list_mutes(runtime)
 
 
 class ReminderBody(Body):
@@ -342,16 +309,13 @@ class ReminderList(Reply):
     )
 
 
-@reminders_router.get("/reminders", summary="List the stored reminders that wait, soonest first")
+@router.get("/reminders", summary="List the stored reminders that wait, soonest first")
 def list_reminders(runtime: Served) -> ReminderList:
-    waiting = stored.list_reminders(runtime.board)
-    return ReminderList(
-        reminders=[ReminderView.model_validate(each) for each in waiting],
-        undelivered=[DueReminder.model_validate(each) for each in Deliveries(runtime.board).of_reminders()],
-    )
+    waiting = [reminder_json(each, int) for each in reminders.list_reminders(runtime.board)]
+    return ReminderList(reminders=waiting, undelivered=Deliveries(runtime.board).of_reminders())
 
 
-@reminders_router.post("/reminders", summary="Set a reminder", status_code=201)
+@router.post("/reminders", summary="Set a reminder", status_code=201)
 def add_reminder(runtime: Served, body: ReminderBody) -> OneReminder:
     if (body.at is None) == (body.when is None):
         raise InvalidInput(f"give either 'at', in epoch milliseconds, or 'when', like {FORMS}")
@@ -361,39 +325,28 @@ def add_reminder(runtime: Served, body: ReminderBody) -> OneReminder:
         if not checklist.location:
             raise Refused("no tick has loaded the checklist yet, so its time zone is not known. Try again")
         at = parse_when(body.when or "", runtime.clock(), settings.timezone).at
-    reminder = stored.add_reminder(
-        runtime.board,
-        runtime.host,
-        settings,
-        at=at,
-        message=body.message,
-        channels=body.channels,
-        actor=ACTOR,
-    )
-    return OneReminder(reminder=ReminderView.model_validate(reminder))
+    reminder = notices.set_reminder(runtime, settings, at, body.message, body.channels, actor=ACTOR)
+    return OneReminder(reminder=reminder_json(reminder, int))
 
 
-@reminders_router.delete("/reminders/<id>", summary="Cancel a reminder that has not been sent")
+@router.delete("/reminders/<id>", summary="Cancel a reminder that has not been sent")
 def cancel_reminder(runtime: Served, id: str) -> Done:
-    return Done(message=f"cancelled the reminder {stored.cancel_reminder(runtime.board, id, actor=ACTOR).id}")
+    cancelled = reminders.cancel_reminder(runtime.board, id, actor=ACTOR)
+    return Done(message=f"cancelled the reminder {cancelled.id}")
 
-
-pings_router = new_router()
 
 _METHODS = ["GET", "HEAD", "POST"]
 _SIGNALS: dict[str, Signal] = {"start": "start", "fail": FAILED}
 _SIGNALS |= {str(status): status for status in range(MAX_EXIT_STATUS + 1)}
 
 
-@pings_router.route("/ping/<token>", _METHODS, summary="Report that a job succeeded")
+@router.route("/ping/<token>", _METHODS, summary="Report that a job succeeded")
 def ping(runtime: Served, token: str) -> Response[str]:
     ping_by_token(runtime.board, token, 0)
     return Response(200, "text/plain", "OK")
 
 
-@pings_router.route(
-    "/ping/<token>/<signal>", _METHODS, summary="Report a job's start, failure or exit status"
-)
+@router.route("/ping/<token>/<signal>", _METHODS, summary="Report a job's start, failure or exit status")
 def ping_with_signal(
     runtime: Served, token: str, signal: Annotated[str, Path(description="`start`, `fail`, or 0 to 255.")]
 ) -> Response[str]:

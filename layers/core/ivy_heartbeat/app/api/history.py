@@ -16,17 +16,14 @@ from ivy_heartbeat.app.api.schemas import (
     Reply,
     Served,
     new_router,
-    paged,
 )
-from ivy_heartbeat.app.operations.activity import Filter, find_events, read_period
+from ivy_heartbeat.app.operations.activity import USUAL_PERIOD, Filter, find_events, period_on
 from ivy_heartbeat.app.operations.tasks import names_in_group
 from ivy_heartbeat.blackboard.activity import RESULT_EVENT, Event
-from ivy_heartbeat.blackboard.board import Blackboard
-from ivy_heartbeat.blackboard.history import IncidentReport, incident_page, report_page
+from ivy_heartbeat.blackboard.history import incident_page, report_page
 from ivy_heartbeat.blackboard.records import Page
-from ivy_heartbeat.model.clock import DAY
-from ivy_heartbeat.model.record import replace
-from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Period, Status
+from ivy_heartbeat.model.record import JsonObject, replace
+from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Status
 
 router = new_router()
 
@@ -50,7 +47,7 @@ class Log(Listing):
 
 class IncidentView(Reply):
     id: str
-    check: str
+    check: str = Field(validation_alias="task")
     opened_at: int
     closed_at: int | None = Field(description="Null while it is open.")
     summary: str = Field(description="Of the result that opened it.")
@@ -86,7 +83,7 @@ def get_log(
     cursor: Cursor = "",
 ) -> Log:
     board = runtime.board
-    start, end = _period(board, since, until, ("since", "until"))
+    start, end = period_on(board, since, until, ("since", "until"))
     wanted = Filter(
         type=RESULT_EVENT,
         task=check_name or None,
@@ -100,8 +97,7 @@ def get_log(
     def read(size: int, position: str | None) -> Page[Event]:
         return find_events(board, replace(wanted, limit=size), position)
 
-    entries, next_cursor = paged(read, _log_entry, limit, cursor)
-    return Log(entries=entries, next_cursor=next_cursor)
+    return Log.page(read, limit, cursor, _log_entry)
 
 
 @router.get("/brain/heartbeat/incidents", summary="List the incidents that were open in a period")
@@ -115,12 +111,11 @@ def list_incidents(
     cursor: Cursor = "",
 ) -> IncidentList:
     board = runtime.board
-    start, end = _period(board, since, until, ("since", "until"), 30 * DAY)
-    read = partial(
-        incident_page, board, since=start, until=end, tasks=names_in_group(board, group, check_name)
+    start, end = period_on(board, since, until, ("since", "until"), USUAL_PERIOD)
+    names = names_in_group(board, group, check_name)
+    return IncidentList.page(
+        partial(incident_page, board, since=start, until=end, tasks=names), limit, cursor
     )
-    incidents, next_cursor = paged(read, _incident_view, limit, cursor)
-    return IncidentList(incidents=incidents, next_cursor=next_cursor)
 
 
 @router.get("/brain/heartbeat/uptime", summary="Each task's uptime over a period")
@@ -133,35 +128,15 @@ def list_uptimes(
     cursor: Cursor = "",
 ) -> UptimeList:
     board = runtime.board
-    start, end = _period(board, since, to, ("from", "to"), 30 * DAY)
+    start, end = period_on(board, since, to, ("from", "to"), USUAL_PERIOD)
     read = partial(report_page, board, since=start, until=end, tasks=names_in_group(board, group))
-    items, next_cursor = paged(read, UptimeView.model_validate, limit, cursor)
-    return UptimeList(items=items, next_cursor=next_cursor)
+    return UptimeList.page(read, limit, cursor)
 
 
-def _period(
-    board: Blackboard, since: str, until: str, names: tuple[str, str], default_length: int | None = None
-) -> Period:
-    timezone = board.checklist.get().settings.timezone if since or until else "UTC"
-    return read_period(since, until, names, board.clock(), timezone, default_length)
-
-
-def _log_entry(event: Event) -> LogEntry:
-    return LogEntry(
-        id=event.id,
-        check_name=event.task or "",
-        ran_at=event.at,
-        status=event.metadata["status"],
-        message=event.summary,
-        duration_ms=event.duration_ms or 0,
-    )
-
-
-def _incident_view(incident: IncidentReport) -> IncidentView:
-    return IncidentView(
-        id=incident.id,
-        check=incident.task,
-        opened_at=incident.opened_at,
-        closed_at=incident.closed_at,
-        summary=incident.summary,
-    )
+def _log_entry(event: Event) -> JsonObject:
+    result = {
+        "status": event.metadata["status"],
+        "message": event.summary,
+        "durationMs": event.duration_ms or 0,
+    }
+    return {"id": event.id, "checkName": event.task or "", "ranAt": event.at} | result

@@ -33,11 +33,9 @@ def get_openapi(request: Request) -> dict[str, Any]:
 
 
 def all_routers() -> tuple[Router, ...]:
-    from ivy_heartbeat.app.api.routers import (
-        ALL,  # imported late: a Lambda needs them all only for the document
-    )
+    from ivy_heartbeat.app.api import brain, heartbeat, history, personas  # a Lambda serves only some
 
-    return (*ALL, router)
+    return heartbeat.router, history.router, brain.router, personas.router, router
 
 
 @functools.cache
@@ -47,8 +45,8 @@ def document() -> JsonObject:
     )
     whole: JsonObject = schema.model_dump(mode="json", by_alias=True, exclude_none=True)
     components = whole["components"]
-    models = {name: model for name, model in components["schemas"].items() if name not in _POWERTOOLS_ERRORS}
-    components["schemas"] = models | {"Error": _ERROR}
+    ours = {name: each for name, each in components["schemas"].items() if name not in _POWERTOOLS_ERRORS}
+    components["schemas"] = ours | {"Error": _ERROR}
     components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     whole["security"] = [{"token": []}]
     for path, operations in whole["paths"].items():

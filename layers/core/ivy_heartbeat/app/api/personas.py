@@ -7,6 +7,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from ivy_heartbeat.app.api.schemas import (
+    ACTOR,
     PAGE_SIZE,
     Body,
     Cursor,
@@ -16,30 +17,17 @@ from ivy_heartbeat.app.api.schemas import (
     Reply,
     Served,
     new_router,
-    paged,
 )
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.personas import NoteKind, Persona, Role
 from ivy_heartbeat.model.record import JsonObject, as_dict
-from ivy_heartbeat.persona import conversation
+from ivy_heartbeat.persona import conversation, directory
 from ivy_heartbeat.persona.answers import answer_state
-from ivy_heartbeat.persona.directory import (
-    MessageInput,
-    PersonaChange,
-    PersonaInput,
-    PersonChange,
-    PersonInput,
-    TopicChange,
-    TopicInput,
-    forget_note,
-    list_notes,
-    note_json,
-    people,
-    personas,
-    topics,
-)
+from ivy_heartbeat.persona.directory import forget_note, list_notes, note_json, people, personas, topics
 from ivy_heartbeat.persona.gate import current_situation
 from ivy_heartbeat.persona.preview import preview
+
+router = new_router()
 
 
 class SnakeBody(Body):
@@ -63,22 +51,20 @@ class PersonView(TopicView):
     relationship: str
 
 
-personas_router = new_router()
-
 SetupWarning = Annotated[
     str | None, Field(description="What keeps a persona from ever reaching out, and how to fix it.")
 ]
 
 
-class PersonaBody(PersonaInput, SnakeBody):
+class PersonaBody(directory.PersonaInput, SnakeBody):
     pass
 
 
-class PersonaChanges(PersonaChange, SnakeBody):
+class PersonaChanges(directory.PersonaChange, SnakeBody):
     pass
 
 
-class MessageBody(MessageInput, SnakeBody):
+class MessageBody(directory.MessageInput, SnakeBody):
     pass
 
 
@@ -167,41 +153,34 @@ class Preview(Reply):
     warning: SetupWarning = None
 
 
-@personas_router.get("/personas", summary="List the personas")
+@router.get("/personas", summary="List the personas")
 def list_personas(runtime: Served, limit: Limit = PAGE_SIZE, cursor: Cursor = "") -> PersonaList:
-    directory = personas(runtime.board)
-    shown, next_cursor = paged(
-        directory.page, lambda each: PersonaView(**directory.json(each)), limit, cursor
-    )
-    return PersonaList(
-        personas=shown,
-        next_cursor=next_cursor,
-        warning=current_situation(runtime.board, runtime.host).warning() or None,
-    )
+    entries, warning = personas(runtime.board), current_situation(runtime.board, runtime.host).warning()
+    return PersonaList.page(entries.page, limit, cursor, entries.json, warning=warning or None)
 
 
-@personas_router.post("/personas", summary="Add a persona", status_code=201)
+@router.post("/personas", summary="Add a persona", status_code=201)
 def add_persona(runtime: Served, body: PersonaBody) -> OnePersona:
     return _one(runtime, personas(runtime.board).create(body))
 
 
-@personas_router.get("/personas/<id>", summary="Get a persona")
+@router.get("/personas/<id>", summary="Get a persona")
 def get_persona(runtime: Served, id: str) -> OnePersona:
     return _one(runtime, personas(runtime.board).get(id))
 
 
-@personas_router.put("/personas/<id>", summary="Change a persona")
+@router.put("/personas/<id>", summary="Change a persona")
 def change_persona(runtime: Served, id: str, body: PersonaChanges) -> OnePersona:
     return _one(runtime, personas(runtime.board).update(id, body))
 
 
-@personas_router.delete("/personas/<id>", summary="Delete a persona and its conversation")
+@router.delete("/personas/<id>", summary="Delete a persona and its conversation")
 def delete_persona(runtime: Served, id: str) -> Done:
     personas(runtime.board).delete(id)
     return Done(message="The persona and its messages are deleted")
 
 
-@personas_router.get("/personas/<id>/messages", summary="List a conversation, newest first")
+@router.get("/personas/<id>/messages", summary="List a conversation, newest first")
 def list_messages(
     runtime: Served,
     id: str,
@@ -210,65 +189,57 @@ def list_messages(
     cursor: Cursor = "",
 ) -> MessageList:
     read = partial(conversation.list_messages, runtime.board, id, since=since)
-    shown, next_cursor = paged(read, MessageView.model_validate, limit, cursor)
-    answer = answer_state(runtime.board, runtime.board.personas.get(id))
-    return MessageList(
-        messages=shown, next_cursor=next_cursor, answer=AnswerView(**as_dict(answer)) if answer else None
-    )
+    answer = answer_state(runtime.board, personas(runtime.board).get(id))
+    return MessageList.page(read, limit, cursor, answer=answer and as_dict(answer))
 
 
-@personas_router.post("/personas/<id>/messages", summary="Add a message to a conversation", status_code=201)
+@router.post("/personas/<id>/messages", summary="Add a message to a conversation", status_code=201)
 def add_message(runtime: Served, id: str, body: MessageBody) -> OneMessage:
     message, obstacle = conversation.add_message(runtime.board, runtime.host, runtime.message_queue, id, body)
-    return OneMessage(message=MessageView.model_validate(message), warning=obstacle or None)
+    return OneMessage(message=message, warning=obstacle or None)
 
 
-@personas_router.post("/personas/<id>/retry", summary="Ask again for an answer to the human's last message")
+@router.post("/personas/<id>/retry", summary="Ask again for an answer to the human's last message")
 def ask_again(runtime: Served, id: str) -> OneAnswer:
     answer = conversation.ask_again(runtime.board, runtime.host, runtime.message_queue, id)
-    return OneAnswer(answer=AnswerView(**as_dict(answer)))
+    return OneAnswer(answer=as_dict(answer))
 
 
-@personas_router.get("/personas/<id>/notes", summary="List what a persona has learned, newest first")
+@router.get("/personas/<id>/notes", summary="List what a persona has learned, newest first")
 def get_notes(runtime: Served, id: str) -> NoteList:
     timezone = runtime.board.checklist.get().settings.timezone
-    return NoteList(notes=[NoteView(**note_json(note, timezone)) for note in list_notes(runtime.board, id)])
+    return NoteList(notes=[note_json(note, timezone) for note in list_notes(runtime.board, id)])
 
 
-@personas_router.delete("/personas/<id>/notes/<note>", summary="Remove a note")
+@router.delete("/personas/<id>/notes/<note>", summary="Remove a note")
 def delete_note(runtime: Served, id: str, note: str) -> Done:
-    forget_note(runtime.board, note, persona_id=id, actor="api")
+    forget_note(runtime.board, note, persona_id=id, actor=ACTOR)
     return Done(message="The note is forgotten")
 
 
-@personas_router.get("/personas/<id>/heartbeat/preview", summary="Show if it may speak now, and its prompt")
+@router.get("/personas/<id>/heartbeat/preview", summary="Show if it may speak now, and its prompt")
 def preview_heartbeat(runtime: Served, id: str) -> Preview:
     return Preview(**preview(runtime.board, current_situation(runtime.board, runtime.host), id))
 
 
 def _one(runtime: Runtime, persona: Persona) -> OnePersona:
-    view = PersonaView(**personas(runtime.board).json(persona))
-    return OnePersona(
-        persona=view, warning=current_situation(runtime.board, runtime.host).warning(persona) or None
-    )
+    warning = current_situation(runtime.board, runtime.host).warning(persona)
+    return OnePersona(persona=personas(runtime.board).json(persona), warning=warning or None)
 
 
-persona_human_router = new_router()
-
-
-class TopicBody(TopicInput, SnakeBody):
+class TopicBody(directory.TopicInput, SnakeBody):
     pass
 
 
-class TopicChanges(TopicChange, SnakeBody):
+class TopicChanges(directory.TopicChange, SnakeBody):
     pass
 
 
-class PersonBody(PersonInput, SnakeBody):
+class PersonBody(directory.PersonInput, SnakeBody):
     pass
 
 
-class PersonChanges(PersonChange, SnakeBody):
+class PersonChanges(directory.PersonChange, SnakeBody):
     pass
 
 
@@ -288,51 +259,49 @@ class PersonList(Listing):
     people: list[PersonView]
 
 
-@persona_human_router.get("/human/topics", summary="List the human's topics")
+@router.get("/human/topics", summary="List the human's topics")
 def list_topics(runtime: Served, limit: Limit = PAGE_SIZE, cursor: Cursor = "") -> TopicList:
-    directory = topics(runtime.board)
-    shown, next_cursor = paged(directory.page, lambda each: TopicView(**directory.json(each)), limit, cursor)
-    return TopicList(topics=shown, next_cursor=next_cursor)
+    entries = topics(runtime.board)
+    return TopicList.page(entries.page, limit, cursor, entries.json)
 
 
-@persona_human_router.post("/human/topics", summary="Add a topic", status_code=201)
+@router.post("/human/topics", summary="Add a topic", status_code=201)
 def add_topic(runtime: Served, body: TopicBody) -> OneTopic:
-    directory = topics(runtime.board)
-    return OneTopic(topic=TopicView(**directory.json(directory.create(body))))
+    entries = topics(runtime.board)
+    return OneTopic(topic=entries.json(entries.create(body)))
 
 
-@persona_human_router.put("/human/topics/<id>", summary="Change a topic")
+@router.put("/human/topics/<id>", summary="Change a topic")
 def change_topic(runtime: Served, id: str, body: TopicChanges) -> OneTopic:
-    directory = topics(runtime.board)
-    return OneTopic(topic=TopicView(**directory.json(directory.update(id, body))))
+    entries = topics(runtime.board)
+    return OneTopic(topic=entries.json(entries.update(id, body)))
 
 
-@persona_human_router.delete("/human/topics/<id>", summary="Delete a topic")
+@router.delete("/human/topics/<id>", summary="Delete a topic")
 def delete_topic(runtime: Served, id: str) -> Done:
     topics(runtime.board).delete(id)
     return Done(message="The topic is deleted")
 
 
-@persona_human_router.get("/human/people", summary="List the human's people")
+@router.get("/human/people", summary="List the human's people")
 def list_people(runtime: Served, limit: Limit = PAGE_SIZE, cursor: Cursor = "") -> PersonList:
-    directory = people(runtime.board)
-    shown, next_cursor = paged(directory.page, lambda each: PersonView(**directory.json(each)), limit, cursor)
-    return PersonList(people=shown, next_cursor=next_cursor)
+    entries = people(runtime.board)
+    return PersonList.page(entries.page, limit, cursor, entries.json)
 
 
-@persona_human_router.post("/human/people", summary="Add a person", status_code=201)
+@router.post("/human/people", summary="Add a person", status_code=201)
 def add_person(runtime: Served, body: PersonBody) -> OnePerson:
-    directory = people(runtime.board)
-    return OnePerson(person=PersonView(**directory.json(directory.create(body))))
+    entries = people(runtime.board)
+    return OnePerson(person=entries.json(entries.create(body)))
 
 
-@persona_human_router.put("/human/people/<id>", summary="Change a person")
+@router.put("/human/people/<id>", summary="Change a person")
 def change_person(runtime: Served, id: str, body: PersonChanges) -> OnePerson:
-    directory = people(runtime.board)
-    return OnePerson(person=PersonView(**directory.json(directory.update(id, body))))
+    entries = people(runtime.board)
+    return OnePerson(person=entries.json(entries.update(id, body)))
 
 
-@persona_human_router.delete("/human/people/<id>", summary="Delete a person")
+@router.delete("/human/people/<id>", summary="Delete a person")
 def delete_person(runtime: Served, id: str) -> Done:
     people(runtime.board).delete(id)
     return Done(message="The person is deleted")

@@ -2,17 +2,16 @@
 
 import base64
 import zlib
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable
+from typing import Annotated, Any, Self, TypeVar
 
 from aws_lambda_powertools.event_handler import Depends
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.event_handler.openapi.params import Query
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
 from pydantic_core import to_json
 
-from ivy_heartbeat.app.operations.status import State
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.records import Page
 from ivy_heartbeat.model.config import Input
@@ -26,7 +25,6 @@ MAX_PAGE_SIZE = 1000
 MAX_PAGE_BYTES = 2_500_000  # Lambda allows a reply 6 MB, and escapes our JSON again inside its own
 
 T = TypeVar("T")
-ShownT = TypeVar("ShownT")
 
 
 def new_router() -> Router:
@@ -73,50 +71,40 @@ class Body(Input):
         return [field.alias or name for name, field in cls.model_fields.items()]
 
 
-class Changes(Body):
-    """The body of a PUT. A field that was left out is None."""
-
-    @model_validator(mode="after")
-    def _refuse_empty(self) -> "Changes":
-        if not self.model_fields_set:
-            raise ValueError(f"the body changes nothing. Give any of {', '.join(self.non_null_fields())}")
-        return self
-
-
 class Reply(BaseModel):
+    """A reply, or a part of one, in camelCase. A record may be given for it, and its fields are copied."""
+
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, from_attributes=True)
 
 
 class Listing(Reply):
+    """One page of a list. The first field that a subclass adds holds the entries."""
+
     next_cursor: str | None
 
-
-class UndeliveredView(Reply):
-    at: int = Field(description="When it was queued.")
-    channel: str = Field(description="Empty if it has none, or if that is not known.")
-    state: State
-    why: str
+    @classmethod
+    def page(
+        cls,
+        read: Callable[[int, str | None], Page[T]],
+        limit: int,
+        cursor: str,
+        show: Callable[[T], object] = lambda entry: entry,
+        **other_fields: object,
+    ) -> Self:
+        """Reads the page after a cursor. A page too large for one reply is cut short."""
+        name, position = list(cls.model_fields)[1], _decode_cursor(cursor) if cursor else None
+        while True:
+            page = read(limit, position)
+            entries = {name: [show(entry) for entry in page.items]}
+            next_cursor = None if page.cursor is None else _encode_cursor(page.cursor)
+            reply = cls.model_validate(entries | {"next_cursor": next_cursor} | other_fields)
+            if len(page.items) <= 1 or len(to_json(getattr(reply, name))) <= MAX_PAGE_BYTES:
+                return reply
+            limit = len(page.items) // 2
 
 
 class Done(Reply):
     message: str
-
-
-def paged(
-    read: Callable[[int, str | None], Page[T]], show: Callable[[T], ShownT], limit: int, cursor: str
-) -> tuple[list[ShownT], str | None]:
-    """Returns a page's entries and its `nextCursor`. A page too large for one reply is cut short."""
-    position = _decode_cursor(cursor) if cursor else None
-    while True:
-        page = read(limit, position)
-        shown = [show(item) for item in page.items]
-        if len(shown) <= 1 or _size(shown) <= MAX_PAGE_BYTES:
-            return shown, None if page.cursor is None else _encode_cursor(page.cursor)
-        limit = len(shown) // 2
-
-
-def _size(shown: Sequence[object]) -> int:
-    return len(to_json(shown))
 
 
 def _encode_cursor(position: str) -> str:

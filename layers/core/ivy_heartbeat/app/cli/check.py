@@ -1,4 +1,4 @@
-"""`ivy-heartbeat check`."""
+"""`ivy-heartbeat check`, and the lines that it prints. A stack's beat makes the same lines for `--stack`."""
 
 import contextlib
 import json
@@ -16,7 +16,7 @@ from ivy_heartbeat.app.wiring import BEAT_CLIENT, Local
 from ivy_heartbeat.beat.report import Progress, Report, TickOptions
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.beat.selection import DueStatus
-from ivy_heartbeat.beat.tick import dry_run
+from ivy_heartbeat.beat.tick import dry_run, tick
 from ivy_heartbeat.model.clock import MINUTE, SECOND, iso
 from ivy_heartbeat.model.errors import IvyError, NotFound
 from ivy_heartbeat.model.record import Frozen, JsonObject, replace
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from ivy_heartbeat.beat.evaluate import Evaluated
 
 NO_ITEMS = "No checklist items found"
+_SECONDS_BETWEEN_TICKS = 60
 _LAMBDA_TEXT_BYTES = 4_000_000  # a reply may have 6 MB
 
 
@@ -46,6 +47,97 @@ class Output(Frozen):
     lines: list[str]  # otherwise
     warnings: list[str]
     failure: str
+
+
+@ivy_command(
+    "check",
+    "check",
+    "check --dry-run",
+    'check --force --only "Calendar Conflicts" --verbose',
+    "check --quiet --config ~/ops/checklist.md",
+    "check --stack ivy-heartbeat --force --only Site",
+)
+@click.option("--once", is_flag=True, expose_value=False, help="Run one beat and exit (the default).")
+@click.option("--dry-run", is_flag=True, help="Say what would run. Evaluates and writes nothing.")
+@click.option("--verbose", "-v", is_flag=True, help="Add each task's details and duration.")
+@click.option("--force", is_flag=True, help="Run enabled tasks even if they are not due.")
+@click.option("--only", metavar="NAME", multiple=True, help="Look at this task alone. May be repeated.")
+@click.option(
+    "--group", "groups", metavar="NAME", multiple=True, help="Look at this group alone. May be repeated."
+)
+@click.option("--quiet", "-q", is_flag=True, help="Print only trouble, for cron.")
+@click.option("--adopt", is_flag=True, help="Let a blackboard that served another checklist serve this one.")
+def command(invocation: Invocation, **given: Any) -> None:
+    """Run the tasks that are due, and record their results. A stack's tasks run on the stack."""
+    flags = CheckFlags(**given, json=invocation.json)
+    if invocation.stack and (invocation.config or invocation.db):
+        raise click.UsageError("--stack does not go with --config or --db: a stack runs its own checklist.")
+    local = invocation.open(create=not flags.dry_run)
+    output = _check_on_stack(local, flags) if invocation.stack else _check_here(local.runtime, flags)
+    try:
+        invocation.show(output.reply, output.lines)
+        for warning in output.warnings:
+            warn(warning)
+    finally:
+        # Notices go out even if the output has nowhere to go.
+        _wait_for_jobs(local, keep_ticking=not (flags.only or flags.groups or flags.dry_run))
+    if output.failure:
+        raise click.ClickException(output.failure)
+    if local.message_queue.failure:
+        sys.exit(1)
+
+
+def _check_here(runtime: Runtime, flags: CheckFlags) -> Output:
+    with _progress_bar(wanted=not (flags.quiet or flags.dry_run or flags.json)) as on_progress:
+        options = replace(tick_options(runtime, flags), on_progress=on_progress)
+        report = (dry_run if flags.dry_run else tick)(runtime, options)
+    return output_of(runtime, report, flags)
+
+
+def _check_on_stack(local: Local, flags: CheckFlags) -> Output:
+    """Invokes the stack's beat, and waits for it."""
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    stack, function = local.runtime.stack, local.outputs.get("BeatFunctionName", "")
+    try:
+        answer = local.runtime.host.aws(BEAT_CLIENT).invoke(
+            FunctionName=function, Payload=msgspec.json.encode({"check": flags})
+        )
+        reply = json.load(answer["Payload"])
+    except (BotoCoreError, ClientError) as error:
+        raise IvyError(f"no answer from the beat of the stack {stack}: {error}") from None
+    if "FunctionError" in answer:
+        raise IvyError(f"the beat of the stack {stack} failed: {reply.get('errorMessage')}")
+    if "refused" in reply:
+        raise IvyError(reply["refused"])
+    return msgspec.convert(reply, Output)
+
+
+def _wait_for_jobs(local: Local, *, keep_ticking: bool) -> None:
+    """Waits for the beat's jobs, and goes on ticking while a slow one, such as an agent's command, runs.
+
+    systemd and launchd start no other `check` until this one ends, so nothing else would run tasks meanwhile.
+    """
+    while not local.message_queue.drain(_SECONDS_BETWEEN_TICKS if keep_ticking else None):
+        try:
+            if failure := tick(local.runtime, TickOptions()).failure:
+                warn(failure)
+        except IvyError as error:
+            warn(str(error))
+
+
+@contextlib.contextmanager
+def _progress_bar(*, wanted: bool) -> Iterator[Progress | None]:
+    if not (wanted and sys.stdout.isatty() and sys.stderr.isatty()):
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = ("Checking", progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn())
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        row = bar.add_task("", visible=False)
+        yield lambda done, total: bar.update(row, completed=done, total=total, visible=True)
 
 
 def tick_options(runtime: Runtime, flags: CheckFlags) -> TickOptions:
@@ -156,103 +248,3 @@ def _schedule_text(schedule: Schedule) -> str:
         return f"cron: {schedule.cron}"
     minutes, rest = divmod(schedule.interval_ms, MINUTE)
     return f"interval: {schedule.interval_ms // SECOND}s" if rest else f"interval: {minutes}m"
-
-
-_SECONDS_BETWEEN_TICKS = 60
-
-
-@ivy_command(
-    "check",
-    "check",
-    "check --dry-run",
-    'check --force --only "Calendar Conflicts" --verbose',
-    "check --quiet --config ~/ops/checklist.md",
-    "check --stack ivy-heartbeat --force --only Site",
-)
-@click.option("--once", is_flag=True, expose_value=False, help="Run one beat and exit (the default).")
-@click.option("--dry-run", is_flag=True, help="Say what would run. Evaluates and writes nothing.")
-@click.option("--verbose", "-v", is_flag=True, help="Add each task's details and duration.")
-@click.option("--force", is_flag=True, help="Run enabled tasks even if they are not due.")
-@click.option("--only", metavar="NAME", multiple=True, help="Look at this task alone. May be repeated.")
-@click.option(
-    "--group", "groups", metavar="NAME", multiple=True, help="Look at this group alone. May be repeated."
-)
-@click.option("--quiet", "-q", is_flag=True, help="Print only trouble, for cron.")
-@click.option("--adopt", is_flag=True, help="Let a blackboard that served another checklist serve this one.")
-def command(invocation: Invocation, **given: Any) -> None:
-    """Run the tasks that are due, and record their results. A stack's tasks run on the stack."""
-    flags = CheckFlags(**given, json=invocation.json)
-    if invocation.stack and (invocation.config or invocation.db):
-        raise click.UsageError("--stack does not go with --config or --db: a stack runs its own checklist.")
-    local = invocation.open(create=not flags.dry_run)
-    output = _check_on_stack(local, flags) if invocation.stack else _check_here(local.runtime, flags)
-    try:
-        invocation.show(output.reply, output.lines)
-        for warning in output.warnings:
-            warn(warning)
-    finally:
-        # Notices go out even if the output has nowhere to go.
-        _wait_for_jobs(local, keep_ticking=not (flags.only or flags.groups or flags.dry_run))
-    if output.failure:
-        raise click.ClickException(output.failure)
-    if local.message_queue.failure:
-        sys.exit(1)
-
-
-def _check_here(runtime: Runtime, flags: CheckFlags) -> Output:
-    with _progress_bar(wanted=not (flags.quiet or flags.dry_run or flags.json)) as on_progress:
-        options = replace(tick_options(runtime, flags), on_progress=on_progress)
-        report = (dry_run if flags.dry_run else _tick)(runtime, options)
-    return output_of(runtime, report, flags)
-
-
-def _check_on_stack(local: Local, flags: CheckFlags) -> Output:
-    """Invokes the stack's beat, and waits for it."""
-    from botocore.exceptions import BotoCoreError, ClientError
-
-    stack, function = local.runtime.stack, local.outputs.get("BeatFunctionName", "")
-    try:
-        answer = local.runtime.host.aws(BEAT_CLIENT).invoke(
-            FunctionName=function, Payload=msgspec.json.encode({"check": flags})
-        )
-        reply = json.load(answer["Payload"])
-    except (BotoCoreError, ClientError) as error:
-        raise IvyError(f"no answer from the beat of the stack {stack}: {error}") from None
-    if "FunctionError" in answer:
-        raise IvyError(f"the beat of the stack {stack} failed: {reply.get('errorMessage')}")
-    if "refused" in reply:
-        raise IvyError(reply["refused"])
-    return msgspec.convert(reply, Output)
-
-
-def _tick(runtime: Runtime, options: TickOptions) -> Report:
-    from ivy_heartbeat.beat.tick import tick  # a dry run starts sooner without it
-
-    return tick(runtime, options)
-
-
-def _wait_for_jobs(local: Local, *, keep_ticking: bool) -> None:
-    """Waits for the beat's jobs, and goes on ticking while a slow one, such as an agent's command, runs.
-
-    systemd and launchd start no other `check` until this one ends, so nothing else would run tasks meanwhile.
-    """
-    while not local.message_queue.drain(_SECONDS_BETWEEN_TICKS if keep_ticking else None):
-        try:
-            if failure := _tick(local.runtime, TickOptions()).failure:
-                warn(failure)
-        except IvyError as error:
-            warn(str(error))
-
-
-@contextlib.contextmanager
-def _progress_bar(*, wanted: bool) -> Iterator[Progress | None]:
-    if not (wanted and sys.stdout.isatty() and sys.stderr.isatty()):
-        yield None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    columns = ("Checking", progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn())
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        row = bar.add_task("", visible=False)
-        yield lambda done, total: bar.update(row, completed=done, total=total, visible=True)

@@ -3,7 +3,6 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -17,17 +16,15 @@ from ivy_heartbeat.app.cli.common import (
 )
 from ivy_heartbeat.app.operations.lambda_warnings import audience_warnings, capacity_warnings, lambda_warnings
 from ivy_heartbeat.app.operations.report_json import verdict_json
+from ivy_heartbeat.app.operations.tasks import read_document
 from ivy_heartbeat.app.wiring import AwsClients, as_stack, local_source, stack_outputs
 from ivy_heartbeat.beat.check_types import Registry
 from ivy_heartbeat.beat.loading import parse
 from ivy_heartbeat.checklist.sources import BUNDLED_PATH, FileSource, S3Source, read_guide
 from ivy_heartbeat.model.checklist import Checklist, Problem
 from ivy_heartbeat.model.errors import IvyError
-from ivy_heartbeat.model.record import JsonObject, replace
+from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.text import counted, one_line
-
-if TYPE_CHECKING:
-    from ivy_heartbeat.app.importers.gatus import Imported
 
 
 @ivy_command("init", "init", "init --config ~/ops/checklist.md")
@@ -68,7 +65,8 @@ def gatus(invocation: Invocation, file: Path) -> None:
     from ivy_heartbeat.app.importers.gatus import import_gatus
 
     imported = import_gatus(file)
-    losses = _losses(imported)
+    losses = [{"task": None, **note._asdict()} for note in imported.notes]
+    losses += [{"task": task.name, **note._asdict()} for task in imported.tasks for note in task.losses]
     complete = sum(task.has_all_conditions for task in imported.tasks)
     disabled = [task.name for task in imported.tasks if task.held_back]
     reply = {
@@ -93,21 +91,11 @@ def gatus(invocation: Invocation, file: Path) -> None:
     )
 
 
-def _losses(imported: "Imported") -> list[JsonObject]:
-    of_tasks = [(task.name, note) for task in imported.tasks for note in task.losses]
-    return [
-        {"task": name, **note._asdict()}
-        for name, note in [*((None, each) for each in imported.notes), *of_tasks]
-    ]
-
-
 @ivy_command("validate", "validate", "validate --config checklist.md --json")
 def validate_command(invocation: Invocation) -> None:
     """Read the checklist and list its problems. Exits 1 if it has any, or has no task."""
     runtime = invocation.open(create=False).runtime
-    document = runtime.source.read()
-    assert document
-    checklist = parse(runtime, document)
+    checklist = parse(runtime, read_document(runtime))
     ignored = [Problem(name="", line=0, message=message) for message in Registry().ignored_plugins()]
     checklist = replace(checklist, warnings=(*checklist.warnings, *ignored))
     show_verdict(invocation, runtime.source.location, checklist)
@@ -143,8 +131,7 @@ def push_command(invocation: Invocation) -> None:
     aws = AwsClients()
     outputs = stack_outputs(invocation.stack, aws)
     local_runtime = replace(invocation, stack=None).open(create=False).runtime
-    document = local_runtime.source.read()
-    assert document
+    document = read_document(local_runtime)
 
     target = S3Source(outputs["ChecklistUri"], aws)
     stack_runtime = replace(local_runtime, host=as_stack(local_runtime.host, outputs))

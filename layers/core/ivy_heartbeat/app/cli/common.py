@@ -1,30 +1,27 @@
 """What all commands share: common options, opening the runtime, output and error messages."""
 
-import contextlib
-import csv
 import functools
-import io
 import json
 import logging
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 from msgspec import Struct
 
-from ivy_heartbeat.app.operations.tasks import task_named
+from ivy_heartbeat.app.operations.report_json import mute_json
+from ivy_heartbeat.app.wiring import Local, Places, open_local
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.model.checklist import Problem
-from ivy_heartbeat.model.clock import Clock, system_clock
-from ivy_heartbeat.model.errors import InvalidInput, IvyError, NotFound, safe_text
+from ivy_heartbeat.model.clock import Clock, iso, system_clock
+from ivy_heartbeat.model.errors import IvyError, safe_text
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.system.logs import PACKAGE
 from ivy_heartbeat.system.secrets import scrub_for_log
 
 if TYPE_CHECKING:
-    from ivy_heartbeat.app.wiring import Local
+    from ivy_heartbeat.notices.mutes import Target
 
 logger = logging.getLogger(__name__)
 
@@ -42,20 +39,21 @@ class Invocation(Struct):
     stack: str | None = None
     clock: Clock = system_clock
 
-    def open(self, *, create: bool = True) -> "Local":
+    @property
+    def places(self) -> Places:
+        return Places(config=self.config, db=self.db, stack=self.stack)
+
+    def open(self, *, create: bool = True) -> Local:
         """Opens the checklist and blackboard until the command ends.
 
         A command that only reads passes `create=False`, so that it leaves no new database behind.
         """
-        from ivy_heartbeat.app.wiring import (
-            Places,
-            open_local,  # so that --help and usage errors are instant
-        )
-
-        places = Places(config=self.config, db=self.db, stack=self.stack)
-        local = open_local(places, create=create, clock=self.clock)
+        local = open_local(self.places, create=create, clock=self.clock)
         click.get_current_context().call_on_close(local.runtime.board.table.close)
         return local
+
+    def read_board(self) -> Blackboard:
+        return self.open(create=False).runtime.board
 
     def show(self, reply: JsonObject, lines: Iterable[str]) -> None:
         """Prints the reply under --json, and the lines otherwise."""
@@ -159,15 +157,6 @@ def _explain(error: Exception, command: str) -> str:
     return f"{safe_text(error)}. This is a bug in ivy-heartbeat. Please report it with the stack above"
 
 
-@contextlib.contextmanager
-def as_usage_error() -> Iterator[None]:
-    """Reports a value that the block refuses as a mistyped command, with exit status 2."""
-    try:
-        yield
-    except InvalidInput as error:
-        raise click.UsageError(str(error)) from None
-
-
 def warn(text: str) -> None:
     click.secho(text, err=True, fg="yellow")
 
@@ -184,45 +173,7 @@ def problem_lines(location: str, problems: Iterable[Problem]) -> list[str]:
     return [problem.located(PurePosixPath(location).name) for problem in problems]
 
 
-_STARTS_A_FORMULA = ("=", "+", "-", "@")
-
-csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
-
-
-def refuse_two_formats(invocation: Invocation, as_csv: bool) -> None:
-    if as_csv and invocation.json:
-        raise click.UsageError("--csv does not go with --json.")
-
-
-def csv_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
-    """Writes CSV. All text is quoted, so a spreadsheet that splits at semicolons cannot cut a cell in two."""
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerows([_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    return [",".join(header), *text.getvalue().split("\n")[:-1]]
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Pads each column to its widest cell."""
-    from rich.cells import cell_len
-
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    padded = (
-        [cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        for row in rows
-    )
-    return ["  ".join(cells).rstrip() for cells in padded]
-
-
-def _as_text(cell: str) -> str:
-    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
-    is_formula = unicodedata.normalize("NFKC", cell).lstrip().startswith(_STARTS_A_FORMULA)
-    return f"'{cell}" if is_formula or cell.startswith(("\t", "\r", "\n")) else cell
-
-
-def warn_if_unknown(board: Blackboard, task: str) -> None:
-    """Explains an empty list for a mistyped name. It is no error, since a removed task keeps its history."""
-    try:
-        task_named(board, task)
-    except NotFound as unknown:
-        warn(f"In the checklist {unknown}")
+def describe_mutes(ends: Mapping["Target", int]) -> tuple[list[JsonObject], list[str]]:
+    """Gives mutes as JSON and as lines."""
+    lines = [f"{target}: muted until {iso(until)}" for target, until in ends.items()]
+    return [mute_json(target, until, iso) for target, until in ends.items()], lines

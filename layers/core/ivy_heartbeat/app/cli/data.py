@@ -69,7 +69,7 @@ def sync_command(invocation: Invocation) -> None:
 @ivy_command("heart", "heart", "heart --json")
 def heart_command(invocation: Invocation) -> None:
     """Print the Heart prompt, for an assistant's system prompt."""
-    board = invocation.open(create=False).runtime.board
+    board = invocation.read_board()
     if board.checklist.get().loaded_at is None:
         warn("No checklist has been loaded yet. Run `ivy-heartbeat check` first.")
     prompt = heart_prompt(board)

@@ -2,13 +2,11 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator
 
 import click
 
 from ivy_heartbeat.app.cli.common import Invocation, ivy_command, marked
 from ivy_heartbeat.app.doctor import diagnose
-from ivy_heartbeat.app.doctor.diagnosis import Diagnosis, Installation
 from ivy_heartbeat.model.text import counted, one_line
 
 _MARKED_AS = {"ok": "ok", "warning": "alert", "fault": "error", "unknown": None}
@@ -21,16 +19,7 @@ def command(invocation: Invocation, ask_model: bool) -> None:
 
     It changes nothing, sends no notice and shows no secret.
     """
-    local = invocation.open(create=False)
-    found = diagnose(
-        Installation(
-            runtime=local.runtime,
-            db=local.db,
-            stack=invocation.stack or "",
-            outputs=local.outputs,
-            may_ask_model=ask_model,
-        )
-    )
+    found = diagnose(invocation.open(create=False), may_ask_model=ask_model)
     items = [
         {"area": area, "level": each.level, "message": each.text, "remedy": each.remedy or None}
         for area, diagnoses in found.items()
@@ -39,16 +28,11 @@ def command(invocation: Invocation, ask_model: bool) -> None:
     counts = Counter(item["level"] for item in items)
     summary = f"{counted(counts['fault'], 'fault')}, {counted(counts['warning'], 'warning')}"
     summary += f", {counts['unknown']} not looked at" if counts["unknown"] else ""
-    invocation.show(
-        {"ok": not counts["fault"], "count": len(items), "items": items}, [*_lines(found), "", summary]
-    )
-    if counts["fault"]:
-        sys.exit(1)
-
-
-def _lines(found: dict[str, list[Diagnosis]]) -> Iterator[str]:
+    lines = []
     for area, diagnoses in found.items():
         for each in diagnoses:
-            yield marked(_MARKED_AS[each.level], f"{area}: {one_line(each.text, 600)}")
-            if each.remedy:
-                yield f"    → {each.remedy}"
+            lines.append(marked(_MARKED_AS[each.level], f"{area}: {one_line(each.text, 600)}"))
+            lines += [f"    → {each.remedy}"] if each.remedy else []
+    invocation.show({"ok": not counts["fault"], "count": len(items), "items": items}, [*lines, "", summary])
+    if counts["fault"]:
+        sys.exit(1)

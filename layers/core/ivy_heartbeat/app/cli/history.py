@@ -1,37 +1,33 @@
 """The commands that show what has happened."""
 
+import contextlib
+import csv
+import io
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
 import click
 
-from ivy_heartbeat.app.cli.common import (
-    Invocation,
-    aligned,
-    as_usage_error,
-    csv_lines,
-    csv_option,
-    ivy_command,
-    marked,
-    refuse_two_formats,
-    warn,
-    warn_if_unknown,
-    with_common_options,
-)
-from ivy_heartbeat.app.operations.activity import (
-    Filter,
-    list_agents,
-    list_events,
-    list_heartbeats,
-    read_month,
-    read_period,
-)
-from ivy_heartbeat.app.operations.tasks import names_in_group
+from ivy_heartbeat.app.cli.common import Invocation, ivy_command, marked, warn, with_common_options
+from ivy_heartbeat.app.operations import activity
+from ivy_heartbeat.app.operations.activity import USUAL_PERIOD, Filter, read_period
+from ivy_heartbeat.app.operations.report_json import optional_iso
+from ivy_heartbeat.app.operations.tasks import names_in_group, task_named
+from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.history import IncidentReport, ReportLine, incident_page, report_page
-from ivy_heartbeat.model.clock import DAY, format_length, iso, to_datetime
+from ivy_heartbeat.model.clock import format_length, iso, to_datetime
+from ivy_heartbeat.model.errors import InvalidInput, NotFound
 from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.task import Status
 from ivy_heartbeat.model.text import one_line
 
 _ALL = 10**9
-_OBSERVE_COLUMNS = ("timestamp", "type", "check", "status", "summary")
+_PERIOD_OPTIONS = ("--since", "--until")
+_STARTS_A_FORMULA = ("=", "+", "-", "@")
+
+_since = click.option("--since", metavar="WHEN", help="A duration like 7d, or an ISO time.  [default: 30d]")
+_until = click.option("--until", metavar="WHEN", help="The end of the period.  [default: now]")
+_csv = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 
 
 @ivy_command(
@@ -45,55 +41,42 @@ _OBSERVE_COLUMNS = ("timestamp", "type", "check", "status", "summary")
 @click.option("--check", "task", metavar="NAME", help="Only records of this task.")
 @click.option("--group", metavar="NAME", help="Only records of this group's tasks.")
 @click.option("--status", type=click.Choice(["ok", "alert", "error"], case_sensitive=False))
-@click.option("--search", metavar="WORDS", help="Only records whose task or summary has all these words.")
-@click.option("--type", "event_type", metavar="T", help="Only events of this type.")
-@click.option("--session", metavar="ID", help="Only records of this session.")
+@click.option(
+    "--search", default="", metavar="WORDS", help="Only records whose task or summary has all these words."
+)
+@click.option("--type", metavar="T", help="Only events of this type.")
+@click.option("--session", "session_id", metavar="ID", help="Only records of this session.")
 @click.option("--since", metavar="WHEN", help="A duration like 7d, or an ISO time; local if it has no zone.")
 @click.option("--until", metavar="WHEN", help="Up to this time.")
 @click.option("--limit", type=click.IntRange(1, _ALL), help="[default: 20; all with --csv]")
-@csv_option
+@_csv
 def observe_command(
     invocation: Invocation,
     events: bool,
     heartbeats: bool,
-    task: str | None,
     group: str | None,
-    status: Status | None,
-    search: str | None,
-    event_type: str | None,
-    session: str | None,
     since: str | None,
     until: str | None,
     limit: int | None,
     as_csv: bool,
+    **filters: Any,
 ) -> None:
     """List what the blackboard has recorded, newest first."""
-    refuse_two_formats(invocation, as_csv)
-    if heartbeats and (events or event_type):
+    _refuse_two_formats(invocation, as_csv)
+    if heartbeats and (events or filters["type"]):
         raise click.UsageError("--heartbeats does not go with --events or --type.")
-    with as_usage_error():
-        start, end = read_period(since, until, ("--since", "--until"), invocation.clock(), None)
-    board = invocation.open(create=False).runtime.board
-    wanted = Filter(
-        task=task,
-        tasks=names_in_group(board, group),
-        status=status,
-        search=search or "",
-        type=event_type,
-        session_id=session,
-        since=start,
-        until=end,
-        limit=limit or (_ALL if as_csv else 20),
-    )
-    items = list_heartbeats(board, wanted) if heartbeats else list_events(board, wanted)
+    with _as_usage_error():
+        start, end = read_period(since, until, _PERIOD_OPTIONS, invocation.clock(), None)
+    board, limit = invocation.read_board(), limit or (_ALL if as_csv else 20)
+    wanted = Filter(tasks=names_in_group(board, group), since=start, until=end, limit=limit, **filters)
+    items = activity.list_heartbeats(board, wanted) if heartbeats else activity.list_events(board, wanted)
     if as_csv:
-        lines = csv_lines(_OBSERVE_COLUMNS, map(_event_row, items))
+        lines = _csv_lines(("timestamp", "type", "check", "status", "summary"), map(_event_row, items))
     else:
-        nothing = f"No {'heartbeats' if heartbeats else 'events'} found"
-        lines = [_line(item) for item in items] or [nothing]
+        lines = [_line(item) for item in items] or [f"No {'heartbeats' if heartbeats else 'events'} found"]
     invocation.show_list(items, lines)
-    if task and not items:
-        warn_if_unknown(board, task)
+    if wanted.task and not items:
+        _warn_if_unknown(board, wanted.task)
 
 
 def _line(item: JsonObject) -> str:
@@ -109,16 +92,13 @@ def _event_row(item: JsonObject) -> tuple[object, ...]:
     return item["timestamp"], kind, metadata.get("checkName"), metadata.get("status"), text
 
 
-_INCIDENTS_COLUMNS = ("id", "check", "openedAt", "closedAt", "summary")
-
-
 @ivy_command("incidents", "incidents", "incidents --since 7d --group Shop", "incidents --since 365d --csv")
-@click.option("--since", metavar="WHEN", help="A duration like 7d, or an ISO time.  [default: 30d]")
-@click.option("--until", metavar="WHEN", help="The end of the period.  [default: now]")
+@_since
+@_until
 @click.option("--check", "task", metavar="NAME", help="Only this task's.")
 @click.option("--group", metavar="NAME", help="Only those of this group's tasks.")
 @click.option("--limit", default=100_000, type=click.IntRange(1, 100_000), help="The most to list.")
-@csv_option
+@_csv
 def incidents_command(
     invocation: Invocation,
     since: str | None,
@@ -129,52 +109,44 @@ def incidents_command(
     as_csv: bool,
 ) -> None:
     """List the incidents that were open in a period, newest first."""
-    refuse_two_formats(invocation, as_csv)
-    board = invocation.open(create=False).runtime.board
+    _refuse_two_formats(invocation, as_csv)
+    board = invocation.read_board()
     now, timezone = board.clock(), board.checklist.get().settings.timezone
-    with as_usage_error():
-        start, end = read_period(since, until, ("--since", "--until"), now, timezone, 30 * DAY)
+    with _as_usage_error():
+        start, end = read_period(since, until, _PERIOD_OPTIONS, now, timezone, USUAL_PERIOD)
     page = incident_page(board, limit, since=start, until=end, tasks=names_in_group(board, group, task))
-    items = [_json(incident) for incident in page.items]
+    columns = ("id", "check", "openedAt", "closedAt", "summary")
+    rows = [
+        (each.id, each.task, iso(each.opened_at), optional_iso(each.closed_at), each.summary)
+        for each in page.items
+    ]
     if as_csv:
-        lines = csv_lines(
-            _INCIDENTS_COLUMNS, ([item[column] for column in _INCIDENTS_COLUMNS] for item in items)
-        )
-    elif items:
+        lines = _csv_lines(columns, rows)
+    elif rows:
         header = (f"Opened ({timezone})", "Task", "Lasted", "Summary")
-        lines = aligned([header, *(_incident_row(incident, now, timezone) for incident in page.items)])
+        lines = _aligned([header, *(_incident_row(incident, now, timezone) for incident in page.items)])
     else:
-        lines = [f"No incidents since {to_datetime(start, timezone):%Y-%m-%d %H:%M}"]
-    invocation.show_list(items, lines)
-    if task and not items:
-        warn_if_unknown(board, task)
+        lines = [f"No incidents since {_minute(start, timezone)}"]
+    invocation.show_list([dict(zip(columns, row, strict=True)) for row in rows], lines)
+    if task and not rows:
+        _warn_if_unknown(board, task)
     if page.cursor:
         warn("There are older incidents in this period.")
-
-
-def _json(incident: IncidentReport) -> JsonObject:
-    closed_at = None if incident.closed_at is None else iso(incident.closed_at)
-    values = (incident.id, incident.task, iso(incident.opened_at), closed_at, incident.summary)
-    return dict(zip(_INCIDENTS_COLUMNS, values, strict=True))
 
 
 def _incident_row(incident: IncidentReport, now: int, timezone: str) -> tuple[str, ...]:
     lasted = format_length((incident.closed_at or now) - incident.opened_at)
     if not incident.recovered:
         lasted += ", still open" if incident.closed_at is None else ", closed"
-    opened = f"{to_datetime(incident.opened_at, timezone):%Y-%m-%d %H:%M}"
-    return opened, one_line(incident.task), lasted, one_line(incident.summary)
-
-
-_REPORT_COLUMNS = ("name", "uptimePercent", "incidents", "downMs", "upMs", "group")
+    return _minute(incident.opened_at, timezone), one_line(incident.task), lasted, one_line(incident.summary)
 
 
 @ivy_command("report", "report", "report --month 2027-01 --csv", "report --since 7d --group Shop")
 @click.option("--month", metavar="YYYY-MM", help="This month, in the checklist's time zone.")
-@click.option("--since", metavar="WHEN", help="A duration like 7d, or an ISO time.  [default: 30d]")
-@click.option("--until", metavar="WHEN", help="The end of the period.  [default: now]")
+@_since
+@_until
 @click.option("--group", metavar="NAME", help="Only this group's tasks.")
-@csv_option
+@_csv
 def report_command(
     invocation: Invocation,
     month: str | None,
@@ -184,34 +156,34 @@ def report_command(
     as_csv: bool,
 ) -> None:
     """Show each task's uptime, incidents and downtime over a period."""
-    refuse_two_formats(invocation, as_csv)
+    _refuse_two_formats(invocation, as_csv)
     if month is not None and (since or until):
         raise click.UsageError("--month does not go with --since or --until.")
-    board = invocation.open(create=False).runtime.board
+    board = invocation.read_board()
     now, timezone = board.clock(), board.checklist.get().settings.timezone
-    with as_usage_error():
+    with _as_usage_error():
         if month is None:
-            start, end = read_period(since, until, ("--since", "--until"), now, timezone, 30 * DAY)
+            start, end = read_period(since, until, _PERIOD_OPTIONS, now, timezone, USUAL_PERIOD)
         else:
-            start, end = read_month(month, "--month", timezone)
+            start, end = activity.read_month(month, "--month", timezone)
 
     report = report_page(board, since=start, until=end, tasks=names_in_group(board, group)).items
-    items = [dict(zip(_REPORT_COLUMNS, _values(line), strict=True)) for line in report]
+    columns = ("name", "uptimePercent", "incidents", "downMs", "upMs", "group")
+    rows = [
+        (each.name, each.uptime_percent, each.incidents, each.down_ms, each.up_ms, each.group)
+        for each in report
+    ]
+    items = [dict(zip(columns, row, strict=True)) for row in rows]
     end = max(start, min(end, now))
     if as_csv:
-        lines = csv_lines(_REPORT_COLUMNS, map(_values, report))
+        lines = _csv_lines(columns, rows)
     elif not report:
         lines = ["No task has run yet"]
     else:
-        period = " to ".join(f"{to_datetime(at, timezone):%Y-%m-%d %H:%M}" for at in (start, end))
-        table = aligned([("Task", "Uptime", "Incidents", "Down"), *map(_row, report)])
-        lines = [f"{period} ({timezone})", "", *table]
+        table = _aligned([("Task", "Uptime", "Incidents", "Down"), *map(_row, report)])
+        lines = [f"{_minute(start, timezone)} to {_minute(end, timezone)} ({timezone})", "", *table]
     reply = {"ok": True, "from": iso(start), "to": iso(end), "count": len(items), "items": items}
     invocation.show(reply, lines)
-
-
-def _values(line: ReportLine) -> tuple[object, ...]:
-    return line.name, line.uptime_percent, line.incidents, line.down_ms, line.up_ms, line.group
 
 
 def _row(line: ReportLine) -> tuple[str, ...]:
@@ -225,18 +197,63 @@ def _row(line: ReportLine) -> tuple[str, ...]:
 @click.option("--limit", default=100, show_default=True, type=click.IntRange(1, 100_000))
 def list_command(invocation: Invocation, include_ended: bool, limit: int) -> None:
     """List the active sessions, newest first."""
-    board = invocation.open(create=False).runtime.board
-    agents = list_agents(board, include_ended=include_ended, limit=limit)
-    lines = [
-        "{session_id}  {agent_name}  {project}  {status:9}  {started_at}  last seen {last_seen_at}".format(
-            **agent
-        )
-        for agent in agents
-    ]
-    nothing = (
-        "No sessions found" if include_ended else "No active sessions. Add --all for those that have ended."
-    )
-    invocation.show_list(agents, lines or [nothing])
+    agents = activity.list_agents(invocation.read_board(), include_ended=include_ended, limit=limit)
+    line = "{session_id}  {agent_name}  {project}  {status:9}  {started_at}  last seen {last_seen_at}"
+    none_active = "No active sessions. Add --all for those that have ended."
+    nothing = "No sessions found" if include_ended else none_active
+    invocation.show_list(agents, [line.format(**agent) for agent in agents] or [nothing])
 
 
 agent_command = with_common_options(click.Group("agent", [list_command], help="Look at the beats' sessions."))
+
+
+def _refuse_two_formats(invocation: Invocation, as_csv: bool) -> None:
+    if as_csv and invocation.json:
+        raise click.UsageError("--csv does not go with --json.")
+
+
+def _minute(at: int, timezone: str) -> str:
+    return f"{to_datetime(at, timezone):%Y-%m-%d %H:%M}"
+
+
+@contextlib.contextmanager
+def _as_usage_error() -> Iterator[None]:
+    """Reports a value that the block refuses as a mistyped command, with exit status 2."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise click.UsageError(str(error)) from None
+
+
+def _csv_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    """Writes CSV. All text is quoted, so a spreadsheet that splits at semicolons cannot cut a cell in two."""
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerows([_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    return [",".join(header), *text.getvalue().split("\n")[:-1]]
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Pads each column to its widest cell."""
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    padded = (
+        [cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        for row in rows
+    )
+    return ["  ".join(cells).rstrip() for cells in padded]
+
+
+def _as_text(cell: str) -> str:
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
+    is_formula = unicodedata.normalize("NFKC", cell).lstrip().startswith(_STARTS_A_FORMULA)
+    return f"'{cell}" if is_formula or cell.startswith(("\t", "\r", "\n")) else cell
+
+
+def _warn_if_unknown(board: Blackboard, task: str) -> None:
+    """Explains an empty list for a mistyped name. It is no error, since a removed task keeps its history."""
+    try:
+        task_named(board, task)
+    except NotFound as unknown:
+        warn(f"In the checklist {unknown}")

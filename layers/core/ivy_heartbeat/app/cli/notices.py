@@ -2,30 +2,31 @@
 
 import logging
 import sys
-from collections.abc import Sequence
 
 import click
 
-from ivy_heartbeat.app.cli.common import Invocation, ivy_command, marked, problem_lines, warn
-from ivy_heartbeat.app.operations.notices import acknowledge, end_mute, list_mutes, set_mute
-from ivy_heartbeat.app.operations.report_json import optional_iso
+from ivy_heartbeat.app.cli.common import Invocation, describe_mutes, ivy_command, marked, problem_lines, warn
+from ivy_heartbeat.app.operations.notices import acknowledge, end_mute, list_mutes, set_mute, set_reminder
+from ivy_heartbeat.app.operations.report_json import optional_iso, reminder_json
 from ivy_heartbeat.app.operations.settings import settings_as_saved
-from ivy_heartbeat.app.operations.tasks import task_named, tasks_as_saved
+from ivy_heartbeat.app.operations.tasks import read_document, task_named, tasks_as_saved
 from ivy_heartbeat.beat.loading import parse
-from ivy_heartbeat.beat.runtime import Runtime
-from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.timed import Reminder
-from ivy_heartbeat.model.checklist import Checklist, Settings
+from ivy_heartbeat.model.checklist import Checklist
 from ivy_heartbeat.model.clock import SECOND, format_duration, iso, parse_duration
 from ivy_heartbeat.model.errors import safe_text
 from ivy_heartbeat.model.job import Notice
-from ivy_heartbeat.model.record import JsonObject, new_id
+from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.task import TaskDefinition
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.model.times import full_time, parse_when
 from ivy_heartbeat.notices.channels import Sender
 from ivy_heartbeat.notices.mutes import MAX_MUTE, Target, end_every_mute
-from ivy_heartbeat.timed.reminders import add_reminder, cancel_reminder, channels_at_delivery, list_reminders
+from ivy_heartbeat.timed.reminders import cancel_reminder, channels_at_delivery, list_reminders
+
+ACTOR = "cli"
+
+logger = logging.getLogger(__name__)
 
 
 def _duration(_context: click.Context, _option: click.Parameter, typed: str | None) -> int | None:
@@ -80,27 +81,13 @@ def mute_command(
         return [task.definition for task in tasks_as_saved(runtime)]
 
     if duration is not None:
-        set_mute(runtime.board, target, duration, actor="cli", among=as_saved)
+        set_mute(runtime.board, target, duration, actor=ACTOR, among=as_saved)
     elif everything and not keep_others:
-        end_every_mute(runtime.board, actor="cli")
+        end_every_mute(runtime.board, actor=ACTOR)
     elif off:
-        end_mute(runtime.board, target, actor="cli", among=as_saved)
-    items, lines = describe_mutes(runtime.board)
+        end_mute(runtime.board, target, actor=ACTOR, among=as_saved)
+    items, lines = describe_mutes(list_mutes(runtime.board))
     invocation.show_list(items, lines or ["Nothing is muted"])
-
-
-def describe_mutes(
-    board: Blackboard, covering: Sequence[TaskDefinition] | None = None
-) -> tuple[list[JsonObject], list[str]]:
-    """The mutes in force, as JSON and as lines. With `covering`, only those that hold one of these tasks."""
-    mutes = list_mutes(board, covering).items()
-    return (
-        [
-            {"name": each.task or None, "until": iso(until)} | ({"group": each.group} if each.group else {})
-            for each, until in mutes
-        ],
-        [f"{each}: muted until {iso(until)}" for each, until in mutes],
-    )
 
 
 @ivy_command("ack", 'ack "Site"', 'ack "Site" --note "The provider is on it"')
@@ -108,8 +95,8 @@ def describe_mutes(
 @click.option("--note", metavar="TEXT", default="", help="Kept with the incident, and in the event log.")
 def ack_command(invocation: Invocation, name: str, note: str) -> None:
     """Say that you know of a task's open incident. Its reminders stop, and its recovery is still told."""
-    board = invocation.open(create=False).runtime.board
-    incident = acknowledge(board, task_named(board, name).name, actor="cli", note=note).state.incident
+    board = invocation.read_board()
+    incident = acknowledge(board, task_named(board, name).name, actor=ACTOR, note=note).state.incident
     assert incident
     reply = {
         "ok": True,
@@ -120,9 +107,6 @@ def ack_command(invocation: Invocation, name: str, note: str) -> None:
     invocation.show(reply, [f"{name}: acknowledged. There will be no more reminders of this incident"])
 
 
-logger = logging.getLogger(__name__)
-
-
 @ivy_command("notify-test", "notify-test", "notify-test phone", "notify-test email --stack ivy-heartbeat")
 @click.argument("channel", required=False)
 def notify_test_command(invocation: Invocation, channel: str | None) -> None:
@@ -131,9 +115,7 @@ def notify_test_command(invocation: Invocation, channel: str | None) -> None:
     An agent's channel is tested only if you name it, since that wakes the agent.
     """
     runtime = invocation.open(create=False).runtime
-    document = runtime.source.read()
-    assert document
-    checklist = parse(runtime, document)
+    checklist = parse(runtime, read_document(runtime))
     faults = [problem for problem in checklist.problems if problem.stops == "channel"]
     for line in problem_lines(runtime.source.location, faults):
         warn(line)
@@ -187,9 +169,6 @@ def _test_notice(channel: str, now: int) -> Notice:
     )
 
 
-ACTOR = "cli"
-
-
 @ivy_command(
     "remind",
     'remind "in 2h" "Take the bread out"',
@@ -217,51 +196,27 @@ def remind_command(
 
     runtime = invocation.open(create=bool(words)).runtime
     settings = settings_as_saved(runtime)
+    timezone = settings.timezone
     if words:
-        _add(invocation, runtime, settings, *words, channels=channels)
+        typed = parse_when(words[0], runtime.clock(), timezone)
+        reminder = set_reminder(runtime, settings, typed.at, words[1], channels, actor=ACTOR)
+        lines = [
+            f"Reminder set for {full_time(reminder.at, timezone)} ({timezone}): {one_line(reminder.message)}",
+            *([typed.note] if typed.note else []),
+            f"It goes to {', '.join(channels_at_delivery(reminder.channels, settings, runtime.host))}. "
+            f"To cancel it: ivy-heartbeat remind --cancel {reminder.id}",
+        ]
+        invocation.show({"ok": True, "reminder": reminder_json(reminder, iso), "note": typed.note}, lines)
     elif cancel is not None:
         reminder = cancel_reminder(runtime.board, cancel, actor=ACTOR)
-        invocation.show({"ok": True, "reminder": _json(reminder)}, [f"Cancelled {_line(reminder, settings)}"])
+        lines = [f"Cancelled {_line(reminder, timezone)}"]
+        invocation.show({"ok": True, "reminder": reminder_json(reminder, iso)}, lines)
     else:
         waiting = list_reminders(runtime.board)
-        lines = [_line(each, settings) for each in waiting]
-        invocation.show_list([_json(each) for each in waiting], lines or ["No reminders are waiting"])
+        lines = [_line(each, timezone) for each in waiting] or ["No reminders are waiting"]
+        invocation.show_list([reminder_json(each, iso) for each in waiting], lines)
 
 
-def _add(
-    invocation: Invocation,
-    runtime: Runtime,
-    settings: Settings,
-    when: str,
-    text: str,
-    *,
-    channels: tuple[str, ...],
-) -> None:
-    typed = parse_when(when, runtime.clock(), settings.timezone)
-    reminder = add_reminder(
-        runtime.board, runtime.host, settings, at=typed.at, message=text, channels=channels, actor=ACTOR
-    )
-    lines = [
-        f"Reminder set for {full_time(reminder.at, settings.timezone)} ({settings.timezone}): "
-        + one_line(reminder.message),
-        *([typed.note] if typed.note else []),
-        f"It goes to {', '.join(channels_at_delivery(reminder.channels, settings, runtime.host))}. "
-        f"To cancel it: ivy-heartbeat remind --cancel {reminder.id}",
-    ]
-    invocation.show({"ok": True, "reminder": _json(reminder), "note": typed.note}, lines)
-
-
-def _line(reminder: Reminder, settings: Settings) -> str:
+def _line(reminder: Reminder, timezone: str) -> str:
     channels = f"  → {', '.join(reminder.channels)}" if reminder.channels else ""
-    return (
-        f"{reminder.id}  {full_time(reminder.at, settings.timezone)}  {one_line(reminder.message)}{channels}"
-    )
-
-
-def _json(reminder: Reminder) -> JsonObject:
-    return {
-        "id": reminder.id,
-        "at": iso(reminder.at),
-        "message": reminder.message,
-        "channels": reminder.channels,
-    }
+    return f"{reminder.id}  {full_time(reminder.at, timezone)}  {one_line(reminder.message)}{channels}"

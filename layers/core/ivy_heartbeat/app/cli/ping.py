@@ -24,9 +24,8 @@ def command(invocation: Invocation, name: str, exit_status: int | None, start: b
         reconcile(runtime, Budget())
     except UnreadableChecklist as failure:  # the task is still stored, and its ping must not be lost
         warn(str(failure))
-    task = ping_by_name(
-        runtime.board, task_named(runtime.board, name).name, "start" if start else exit_status or 0
-    )
+    task = task_named(runtime.board, name)
+    task = ping_by_name(runtime.board, task.name, "start" if start else exit_status or 0)
     if not task.enabled:
         warn(f"The ping is stored, but {name} is disabled, so nobody will be told of a failure.")
     invocation.show({"ok": True, "name": name}, [])

@@ -7,44 +7,27 @@ import time
 
 import click
 
-from ivy_heartbeat.app import wiring
 from ivy_heartbeat.app.cli.common import Invocation, ivy_command, warn
-from ivy_heartbeat.app.operations.access import StackToken, read_only_token, token_in_file
+from ivy_heartbeat.app.operations.access import StackToken, local_token, read_only_token
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.host import is_loopback
-from ivy_heartbeat.system.secrets import keep_out_of_logs
 
-TOKEN_FILE = "ivy-heartbeat.token"
+_DRAIN_SECONDS = 10  # at exit, for notices being sent. The rest stay stored for the next tick
 
 
 @ivy_command("token", "token", "token --read-only", "token --read-only --stack ivy")
 @click.option("--read-only", is_flag=True, help="Print the second token, which may only GET.")
 def token_command(invocation: Invocation, read_only: bool) -> None:
     """Print the token of the API and the dashboard."""
-    token = _stack_token(invocation, invocation.stack) if invocation.stack else local_token()[0]
+    if invocation.stack:
+        local = invocation.open(create=False)
+        if not (token := StackToken(local.runtime, "", local.outputs.get("ApiTokenSecret", ""))()):
+            remedy = "Store one in the secret that ApiTokenSecret names"
+            raise InvalidInput(f"the stack {invocation.stack} has no token. {remedy}")
+    else:
+        token, _ = local_token()
     token = read_only_token(token) if read_only else token
     invocation.show({"ok": True, "token": token, "readOnly": read_only}, [token])
-
-
-def local_token() -> tuple[str, str]:
-    """Gives the token that `serve` uses, and the name of the variable or file that holds it."""
-    path = wiring.home_folder() / TOKEN_FILE
-    given = wiring.given_api_token().strip()
-    token, place = (given, "IVY_API_TOKEN") if given else (token_in_file(path), str(path))
-    if not (token.isascii() and token.isprintable()):
-        raise InvalidInput(f"the token in {place} cannot go in a header. Use one line of plain ASCII")
-    keep_out_of_logs(token, permanent=True)
-    return token, place
-
-
-def _stack_token(invocation: Invocation, stack: str) -> str:
-    secret_id = wiring.stack_outputs(stack, wiring.AwsClients()).get("ApiTokenSecret", "")
-    if token := StackToken(invocation.open(create=False).runtime, "", secret_id)():
-        return token
-    raise InvalidInput(f"the stack {stack} has no token. Store one in the secret that ApiTokenSecret names")
-
-
-_DRAIN_SECONDS = 10  # at exit, for notices being sent. The rest stay stored for the next tick
 
 
 @ivy_command("serve", "serve", "serve --port 8080 --config ~/ops/checklist.md", "serve --no-tick")
@@ -97,17 +80,12 @@ def mcp_command(invocation: Invocation, read_only: bool) -> None:
             "this command needs the extra [mcp]. Install it with `pip install 'ivy-heartbeat[mcp]'`, "
             "or from the project's folder with `pipx install --force '.[mcp]'`"
         ) from None
-    from ivy_heartbeat.app.mcp.installation import Installation
-    from ivy_heartbeat.app.wiring import Places
+    from ivy_heartbeat.app.mcp.tools import Tools
 
     if sys.stdin.isatty():
         warn("This command is meant to be started by an MCP client. Ctrl-D ends it.")
-    places = Places(config=invocation.config, db=invocation.db, stack=invocation.stack)
-    installation = Installation(places, invocation.clock, read_only=read_only)
-    try:
-        build_server(installation).run()  # meanwhile, the SDK leads stray output to standard error
-    finally:
-        installation.close()
+    with contextlib.closing(Tools(invocation.places, invocation.clock, read_only=read_only)) as tools:
+        build_server(tools).run()  # meanwhile, the SDK leads stray output to standard error
 
 
 @ivy_command("demo", "demo", "demo --port 8080")
@@ -120,8 +98,7 @@ def demo_command(invocation: Invocation, port: int) -> None:
 
     if invocation.config or invocation.db or invocation.stack:
         raise click.UsageError("the demo has its own checklist and blackboard. Use `serve` for yours")
-    if sys.platform != "win32":  # closing the terminal cleans up too
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.default_int_handler)  # closing the terminal cleans up too
     click.echo("Running a day of checks on a simulated clock…", err=True)
     with contextlib.suppress(KeyboardInterrupt), running_demo(port) as demo:
         invocation.show(

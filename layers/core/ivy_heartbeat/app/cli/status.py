@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import click
 
-from ivy_heartbeat.app.cli.common import Invocation, ivy_command, marked, problem_lines
-from ivy_heartbeat.app.cli.notices import describe_mutes
+from ivy_heartbeat.app.cli.common import Invocation, describe_mutes, ivy_command, marked, problem_lines
 from ivy_heartbeat.app.cli.watch import watch_line
 from ivy_heartbeat.app.operations.lambda_warnings import topic_warnings
-from ivy_heartbeat.app.operations.report_json import optional_iso, problem_json
+from ivy_heartbeat.app.operations.notices import list_mutes
+from ivy_heartbeat.app.operations.report_json import optional_iso, problem_json, task_fields
 from ivy_heartbeat.app.operations.status import (
     Deliveries,
     HeartbeatStatus,
@@ -20,7 +20,6 @@ from ivy_heartbeat.app.operations.tasks import tasks_in
 from ivy_heartbeat.app.operations.watches import watch_status_json, watch_statuses
 from ivy_heartbeat.beat.loading import is_foreign, preview
 from ivy_heartbeat.beat.runtime import Runtime
-from ivy_heartbeat.blackboard.records import Page
 from ivy_heartbeat.blackboard.spans import is_resting
 from ivy_heartbeat.blackboard.tasks import rank_of
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
@@ -31,6 +30,7 @@ from ivy_heartbeat.model.schedule import maintenance_until
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import counted, one_line
 
+_TASK_FIELDS = ("name", "type", "group", "intervalMs", "cron", "overridden", "lastStatus", "lastSummary")
 _NOTICES_SHOWN = 50
 _ON_TIME = 2 * MINUTE  # a tick may come anywhere within its minute
 
@@ -40,34 +40,58 @@ _ON_TIME = 2 * MINUTE  # a tick may come anywhere within its minute
 def command(invocation: Invocation, groups: tuple[str, ...]) -> None:
     """Show whether the heartbeat is running, each task's state, open incidents and waiting notices."""
     local = invocation.open(create=False)
-    status, tasks = _with_checklist_as_saved(local.runtime, heartbeat_status(local.runtime.board))
+    runtime, board = local.runtime, local.runtime.board
+    status, tasks = _with_checklist_as_saved(runtime, heartbeat_status(board))
+    now, checklist = status.now, status.checklist
     tasks.sort(key=lambda task: rank_of(task.state))
-    waiting = local.runtime.board.jobs.waiting(_NOTICES_SHOWN)
+    waiting = board.jobs.waiting(_NOTICES_SHOWN)
+    jobs = waiting.items
     if groups:
         tasks = tasks_in(tasks, groups)
         names = {task.name for task in tasks}
-        waiting = _about(waiting, names)
+        jobs = [job for job in jobs if job.notice and job.notice.task in names]
+    notices = _notices_json(jobs, now)
+    notice_lines = [
+        one_line("{channel}: {kind} for {check}, {reason}".format(**each), 600) for each in notices
+    ]
     shown = [task.definition for task in tasks] if groups else None
-    mutes, mute_lines = describe_mutes(local.runtime.board, shown)
-    watches = watch_statuses(local.runtime.board, tasks, status.checklist.settings.timezone)
-    warnings = topic_warnings(status.checklist.settings, local.runtime.host)
-    warnings += failing_agents(local.runtime.board)
-    deliveries = Deliveries(local.runtime.board)
+    mutes, mute_lines = describe_mutes(list_mutes(board, shown))
+    watches = watch_statuses(board, tasks, checklist.settings.timezone)
+    warnings = topic_warnings(checklist.settings, runtime.host) + failing_agents(board)
+    deliveries = Deliveries(board)
     lines = [
         *_heading_lines(status, tasks, local.db),
         *_section("Warnings", warnings),
-        *_section("Tasks", [_task_line(task, status.now, deliveries) for task in tasks]),
+        *_section("Tasks", [_task_line(task, now, deliveries) for task in tasks]),
         *_section("Watches", [watch_line(each) for each in watches]),
-        *_section(
-            "Open incidents", [_incident_line(task, status.now) for task in tasks if task.state.incident]
-        ),
-        *_section("Waiting notices", _notice_lines(waiting, status.now)),
+        *_section("Open incidents", [_incident_line(task, now) for task in tasks if task.state.incident]),
+        *_section("Waiting notices", notice_lines + ["…"] * bool(waiting.cursor)),
         *_section("Muted", mute_lines),
-        *_section("Problems", problem_lines(status.checklist.source, status.checklist.all_problems)),
+        *_section("Problems", problem_lines(checklist.source, checklist.all_problems)),
     ]
-    notices = {"waitingNotices": _notices_json(waiting, status.now)}
-    others = {"mutes": mutes, "watches": [watch_status_json(each) for each in watches]}
-    invocation.show(_reply(status, tasks, local.db) | notices | others | {"warnings": warnings}, lines)
+    reply = {
+        "ok": True,
+        "running": status.running,
+        "failure": status.failure or None,
+        "beatCount": status.pulse.beat_count,
+        "lastTick": optional_iso(status.pulse.last_tick_at),
+        "lastBeat": optional_iso(status.pulse.last_beat_at),
+        "lateMs": _late_ms(status, tasks),
+        "checklistSource": checklist.source,
+        "blackboard": local.db,
+        "tasks": [_task_json(task) for task in tasks],
+        "incidents": [
+            {"name": task.name, "openedAt": iso(incident.opened_at), "failures": task.state.failures}
+            for task in tasks
+            if (incident := task.state.incident)
+        ],
+        "problems": [problem_json(problem) for problem in checklist.all_problems],
+        "waitingNotices": notices,
+        "mutes": mutes,
+        "watches": [watch_status_json(each) for each in watches],
+        "warnings": warnings,
+    }
+    invocation.show(reply, lines)
 
 
 def _with_checklist_as_saved(runtime: Runtime, status: HeartbeatStatus) -> tuple[HeartbeatStatus, list[Task]]:
@@ -150,20 +174,7 @@ def _incident_line(task: Task, now: int) -> str:
     return f"{task.name}: {', '.join(facts)}"
 
 
-def _about(jobs: Page[Job], names: set[str]) -> Page[Job]:
-    return replace(jobs, items=[job for job in jobs.items if job.notice and job.notice.task in names])
-
-
-def _notice_lines(jobs: Page[Job], now: int) -> list[str]:
-    lines = [
-        f"{job.channel}: {job.notice.kind} for {job.notice.title}, {why_waiting(job, now)}"
-        for job in jobs.items
-        if job.notice
-    ]
-    return [one_line(line, 600) for line in lines] + ["…"] * bool(jobs.cursor)
-
-
-def _notices_json(jobs: Page[Job], now: int) -> list[JsonObject]:
+def _notices_json(jobs: list[Job], now: int) -> list[JsonObject]:
     return [
         {
             "channel": job.channel,
@@ -175,46 +186,14 @@ def _notices_json(jobs: Page[Job], now: int) -> list[JsonObject]:
             "hold": job.hold,
             "reason": why_waiting(job, now),
         }
-        for job in jobs.items
+        for job in jobs
         if job.notice
     ]
 
 
-def _reply(status: HeartbeatStatus, tasks: list[Task], db: str) -> JsonObject:
-    return {
-        "ok": True,
-        "running": status.running,
-        "failure": status.failure or None,
-        "beatCount": status.pulse.beat_count,
-        "lastTick": optional_iso(status.pulse.last_tick_at),
-        "lastBeat": optional_iso(status.pulse.last_beat_at),
-        "lateMs": _late_ms(status, tasks),
-        "checklistSource": status.checklist.source,
-        "blackboard": db,
-        "tasks": [
-            {
-                "name": task.name,
-                "type": task.definition.type,
-                "group": task.definition.group or None,
-                "enabled": task.state.standing == "scheduled",
-                "intervalMs": task.schedule.interval_ms if task.schedule.has_interval else None,
-                "cron": task.schedule.cron,
-                "overridden": task.overridden,
-                "lastRun": optional_iso(task.state.last_run_at),
-                "nextRun": optional_iso(task.state.due_at),
-                "lastStatus": task.state.last_status,
-                "lastSummary": task.state.last_summary,
-            }
-            for task in tasks
-        ],
-        "incidents": [
-            {
-                "name": task.name,
-                "openedAt": iso(task.state.incident.opened_at),
-                "failures": task.state.failures,
-            }
-            for task in tasks
-            if task.state.incident
-        ],
-        "problems": [problem_json(problem) for problem in status.checklist.all_problems],
+def _task_json(task: Task) -> JsonObject:
+    return task_fields(task, _TASK_FIELDS) | {
+        "enabled": task.state.standing == "scheduled",  # false also while a problem stops it
+        "lastRun": optional_iso(task.state.last_run_at),
+        "nextRun": optional_iso(task.state.due_at),
     }

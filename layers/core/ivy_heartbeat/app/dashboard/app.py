@@ -13,29 +13,17 @@ from apig_wsgi import make_lambda_handler
 from flask import Flask, request
 from werkzeug.wrappers import Response
 
-from ivy_heartbeat.app.dashboard.access import check_access, show_error
-from ivy_heartbeat.app.dashboard.context import SIGN_IN_MS, PageContext, TokenSignedSessions
+from ivy_heartbeat.app.dashboard import access
+from ivy_heartbeat.app.dashboard.context import PageContext
 from ivy_heartbeat.app.dashboard.forms import MAX_FORM_BYTES
-from ivy_heartbeat.app.dashboard.pages import (
-    brain,
-    history,
-    human,
-    memories,
-    notices,
-    overview,
-    persona,
-    personalities,
-    public,
-    sign_in,
-    tasks,
-)
+from ivy_heartbeat.app.dashboard.pages import brain, history, human, notices, overview, persona, public, tasks
 from ivy_heartbeat.app.dashboard.rendering import static_version
 from ivy_heartbeat.app.operations.access import TokenSource
-from ivy_heartbeat.app.operations.tasks import OutlineCache
+from ivy_heartbeat.app.operations.outline import OutlineCache
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.model.record import JsonObject
 
-_PAGES = (sign_in, overview, tasks, history, notices, personalities, persona, human, brain, memories, public)
+_PAGES = (access, overview, tasks, history, notices, persona, human, brain, public)
 
 _DEFAULT_HEADERS = {
     "Cache-Control": "no-store",
@@ -50,7 +38,7 @@ _DEFAULT_HEADERS = {
 
 
 class _Dashboard(Flask):
-    session_interface = TokenSignedSessions()
+    session_interface = access.TokenSignedSessions()
 
     def wsgi_app(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         """Ignores doubled and trailing slashes. Flask would redirect, to a host that a proxy may hide."""
@@ -67,15 +55,15 @@ def create_dashboard(runtime: Runtime, token: TokenSource, *, demo: bool = False
         NEW_PAGE_CONTEXT=lambda: PageContext(
             runtime=runtime, read_token=token, outlines=outlines, demo=demo, now=runtime.clock()
         ),
-        PERMANENT_SESSION_LIFETIME=timedelta(milliseconds=SIGN_IN_MS),
+        PERMANENT_SESSION_LIFETIME=timedelta(milliseconds=access.SIGN_IN_MS),
         PROVIDE_AUTOMATIC_OPTIONS=False,
         SESSION_COOKIE_NAME="ivy_sign_in",
         SESSION_COOKIE_SAMESITE="Lax",  # sent with a link from another site, but not with its forms
         SESSION_REFRESH_EACH_REQUEST=False,
     )
-    app.before_request(check_access)
+    app.before_request(access.check_access)
     app.after_request(_add_headers)
-    app.register_error_handler(Exception, show_error)
+    app.register_error_handler(Exception, access.show_error)
     for module in _PAGES:
         app.register_blueprint(module.blueprint)
     return app

@@ -1,116 +1,37 @@
-"""What every view and template needs of a request: the sign-in, the query string and links."""
+"""What every view and template needs of a request: its context, its query string, links and redirects.
+
+A *target* is a path with its query, as routes are written: `/task?name=Disk`. An *href* is a target with the
+prefix that the browser sees before it, such as API Gateway's stage: `/live/task?name=Disk`.
+"""
 
 import functools
-import hashlib
 import re
-import secrets
-from collections import defaultdict
-from collections.abc import Callable
-from typing import cast
+from typing import TYPE_CHECKING, cast
 from urllib.parse import parse_qsl, quote, urlencode
 
-from flask import Flask, Request, current_app, flash, g, get_flashed_messages, redirect, request, session
-from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
-from itsdangerous import URLSafeTimedSerializer
-from markupsafe import Markup
+from flask import current_app, flash, g, get_flashed_messages, redirect, request, session
 from msgspec import Struct, field
 from werkzeug.datastructures import MultiDict
 from werkzeug.local import LocalProxy
 from werkzeug.wrappers import Response
 
 from ivy_heartbeat.app.operations.access import TokenSource
+from ivy_heartbeat.app.operations.outline import Outline, OutlineCache
 from ivy_heartbeat.app.operations.status import Deliveries
-from ivy_heartbeat.app.operations.tasks import Outline, OutlineCache
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.tasks import LoadedChecklist
-from ivy_heartbeat.model.clock import DAY
-from ivy_heartbeat.model.errors import FieldProblem, InvalidFields, InvalidInput, Refused
+from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.text import one_line
+
+if TYPE_CHECKING:
+    from ivy_heartbeat.app.dashboard.forms import FormError
 
 Form = MultiDict[str, str]
 
-
-class StaleForm(Refused):
-    """Someone else changed a field after the form was opened."""
-
-    def __init__(self, saved: dict[str, str], updates: dict[str, str]) -> None:
-        super().__init__(
-            "this was changed elsewhere while the form was open, so nothing was saved. "
-            "Save again to keep what the form shows"
-        )
-        self.saved = saved  # the stored text of each field that the form would overwrite
-        self.updates = updates  # what to change in the form, so that the next save goes through
-
-
-class FormError(Struct):
-    """A refused form. Its page is shown again, with the reason and what was typed."""
-
-    message: str
-    typed: Form
-    problems: list[FieldProblem] = field(default_factory=list)
-    saved: dict[str, str] = field(default_factory=dict)  # see `StaleForm`
-    shown: bool = False
-    _labels: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    _in_form: bool = False
-
-    @classmethod
-    def of(cls, error: Exception, message: str, typed: Form) -> "FormError":
-        if isinstance(error, StaleForm):
-            updated = typed.copy()
-            for name, text in error.updates.items():
-                updated[name] = text
-            return cls(message, updated, saved=error.saved)
-        return cls(message, typed, error.problems if isinstance(error, InvalidFields) else [])
-
-    @property
-    def form_id(self) -> str:
-        return self.typed.get("form", "")
-
-    def render_fields(self, body: Callable[[Form], Markup]) -> Markup:
-        """Renders the form's fields with what was typed. Each reports its label through `add_field`."""
-        self._in_form = True
-        try:
-            return body(self.typed)
-        finally:
-            self._in_form = False
-
-    def add_field(self, name: str, label: str) -> bool:
-        """Notes the label of a field that is being rendered. True if that field is at fault."""
-        if not self._in_form:
-            return False
-        self._labels[name].append(label.striptags() if isinstance(label, Markup) else label)
-        place = (name, len(self._labels[name]) - 1)
-        return name in self.saved or place in map(self._place, self.problems)
-
-    def label(self, name: str) -> str:
-        return next(iter(self._labels.get(name, [])), name)
-
-    def show(self) -> list[str]:
-        """Gives a message for each problem, and notes that the page had a place for them."""
-        self.shown = True
-        places = [self._place(problem) for problem in self.problems]
-        if not places or None in places:
-            return [self.message]
-        messages = []
-        for problem, (name, row) in zip(self.problems, filter(None, places), strict=True):
-            labels = self._labels[name]
-            label = f"{labels[row]} (row {row + 1})" if len(labels) > 1 else labels[row]
-            messages.append(f"“{label}”: {problem.message}")
-        return messages
-
-    def _place(self, problem: FieldProblem) -> tuple[str, int] | None:
-        """Finds a problem's field and row: `("traits", 2, "name")` is the third field named `traits.name`."""
-        for length in range(len(problem.path), 0, -1):
-            path = problem.path[:length]
-            name = ".".join(part for part in path if isinstance(part, str))
-            row = next((part for part in path[:-1] if isinstance(part, int)), 0)
-            if row < len(self._labels.get(name, [])):
-                return name, row
-        return None
-
-
 ACTOR = "dashboard"  # who the event log says made a change
+_LOCAL_PATH = re.compile(r"/|(/[A-Za-z0-9_-]+)+")
+_CURSOR = re.compile(r"[ -~]{1,200}")
 
 
 class PageContext(Struct, kw_only=True, dict=True):
@@ -123,7 +44,7 @@ class PageContext(Struct, kw_only=True, dict=True):
     now: int
     form: Form = field(default_factory=Form)  # empty until a posted form has passed its size limits
     form_is_trusted: bool = False  # it came from a signed-in page of ours
-    form_error: FormError | None = None
+    form_error: "FormError | None" = None
     remark: str = ""  # added to the message that a saved form leaves
 
     @property
@@ -167,63 +88,6 @@ def page_context() -> PageContext:
 current = cast(PageContext, LocalProxy(page_context))
 
 
-# The sign-in, kept in Flask's session cookie. The cookie is signed with the API token, so changing the token
-# ends every sign-in.
-
-
-SIGN_IN_MS = 30 * DAY
-
-
-class TokenSignedSessions(SecureCookieSessionInterface):
-    """Flask's cookie sessions, with the key and the cookie's attributes worked out for each request."""
-
-    def get_signing_serializer(self, app: Flask) -> URLSafeTimedSerializer | None:
-        if not current.token:
-            return None
-        return URLSafeTimedSerializer(
-            current.token,
-            salt=self.salt,
-            serializer=self.serializer,
-            signer_kwargs={"key_derivation": "hmac", "digest_method": hashlib.sha256},
-        )
-
-    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
-        """Reads the token only if there is a cookie to check, since on AWS that can be slow or fail."""
-        if request.path.startswith("/static/") or self.get_cookie_name(app) not in request.cookies:
-            return self.session_class()
-        try:
-            opened = super().open_session(app, request)
-        except Exception:  # a page that needs the token gets this error again, and shows it
-            return None
-        if opened and abs(current.now - opened["signed_in_at"]) >= SIGN_IN_MS:
-            return self.session_class()
-        return opened
-
-    def get_cookie_name(self, app: Flask) -> str:
-        """Ends with the port: browsers share cookies between ports, and two servers may run on one host."""
-        name, port = super().get_cookie_name(app), request.headers.get("Host", "").rpartition(":")[2]
-        return f"{name}_{port}" if port.isascii() and port.isdecimal() else name
-
-    def get_cookie_path(self, app: Flask) -> str:
-        return request.script_root or "/"
-
-    def get_cookie_secure(self, app: Flask) -> bool:
-        return _is_https() or bool(session.get("https"))
-
-
-def start_session() -> None:
-    """Signs this browser in. Forms that it already has open stay valid."""
-    session.permanent = True
-    session["csrf"] = csrf_token() or secrets.token_urlsafe(16)
-    session["signed_in_at"] = current.now
-    # A GET has no Origin header, and it too rewrites the cookie when it takes a flash message out.
-    session["https"] = _is_https()
-
-
-def end_session() -> None:
-    session.clear()
-
-
 def csrf_token() -> str:
     """The value that this browser's forms must send back. Empty unless it is signed in."""
     return str(session.get("csrf", ""))
@@ -233,31 +97,11 @@ def is_signed_in() -> bool:
     return bool(csrf_token())
 
 
-def set_flash(message: str) -> None:
-    """Leaves a message for the next page. It replaces any earlier one, which keeps the cookie small."""
-    get_flashed_messages()
-    flash(one_line(message, 250))
-
-
 def take_flash() -> str:
     """The message that the last form left. A background refresh, maybe of another tab, does not take it."""
     if "X-Refresh" in request.headers or request.method == "POST" or current.form_error:
         return ""
     return "".join(map(str, get_flashed_messages()))
-
-
-def _is_https() -> bool:
-    """Behind the user's own HTTPS proxy, only the browser's Origin header shows it."""
-    return request.is_secure or request.headers.get("Origin", "").startswith("https://")
-
-
-# Reads the query string, and builds links and redirects. A *target* is a path with its query, as routes are
-# written: `/task?name=Disk`. An *href* is a target with the prefix that the browser sees before it, such as
-# API Gateway's stage: `/live/task?name=Disk`.
-
-
-_LOCAL_PATH = re.compile(r"/|(/[A-Za-z0-9_-]+)+")
-_CURSOR = re.compile(r"[ -~]{1,200}")
 
 
 def query() -> dict[str, str]:
@@ -313,7 +157,8 @@ def safe_href(untrusted: str) -> str:
 def redirect_to(untrusted: str, message: str = "", anchor: str = "") -> Response:
     """Sends the browser to a page of the dashboard, which shows `message` once."""
     if message:
-        set_flash(f"{message} {current.remark}")
+        get_flashed_messages()  # drops any earlier one, which keeps the cookie small
+        flash(one_line(f"{message} {current.remark}", 250))
     address = safe_href(untrusted) + (f"#{quote(anchor)}" if anchor else "")
     if "X-Script" in request.headers:  # `fetch` would follow a redirect, and hide its anchor from the script
         return Response(status=204, headers={"X-Location": address})

@@ -3,7 +3,8 @@
 import textwrap
 
 from ivy_heartbeat.app.dashboard import forms
-from ivy_heartbeat.app.dashboard.context import Form, StaleForm, current
+from ivy_heartbeat.app.dashboard.context import Form, current
+from ivy_heartbeat.app.dashboard.forms import StaleForm
 from ivy_heartbeat.blackboard.personas import DEFAULT_DELAY, Persona
 from ivy_heartbeat.model.clock import format_duration
 from ivy_heartbeat.model.record import JsonObject
@@ -80,7 +81,5 @@ def _posted_part(name: str) -> tuple[str, object]:
 
 
 def _posted_row(row: dict[str, str]) -> dict[str, str]:
-    typed = {name.partition(".")[2]: text for name, text in row.items()}
-    if "exposure_desired" in typed:
-        typed["exposure_desired"] = forms.with_decimal_point(typed["exposure_desired"])
+    typed = forms.with_decimal_points({name.partition(".")[2]: text for name, text in row.items()})
     return {key: text for key, text in typed.items() if text.strip() or key == "description"}

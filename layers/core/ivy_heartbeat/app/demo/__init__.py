@@ -14,6 +14,7 @@ from pathlib import Path
 from socketserver import ThreadingTCPServer
 
 from ivy_heartbeat.app import wiring
+from ivy_heartbeat.app.operations.notices import set_reminder
 from ivy_heartbeat.app.operations.pings import ping_by_name
 from ivy_heartbeat.app.server import serving
 from ivy_heartbeat.beat.runtime import Runtime
@@ -31,7 +32,6 @@ from ivy_heartbeat.persona.directory import (
     personas,
     topics,
 )
-from ivy_heartbeat.timed.reminders import add_reminder
 
 _PERSONAS = (
     {
@@ -66,36 +66,6 @@ _MESSAGES = (
     "I signed up for the half marathon. Ask me about training now and then.",
     "Also, Mara moves house next month, and I promised to help.",
 )
-
-
-def add_samples(runtime: Runtime) -> None:
-    board = runtime.board
-    for persona in _PERSONAS:
-        personas(board).create(PersonaInput.read(persona))
-    for name, about, now, desired in _TOPICS:
-        topics(board).create(
-            TopicInput(name=name, description=about, exposure_current=now, exposure_desired=desired)
-        )
-    for name, bond, now, desired in _PEOPLE:
-        people(board).create(
-            PersonInput(name=name, relationship=bond, exposure_current=now, exposure_desired=desired)
-        )
-    for topic, content, confidence in _KNOWLEDGE:
-        teach(
-            board,
-            NewKnowledge(topic=topic, content=content, source="demo", confidence=confidence),
-            actor="demo",
-        )
-    for content in _MESSAGES:
-        add_message(
-            runtime.board,
-            runtime.host,
-            runtime.message_queue,
-            "ivy",
-            MessageInput(role="human", content=content),
-        )
-
-
 _MEETINGS = (("Planning", -5 * HOUR), ("Design review", 2 * HOUR), ("Dentist", 2 * HOUR + 30 * MINUTE))
 # The venue's feed: how many hours ago each entry appeared, its title and its text.
 _ANNOUNCEMENTS = (
@@ -104,6 +74,81 @@ _ANNOUNCEMENTS = (
     (9, "The bar has a new menu", "Soup, at last."),
     (3, "Night Ferry: a second date", "The first night sold out. Seats for the second are on sale now."),
 )
+_STEP = 15 * MINUTE  # the shortest interval in the checklist
+_BACKUP_AFTER = 15 * HOUR
+_DRAIN_SECONDS = 10
+
+
+class Demo(Frozen):
+    url: str
+    token: str
+    folder: Path
+
+
+class _Clock:
+    """Stands at `simulated` while the history is made, and is the real one afterwards."""
+
+    simulated: int | None = None
+
+    def __call__(self) -> int:
+        return self.simulated or system_clock()
+
+
+@contextlib.contextmanager
+def running_demo(port: int) -> Iterator[Demo]:
+    clock, started_at, token = _Clock(), system_clock(), secrets.token_urlsafe(12)
+    with contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ivy-demo-")))
+        checklist = folder / "checklist.md"
+        template = (files(__package__) / checklist.name).read_text(encoding="utf-8")
+        targets = stack.enter_context(pretend_services(clock, started_at))
+        checklist.write_text(template.format(url=targets, ping_token=secrets.token_hex(16)), encoding="utf-8")
+
+        local = wiring.open_local(
+            wiring.Places(config=str(checklist), db=str(folder / "demo.db")), clock=clock
+        )
+        stack.callback(local.runtime.board.table.close)
+        stack.callback(local.message_queue.drain, _DRAIN_SECONDS)
+        _live_through_a_day(local, clock, started_at)
+        yield Demo(stack.enter_context(serving(local.runtime, token, port=port, demo=True)), token, folder)
+
+
+def _live_through_a_day(local: wiring.Local, clock: _Clock, until: int) -> None:
+    start = until - DAY
+    logging.disable(logging.ERROR)  # the failures of that day are no news
+    try:
+        for clock.simulated in range(start, until + 1, _STEP):
+            tick(local.runtime)
+            local.message_queue.drain()
+            if clock.simulated == start:
+                add_samples(local.runtime)
+            if clock.simulated == start + _BACKUP_AFTER - _STEP:
+                ping_by_name(local.runtime.board, "Nightly backup", "start")
+            if clock.simulated == start + _BACKUP_AFTER:
+                ping_by_name(local.runtime.board, "Nightly backup", 0)
+        settings = local.runtime.board.checklist.get().settings
+        set_reminder(local.runtime, settings, until + 3 * HOUR, "Call Mara about the move.", actor="demo")
+    finally:
+        clock.simulated = None
+        logging.disable(logging.NOTSET)
+
+
+def add_samples(runtime: Runtime) -> None:
+    board = runtime.board
+    for persona in _PERSONAS:
+        personas(board).create(PersonaInput.read(persona))
+    for name, about, now, desired in _TOPICS:
+        topic = TopicInput(name=name, description=about, exposure_current=now, exposure_desired=desired)
+        topics(board).create(topic)
+    for name, bond, now, desired in _PEOPLE:
+        person = PersonInput(name=name, relationship=bond, exposure_current=now, exposure_desired=desired)
+        people(board).create(person)
+    for subject, content, confidence in _KNOWLEDGE:
+        entry = NewKnowledge(topic=subject, content=content, source="demo", confidence=confidence)
+        teach(board, entry, actor="demo")
+    for content in _MESSAGES:
+        message = MessageInput(role="human", content=content)
+        add_message(board, runtime.host, runtime.message_queue, "ivy", message)
 
 
 @contextlib.contextmanager
@@ -168,68 +213,3 @@ def _calendar(started_at: int) -> str:
         lines += ["BEGIN:VEVENT", f"UID:{number}", f"SUMMARY:{title}", f"DTSTART:{start:%Y%m%dT%H%M%SZ}"]
         lines += ["DURATION:PT1H", "END:VEVENT"]
     return "\r\n".join([*lines, "END:VCALENDAR", ""])
-
-
-_STEP = 15 * MINUTE  # the shortest interval in the checklist
-_BACKUP_AFTER = 15 * HOUR
-_DRAIN_SECONDS = 10
-
-
-class Demo(Frozen):
-    url: str
-    token: str
-    folder: Path
-
-
-class _Clock:
-    """Stands at `simulated` while the history is made, and is the real one afterwards."""
-
-    simulated: int | None = None
-
-    def __call__(self) -> int:
-        return self.simulated or system_clock()
-
-
-@contextlib.contextmanager
-def running_demo(port: int) -> Iterator[Demo]:
-    clock, started_at, token = _Clock(), system_clock(), secrets.token_urlsafe(12)
-    with contextlib.ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ivy-demo-")))
-        checklist = folder / "checklist.md"
-        template = (files(__package__) / checklist.name).read_text(encoding="utf-8")
-        targets = stack.enter_context(pretend_services(clock, started_at))
-        checklist.write_text(template.format(url=targets, ping_token=secrets.token_hex(16)), encoding="utf-8")
-
-        local = wiring.open_local(
-            wiring.Places(config=str(checklist), db=str(folder / "demo.db")), clock=clock
-        )
-        stack.callback(local.runtime.board.table.close)
-        stack.callback(local.message_queue.drain, _DRAIN_SECONDS)
-        _live_through_a_day(local, clock, started_at)
-        yield Demo(stack.enter_context(serving(local.runtime, token, port=port, demo=True)), token, folder)
-
-
-def _live_through_a_day(local: wiring.Local, clock: _Clock, until: int) -> None:
-    start = until - DAY
-    logging.disable(logging.ERROR)  # the failures of that day are no news
-    try:
-        for clock.simulated in range(start, until + 1, _STEP):
-            tick(local.runtime)
-            local.message_queue.drain()
-            if clock.simulated == start:
-                add_samples(local.runtime)
-            if clock.simulated == start + _BACKUP_AFTER - _STEP:
-                ping_by_name(local.runtime.board, "Nightly backup", "start")
-            if clock.simulated == start + _BACKUP_AFTER:
-                ping_by_name(local.runtime.board, "Nightly backup", 0)
-        _add_reminder(local.runtime, until + 3 * HOUR)
-    finally:
-        clock.simulated = None
-        logging.disable(logging.NOTSET)
-
-
-def _add_reminder(runtime: Runtime, at: int) -> None:
-    settings = runtime.board.checklist.get().settings
-    add_reminder(
-        runtime.board, runtime.host, settings, at=at, message="Call Mara about the move.", actor="demo"
-    )

@@ -1,25 +1,15 @@
 """Says what is wrong with an installation, and how to mend it. It writes nothing and sends no notice."""
 
 import logging
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
-from ivy_heartbeat.app.doctor import channels, stack
-from ivy_heartbeat.app.doctor.diagnosis import Diagnosis, Installation, unknown
-from ivy_heartbeat.app.doctor.installation import (
-    examine_checklist,
-    examine_disk,
-    examine_model,
-    examine_secrets,
-    examine_ticks,
-)
+from ivy_heartbeat.app.doctor import channels, installation, stack
+from ivy_heartbeat.app.doctor.diagnosis import Diagnosis, unknown
+from ivy_heartbeat.app.wiring import Local
 from ivy_heartbeat.model.errors import IvyError, aws_cause, safe_text
 from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.system.secrets import scrub_for_log
 
-Examination = Callable[[], Iterator[Diagnosis]]
-
-_OF_CHECKLIST = {"channels": channels.examine, "secrets": examine_secrets, "model": examine_model}
 _OF_STACK = {
     "table": stack.examine_table,
     "rules": stack.examine_rules,
@@ -32,37 +22,33 @@ _OF_STACK = {
 logger = logging.getLogger(__name__)
 
 
-def diagnose(installation: Installation) -> dict[str, list[Diagnosis]]:
+def diagnose(local: Local, *, may_ask_model: bool) -> dict[str, list[Diagnosis]]:
     """Examines each area in turn. One that cannot be looked at says so, and the others go on."""
-    if installation.stack:
-        installation = _as_on_lambda(installation)
-    parsed, of_checklist = examine_checklist(installation)
-    found = {"ticks": _run(partial(examine_ticks, installation)), "checklist": of_checklist}
-    for area, examine in _OF_CHECKLIST.items():
-        found[area] = (
-            _run(partial(examine, installation, parsed))
-            if parsed
-            else [unknown("not looked at, since the checklist cannot be read", "Mend the checklist first")]
-        )
-    if not installation.stack:
-        return found | {"disk": _run(partial(examine_disk, installation))}
-    if "RuleNames" not in installation.outputs:
+    if local.runtime.stack:  # resolve references as the stack does: in SSM, and not in this shell
+        allow_commands = local.outputs.get("AllowCommands") == "true"
+        host = replace(local.runtime.host, environ={}, on_lambda=True, allow_commands=allow_commands)
+        local = replace(local, runtime=replace(local.runtime, host=host))
+    checklist, of_checklist = installation.examine_checklist(local)
+    found = {"ticks": _run(installation.examine_ticks(local)), "checklist": of_checklist}
+    if checklist:
+        found["channels"] = _run(channels.examine(local, checklist))
+        found["secrets"] = _run(installation.examine_secrets(local, checklist))
+        found["model"] = _run(installation.examine_model(local, checklist, may_ask=may_ask_model))
+    else:
+        unread = unknown("not looked at, since the checklist cannot be read", "Mend the checklist first")
+        found |= {area: [unread] for area in ("channels", "secrets", "model")}
+    if not local.runtime.stack:
+        return found | {"disk": _run(installation.examine_disk(local))}
+    if "RuleNames" not in local.outputs:
         return found | {"stack": [stack.OUTDATED]}
-    return found | {area: _run(partial(examine, installation)) for area, examine in _OF_STACK.items()}
+    return found | {area: _run(examine(local)) for area, examine in _OF_STACK.items()}
 
 
-def _as_on_lambda(installation: Installation) -> Installation:
-    """Has references resolved as the stack resolves them: in SSM, and not in this shell."""
-    runtime = installation.runtime
-    allow_commands = installation.outputs.get("AllowCommands") == "true"
-    host = replace(runtime.host, environ={}, on_lambda=True, allow_commands=allow_commands)
-    return replace(installation, runtime=replace(runtime, host=host))
-
-
-def _run(examine: Examination) -> list[Diagnosis]:
+def _run(examination: Iterator[Diagnosis]) -> list[Diagnosis]:
+    """Runs a generator to its end. If it fails, what it has found so far is kept."""
     found: list[Diagnosis] = []
     try:
-        found.extend(examine())
+        found.extend(examination)
     except Exception as error:
         found.append(_could_not_look(error))
     return [each._replace(text=scrub_for_log(each.text)) for each in found]

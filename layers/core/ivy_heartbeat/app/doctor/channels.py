@@ -5,10 +5,11 @@ import re
 import shutil
 from collections.abc import Iterator
 
-from ivy_heartbeat.app.doctor.diagnosis import Diagnosis, Installation, fault, ok, unknown, warning
+from ivy_heartbeat.app.doctor.diagnosis import Diagnosis, fault, ok, unknown, warning
 from ivy_heartbeat.app.operations.lambda_warnings import channel_obstacles, unheard_tasks
 from ivy_heartbeat.app.operations.notices import list_mutes
 from ivy_heartbeat.app.operations.status import failing_agents
+from ivy_heartbeat.app.wiring import Local
 from ivy_heartbeat.checks.system_health import LATE_AFTER
 from ivy_heartbeat.model.checklist import NO_TELEGRAM_CHAT, Channel, Checklist, Settings, has_reference
 from ivy_heartbeat.model.clock import format_age, iso
@@ -22,17 +23,17 @@ from ivy_heartbeat.system.secrets import Secrets, UnresolvedReference
 _JOBS_READ = 1000
 
 
-def examine(installation: Installation, checklist: Checklist) -> Iterator[Diagnosis]:
+def examine(local: Local, checklist: Checklist) -> Iterator[Diagnosis]:
     is_sound = True
-    for diagnosis in _trouble(installation, checklist):
+    for diagnosis in _trouble(local, checklist):
         is_sound = False
         yield diagnosis
     if is_sound:
         yield ok("no notice is stuck. To try the channels themselves, run `ivy-heartbeat notify-test`")
 
 
-def _trouble(installation: Installation, checklist: Checklist) -> Iterator[Diagnosis]:
-    host, settings = installation.runtime.host, checklist.settings
+def _trouble(local: Local, checklist: Checklist) -> Iterator[Diagnosis]:
+    host, settings = local.runtime.host, checklist.settings
     try:
         silent = silent_topics(settings, host)
     except IvyError as error:
@@ -43,24 +44,22 @@ def _trouble(installation: Installation, checklist: Checklist) -> Iterator[Diagn
         yield warning(text, remedy)
     for name, channel in settings.channels.items():
         with contextlib.suppress(UnresolvedReference):  # that is reported under `secrets`
-            yield from _definition(installation, name, channel, settings)
-    yield from _notices(installation, settings)
-    for line in failing_agents(installation.runtime.board):
+            yield from _definition(local, name, channel, settings)
+    yield from _notices(local, settings)
+    for line in failing_agents(local.runtime.board):
         yield fault(line, "Mend its command. It runs again with the task's next notice")
-    for target, until in list_mutes(installation.runtime.board).items():
+    for target, until in list_mutes(local.runtime.board).items():
         yield warning(
             f"{target} is muted until {iso(until)}", "`ivy-heartbeat mute --all --off` ends all mutes"
         )
 
 
-def _definition(
-    installation: Installation, name: str, channel: Channel, settings: Settings
-) -> Iterator[Diagnosis]:
+def _definition(local: Local, name: str, channel: Channel, settings: Settings) -> Iterator[Diagnosis]:
     """Finds what `validate` cannot, since it depends on this machine or a secret. No address is quoted."""
-    host = installation.runtime.host
+    host = local.runtime.host
     if channel.kind == "command":
         program = channel.arguments[0] if channel.arguments else ""
-        if program and not installation.stack and not has_reference(program):
+        if program and not local.runtime.stack and not has_reference(program):
             path = str(host.path(program)) if "/" in program else program
             if not shutil.which(path, path=host.environ.get("PATH")):
                 yield fault(f"channel {name}: its program is not found", "Install it, or give its full path")
@@ -70,7 +69,7 @@ def _definition(
         is_telegram = resolved.target.lower().startswith("tgram://")
         remedy = "Correct it, or its secret" + f". Perhaps {NO_TELEGRAM_CHAT}" * is_telegram
         yield fault(f"channel {name}: its address is not one for `{channel.kind}`", remedy)
-    elif installation.stack and not channel_obstacles(channel, settings):  # else `checklist` has said it
+    elif local.runtime.stack and not channel_obstacles(channel, settings):  # else `checklist` has said it
         for obstacle in channel_obstacles(resolved, settings):
             yield fault(f"channel {name}: {obstacle}", "Put a public address into its secret")
 
@@ -85,9 +84,9 @@ def _is_usable(channel: Channel) -> bool:
     )
 
 
-def _notices(installation: Installation, settings: Settings) -> Iterator[Diagnosis]:
+def _notices(local: Local, settings: Settings) -> Iterator[Diagnosis]:
     """Reports each channel whose notices have failed, or wait for no reason."""
-    board = installation.runtime.board
+    board = local.runtime.board
     late_before = board.clock() - max(LATE_AFTER, 2 * settings.tick_ms)
     failed: dict[str, list[Job]] = {}
     untried: list[Job] = []
@@ -104,5 +103,5 @@ def _notices(installation: Installation, settings: Settings) -> Iterator[Diagnos
         )
     if untried:
         age = format_age(board.clock() - min(job.created_at for job in untried))
-        remedy = "See `ticks`, `queues` and the worker's log" if installation.stack else "See `ticks`"
+        remedy = "See `ticks`, `queues` and the worker's log" if local.runtime.stack else "See `ticks`"
         yield fault(f"no worker has taken up {counted(len(untried), 'job')}, the oldest {age} old", remedy)

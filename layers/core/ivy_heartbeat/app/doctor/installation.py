@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from ivy_heartbeat.app.doctor.diagnosis import Diagnosis, Installation, fault, ok, unknown, warning
+from ivy_heartbeat.app.doctor.diagnosis import Diagnosis, fault, ok, unknown, warning
 from ivy_heartbeat.app.operations.lambda_warnings import (
     Reference,
     capacity_warnings,
@@ -15,6 +15,8 @@ from ivy_heartbeat.app.operations.lambda_warnings import (
     why_unreadable_on_lambda,
 )
 from ivy_heartbeat.app.operations.status import HeartbeatStatus, tick_status
+from ivy_heartbeat.app.operations.tasks import read_document
+from ivy_heartbeat.app.wiring import Local
 from ivy_heartbeat.beat.loading import is_foreign, parse
 from ivy_heartbeat.blackboard.llm import ServerSupport
 from ivy_heartbeat.blackboard.table import BlackboardError
@@ -31,9 +33,22 @@ from ivy_heartbeat.model.task import TaskDefinition
 from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.system.secrets import Secrets, UnresolvedReference
 
+_PROBLEMS_SHOWN = 10
+_DEFAULT_KEY = "alias/aws/ssm"
+_REMEDIES = {
+    "env": "A scheduler does not see this shell's variables, so set it there too",
+    "file": "Put the secret into that file, or correct the path",
+    "ssm": "Check the parameter's name, and your AWS credentials",
+}
+_LISTING_SECONDS = 10
+_ASK = "`doctor --ask-model` makes one short call, which may be billed"
+_QUESTION = Prompt(system="This is a test of the connection.", user="Answer with the word: ready")
+_MEGABYTE = 10**6
+_NEEDED_MB, _COMFORTABLE_MB = 10, 500
 
-def examine_ticks(installation: Installation) -> Iterator[Diagnosis]:
-    runtime = installation.runtime
+
+def examine_ticks(local: Local) -> Iterator[Diagnosis]:
+    runtime = local.runtime
     try:
         status = tick_status(runtime.board)
     except BlackboardError as error:
@@ -47,17 +62,15 @@ def examine_ticks(installation: Installation) -> Iterator[Diagnosis]:
             f"the blackboard belongs to another checklist, {status.checklist.location}",
             "Give that one with --config, or move the blackboard with `ivy-heartbeat check --adopt`",
         )
-    yield _pulse(installation, status)
+    yield _pulse(local, status)
     if status.running and status.checklist.settings.enabled:
-        yield from _overdue(installation, status)
+        yield from _overdue(local, status)
 
 
-def _pulse(installation: Installation, status: HeartbeatStatus) -> Diagnosis:
+def _pulse(local: Local, status: HeartbeatStatus) -> Diagnosis:
     ticked_at = status.pulse.last_tick_at
-    if installation.stack:
-        read_log = (
-            f"Read the errors in the log group {installation.outputs.get('LogGroupName', 'of the stack')}"
-        )
+    if local.runtime.stack:
+        read_log = f"Read the errors in the log group {local.outputs.get('LogGroupName', 'of the stack')}"
         start = f"A new stack ticks within two minutes. Otherwise see `rules` and `concurrency`. {read_log}"
     else:
         read_log = "Mend that. `ivy-heartbeat check --debug` shows each step"
@@ -68,7 +81,7 @@ def _pulse(installation: Installation, status: HeartbeatStatus) -> Diagnosis:
     if status.failure:
         return fault(f"ticks are failing: {status.failure}", read_log)
     if ticked_at is None:
-        return fault(f"there has been no tick on {installation.db}", start)
+        return fault(f"there has been no tick on {local.db}", start)
     if lies_ahead(ticked_at, status.now):
         return fault(f"the last tick is dated {iso(ticked_at)}, in the future", "Set this machine's clock")
     age = format_age(max(0, status.now - ticked_at))
@@ -77,18 +90,18 @@ def _pulse(installation: Installation, status: HeartbeatStatus) -> Diagnosis:
     return ok(f"the last tick was {age} ago")
 
 
-def _overdue(installation: Installation, status: HeartbeatStatus) -> Iterator[Diagnosis]:
+def _overdue(local: Local, status: HeartbeatStatus) -> Iterator[Diagnosis]:
     late_before = status.now - max(LATE_AFTER, 2 * status.checklist.settings.tick_ms)
     late = [
         task.name
-        for task in installation.runtime.board.tasks.all()
+        for task in local.runtime.board.tasks.all()
         if is_due(task, status.now)
         and (task.state.due_at or 0) <= late_before
         and not is_running(task.state, status.now)
     ]
     if late:
         remedy = (
-            "See `queues` and `table`, or raise CheckWorkers" if installation.stack else "Shorten timeouts"
+            "See `queues` and `table`, or raise CheckWorkers" if local.runtime.stack else "Shorten timeouts"
         )
         yield fault(
             f"{counted(len(late), 'task')} overdue by more than {format_age(LATE_AFTER)}, "
@@ -97,26 +110,21 @@ def _overdue(installation: Installation, status: HeartbeatStatus) -> Iterator[Di
         )
 
 
-_PROBLEMS_SHOWN = 10
-
-
-def examine_checklist(installation: Installation) -> tuple[Checklist | None, list[Diagnosis]]:
+def examine_checklist(local: Local) -> tuple[Checklist | None, list[Diagnosis]]:
     """Gives the checklist, unless it cannot be read, and what there is to say of it."""
-    runtime = installation.runtime
-    push = f", and run `ivy-heartbeat push --stack {installation.stack}`" if installation.stack else ""
+    runtime = local.runtime
+    push = f", and run `ivy-heartbeat push --stack {local.runtime.stack}`" if local.runtime.stack else ""
     try:
-        document = runtime.source.read()
-        assert document
-        checklist = parse(runtime, document)
+        checklist = parse(runtime, read_document(runtime))
     except UnreadableChecklist as error:
         remedy = "Write one" if isinstance(error, MissingChecklist) else "Correct the file"
         return None, [fault(str(error), remedy + push)]
-    found = [*_mistakes(installation, checklist, push), *_on_lambda(installation, checklist, push)]
+    found = [*_mistakes(local, checklist, push), *_on_lambda(local, checklist, push)]
     return checklist, found or [ok(f"{runtime.source.location}: {counted(len(checklist.tasks), 'task')}")]
 
 
-def _mistakes(installation: Installation, checklist: Checklist, push: str) -> Iterator[Diagnosis]:
-    file_name = PurePosixPath(installation.runtime.source.location).name
+def _mistakes(local: Local, checklist: Checklist, push: str) -> Iterator[Diagnosis]:
+    file_name = PurePosixPath(local.runtime.source.location).name
     problems = sorted(checklist.problems, key=lambda problem: problem.stops is None)
     for problem in problems[:_PROBLEMS_SHOWN]:
         say = fault if problem.stops or problem.shown_in_result else warning
@@ -130,14 +138,14 @@ def _mistakes(installation: Installation, checklist: Checklist, push: str) -> It
         yield fault(f"it has no task that runs: {why}", f"Add or enable a task{push}")
 
 
-def _on_lambda(installation: Installation, checklist: Checklist, push: str) -> Iterator[Diagnosis]:
-    if not installation.stack:
+def _on_lambda(local: Local, checklist: Checklist, push: str) -> Iterator[Diagnosis]:
+    if not local.runtime.stack:
         return
-    runtime = installation.runtime
+    runtime = local.runtime
     obstacles = checklist_obstacles(
         runtime, checklist, allow_commands=runtime.host.allow_commands, local_timezone="UTC"
     )
-    if installation.outputs.get("TableCapacity") == "free-tier":
+    if local.outputs.get("TableCapacity") == "free-tier":
         obstacles += capacity_warnings(checklist)
     for obstacle in obstacles[:_PROBLEMS_SHOWN]:
         yield warning(obstacle, f"Change the stack, or change the checklist{push}")
@@ -145,21 +153,13 @@ def _on_lambda(installation: Installation, checklist: Checklist, push: str) -> I
         yield warning(f"{len(others)} more of that kind", "`ivy-heartbeat push` lists them all")
 
 
-_DEFAULT_KEY = "alias/aws/ssm"
-_REMEDIES = {
-    "env": "A scheduler does not see this shell's variables, so set it there too",
-    "file": "Put the secret into that file, or correct the path",
-    "ssm": "Check the parameter's name, and your AWS credentials",
-}
-
-
-def examine_secrets(installation: Installation, checklist: Checklist) -> Iterator[Diagnosis]:
-    host, references = installation.runtime.host, references_in(checklist)
+def examine_secrets(local: Local, checklist: Checklist) -> Iterator[Diagnosis]:
+    host, references = local.runtime.host, references_in(checklist)
     if not references:
         yield ok("the checklist refers to none")
         return
-    found = list(_on_stack(references, host) if installation.stack else _here(references, host))
-    where = "in SSM" if installation.stack else "in this shell"
+    found = list(_on_stack(references, host) if local.runtime.stack else _here(references, host))
+    where = "in SSM" if local.runtime.stack else "in this shell"
     yield from found or [ok(f"{counted(len(references), 'reference')}, each with a value {where}")]
 
 
@@ -192,31 +192,27 @@ def _on_stack(references: list[Reference], host: Host) -> Iterator[Diagnosis]:
             )
 
 
-_LISTING_SECONDS = 10
-_ASK = "`doctor --ask-model` makes one short call, which may be billed"
-_QUESTION = Prompt(system="This is a test of the connection.", user="Answer with the word: ready")
-
-
-def examine_model(installation: Installation, checklist: Checklist) -> Iterator[Diagnosis]:
-    runtime, settings = installation.runtime, checklist.settings
+def examine_model(local: Local, checklist: Checklist, *, may_ask: bool) -> Iterator[Diagnosis]:
+    runtime, settings = local.runtime, checklist.settings
     model = model_in_effect(settings, runtime.host)
     if model is None:
-        needy = [task.name for task in checklist.tasks if task.enabled and _needs_model(installation, task)]
-        remedy = "Add `model:` to the settings" + ", or deploy with BedrockModel=ID" * bool(
-            installation.stack
-        )
-        yield (
-            fault(f'none is set, and "{needy[0]}" needs one', remedy)
-            if needy
-            else ok("none is set or needed")
-        )
+        needy = [task.name for task in checklist.tasks if task.enabled and _needs_model(local, task)]
+        if needy:
+            or_deploy = ", or deploy with BedrockModel=ID" if runtime.stack else ""
+            yield fault(
+                f'none is set, and "{needy[0]}" needs one', f"Add `model:` to the settings{or_deploy}"
+            )
+        else:
+            yield ok("none is set or needed")
         return
-    is_bedrock_on_stack = installation.stack and model.provider == "bedrock" and not has_reference(model.name)
+    is_bedrock_on_stack = (
+        local.runtime.stack and model.provider == "bedrock" and not has_reference(model.name)
+    )
     if is_bedrock_on_stack and model.name != runtime.host.bedrock_model:
         yield fault(f"the stack may not call {model.name}", f"Deploy with BedrockModel={model.name}")
         return
     try:
-        yield _ask(installation, model) if installation.may_ask_model else _look_up(installation, model)
+        yield _ask(local, model) if may_ask else _look_up(local, model)
     except KeyNotTried as error:
         yield unknown(str(error), _ASK)
     except ModelError as error:
@@ -228,19 +224,19 @@ def examine_model(installation: Installation, checklist: Checklist) -> Iterator[
         )
 
 
-def _needs_model(installation: Installation, task: TaskDefinition) -> bool:
-    return task.type == "persona" or installation.runtime.checks[task.type].config.needs_model(task.config)
+def _needs_model(local: Local, task: TaskDefinition) -> bool:
+    return task.type == "persona" or local.runtime.checks[task.type].config.needs_model(task.config)
 
 
-def _ask(installation: Installation, model: ModelSettings) -> Diagnosis:
-    complete(model, installation.runtime.host, _QUESTION, None, model.timeout_ms / SECOND, ServerSupport())
+def _ask(local: Local, model: ModelSettings) -> Diagnosis:
+    complete(model, local.runtime.host, _QUESTION, None, model.timeout_ms / SECOND, ServerSupport())
     return ok(f"{model.name} answers a call from this machine")
 
 
-def _look_up(installation: Installation, model: ModelSettings) -> Diagnosis:
+def _look_up(local: Local, model: ModelSettings) -> Diagnosis:
     if model.provider == "bedrock":
         return unknown(f"{model.name} on Bedrock was not asked", _ASK)
-    match is_offered(model, installation.runtime.host, _LISTING_SECONDS):
+    match is_offered(model, local.runtime.host, _LISTING_SECONDS):
         case True:
             return ok(f"its server answers, and lists {model.name}")
         case False:  # some servers take any name
@@ -248,15 +244,11 @@ def _look_up(installation: Installation, model: ModelSettings) -> Diagnosis:
     return unknown("its server answers, but gives no list of models", f"Check `base_url`. {_ASK}")
 
 
-_MEGABYTE = 10**6
-_NEEDED_MB, _COMFORTABLE_MB = 10, 500
-
-
-def examine_disk(installation: Installation) -> Iterator[Diagnosis]:
-    if installation.runtime.board.table.is_remote:
+def examine_disk(local: Local) -> Iterator[Diagnosis]:
+    if local.runtime.board.table.is_remote:
         yield ok("the blackboard is not on this machine")
         return
-    path = Path(installation.db).expanduser().resolve()
+    path = Path(local.db).expanduser().resolve()
     folder = next(each for each in path.parents if each.exists())  # the first tick makes the others
     if not folder.is_dir():
         yield fault(f"{folder} is a file, so it cannot hold the blackboard", "Give another path with --db")

@@ -1,9 +1,9 @@
 """Are a stack's own parts as the template made them, and does the account leave them room?"""
 
 from collections.abc import Iterator
-from typing import Any
 
-from ivy_heartbeat.app.doctor.diagnosis import Diagnosis, Installation, fault, ok, unknown, warning
+from ivy_heartbeat.app.doctor.diagnosis import Diagnosis, fault, ok, unknown, warning
+from ivy_heartbeat.app.wiring import Local
 from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import HOUR, MINUTE, SECOND, to_datetime, to_millis
 from ivy_heartbeat.model.errors import aws_cause
@@ -23,9 +23,9 @@ _METRICS_START_WITHIN = 25 * MINUTE  # those of a new queue can lag by 15, and a
 _RECREATE = "A deploy does not bring it back. Create it again as in template.yaml, under the same name"
 
 
-def examine_table(installation: Installation) -> Iterator[Diagnosis]:
-    name, found = installation.outputs["TableName"], []
-    expiry = _aws(installation, "dynamodb").describe_time_to_live(TableName=name)["TimeToLiveDescription"]
+def examine_table(local: Local) -> Iterator[Diagnosis]:
+    name, found = local.outputs["TableName"], []
+    expiry = local.runtime.host.aws("dynamodb").describe_time_to_live(TableName=name)["TimeToLiveDescription"]
     if not expiry["TimeToLiveStatus"].startswith("ENABL"):
         command = f"update-time-to-live --table-name {name} --time-to-live-specification"
         remedy = f"Run `aws dynamodb {command} Enabled=true,AttributeName=expires_at`"
@@ -33,7 +33,7 @@ def examine_table(installation: Installation) -> Iterator[Diagnosis]:
     places = [{"TableName": name}]
     places += [{"TableName": name, "GlobalSecondaryIndexName": f"index{number}"} for number in (1, 2, 3)]
     throttled = sum(
-        _in_last_hour(installation, "AWS/DynamoDB", metric, place)
+        _in_last_hour(local, "AWS/DynamoDB", metric, place)
         for place in places
         for metric in ("ReadThrottleEvents", "WriteThrottleEvents")
     )
@@ -43,35 +43,34 @@ def examine_table(installation: Installation) -> Iterator[Diagnosis]:
     yield from found or [ok("it has throttled nothing in the last hour")]
 
 
-def examine_rules(installation: Installation) -> Iterator[Diagnosis]:
-    events, found = _aws(installation, "events"), []
-    for name in installation.outputs["RuleNames"].split(","):
+def examine_rules(local: Local) -> Iterator[Diagnosis]:
+    events, found = local.runtime.host.aws("events"), []
+    for name in local.outputs["RuleNames"].split(","):
         try:
             if events.describe_rule(Name=name)["State"] == "DISABLED":
-                found.append(
-                    fault(f"the rule {name} is disabled", f"Run `aws events enable-rule --name {name}`")
-                )
+                remedy = f"Run `aws events enable-rule --name {name}`"
+                found.append(fault(f"the rule {name} is disabled", remedy))
         except events.exceptions.ResourceNotFoundException:
             found.append(fault(f"the rule {name} has been deleted", _RECREATE))
     yield from found or [ok("the schedules are enabled")]
 
 
-def examine_queues(installation: Installation) -> Iterator[Diagnosis]:
-    found = [each for name in _QUEUES for each in _queue_trouble(installation, name)]
-    url = installation.outputs["DeadLetterQueueUrl"]
-    if dead := int(_queue(installation, url)["ApproximateNumberOfMessages"]):
+def examine_queues(local: Local) -> Iterator[Diagnosis]:
+    found = [each for name in _QUEUES for each in _queue_trouble(local, name)]
+    url = local.outputs["DeadLetterQueueUrl"]
+    if dead := int(_queue(local, url)["ApproximateNumberOfMessages"]):
         found.append(
             fault(
                 f"the dead-letter queue holds {counted(dead, 'message')} on which a worker kept failing",
-                f"Read the log group {installation.outputs['LogGroupName']} and mend the cause. "
+                f"Read the log group {local.outputs['LogGroupName']} and mend the cause. "
                 f"Then run `aws sqs purge-queue --queue-url {url}`, which loses nothing",
             )
         )
     yield from found or [ok("both have a worker and no backlog, and there are no dead letters")]
 
 
-def examine_subscription(installation: Installation) -> Iterator[Diagnosis]:
-    host = installation.runtime.host
+def examine_subscription(local: Local) -> Iterator[Diagnosis]:
+    host = local.runtime.host
     match silent_topics(Settings(), host):
         case [topic]:
             say = fault if host.alert_email else warning
@@ -80,9 +79,9 @@ def examine_subscription(installation: Installation) -> Iterator[Diagnosis]:
             yield ok("the stack's topic has a confirmed subscriber")
 
 
-def examine_alarms(installation: Installation) -> Iterator[Diagnosis]:
-    names, found = installation.outputs["AlarmNames"].split(","), []
-    listed = _aws(installation, "cloudwatch").describe_alarms(AlarmNames=names)["MetricAlarms"]
+def examine_alarms(local: Local) -> Iterator[Diagnosis]:
+    names, found = local.outputs["AlarmNames"].split(","), []
+    listed = local.runtime.host.aws("cloudwatch").describe_alarms(AlarmNames=names)["MetricAlarms"]
     alarms = {alarm["AlarmName"]: alarm for alarm in listed}
     for name in names:
         if not (alarm := alarms.get(name)):
@@ -91,7 +90,7 @@ def examine_alarms(installation: Installation) -> Iterator[Diagnosis]:
         if not alarm.get("ActionsEnabled", True):
             remedy = f"Run `aws cloudwatch enable-alarm-actions --alarm-names {name}`"
             found.append(fault(f"the alarm {name} tells nobody, since its actions are disabled", remedy))
-        if alarm["StateValue"] == "ALARM" and _may_lack_metrics(installation, alarm):
+        if alarm["StateValue"] == "ALARM" and _may_lack_metrics(local, alarm):
             text = f"the alarm {name} is raised, but is new, and its first metrics can be 15 minutes late"
             found.append(unknown(text, "Run `doctor` again half an hour after the deploy"))
         elif alarm["StateValue"] == "ALARM":
@@ -100,16 +99,16 @@ def examine_alarms(installation: Installation) -> Iterator[Diagnosis]:
     yield from found or [ok(f"none of the {len(names)} is raised")]
 
 
-def examine_concurrency(installation: Installation) -> Iterator[Diagnosis]:
-    client, found = _aws(installation, "lambda"), []
-    triggers = [each for name in _QUEUES for each in _triggers(installation, name)]
+def examine_concurrency(local: Local) -> Iterator[Diagnosis]:
+    client, found = local.runtime.host.aws("lambda"), []
+    triggers = [each for name in _QUEUES for each in _triggers(local, name)]
     workers = [trigger["FunctionArn"].split(":")[6] for trigger in triggers]
     ask_for_more = "Ask for more under Service Quotas, Lambda, Concurrent executions"
-    for function in (installation.outputs["BeatFunctionName"], *workers):
+    for function in (local.outputs["BeatFunctionName"], *workers):
         if client.get_function_concurrency(FunctionName=function).get("ReservedConcurrentExecutions") == 0:
             remedy = f"Run `aws lambda delete-function-concurrency --function-name {function}`"
             found.append(fault(f"{function} cannot run, since its reserved concurrency is 0", remedy))
-        elif count := _in_last_hour(installation, "AWS/Lambda", "Throttles", {"FunctionName": function}):
+        elif count := _in_last_hour(local, "AWS/Lambda", "Throttles", {"FunctionName": function}):
             text = f"Lambda turned away {counted(count, 'call')} of {function} in the last hour"
             found.append(warning(text, ask_for_more))
     check_workers = sum(each.get("ScalingConfig", {}).get("MaximumConcurrency", 0) for each in triggers)
@@ -120,21 +119,21 @@ def examine_concurrency(installation: Installation) -> Iterator[Diagnosis]:
     yield from found or [ok(f"the account can run {allowed:,} Lambdas at once, and the stack needs {needed}")]
 
 
-def _may_lack_metrics(installation: Installation, alarm: JsonObject) -> bool:
+def _may_lack_metrics(local: Local, alarm: JsonObject) -> bool:
     """True for an alarm that silence raises, while it is so new that its metric may not have started."""
-    age = installation.runtime.clock() - to_millis(alarm["AlarmConfigurationUpdatedTimestamp"])
+    age = local.runtime.clock() - to_millis(alarm["AlarmConfigurationUpdatedTimestamp"])
     return alarm.get("TreatMissingData") == "breaching" and age < _METRICS_START_WITHIN
 
 
-def _queue_trouble(installation: Installation, name: str) -> Iterator[Diagnosis]:
+def _queue_trouble(local: Local, name: str) -> Iterator[Diagnosis]:
     try:
-        queue = _queue(installation, installation.outputs[_QUEUES[name]])
+        queue = _queue(local, local.outputs[_QUEUES[name]])
     except Exception as error:
         if aws_cause(error) not in ("AWS.SimpleQueueService.NonExistentQueue", "QueueDoesNotExist"):
             raise
         yield fault(f"the {name} queue has been deleted", _RECREATE)
         return
-    triggers = _triggers(installation, name)
+    triggers = _triggers(local, name)
     if not triggers:
         remedy = "Give its worker an SQS trigger again, as in template.yaml"
         yield fault(f"the {name} queue has no worker: its trigger has been deleted", remedy)
@@ -145,24 +144,23 @@ def _queue_trouble(installation: Installation, name: str) -> Iterator[Diagnosis]
         yield warning(f"{waiting:,} messages wait in the {name} queue", "See `concurrency`, and read the log")
 
 
-def _queue(installation: Installation, url: str) -> JsonObject:
-    reply = _aws(installation, "sqs").get_queue_attributes(QueueUrl=url, AttributeNames=["All"])
+def _queue(local: Local, url: str) -> JsonObject:
+    reply = local.runtime.host.aws("sqs").get_queue_attributes(QueueUrl=url, AttributeNames=["All"])
     return dict(reply["Attributes"])
 
 
-def _triggers(installation: Installation, queue: str) -> list[JsonObject]:
+def _triggers(local: Local, queue: str) -> list[JsonObject]:
     """What has Lambda take a queue's messages. The queue is in the same account and region as the topic."""
-    name = installation.outputs[_QUEUES[queue]].rpartition("/")[2]
-    _, partition, _, region, account, _ = installation.outputs["AlertTopicArn"].split(":")
+    name = local.outputs[_QUEUES[queue]].rpartition("/")[2]
+    _, partition, _, region, account, _ = local.outputs["AlertTopicArn"].split(":")
     arn = f"arn:{partition}:sqs:{region}:{account}:{name}"
-    return list(
-        _aws(installation, "lambda").list_event_source_mappings(EventSourceArn=arn)["EventSourceMappings"]
-    )
+    reply = local.runtime.host.aws("lambda").list_event_source_mappings(EventSourceArn=arn)
+    return list(reply["EventSourceMappings"])
 
 
-def _in_last_hour(installation: Installation, namespace: str, metric: str, dimensions: dict[str, str]) -> int:
-    now = installation.runtime.clock()
-    reply = _aws(installation, "cloudwatch").get_metric_statistics(
+def _in_last_hour(local: Local, namespace: str, metric: str, dimensions: dict[str, str]) -> int:
+    now = local.runtime.clock()
+    reply = local.runtime.host.aws("cloudwatch").get_metric_statistics(
         Namespace=namespace,
         MetricName=metric,
         Dimensions=[{"Name": name, "Value": value} for name, value in dimensions.items()],
@@ -172,7 +170,3 @@ def _in_last_hour(installation: Installation, namespace: str, metric: str, dimen
         Statistics=["Sum"],
     )
     return round(sum(point["Sum"] for point in reply["Datapoints"]))
-
-
-def _aws(installation: Installation, service: str) -> Any:
-    return installation.runtime.host.aws(service)

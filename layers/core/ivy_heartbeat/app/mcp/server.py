@@ -12,8 +12,8 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
-from ivy_heartbeat.app.mcp.installation import DATA_KEY, Installation
-from ivy_heartbeat.app.mcp.tools import BrainTools, ChecklistTools, OverviewTools, ReminderTools, TaskTools
+from ivy_heartbeat.app.mcp.installation import DATA_KEY
+from ivy_heartbeat.app.mcp.tools import Tools
 from ivy_heartbeat.model.errors import IvyError, safe_text, safe_text_with_stack
 from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.text import quoted_json
@@ -50,12 +50,12 @@ class _StrictServer(MCPServer):
         return await super().call_tool(name, arguments, *more, **named)
 
 
-def build_server(installation: Installation) -> MCPServer:
+def build_server(tools: Tools) -> MCPServer:
     server = _StrictServer(
         "ivy-heartbeat", instructions=INSTRUCTIONS, version=version("ivy-heartbeat"), log_level=None
     )
-    for tool, title, annotations in _tools(installation):
-        if annotations.read_only_hint or not installation.read_only:
+    for tool, title, annotations in _listed(tools):
+        if annotations.read_only_hint or not tools.read_only:
             server.add_tool(
                 _served(tool),
                 title=title,
@@ -66,23 +66,21 @@ def build_server(installation: Installation) -> MCPServer:
     return server
 
 
-def _tools(installation: Installation) -> list[tuple[Tool, str, ToolAnnotations]]:
-    overview, tasks, brain = OverviewTools(installation), TaskTools(installation), BrainTools(installation)
-    reminders, checklist = ReminderTools(installation), ChecklistTools(installation)
+def _listed(tools: Tools) -> list[tuple[Tool, str, ToolAnnotations]]:
     return [
-        (overview.pulse, "How things stand", _READS),
-        (overview.changes, "What is new", _READS),
-        (tasks.task_log, "A task's results", _READS),
-        (tasks.run_task, "Run a task now", _RUNS),
-        (tasks.mute, "Mute a task", _REPLACES),
-        (brain.recall, "Search the brain", _READS),
-        (brain.remember, "Remember a fact", _ADDS_ONCE),
-        (brain.forget, "Forget a fact", _REMOVES),
-        (reminders.remind, "Set a reminder", _ADDS),
-        (reminders.list_reminders, "List the reminders", _READS),
-        (reminders.cancel_reminder, "Cancel a reminder", _REMOVES),
-        (checklist.checklist_guide, "The checklist's format", _READS),
-        (checklist.validate_checklist, "Validate a draft checklist", _READS),
+        (tools.pulse, "How things stand", _READS),
+        (tools.changes, "What is new", _READS),
+        (tools.task_log, "A task's results", _READS),
+        (tools.run_task, "Run a task now", _RUNS),
+        (tools.mute, "Mute a task", _REPLACES),
+        (tools.recall, "Search the brain", _READS),
+        (tools.remember, "Remember a fact", _ADDS_ONCE),
+        (tools.forget, "Forget a fact", _REMOVES),
+        (tools.remind, "Set a reminder", _ADDS),
+        (tools.list_reminders, "List the reminders", _READS),
+        (tools.cancel_reminder, "Cancel a reminder", _REMOVES),
+        (tools.checklist_guide, "The checklist's format", _READS),
+        (tools.validate_checklist, "Validate a draft checklist", _READS),
     ]
 
 
@@ -100,10 +98,10 @@ def _served(tool: Tool) -> Callable[..., CallToolResult]:
             raise ToolError(
                 f"{safe_text(error)}. This is a bug in ivy-heartbeat, whose log has more"
             ) from None
-        if isinstance(reply, str):
-            return CallToolResult(content=[TextContent(type="text", text=reply)])
-        if DATA_KEY in reply:  # only as text, since clients prefer structured content and do not quote it
-            return CallToolResult(content=[TextContent(type="text", text=quoted_json(reply))])
+        if isinstance(reply, str) or DATA_KEY in reply:
+            # Data goes only as text, since clients prefer structured content and do not quote it.
+            text = reply if isinstance(reply, str) else quoted_json(reply)
+            return CallToolResult(content=[TextContent(type="text", text=text)])
         text = json.dumps(reply, ensure_ascii=False)
         return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=reply)
 

@@ -1,4 +1,4 @@
-"""The token that opens the API and the dashboard: where it is kept, and how it is compared."""
+"""The token that opens the API and the dashboard, and the HTTP status that each error gets."""
 
 import contextlib
 import hashlib
@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from ivy_heartbeat.app.wiring import home_folder, lambda_runtime
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.table import Conflict
 from ivy_heartbeat.model.clock import MINUTE
@@ -99,6 +100,17 @@ def check_bearer(authorization: str, token: str, method: str) -> None:
         raise Forbidden("this token may only GET. Use the one that `ivy-heartbeat token` prints")
 
 
+def local_token() -> tuple[str, str]:
+    """Gives the token that `serve` uses, and the name of the variable or file that holds it."""
+    path = home_folder() / "ivy-heartbeat.token"
+    given = os.environ.get("IVY_API_TOKEN", "").strip()
+    token, place = (given, "IVY_API_TOKEN") if given else (token_in_file(path), str(path))
+    if not (token.isascii() and token.isprintable()):
+        raise InvalidInput(f"the token in {place} cannot go in a header. Use one line of plain ASCII")
+    keep_out_of_logs(token, permanent=True)
+    return token, place
+
+
 def token_in_file(path: Path) -> str:
     """Reads the token from its file. A missing file is created, readable by its owner alone."""
     try:
@@ -148,3 +160,8 @@ class StackToken:
         except (BotoCoreError, ClientError) as error:
             raise IvyError(f"cannot read the API token from Secrets Manager ({aws_cause(error)})") from None
         return str(reply.get("SecretString", "")).strip()
+
+
+def lambda_token() -> StackToken:
+    given, secret_id = (os.environ.get(name, "") for name in ("IVY_API_TOKEN", "IVY_API_TOKEN_SECRET"))
+    return StackToken(lambda_runtime(), given, secret_id)

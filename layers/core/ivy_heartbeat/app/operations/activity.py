@@ -1,4 +1,4 @@
-"""Events, heartbeats and agents as the log, `observe` and `agent list` give them, newest first."""
+"""Reads the log: the periods that users type, and events, heartbeats and agents, newest first."""
 
 import contextlib
 import math
@@ -12,13 +12,21 @@ from zoneinfo import ZoneInfo
 from ivy_heartbeat.blackboard.activity import RESULT_EVENT, STALE_AFTER, Event, Session
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.records import REQUEST_SECONDS, Page, full_page
-from ivy_heartbeat.model.clock import END_OF_TIME, iso, parse_duration, to_millis
+from ivy_heartbeat.model.clock import DAY, END_OF_TIME, iso, parse_duration, to_millis
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.record import Frozen, JsonObject, replace, time_key
 from ivy_heartbeat.model.task import Period, Status
 from ivy_heartbeat.model.text import holds_every_word, one_line
 from ivy_heartbeat.notices.policy import SENT_EVENT
 
+AGENT_NAME = "ivy-heartbeat"
+PROJECT = "heartbeat-check"
+
+# trouble: alerts and errors. other: all but results. notices: their fates, and what held them back.
+EventKind = Literal["trouble", "other", "notices"]
+
+_ABOUT_NOTICES = ("notice_", "muted", "unmuted", "incident_acknowledged")  # how these types begin
+USUAL_PERIOD = 30 * DAY  # of a report, and of a list of incidents
 _MILLISECONDS = re.compile(r"0|[0-9]{12,13}")
 _MONTH = re.compile(r"([0-9]{4})[-/]([0-9]{1,2})")
 
@@ -65,6 +73,14 @@ def read_period(
     return start, end
 
 
+def period_on(
+    board: Blackboard, since: str | None, until: str | None, names: tuple[str, str], length: int | None = None
+) -> Period:
+    """As `read_period`, by the blackboard's clock and in its checklist's time zone."""
+    timezone = board.checklist.get().settings.timezone if since or until else "UTC"
+    return read_period(since, until, names, board.clock(), timezone, length)
+
+
 def read_month(typed: str, name: str, timezone: str) -> Period:
     """Reads a month like 2027-01. It begins and ends at midnight in `timezone`."""
     found = _MONTH.fullmatch(typed.strip())
@@ -74,15 +90,6 @@ def read_month(typed: str, name: str, timezone: str) -> Period:
     zone = ZoneInfo(timezone)
     following = datetime(year + month // 12, month % 12 + 1, 1, tzinfo=zone)
     return to_millis(datetime(year, month, 1, tzinfo=zone)), to_millis(following)
-
-
-AGENT_NAME = "ivy-heartbeat"
-PROJECT = "heartbeat-check"
-
-# trouble: alerts and errors. other: all but results. notices: their fates, and what held them back.
-EventKind = Literal["trouble", "other", "notices"]
-
-_ABOUT_NOTICES = ("notice_", "muted", "unmuted", "incident_acknowledged")  # how these types begin
 
 
 class Filter(Frozen, kw_only=True):
@@ -193,11 +200,8 @@ def _events(board: Blackboard, wanted: Filter) -> list[Event]:
 
 def _status(session: Session, now: int) -> str:
     """Gives a session's status. One whose beat has died reads as stale even before a tick marks it."""
-    return (
-        "stale"
-        if session.status == "active" and session.last_seen_at + STALE_AFTER <= now
-        else session.status
-    )
+    is_dead = session.status == "active" and session.last_seen_at + STALE_AFTER <= now
+    return "stale" if is_dead else session.status
 
 
 def _event_json(event: Event) -> JsonObject:

@@ -1,4 +1,4 @@
-"""What works on a laptop but will not once the checklist is on Lambda."""
+"""What works on a laptop but not on Lambda, and which tasks have nobody to tell."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -18,6 +18,9 @@ from ivy_heartbeat.notices.policy import is_agent_channel
 from ivy_heartbeat.notices.topics import SilentTopic, silent_topics
 
 _NAMES_PER_REQUEST = 10
+_TASKS_NAMED = 3
+# Two thirds of what the table's 15 write units allow, at five for a result. Notices and edits need the rest.
+FREE_TIER_RESULTS_PER_MINUTE = 120
 
 
 class Reference(NamedTuple):
@@ -60,10 +63,6 @@ def missing_parameters(references: Sequence[Reference], host: Host) -> list[Refe
         except (BotoCoreError, ClientError) as error:
             raise IvyError(f"SSM does not say which parameters exist ({aws_cause(error)})") from None
     return [reference for path, reference in by_path.items() if path in missing]
-
-
-# Two thirds of what the table's 15 write units allow, at five for a result. Notices and edits need the rest.
-FREE_TIER_RESULTS_PER_MINUTE = 120
 
 
 def lambda_warnings(
@@ -109,7 +108,7 @@ def capacity_warnings(checklist: Checklist) -> list[str]:
 def channel_obstacles(channel: Channel, settings: Settings) -> list[str]:
     """Says why Lambda cannot reach a channel's address."""
     if channel.kind == "webhook":
-        return _request_obstacles("webhook", channel.target, channel.proxy, settings)
+        return url_obstacles("webhook", channel.target, channel.proxy or settings.proxy)
     if channel.kind != "apprise" or has_reference(channel.target.partition("://")[0]):
         return []
     from ivy_heartbeat.notices.channels.apprise import server_of
@@ -118,16 +117,11 @@ def channel_obstacles(channel: Channel, settings: Settings) -> list[str]:
     return host_obstacles("server", *server) if server else []
 
 
-def _request_obstacles(key: str, url: str, proxy: str, settings: Settings) -> list[str]:
-    return url_obstacles(key, url, proxy or settings.proxy)
-
-
 def _obstacles(
     runtime: Runtime, task: TaskDefinition, settings: Settings, allow_commands: bool
 ) -> Iterator[str]:
-    if (
-        task.type == "custom" or (task.type == "watch" and task.config.get("command"))
-    ) and not allow_commands:
+    runs_command = task.type == "custom" or (task.type == "watch" and task.config.get("command"))
+    if runs_command and not allow_commands:
         yield "commands do not run on this stack. Deploy it with AllowCommands=true"
     if task.type not in NAMES:
         yield f"'{task.type}' is a plug-in. Deploy the stack with it in infra/plugins.txt"
@@ -153,7 +147,7 @@ def _settings_warnings(settings: Settings, tasks: list[TaskDefinition], local_ti
         f"channel {name}": channel_obstacles(each, settings) for name, each in settings.channels.items()
     }
     if model := settings.model:
-        obstacles["model"] = _request_obstacles("base_url", model.base_url, model.proxy, settings)
+        obstacles["model"] = url_obstacles("base_url", model.base_url, model.proxy or settings.proxy)
     obstacles["proxy"] = url_obstacles("address", settings.proxy)
     yield from (f"{name}: {obstacle}" for name, found in obstacles.items() for obstacle in found)
 
@@ -182,9 +176,6 @@ def _reference_warnings(host: Host, checklist: Checklist) -> Iterator[str]:
         missing = readable
     for reference in missing:
         yield f"{reference}: run `{reference.put_command(host)}`"
-
-
-_NAMED = 3
 
 
 def topic_warnings(settings: Settings, host: Host) -> list[str]:
@@ -221,7 +212,8 @@ def unheard_tasks(
     elif tasks and people <= dead:
         yield "no notice can reach a person", f"Mend the channel '{min(people)}'"
     elif unheard := [task.name for task in tasks if task.channels == ("terminal",)]:
-        names = ", ".join([one_line(name, 60) for name in unheard[:_NAMED]] + ["…"] * (len(unheard) > _NAMED))
+        names = ", ".join(one_line(name, 60) for name in unheard[:_TASKS_NAMED])
+        names += ", …" if len(unheard) > _TASKS_NAMED else ""
         fault = f"the notices of {counted(len(unheard), 'task')} ({names}) go only to {terminal}"
         yield fault, "Name another channel, or write `channels: []` if you mean to hear nothing"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from prometheus_client.core import CollectorRegistry, CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.exposition import generate_latest
 from prometheus_client.registry import Collector
 
@@ -27,9 +27,7 @@ _UP = {"up": 1, "warning": 1, "down": 0}
 
 
 def metrics_text(board: Blackboard) -> bytes:
-    registry = CollectorRegistry()
-    registry.register(_Heartbeat(board))
-    return generate_latest(registry)
+    return generate_latest(_Heartbeat(board))
 
 
 class _Heartbeat(Collector):

@@ -1,21 +1,30 @@
-"""Acknowledges incidents, and lists, sets and ends mutes."""
+"""Acknowledges incidents, sets and ends mutes, and sets reminders."""
 
 from collections.abc import Callable, Sequence
 
 from ivy_heartbeat.app.operations.tasks import group_named
+from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.beat.selection import no_such_task
 from ivy_heartbeat.blackboard.activity import new_event
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.spans import Change, with_history
+from ivy_heartbeat.blackboard.timed import Reminder
+from ivy_heartbeat.model.checklist import Settings
 from ivy_heartbeat.model.clock import SECOND, format_duration
 from ivy_heartbeat.model.errors import InvalidInput, NotFound, Refused
 from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.task import Task, TaskDefinition
 from ivy_heartbeat.model.text import one_line
+from ivy_heartbeat.model.times import TypedTime, full_time
 from ivy_heartbeat.notices import mutes
 from ivy_heartbeat.notices.mutes import MAX_MUTE, Target
+from ivy_heartbeat.timed.reminders import add_reminder
 
 MAX_NOTE_LENGTH = 500  # it is part of the task's state, which every result writes again
+
+
+# Gives the tasks among which a name is looked up. Without it, they are the stored ones.
+Definitions = Callable[[], Sequence[TaskDefinition]]
 
 
 def acknowledge(board: Blackboard, name: str, *, actor: str, note: str = "", incident_id: str = "") -> Task:
@@ -42,10 +51,6 @@ def acknowledge(board: Blackboard, name: str, *, actor: str, note: str = "", inc
         return Change(state, [*history, board.events.put(event)])
 
     return board.tasks.update(name, change)
-
-
-# Gives the tasks among which a name is looked up. Without it, they are the stored ones.
-Definitions = Callable[[], Sequence[TaskDefinition]]
 
 
 def list_mutes(board: Blackboard, covering: Sequence[TaskDefinition] | None = None) -> dict[Target, int]:
@@ -96,3 +101,15 @@ def _existing(board: Blackboard, target: Target, among: Definitions | None) -> T
     if any(group.lower() == target.task.lower() for each in definitions for group in each.groups):
         raise NotFound(f"there is no task named {target.task!r}. To mute the group of that name, use --group")
     raise no_such_task(target.task, names)
+
+
+def set_reminder(
+    runtime: Runtime, settings: Settings, at: int, message: str, channels: Sequence[str] = (), *, actor: str
+) -> Reminder:
+    board, host = runtime.board, runtime.host
+    return add_reminder(board, host, settings, at=at, message=message, channels=channels, actor=actor)
+
+
+def time_understood(typed: TypedTime, timezone: str) -> str:
+    """Says how a reminder's time was read, so that the user can see a mistake."""
+    return f"{full_time(typed.at, timezone)} ({timezone}). {typed.note or ''}".strip()

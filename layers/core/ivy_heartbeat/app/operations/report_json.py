@@ -1,6 +1,11 @@
-"""A beat's report as `check --json` prints it and the beat Lambda returns it."""
+"""The JSON of tasks, mutes, reminders and a beat's report, for every way in.
+
+The ways in write times differently, so each passes its own `time`.
+"""
 
 import json
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from ivy_heartbeat.beat.report import Report
 from ivy_heartbeat.beat.runtime import Runtime
@@ -10,11 +15,71 @@ from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.system.secrets import masked_config
 
+if TYPE_CHECKING:
+    from ivy_heartbeat.blackboard.timed import Reminder
+    from ivy_heartbeat.notices.mutes import Target
+
 _LISTS = ("results", "dueResults")
 _LAMBDA_LIST_BYTES = 2_000_000  # each; a reply may have 6 MB
+_ITEM_FIELDS = ("name", "type", "severity", "channels", "enabled", "description")
+
+Time = Callable[[int], object]
+
+
+def optional_iso(at: int | None) -> str | None:
+    return None if at is None else iso(at)
+
+
+def task_json(task: Task) -> JsonObject:
+    """Gives a task with its times in epoch milliseconds. The API shows all of it, and commands a part."""
+    definition, state, schedule = task.definition, task.state, task.schedule
+    return {
+        "name": task.name,
+        "type": definition.type,
+        "description": definition.description,
+        "group": definition.group or None,
+        "severity": definition.severity,
+        "channels": list(definition.channels),
+        "enabled": task.enabled,
+        "faulty": state.standing == "faulty",
+        "intervalMs": schedule.interval_ms if schedule.has_interval else None,
+        "cron": schedule.cron,
+        "overridden": task.overridden,
+        "lastRunAt": state.last_run_at,
+        "lastStatus": state.last_status,
+        "lastSummary": state.last_summary,
+        "incidentOpenedAt": state.incident and state.incident.opened_at,
+        "acknowledgedAt": state.incident and state.incident.acknowledged_at,
+    }
+
+
+def task_fields(task: Task, names: Iterable[str]) -> JsonObject:
+    whole = task_json(task)
+    return {name: whole[name] for name in names}
+
+
+def shown_config(runtime: Runtime, task: Task) -> JsonObject:
+    return masked_config(runtime.checks[task.definition.type].config, task.config)
+
+
+def mute_json(target: "Target", until: int, time: Time) -> JsonObject:
+    group = {"group": target.group} if target.group else {}
+    return {"name": target.task or None, "until": time(until), **group}
+
+
+def reminder_json(reminder: "Reminder", time: Time) -> JsonObject:
+    at, channels = time(reminder.at), list(reminder.channels)
+    return {"id": reminder.id, "at": at, "message": reminder.message, "channels": channels}
+
+
+def problem_json(problem: Problem) -> JsonObject:
+    return {"name": problem.name, "line": problem.line, "message": problem.message}
 
 
 def report_json(runtime: Runtime, report: Report) -> JsonObject:
+    def item(task: Task) -> JsonObject:
+        return task_fields(task, _ITEM_FIELDS) | {"config": shown_config(runtime, task)}
+
     reply: JsonObject = {
         "ok": not report.failures,
         "timestamp": iso(report.at),
@@ -25,7 +90,7 @@ def report_json(runtime: Runtime, report: Report) -> JsonObject:
         "disabled": report.disabled,
         "results": [
             {
-                "item": _item(runtime, evaluated.claim.task),
+                "item": item(evaluated.claim.task),
                 "status": evaluated.result.status,
                 "summary": evaluated.result.summary,
                 "details": evaluated.result.details,
@@ -35,7 +100,7 @@ def report_json(runtime: Runtime, report: Report) -> JsonObject:
         ],
         "dueResults": [
             {
-                "item": _item(runtime, decision.task),
+                "item": item(decision.task),
                 "isDue": decision.due,
                 "lastRun": optional_iso(decision.task.state.last_run_at),
                 "reason": decision.reason,
@@ -57,9 +122,9 @@ def lambda_reply(runtime: Runtime, report: Report) -> JsonObject:
 
 
 def cut_for_lambda(report: JsonObject) -> JsonObject:
+    """Leaves out results until the report fits into a Lambda's reply. Failures are the last to go."""
     reply = dict(report)
     for name in _LISTS:
-        # Trouble is the last to be cut.
         by_worth = sorted(enumerate(reply[name]), key=lambda entry: entry[1].get("status") == "ok")
         size, kept = 0, set()
         for index, entry in by_worth:
@@ -80,29 +145,4 @@ def verdict_json(checklist: Checklist) -> JsonObject:
         "problems": [problem_json(problem) for problem in checklist.problems],
         "warnings": [problem_json(warning) for warning in checklist.warnings],
         "whyEmpty": checklist.why_empty or None,
-    }
-
-
-def problem_json(problem: Problem) -> JsonObject:
-    return {"name": problem.name, "line": problem.line, "message": problem.message}
-
-
-def optional_iso(at: int | None) -> str | None:
-    return None if at is None else iso(at)
-
-
-def shown_config(runtime: Runtime, task: Task) -> JsonObject:
-    return masked_config(runtime.checks[task.definition.type].config, task.config)
-
-
-def _item(runtime: Runtime, task: Task) -> JsonObject:
-    definition = task.definition
-    return {
-        "name": definition.name,
-        "type": definition.type,
-        "severity": definition.severity,
-        "channels": list(definition.channels),
-        "enabled": task.enabled,
-        "description": definition.description,
-        "config": shown_config(runtime, task),
     }

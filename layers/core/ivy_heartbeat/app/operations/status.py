@@ -1,4 +1,4 @@
-"""How the heartbeat is doing, at a cost that does not grow with the tasks' records."""
+"""How the heartbeat is doing, and which notices have not arrived."""
 
 import functools
 import re
@@ -18,6 +18,13 @@ from ivy_heartbeat.notices.policy import notice_of_task, why_not_accepted
 from ivy_heartbeat.notices.routing.facts import USER_HOLDS
 
 JOBS_EXAMINED = 100
+
+# failing: it is still being tried. unknown: more notices wait than are read, and it may be one of them.
+State = Literal["queued", "held", "failing", "given_up", "dropped", "unknown"]
+
+_ENDS: dict[str, State] = {"notice_given_up": "given_up", "notice_dropped": "dropped"}
+_SENT = re.compile(r"^sent\b")  # how the summary of a timed task begins when it has queued a message
+_EVENTS_READ = 1000
 
 
 class HeartbeatStatus(Frozen):
@@ -96,18 +103,6 @@ def why_waiting(job: Job, now: int) -> str:
     return f"next try in {wait}{error}" if error else f"held for {wait}"
 
 
-# Which messages have not reached a channel, and why: reminders, briefings and the findings of watches. A
-# result that says "sent" has only queued its message. The queue and the log know what became of it.
-
-
-# failing: it is still being tried. unknown: more notices wait than are read, and it may be one of them.
-State = Literal["queued", "held", "failing", "given_up", "dropped", "unknown"]
-
-_ENDS: dict[str, State] = {"notice_given_up": "given_up", "notice_dropped": "dropped"}
-_SENT = re.compile(r"^sent\b")  # how the summary of a timed task begins when it has queued a message
-_EVENTS_READ = 1000
-
-
 class Undelivered(Frozen, kw_only=True):
     """One message on one channel."""
 
@@ -119,7 +114,11 @@ class Undelivered(Frozen, kw_only=True):
 
 
 class Deliveries:
-    """Lasts for one request, in which it reads the waiting notices at most once."""
+    """Tells which reminders, briefings and findings have not reached a channel, and why.
+
+    A result that says "sent" has only queued its message. The queue and the log know what became of it.
+    Make one for each request: it reads the waiting notices only once.
+    """
 
     def __init__(self, board: Blackboard) -> None:
         self._board = board
@@ -242,14 +241,3 @@ def _ended(events: list[Event], name: str) -> Iterator[Undelivered]:
         if event.type in _ENDS and about.get("kind") == "message" and about.get("check") == name:
             at, state = time_of_id(about["noticeId"]), _ENDS[event.type]
             yield Undelivered(at=at, channel=about["channel"], state=state, why=about["reason"])
-
-
-class Briefing(Frozen):
-    at: int
-    text: str
-
-
-def latest_briefing(board: Blackboard, task: Task) -> Briefing | None:
-    """Gives what a `briefing` task last sent, from its check state. None if it has sent nothing."""
-    state = board.check_states.of(task).values
-    return Briefing(int(state["sentAt"]), state["text"]) if "text" in state else None

@@ -36,6 +36,8 @@ from ivy_heartbeat.system.secrets import MASK, Secrets, masked_config
 
 MAX_OVERRIDE_BYTES = 16_000  # they are part of the task's state, which every result writes again
 _DOUBLE_CLICK = 3 * SECOND
+_POLL_SECONDS = 0.1
+_MAIL_VARIABLES = ("imap_host", "imap_user", "imap_pass")  # a mailbox's keys default to these, in capitals
 
 Change = tuple[TaskState, Sequence[Write]]
 
@@ -62,8 +64,9 @@ def edit_task(
         if enabled is not None:
             overrides = replace(overrides, enabled=None if enabled == definition.enabled else enabled)
         if config:
-            model = config_model(runtime, task)
-            overrides = replace(overrides, config=_config_overrides(model, task, config))
+            overrides = replace(
+                overrides, config=_config_overrides(config_class(runtime, task), task, config)
+            )
         return _with_overrides(runtime, task, overrides, "task_edited", actor)
 
     return runtime.board.tasks.update(name, change)
@@ -109,11 +112,11 @@ def beat_now(runtime: Runtime) -> None:
 
 
 def editable_keys(runtime: Runtime, task: Task) -> list[str]:
-    return sorted(config_model(runtime, task).keys_marked(Mark.EDITABLE))
+    return sorted(config_class(runtime, task).keys_marked(Mark.EDITABLE))
 
 
-def config_model(runtime: Runtime, task: Task) -> type[CheckConfig]:
-    """Returns the model of the task's config. Without it, nothing tells which keys are secret or editable."""
+def config_class(runtime: Runtime, task: Task) -> type[CheckConfig]:
+    """Gives the class of the task's config. Without it, nothing tells which keys are secret or editable."""
     if task.definition.damaged:
         raise Refused("the task's stored definition is damaged")
     check = runtime.checks[task.definition.type]
@@ -132,10 +135,10 @@ def _refuse_if_switched_off(runtime: Runtime) -> None:
         raise Refused("the checklist is switched off by `enabled: false`. Switch it on first")
 
 
-def _config_overrides(model: type[CheckConfig], task: Task, sent: JsonObject) -> JsonObject:
+def _config_overrides(schema: type[CheckConfig], task: Task, sent: JsonObject) -> JsonObject:
     # Compare only with the masked values. Otherwise the reply would show whether a guessed secret is right.
-    shown, listed = masked_config(model, task.config), masked_config(model, task.definition.config)
-    editable, secret = model.keys_marked(Mark.EDITABLE), model.keys_marked(Mark.SECRET)
+    shown, listed = masked_config(schema, task.config), masked_config(schema, task.definition.config)
+    editable, secret = schema.keys_marked(Mark.EDITABLE), schema.keys_marked(Mark.SECRET)
     changed = {
         key: value
         for key, value in sent.items()
@@ -143,21 +146,19 @@ def _config_overrides(model: type[CheckConfig], task: Task, sent: JsonObject) ->
         and not (key in secret and value == MASK)
     }
     if refused := sorted(changed.keys() - editable):
-        is_known = refused[0] in model.model_fields
+        is_known = refused[0] in schema.model_fields
         why = "can be changed only in the checklist" if is_known else "is not a key of this check type"
         choices = ", ".join(sorted(editable)) or "none"
         raise InvalidInput(
             f"config.{one_line(refused[0], 60)} {why}. Keys that can be changed here: {choices}"
         )
-    if (
-        len(json.dumps(task.state.overrides.config | changed, ensure_ascii=False).encode())
-        > MAX_OVERRIDE_BYTES
-    ):
+    size = len(json.dumps(task.state.overrides.config | changed, ensure_ascii=False).encode())
+    if size > MAX_OVERRIDE_BYTES:
         raise TooLarge(
             f"config: the overrides are over the limit of {MAX_OVERRIDE_BYTES:,} bytes. Use the checklist"
         )
     try:
-        normal = model.normalize(task.config | changed)
+        normal = schema.normalize(task.config | changed)
     except ValidationError as error:
         raise invalid_fields(error, "config") from None
     merged = task.state.overrides.config | {key: normal[key] for key in changed}
@@ -200,31 +201,27 @@ def _event(runtime: Runtime, task: Task, event_type: str, what: str, actor: str)
     return runtime.board.events.put(event)
 
 
-_POLL_SECONDS = 0.1
-_MAIL_VARIABLES = ("imap_host", "imap_user", "imap_pass")  # a mailbox's keys default to these, in capitals
-
-
 class Run(Frozen):
     task: Task  # with the result, if it has finished
     has_finished: bool = False
     why_left_to_tick: str = ""  # empty if it was started in this process
 
 
-def run_task(runtime: Runtime, name: str, *, actor: str, is_stack: bool, wait_seconds: float) -> Run:
+def run_task(runtime: Runtime, name: str, *, actor: str, wait_seconds: float) -> Run:
     """Runs the task here if that gives the result that a tick would get, and waits for it a while.
 
     Otherwise it stores the request, and the next tick runs it. A stack's tasks never run here: they expect
     its network and its secrets, and its commands are not meant for this machine.
     """
     is_own = isinstance(runtime.source, FileSource) and not is_foreign(runtime, runtime.board.checklist.get())
-    if is_stack or not is_own:
-        why = (
-            "it belongs to a stack" if is_stack else "its checklist is not a file that this process was given"
-        )
+    why = ""
+    if runtime.stack:
+        why = "it belongs to a stack"
+    elif not is_own:
+        why = "its checklist is not a file that this process was given"
     else:
         with contextlib.suppress(UnreadableChecklist):  # the tasks last stored go on, as in a tick
             reconcile(runtime, Budget())
-        why = ""
     task = task_named(runtime.board, name)
     if why := why or _missing_secret(runtime, task):
         return Run(request_run(runtime, task.name, actor=actor), why_left_to_tick=why)

@@ -21,6 +21,9 @@ from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Period
 from ivy_heartbeat.model.text import holds_every_word
 
 EVENTS_PER_PAGE = 30
+INCIDENTS_PER_PAGE = 20
+
+blueprint = Blueprint("incidents", __name__)
 
 _KINDS: dict[str, EventKind] = {kind: kind for kind in get_args(EventKind)}
 
@@ -67,22 +70,12 @@ def _period() -> Period:
     return read_period(start, end, ("“From”", "“To”"), current.now, current.checklist.settings.timezone)
 
 
-INCIDENTS_PER_PAGE = 20
-
-blueprint = Blueprint("incidents", __name__)
-
-
 @blueprint.get("/incidents")
 def incident_list() -> Response:
     """This page does not refresh itself, since it reads the state of every task."""
     name = arg("task")[:MAX_NAME_LENGTH]
-    page = incident_page(
-        current.board,
-        INCIDENTS_PER_PAGE,
-        cursor(),
-        since=current.now - DAYS_SHOWN * DAY,
-        tasks=[name] if name else None,
-    )
+    since, tasks = current.now - DAYS_SHOWN * DAY, [name] if name else None
+    page = incident_page(current.board, INCIDENTS_PER_PAGE, cursor(), since=since, tasks=tasks)
     return render_page("incidents.html", incidents=page, name=name, days=DAYS_SHOWN)
 
 
@@ -97,11 +90,6 @@ def incident() -> Response:
 
 @blueprint.post("/task/acknowledge")
 def acknowledge_incident() -> Response:
-    task = acknowledge(
-        current.board,
-        forms.field("name"),
-        actor=ACTOR,
-        note=forms.field("note"),
-        incident_id=forms.field("incident"),
-    )
+    name, note, incident_id = map(forms.field, ("name", "note", "incident"))
+    task = acknowledge(current.board, name, actor=ACTOR, note=note, incident_id=incident_id)
     return redirect_back(f"“{task.name}” is acknowledged. Its reminders stop, and its end is still told.")

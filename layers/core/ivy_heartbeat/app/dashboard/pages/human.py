@@ -9,22 +9,14 @@ from werkzeug.wrappers import Response
 from ivy_heartbeat.app.dashboard import forms
 from ivy_heartbeat.app.dashboard.context import current, page_number, redirect_back, redirect_to
 from ivy_heartbeat.app.dashboard.rendering import numbered, render_page
+from ivy_heartbeat.persona import directory
 from ivy_heartbeat.persona.data import TopicData, gap, topic_data
-from ivy_heartbeat.persona.directory import (
-    InterestDirectory,
-    PersonChange,
-    PersonInput,
-    TopicChange,
-    TopicInput,
-    people,
-    topics,
-)
+from ivy_heartbeat.persona.directory import PersonChange, PersonInput, TopicChange, TopicInput
 
 PER_PAGE = 12
 PAGE = "/personalities/human"
 
 _TIME = re.compile("[0-9]{1,15}")
-_FRACTIONS = ("exposure_current", "exposure_desired")
 _LIST_PATH = PAGE + "/<any(topics, people):kind>"
 _NEW: dict[str, type[TopicInput]] = {"topics": TopicInput, "people": PersonInput}
 _CHANGE: dict[str, type[TopicInput]] = {"topics": TopicChange, "people": PersonChange}
@@ -43,8 +35,8 @@ def topics_and_people() -> Response:
 
 @blueprint.post(_LIST_PATH)
 def add(kind: str) -> Response:
-    typed = {name: forms.field(name) for name in _NEW[kind].model_fields if name in current.form}
-    added = _directory(kind).create(_NEW[kind].read(forms.with_decimal_points(typed, *_FRACTIONS)))
+    typed = forms.fields(*(name for name in _NEW[kind].model_fields if name in current.form))
+    added = _directory(kind).create(_NEW[kind].read(typed))
     return redirect_back(f"“{added.name}” is added.", f"entry-{kind}-{added.id}")
 
 
@@ -54,7 +46,7 @@ def edit(kind: str, id: str) -> Response:
     opened = forms.field("opened")
     shown = topic_data(_directory(kind).get(id), int(opened) if _TIME.fullmatch(opened) else current.now)
     if changes := forms.changed_fields(_as_form(shown)):
-        _directory(kind).update(id, _CHANGE[kind].read(forms.with_decimal_points(changes, *_FRACTIONS)))
+        _directory(kind).update(id, _CHANGE[kind].read(forms.with_decimal_points(changes)))
     return redirect_back("Saved." if changes else "Nothing was changed.", f"entry-{kind}-{id}")
 
 
@@ -72,11 +64,11 @@ def delete(kind: str, id: str) -> Response:
 
 def _as_form(entry: TopicData) -> dict[str, str]:
     return {
-        name: f"{value:g}" if name in _FRACTIONS else str(value)
+        name: f"{value:g}" if name.startswith("exposure_") else str(value)
         for name, value in entry.items()
         if name != "id"
     }
 
 
-def _directory(kind: str) -> InterestDirectory[Any]:
-    return topics(current.board) if kind == "topics" else people(current.board)
+def _directory(kind: str) -> directory.InterestDirectory[Any]:
+    return directory.topics(current.board) if kind == "topics" else directory.people(current.board)

@@ -8,24 +8,24 @@ from werkzeug.wrappers import Response
 from ivy_heartbeat.app.dashboard import forms
 from ivy_heartbeat.app.dashboard.context import ACTOR, arg, current, page_number, redirect_back
 from ivy_heartbeat.app.dashboard.rendering import numbered, render_page, sentence
-from ivy_heartbeat.app.operations.notices import end_mute, list_mutes, set_mute
+from ivy_heartbeat.app.operations.notices import end_mute, list_mutes, set_mute, set_reminder, time_understood
 from ivy_heartbeat.app.operations.status import tick_status
 from ivy_heartbeat.blackboard.timed import MAX_REMINDER_LENGTH
 from ivy_heartbeat.model.clock import format_duration
 from ivy_heartbeat.model.errors import InvalidInput, NotFound, Refused
 from ivy_heartbeat.model.times import TypedTime, full_time, parse_when
 from ivy_heartbeat.notices.mutes import Target, end_every_mute
-from ivy_heartbeat.timed.reminders import add_reminder, cancel_reminder, channels_at_delivery, usable_channels
+from ivy_heartbeat.timed.reminders import cancel_reminder, channels_at_delivery, usable_channels
 from ivy_heartbeat.timed.upcoming import ComingReminder, coming_reminders
 
-MUTES_PER_PAGE = 20
+PER_PAGE = 20
 
 blueprint = Blueprint("notices", __name__)
 
 
 @blueprint.get("/mutes")
 def mute_list() -> Response:
-    page = numbered(list(list_mutes(current.board).items()), page_number(), MUTES_PER_PAGE)
+    page = numbered(list(list_mutes(current.board).items()), page_number(), PER_PAGE)
     return render_page("mutes.html", page=page, groups=current.outline.groups)
 
 
@@ -76,21 +76,17 @@ def _mute_in_words(target: Target) -> str:
     )
 
 
-REMINDERS_PER_PAGE = 20
-
-
 @blueprint.get("/reminders")
 def reminder_list() -> Response:
     settings, host, number = current.checklist.settings, current.runtime.host, page_number()
+    listed = current.outline.of_type("reminder")
     # One more than this page needs, to learn whether another page follows.
-    coming = coming_reminders(
-        current.board, current.outline.of_type("reminder"), number * REMINDERS_PER_PAGE + 1
-    )
+    coming = coming_reminders(current.board, listed, number * PER_PAGE + 1)
     return render_page(
         "reminders.html",
         status=tick_status(current.board),
-        page=numbered(coming, number, REMINDERS_PER_PAGE),
-        late=current.deliveries.of_reminders(current.outline.of_type("reminder")),
+        page=numbered(coming, number, PER_PAGE),
+        late=current.deliveries.of_reminders(listed),
         held_until=mute_finder(),
         channels=usable_channels(settings, host),
         goes_to=lambda names: channels_at_delivery(names, settings, host),
@@ -99,10 +95,10 @@ def reminder_list() -> Response:
 
 
 @blueprint.get("/reminders/time")
-def time_understood() -> Response:
+def say_time() -> Response:
     """Says how a time would be read. The form asks while the user types."""
     try:
-        text = _reminder_in_words(_read_time(arg("when")))
+        text = time_understood(_read_time(arg("when")), current.checklist.settings.timezone)
     except InvalidInput as error:
         text = sentence(str(error))
     return Response(text, mimetype="text/plain")
@@ -118,18 +114,13 @@ def add() -> Response:
         typed = _read_time(forms.field("when"))
     except InvalidInput as error:
         raise forms.invalid("when", str(error)) from None
-    reminder = add_reminder(
-        current.board,
-        current.runtime.host,
-        current.checklist.settings,
-        at=typed.at,
-        message=forms.field("message"),
-        channels=[forms.field("channel")] if forms.field("channel") else [],
-        actor=ACTOR,
+    settings, message, channel = current.checklist.settings, forms.field("message"), forms.field("channel")
+    reminder = set_reminder(
+        current.runtime, settings, typed.at, message, [channel] if channel else [], actor=ACTOR
     )
-    said = f"The reminder is set for {_reminder_in_words(typed)}"
+    said = f"The reminder is set for {time_understood(typed, settings.timezone)}"
     if until := mute_finder()(ComingReminder(at=reminder.at, message="", channels=())):
-        said += f" A mute will hold it until {full_time(until, current.checklist.settings.timezone)}."
+        said += f" A mute will hold it until {full_time(until, settings.timezone)}."
     return redirect_back(said, f"reminder-{reminder.id}")
 
 
@@ -150,8 +141,3 @@ def mute_finder() -> Callable[[ComingReminder], int | None]:
 
 def _read_time(typed: str) -> TypedTime:
     return parse_when(typed, current.now, current.checklist.settings.timezone)
-
-
-def _reminder_in_words(typed: TypedTime) -> str:
-    timezone = current.checklist.settings.timezone
-    return f"{full_time(typed.at, timezone)} ({timezone}). {typed.note}".strip()

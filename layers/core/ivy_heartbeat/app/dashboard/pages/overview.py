@@ -9,8 +9,8 @@ from ivy_heartbeat.app.dashboard.context import current
 from ivy_heartbeat.app.dashboard.pages.notices import mute_finder
 from ivy_heartbeat.app.dashboard.rendering import render_page
 from ivy_heartbeat.app.operations.notices import list_mutes
+from ivy_heartbeat.app.operations.outline import Survey
 from ivy_heartbeat.app.operations.status import failing_agents, heartbeat_status
-from ivy_heartbeat.app.operations.tasks import Survey
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.personas import ChatMessage, Persona
 from ivy_heartbeat.blackboard.tasks import Rank, RankedName

@@ -1,4 +1,6 @@
-"""One persona's page: its conversation, what it has learned, why it is silent, and its profile."""
+"""The list of personas, and each one's page: its conversation, its notes, why it is silent, its profile."""
+
+from functools import partial
 
 from flask import Blueprint, request
 from werkzeug.wrappers import Response
@@ -16,23 +18,59 @@ from ivy_heartbeat.app.dashboard.pages.brain import brain_values, sync_values
 from ivy_heartbeat.app.dashboard.rendering import digest, numbered, render_page
 from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.errors import NotFound
+from ivy_heartbeat.persona import directory
 from ivy_heartbeat.persona.answers import answer_state
 from ivy_heartbeat.persona.conversation import add_message, ask_again, list_messages
-from ivy_heartbeat.persona.directory import (
-    MessageInput,
-    PersonaChange,
-    forget_note,
-    list_notes,
-    note_summary,
-    personas,
-)
+from ivy_heartbeat.persona.directory import forget_note, list_notes, note_summary, personas
 from ivy_heartbeat.persona.gate import current_situation, learns
 from ivy_heartbeat.persona.preview import gate_verdict, preview
 
+PERSONAS_PER_PAGE = 12
 MESSAGES_PER_PAGE = 15
 NOTES_PER_PAGE = 8
 
 blueprint = Blueprint("persona", __name__)
+
+
+@blueprint.get("/personalities")
+def persona_list() -> Response:
+    board, situation = current.board, current_situation(current.board, current.runtime.host)
+    by_name = sorted(personas(board).roster.all(), key=lambda persona: persona.name.casefold())
+    return render_page(
+        "personalities.html",
+        page=numbered(by_name, page_number(), PERSONAS_PER_PAGE),
+        verdict=partial(gate_verdict, board, situation),
+        situation=situation,
+    )
+
+
+@blueprint.get("/personalities/new")
+def new_persona() -> Response:
+    return render_page(
+        "persona_new.html", 200, stored=persona_form.blank_form(), persona_form=persona_form, **brain_values()
+    )
+
+
+@blueprint.post("/personalities/new")
+def create() -> Response:
+    persona = personas(current.board).create(directory.PersonaInput.read(persona_form.posted_persona()))
+    return redirect_to(f"/personalities/edit/{persona.id}", f"“{persona.name}” is created.")
+
+
+@blueprint.get("/personalities/delete/<id>")
+def ask_before_deleting(id: str) -> Response:
+    return render_page(
+        "delete.html",
+        name=personas(current.board).get(id).name,
+        loss="The persona, its whole conversation and what it has learned will be gone.",
+        then=f"/personalities/edit/{id}",
+    )
+
+
+@blueprint.post("/personalities/delete/<id>")
+def delete(id: str) -> Response:
+    personas(current.board).delete(id)
+    return redirect_to("/personalities", "The persona is deleted.")
 
 
 @blueprint.get("/personalities/edit/<id>")
@@ -74,16 +112,16 @@ def page(id: str) -> Response:
 
 @blueprint.post("/personalities/edit/<id>")
 def save(id: str) -> Response:
-    directory = personas(current.board)
-    if not (changes := persona_form.posted_changes(directory.get(id))):
+    stored = personas(current.board)
+    if not (changes := persona_form.posted_changes(stored.get(id))):
         return redirect_back("Nothing was changed.")
-    persona = directory.update(id, PersonaChange.read(changes))
+    persona = stored.update(id, directory.PersonaChange.read(changes))
     return redirect_back(f"“{persona.name}” is saved.")
 
 
 @blueprint.post("/personalities/pause/<id>")
 def pause(id: str) -> Response:
-    persona = personas(current.board).update(id, PersonaChange.read({"paused": forms.field("paused")}))
+    persona = personas(current.board).update(id, directory.PersonaChange.read(forms.fields("paused")))
     return redirect_back(f"“{persona.name}” is {'paused' if persona.paused else 'no longer paused'}.")
 
 
@@ -92,7 +130,8 @@ def reply(id: str) -> Response:
     """Leaves no flash message unless there is a warning: on a phone it would cover the form."""
     runtime = current.runtime
     given = {"role": "human", "content": forms.field("content"), "reply": "reply" in current.form}
-    _, warning = add_message(runtime.board, runtime.host, runtime.message_queue, id, MessageInput.read(given))
+    message = directory.MessageInput.read(given)
+    _, warning = add_message(runtime.board, runtime.host, runtime.message_queue, id, message)
     return redirect_back(warning, "conversation", before="")
 
 

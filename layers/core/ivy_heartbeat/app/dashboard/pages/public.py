@@ -35,6 +35,65 @@ _BADGE_COLOURS: dict[Condition, str] = {
     "paused": "#5a645d",
     "unknown": "#5a645d",
 }
+_MAY_BE_CACHED = {"Cache-Control": f"public, max-age={KEPT_FOR // SECOND}"}
+_REFUSALS = {401: "Send either token as `Authorization: Bearer <token>`", 404: "Not found"}
+
+blueprint = Blueprint("monitoring", __name__)
+blueprint.record_once(lambda setup: setup.app.extensions.update(public_status=PublicStatusCache()))
+
+
+@blueprint.get("/healthz")
+@public
+def health() -> Response:
+    running = tick_status(current.board).running
+    return Response("ok\n" if running else "not ticking\n", 200 if running else 503, mimetype="text/plain")
+
+
+@blueprint.get("/status")
+@public
+def status_page() -> Response:
+    files = (href(f"/static/{name}", v=static_version(name)) for name in ("status.css", "status.js"))
+    return Response(page_html(_public_status(), *files), mimetype="text/html", headers=_MAY_BE_CACHED)
+
+
+@blueprint.get("/badge/<path:file_name>")
+@public
+def badge(file_name: str) -> Response:
+    tasks = _public_status().tasks
+    # The app has taken leading and doubled slashes out of the path, and a name may have had some.
+    as_routed = (task for name, task in tasks.items() if "/" in name and _as_routed(name) == file_name)
+    task = tasks.get(file_name.removesuffix(".svg")) or next(as_routed, None)
+    if task is None or not file_name.endswith(".svg"):
+        raise NotFound("no public task has this name")
+    return Response(badge_svg(task), mimetype="image/svg+xml", headers=_MAY_BE_CACHED)
+
+
+@blueprint.get("/metrics")
+@public
+def metrics() -> Response:
+    check_bearer(request.headers.get("Authorization", ""), current.token, request.method)
+    from ivy_heartbeat.app.operations.metrics import CONTENT_TYPE, metrics_text  # slow to import
+
+    return Response(metrics_text(current.board), content_type=CONTENT_TYPE)
+
+
+@blueprint.errorhandler(Exception)
+def refuse(error: Exception) -> Response:
+    """Answers with the status alone. Anyone can read this, and an error's text may name a path or a table."""
+    status, _ = status_and_message(error, f"{request.method} {request.url_rule}")
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    return Response(f"{_REFUSALS.get(status, 'Unavailable')}\n", status, headers, mimetype="text/plain")
+
+
+def _public_status() -> PublicStatus:
+    status: PublicStatus = current_app.extensions["public_status"].get(current.board)
+    if not status.tasks:
+        raise NotFound("no task is public")
+    return status
+
+
+def _as_routed(name: str) -> str:
+    return "/".join(filter(None, f"{name}.svg".split("/")))
 
 
 class Bars(Frozen):
@@ -130,64 +189,3 @@ def _text_width(text: str) -> int:
         return 4 if character in " .,:;'!|·fijlrtI()/-" else 7.7 if character.isupper() else 6.8
 
     return round(sum(width(each) for each in text if not unicodedata.combining(each)))
-
-
-_MAY_BE_CACHED = {"Cache-Control": f"public, max-age={KEPT_FOR // SECOND}"}
-_REFUSALS = {401: "Send either token as `Authorization: Bearer <token>`", 404: "Not found"}
-
-blueprint = Blueprint("monitoring", __name__)
-blueprint.record_once(lambda setup: setup.app.extensions.update(public_status=PublicStatusCache()))
-
-
-@blueprint.get("/healthz")
-@public
-def health() -> Response:
-    running = tick_status(current.board).running
-    return Response("ok\n" if running else "not ticking\n", 200 if running else 503, mimetype="text/plain")
-
-
-@blueprint.get("/status")
-@public
-def status_page() -> Response:
-    files = (href(f"/static/{name}", v=static_version(name)) for name in ("status.css", "status.js"))
-    return Response(page_html(_public_status(), *files), mimetype="text/html", headers=_MAY_BE_CACHED)
-
-
-@blueprint.get("/badge/<path:file_name>")
-@public
-def badge(file_name: str) -> Response:
-    tasks = _public_status().tasks
-    # The app has taken leading and doubled slashes out of the path, and a name may have had some.
-    as_routed = (task for name, task in tasks.items() if "/" in name and _as_routed(name) == file_name)
-    task = tasks.get(file_name.removesuffix(".svg")) or next(as_routed, None)
-    if task is None or not file_name.endswith(".svg"):
-        raise NotFound("no public task has this name")
-    return Response(badge_svg(task), mimetype="image/svg+xml", headers=_MAY_BE_CACHED)
-
-
-@blueprint.get("/metrics")
-@public
-def metrics() -> Response:
-    check_bearer(request.headers.get("Authorization", ""), current.token, request.method)
-    from ivy_heartbeat.app.operations.metrics import CONTENT_TYPE, metrics_text  # slow to import
-
-    return Response(metrics_text(current.board), content_type=CONTENT_TYPE)
-
-
-@blueprint.errorhandler(Exception)
-def refuse(error: Exception) -> Response:
-    """Answers with the status alone. Anyone can read this, and an error's text may name a path or a table."""
-    status, _ = status_and_message(error, f"{request.method} {request.url_rule}")
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    return Response(f"{_REFUSALS.get(status, 'Unavailable')}\n", status, headers, mimetype="text/plain")
-
-
-def _public_status() -> PublicStatus:
-    status: PublicStatus = current_app.extensions["public_status"].get(current.board)
-    if not status.tasks:
-        raise NotFound("no task is public")
-    return status
-
-
-def _as_routed(name: str) -> str:
-    return "/".join(filter(None, f"{name}.svg".split("/")))

@@ -1,11 +1,12 @@
 """The list of tasks, each task's page, and the forms that change a task."""
 
-from typing import Any, Literal, get_args, get_origin
+from functools import partial
 
 from flask import Blueprint, request
 from werkzeug.wrappers import Response
 
-from ivy_heartbeat.app.dashboard import forms
+from ivy_heartbeat.app.dashboard import forms, task_view
+from ivy_heartbeat.app.dashboard.config_form import changed_config, config_form
 from ivy_heartbeat.app.dashboard.context import (
     ACTOR,
     arg,
@@ -15,155 +16,32 @@ from ivy_heartbeat.app.dashboard.context import (
     redirect_back,
     split_target,
 )
-from ivy_heartbeat.app.dashboard.forms import with_decimal_point
 from ivy_heartbeat.app.dashboard.pages.history import event_log
 from ivy_heartbeat.app.dashboard.pages.public import day_bars
-from ivy_heartbeat.app.dashboard.rendering import (
-    as_text,
-    details_in_words,
-    digest,
-    numbered,
-    phases,
-    render_page,
-    runbook_html,
-    summarize,
-)
-from ivy_heartbeat.app.operations.access import status_and_message
+from ivy_heartbeat.app.dashboard.rendering import digest, numbered, render_page
+from ivy_heartbeat.app.operations.activity import Filter, find_events
 from ivy_heartbeat.app.operations.notices import list_mutes, mutes_covering
-from ivy_heartbeat.app.operations.status import heartbeat_status, latest_briefing, tick_status
-from ivy_heartbeat.app.operations.task_edits import (
-    beat_now,
-    config_model,
-    edit_task,
-    editable_keys,
-    reset_task,
-    run_now,
-)
-from ivy_heartbeat.app.operations.tasks import IN_TROUBLE, results
+from ivy_heartbeat.app.operations.outline import IN_TROUBLE
+from ivy_heartbeat.app.operations.status import heartbeat_status, tick_status
+from ivy_heartbeat.app.operations.task_edits import beat_now, edit_task, reset_task, run_now
 from ivy_heartbeat.app.operations.watches import watch_status
-from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.blackboard.activity import RESULT_EVENT
 from ivy_heartbeat.blackboard.history import Uptime, latest_incidents, uptime_by_day
 from ivy_heartbeat.blackboard.tasks import Rank, RankedName
-from ivy_heartbeat.model.clock import HOUR, format_duration
+from ivy_heartbeat.model.clock import HOUR
 from ivy_heartbeat.model.errors import Refused
-from ivy_heartbeat.model.record import Frozen, JsonObject
 from ivy_heartbeat.model.result import Status
 from ivy_heartbeat.model.task import MAX_INTERVAL, MIN_INTERVAL, Task
-from ivy_heartbeat.model.text import holds_every_word, one_line
-from ivy_heartbeat.system.secrets import masked_config
-
-Kind = Literal["line", "text", "list", "choice", "number"]
-
-_PROSE_KEYS = ("ask", "prompt")
-
-
-class ConfigField(Frozen, kw_only=True):
-    key: str
-    kind: Kind
-    text: str
-    default: Any  # what an empty field stands for
-    listed: str | None  # the checklist's value, if the field overrides it
-
-    @property
-    def default_text(self) -> str:
-        return _text(self.default)
-
-
-class ConfigForm(Frozen):
-    interval: str  # empty for a task that runs by `cron` or `at`
-    reset_effects: str
-    overrides_digest: str  # Reset sends it back, to show that it removes only what the page had
-    values: JsonObject  # the whole config, with secrets masked
-    fields: list[ConfigField]  # the keys that may be edited
-    problem: str = ""  # why the config cannot be shown
-
-    @property
-    def texts(self) -> dict[str, str]:
-        """The stored text of each field, by the field's name."""
-        return {"interval": self.interval} | {f"config.{field.key}": field.text for field in self.fields}
-
-
-def config_form(runtime: Runtime, task: Task) -> ConfigForm:
-    """If the task's check type is missing or broken, the form is empty and says why. The page still opens."""
-    interval = format_duration(task.schedule.interval_ms) if task.schedule.has_interval else ""
-    version = digest(repr(task.state.overrides))
-    try:
-        model, keys = config_model(runtime, task), editable_keys(runtime, task)
-        defaults = model.model_construct().model_dump(mode="json", include=set(keys), warnings=False)
-        shown, listed = masked_config(model, task.config), masked_config(model, task.definition.config)
-    except Exception as error:
-        _, problem = status_and_message(error, f"showing the task {task.name!r}")
-        return ConfigForm(interval, _reset_effects(task, {}), version, {}, [], problem)
-    fields = [
-        ConfigField(
-            key=key,
-            kind="text" if key in _PROSE_KEYS else _kind(field.annotation, shown.get(key, defaults.get(key))),
-            text=_text(shown.get(key)),
-            default=defaults.get(key, ""),
-            listed=_text(listed.get(key, defaults.get(key))) if key in task.state.overrides.config else None,
-        )
-        for key, field in model.model_fields.items()
-        if key in keys
-    ]
-    return ConfigForm(interval, _reset_effects(task, shown), version, shown, fields)
-
-
-def _reset_effects(task: Task, shown: JsonObject) -> str:
-    """Says what going back to the checklist would change. `shown` is the config with its secrets masked."""
-    overrides, definition = task.state.overrides, task.definition
-    effects = []
-    if overrides.enabled is not None:
-        effects.append(f"the task is {'enabled' if definition.enabled else 'disabled'}")
-    if overrides.interval_ms is not None:
-        effects.append(f"the schedule goes back to {definition.schedule} from {task.schedule}")
-    for key in overrides.config:
-        present = one_line(_text(shown.get(key)), 60)
-        effects.append(
-            f"{key} goes back to the checklist’s value" + (f" from “{present}”" if present else "")
-        )
-    return "; ".join(effects)
-
-
-def changed_config(form: ConfigForm, changes: dict[str, str]) -> JsonObject:
-    """Turns the text of the changed fields into config values."""
-    if form.problem and any(name.startswith("config.") for name in changes):
-        raise Refused(form.problem)
-    changed: JsonObject = {}
-    for field in form.fields:
-        typed = changes.get(f"config.{field.key}")
-        if typed is None:
-            continue
-        if not typed.strip():
-            changed[field.key] = field.default
-        elif field.kind == "list":
-            changed[field.key] = [line.strip() for line in typed.splitlines() if line.strip()]
-        else:
-            changed[field.key] = with_decimal_point(typed) if field.kind == "number" else typed
-    return changed
-
-
-def _kind(annotation: object, value: object) -> Kind:
-    if annotation is bool:
-        return "choice"
-    parts = (annotation, *get_args(annotation))
-    is_list = any(get_origin(each) is list for each in parts)
-    if isinstance(value, list) or (is_list and str not in get_args(annotation)):
-        return "list"
-    if any(each in (int, float) for part in parts for each in (part, *get_args(part))):
-        return "number"
-    is_prose = isinstance(value, str) and ("\n" in value or len(value) > 60)
-    return "text" if is_prose else "line"
-
-
-def _text(value: object) -> str:
-    if isinstance(value, list):
-        return "\n".join(map(_text, value))
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return "" if value is None else as_text(value)
-
+from ivy_heartbeat.model.text import holds_every_word
 
 TASKS_PER_PAGE = 20
+RESULTS_PLOTTED = 300
+RESULTS_PER_PAGE = 15
+INCIDENTS_SHOWN = 5
+LOOKS_PER_PAGE = 5  # each has up to 50 findings
+RELATIVES_SHOWN = 10
+
+_STATUSES: dict[str, Status] = {"alert": "alert", "error": "error"}
 
 _RANKS_SHOWN = {"trouble": IN_TROUBLE, "fine": (Rank.NEW, Rank.FINE), "disabled": (Rank.DISABLED,)}
 _TYPES_SHOWN = {"watches": ("watch",), "timed": ("reminder", "briefing")}
@@ -223,15 +101,6 @@ def _filtered(ranked: list[RankedName]) -> list[RankedName]:
     ]
 
 
-RESULTS_PLOTTED = 300
-RESULTS_PER_PAGE = 15
-INCIDENTS_SHOWN = 5
-LOOKS_PER_PAGE = 5  # each has up to 50 findings
-RELATIVES_SHOWN = 10
-
-_STATUSES: dict[str, Status] = {"alert": "alert", "error": "error"}
-
-
 @blueprint.get("/task")
 def task_page() -> Response:
     """A refresh names the version of the history that it has. While that holds, none of it is read again."""
@@ -247,7 +116,7 @@ def task_page() -> Response:
         parents=board.tasks.get_many(task.definition.depends_on[:RELATIVES_SHOWN]),
         relatives_shown=RELATIVES_SHOWN,
         undelivered=undelivered,
-        runbook=runbook_html(task.definition.notes) if task.definition.notes else "",
+        runbook=task_view.runbook_html(task.definition.notes) if task.definition.notes else "",
         ping_address=f"{current.checklist.settings.url or request.root_url.rstrip('/')}/api/v1/ping",
         config=config_form(current.runtime, task),
         mutes=list_mutes(board, [task.definition]),
@@ -258,17 +127,17 @@ def task_page() -> Response:
 
 def _history(task: Task) -> dict[str, object]:
     board = current.board
-    latest = results(board, RESULTS_PLOTTED, None, task=task.name).items
-    wanted = _STATUSES.get(arg("status"))
+    results = partial(Filter, type=RESULT_EVENT, task=task.name)
+    latest = find_events(board, results(limit=RESULTS_PLOTTED)).items
     days = uptime_by_day(board, task, current.checklist.settings.timezone)
-    page = results(board, RESULTS_PER_PAGE, cursor(), task=task.name, status=wanted)
+    page = find_events(board, results(limit=RESULTS_PER_PAGE, status=_STATUSES.get(arg("status"))), cursor())
     of_its_type, times = _of_its_type(task)
     since = min([*times, *(event.at for event in page.items)], default=current.now)
     return of_its_type | {
         "undelivered": current.deliveries.history(task, since),
-        "durations": summarize(latest),
-        "phases": phases(latest),
-        "details": details_in_words(latest[0].metadata) if latest else [],
+        "durations": task_view.durations_plot(latest),
+        "phases": task_view.phases(latest),
+        "details": task_view.details_in_words(latest[0].metadata) if latest else [],
         "results": page,
         "uptime": sum(days.values(), Uptime()),
         "days": len(days),
@@ -287,8 +156,10 @@ def _of_its_type(task: Task) -> tuple[dict[str, object], list[int]]:
         status = watch_status(board, task, current.checklist.settings.timezone)
         return {"watch": status, "looks": looks}, [look.at for look in looks.items]
     if task.definition.type == "briefing":
-        latest = latest_briefing(board, task)
-        return {"briefing": latest}, [latest.at] if latest else []
+        state = board.check_states.of(task).values
+        if "text" not in state:
+            return {"briefing": None}, []
+        return {"briefing": {"at": int(state["sentAt"]), "text": state["text"]}}, [int(state["sentAt"])]
     return {}, []
 
 
