@@ -50,7 +50,7 @@ def test_help_has_examples(command):
 
 
 @pytest.mark.parametrize(
-    "command", ["chek", "check --forse", "push", "observe --since yesterday", "observe --events --heartbeats"]
+    "command", ["chek", "check --forse", "push", "observe --since lately", "observe --events --heartbeats"]
 )
 def test_wrong_usage_exits_with_2(command):
     assert ivy(*command.split()).exit_code == 2

@@ -221,7 +221,7 @@ def test_the_three_commands_and_routes_take_a_group(site):
         ("report --month 2026-01 --since 3d", "does not go with"),
         ("report --csv --json", "does not go with"),
         ("incidents --since 30", "--since: '30' is not a time"),
-        ("observe --until yesterday", "--until: 'yesterday' is not a time"),
+        ("observe --until lately", "--until: 'lately' is not a time"),
         ("observe --since 2026-02-03 --until 2026-02-03", "A date means the start of that day"),
     ],
 )

@@ -11,7 +11,7 @@ import msgspec
 
 from ivy_heartbeat.app.cli.common import Invocation, ivy_command, marked, problem_lines, warn
 from ivy_heartbeat.app.operations.report_json import cut_for_lambda, report_json
-from ivy_heartbeat.app.operations.tasks import tasks_as_saved, tasks_in
+from ivy_heartbeat.app.operations.tasks import checklist_to_act_on, tasks_in
 from ivy_heartbeat.app.wiring import BEAT_CLIENT, Local
 from ivy_heartbeat.beat.report import Progress, Report, TickOptions
 from ivy_heartbeat.beat.runtime import Runtime
@@ -143,7 +143,7 @@ def _progress_bar(*, wanted: bool) -> Iterator[Progress | None]:
 def tick_options(runtime: Runtime, flags: CheckFlags) -> TickOptions:
     only = flags.only
     if flags.groups:
-        tasks = tasks_in(tasks_as_saved(runtime, adopt=flags.adopt), flags.groups)
+        tasks = tasks_in(checklist_to_act_on(runtime, adopt=flags.adopt).tasks, flags.groups)
         names = tuple(task.name for task in tasks if task.state.standing != "faulty")
         if not names:
             raise NotFound("a problem stops every task in the group. See `ivy-heartbeat validate`")

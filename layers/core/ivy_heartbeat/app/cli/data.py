@@ -8,7 +8,7 @@ import click
 
 from ivy_heartbeat.app.cli.common import Invocation, ivy_command, marked, problem_lines, warn
 from ivy_heartbeat.app.operations.backup import is_backup, restore, write_backup
-from ivy_heartbeat.beat.loading import preview
+from ivy_heartbeat.beat.loading import as_saved
 from ivy_heartbeat.brain.heart import heart_prompt
 from ivy_heartbeat.brain.sync import describe, result_json, sync_now
 from ivy_heartbeat.model.errors import IvyError, Refused
@@ -56,7 +56,7 @@ def restore_command(invocation: Invocation, file: Path, replace_all: bool) -> No
 def sync_command(invocation: Invocation) -> None:
     """Export knowledge and memories as Markdown, to the checklist's sync path."""
     runtime = invocation.open().runtime
-    checklist, _ = preview(runtime, adopt=False)  # the file as it is now, even if no beat has loaded it
+    checklist = as_saved(runtime).or_raise().checklist
     path = checklist.settings.sync_path
     if not path:  # show mistakes in the settings, which may be why there is no path
         for line in problem_lines(checklist.source, (each for each in checklist.problems if not each.name)):

@@ -8,8 +8,7 @@ import click
 from ivy_heartbeat.app.cli.common import Invocation, describe_mutes, ivy_command, marked, problem_lines, warn
 from ivy_heartbeat.app.operations.notices import acknowledge, end_mute, list_mutes, set_mute, set_reminder
 from ivy_heartbeat.app.operations.report_json import optional_iso, reminder_json
-from ivy_heartbeat.app.operations.settings import settings_as_saved
-from ivy_heartbeat.app.operations.tasks import read_document, task_named, tasks_as_saved
+from ivy_heartbeat.app.operations.tasks import checklist_to_act_on, read_document, task_named
 from ivy_heartbeat.beat.loading import parse
 from ivy_heartbeat.blackboard.timed import Reminder
 from ivy_heartbeat.model.checklist import Checklist
@@ -77,15 +76,15 @@ def mute_command(
     runtime = invocation.open(create=duration is not None).runtime
     target = Target(name or "", group or "")
 
-    def as_saved() -> list[TaskDefinition]:
-        return [task.definition for task in tasks_as_saved(runtime)]
+    def listed() -> list[TaskDefinition]:
+        return [task.definition for task in checklist_to_act_on(runtime).tasks]
 
     if duration is not None:
-        set_mute(runtime.board, target, duration, actor=ACTOR, among=as_saved)
+        set_mute(runtime.board, target, duration, actor=ACTOR, among=listed)
     elif everything and not keep_others:
         end_every_mute(runtime.board, actor=ACTOR)
     elif off:
-        end_mute(runtime.board, target, actor=ACTOR, among=as_saved)
+        end_mute(runtime.board, target, actor=ACTOR, among=listed)
     items, lines = describe_mutes(list_mutes(runtime.board))
     invocation.show_list(items, lines or ["Nothing is muted"])
 
@@ -195,7 +194,7 @@ def remind_command(
         raise click.UsageError('give a time and a text, each in quotes, like: remind "in 2h" "Call Sam"')
 
     runtime = invocation.open(create=bool(words)).runtime
-    settings = settings_as_saved(runtime)
+    settings = checklist_to_act_on(runtime).checklist.settings
     timezone = settings.timezone
     if words:
         typed = parse_when(words[0], runtime.clock(), timezone)

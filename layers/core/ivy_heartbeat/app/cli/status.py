@@ -13,13 +13,12 @@ from ivy_heartbeat.app.operations.status import (
     Deliveries,
     HeartbeatStatus,
     failing_agents,
-    heartbeat_status,
+    tick_status,
     why_waiting,
 )
 from ivy_heartbeat.app.operations.tasks import tasks_in
 from ivy_heartbeat.app.operations.watches import watch_status_json, watch_statuses
-from ivy_heartbeat.beat.loading import is_foreign, preview
-from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.beat.loading import as_saved
 from ivy_heartbeat.blackboard.spans import is_resting
 from ivy_heartbeat.blackboard.tasks import rank_of
 from ivy_heartbeat.checklist.sources import UnreadableChecklist
@@ -41,8 +40,11 @@ def command(invocation: Invocation, groups: tuple[str, ...]) -> None:
     """Show whether the heartbeat is running, each task's state, open incidents and waiting notices."""
     local = invocation.open(create=False)
     runtime, board = local.runtime, local.runtime.board
-    status, tasks = _with_checklist_as_saved(runtime, heartbeat_status(board))
-    now, checklist = status.now, status.checklist
+    checklist, tasks, error = as_saved(runtime)
+    if isinstance(error, UnreadableChecklist):
+        checklist = replace(checklist, location=runtime.source.location, failure=str(error))
+    status = replace(tick_status(board), checklist=checklist)
+    now = status.now
     tasks.sort(key=lambda task: rank_of(task.state))
     waiting = board.jobs.waiting(_NOTICES_SHOWN)
     jobs = waiting.items
@@ -92,18 +94,6 @@ def command(invocation: Invocation, groups: tuple[str, ...]) -> None:
         "warnings": warnings,
     }
     invocation.show(reply, lines)
-
-
-def _with_checklist_as_saved(runtime: Runtime, status: HeartbeatStatus) -> tuple[HeartbeatStatus, list[Task]]:
-    """Gives the status and tasks by the checklist as saved, with edits that no tick has read yet."""
-    checklist = status.checklist
-    if not is_foreign(runtime, checklist):
-        try:
-            checklist, tasks = preview(runtime)
-            return replace(status, checklist=checklist), tasks
-        except UnreadableChecklist as failure:
-            checklist = replace(checklist, location=runtime.source.location, failure=str(failure))
-    return replace(status, checklist=checklist), runtime.board.tasks.all()
 
 
 def _late_ms(status: HeartbeatStatus, tasks: list[Task]) -> int:

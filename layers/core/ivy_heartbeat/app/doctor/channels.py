@@ -10,7 +10,7 @@ from ivy_heartbeat.app.operations.lambda_warnings import channel_obstacles, unhe
 from ivy_heartbeat.app.operations.notices import list_mutes
 from ivy_heartbeat.app.operations.status import failing_agents
 from ivy_heartbeat.app.wiring import Local
-from ivy_heartbeat.checks.system_health import LATE_AFTER
+from ivy_heartbeat.checks.system_health import late_before
 from ivy_heartbeat.model.checklist import NO_TELEGRAM_CHAT, Channel, Checklist, Settings, has_reference
 from ivy_heartbeat.model.clock import format_age, iso
 from ivy_heartbeat.model.errors import IvyError
@@ -87,13 +87,13 @@ def _is_usable(channel: Channel) -> bool:
 def _notices(local: Local, settings: Settings) -> Iterator[Diagnosis]:
     """Reports each channel whose notices have failed, or wait for no reason."""
     board = local.runtime.board
-    late_before = board.clock() - max(LATE_AFTER, 2 * settings.tick_ms)
+    due_before = late_before(board.clock(), settings)
     failed: dict[str, list[Job]] = {}
     untried: list[Job] = []
     for job in board.jobs.waiting(_JOBS_READ).items:
         if job.notice and job.last_error:
             failed.setdefault(job.channel, []).append(job)
-        elif not job.hold and max(job.created_at, job.not_before) <= late_before:
+        elif not job.hold and max(job.created_at, job.not_before) <= due_before:
             untried.append(job)
     for name, jobs in failed.items():
         yield fault(

@@ -21,14 +21,14 @@ from ivy_heartbeat.beat.loading import is_foreign, parse
 from ivy_heartbeat.blackboard.llm import ServerSupport
 from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.checklist.sources import MissingChecklist, UnreadableChecklist
-from ivy_heartbeat.checks.system_health import LATE_AFTER
+from ivy_heartbeat.checks.system_health import LATE_AFTER, late_before, overdue_tasks
 from ivy_heartbeat.llm.budget import CallBudget, model_in_effect
 from ivy_heartbeat.llm.clients import KeyNotTried, ModelError, complete, is_offered
 from ivy_heartbeat.llm.completion import Prompt
 from ivy_heartbeat.model.checklist import Checklist, ModelSettings, has_reference
 from ivy_heartbeat.model.clock import SECOND, format_age, iso
 from ivy_heartbeat.model.host import Host
-from ivy_heartbeat.model.schedule import is_due, is_running, lies_ahead
+from ivy_heartbeat.model.schedule import lies_ahead
 from ivy_heartbeat.model.task import TaskDefinition
 from ivy_heartbeat.model.text import counted, one_line
 from ivy_heartbeat.system.secrets import Secrets, UnresolvedReference
@@ -91,15 +91,8 @@ def _pulse(local: Local, status: HeartbeatStatus) -> Diagnosis:
 
 
 def _overdue(local: Local, status: HeartbeatStatus) -> Iterator[Diagnosis]:
-    late_before = status.now - max(LATE_AFTER, 2 * status.checklist.settings.tick_ms)
-    late = [
-        task.name
-        for task in local.runtime.board.tasks.all()
-        if is_due(task, status.now)
-        and (task.state.due_at or 0) <= late_before
-        and not is_running(task.state, status.now)
-    ]
-    if late:
+    due_before = late_before(status.now, status.checklist.settings)
+    if late := overdue_tasks(local.runtime.board, status.now, due_before):
         remedy = (
             "See `queues` and `table`, or raise CheckWorkers" if local.runtime.stack else "Shorten timeouts"
         )

@@ -3,10 +3,9 @@
 import threading
 from pathlib import Path
 
-from ivy_heartbeat.app.operations.settings import settings_as_saved
 from ivy_heartbeat.app.operations.status import tick_status
 from ivy_heartbeat.app.wiring import DYNAMODB, Local, Places, open_local
-from ivy_heartbeat.beat.loading import is_foreign
+from ivy_heartbeat.beat.loading import as_saved
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.model.checklist import Settings
@@ -51,8 +50,8 @@ class Installation:
 
     def settings(self) -> Settings:
         """The checklist's present settings. With only --db there is no checklist, so the stored ones."""
-        stored = self.board.checklist.get()
-        return stored.settings if is_foreign(self.runtime, stored) else settings_as_saved(self.runtime)
+        saved = as_saved(self.runtime)
+        return (saved if saved.checklist.location else saved.or_raise()).checklist.settings
 
     def timezone(self) -> str:
         """The zone in which times are shown."""

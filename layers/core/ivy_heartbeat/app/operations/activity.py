@@ -1,6 +1,5 @@
 """Reads the log: the periods that users type, and events, heartbeats and agents, newest first."""
 
-import contextlib
 import math
 import re
 from collections.abc import Collection
@@ -12,11 +11,12 @@ from zoneinfo import ZoneInfo
 from ivy_heartbeat.blackboard.activity import RESULT_EVENT, STALE_AFTER, Event, Session
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.records import REQUEST_SECONDS, Page, full_page
-from ivy_heartbeat.model.clock import DAY, END_OF_TIME, iso, parse_duration, to_millis
+from ivy_heartbeat.model.clock import DAY, END_OF_TIME, iso, to_millis
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.record import Frozen, JsonObject, replace, time_key
 from ivy_heartbeat.model.task import Period, Status
 from ivy_heartbeat.model.text import holds_every_word, one_line
+from ivy_heartbeat.model.times import parse_past
 from ivy_heartbeat.notices.policy import SENT_EVENT
 
 AGENT_NAME = "ivy-heartbeat"
@@ -27,29 +27,7 @@ EventKind = Literal["trouble", "other", "notices"]
 
 _ABOUT_NOTICES = ("notice_", "muted", "unmuted", "incident_acknowledged")  # how these types begin
 USUAL_PERIOD = 30 * DAY  # of a report, and of a list of incidents
-_MILLISECONDS = re.compile(r"0|[0-9]{12,13}")
 _MONTH = re.compile(r"([0-9]{4})[-/]([0-9]{1,2})")
-
-
-def read_time(typed: str, name: str, now: int, timezone: str | None) -> int:
-    """Reads an ISO time, epoch milliseconds, or a duration that means "that long ago".
-
-    An ISO time with no zone is in `timezone`, or in the machine's zone if that is None.
-    """
-    text = typed.strip()
-    if _MILLISECONDS.fullmatch(text):
-        return int(text)
-    with contextlib.suppress(ValueError):
-        return max(0, now - parse_duration(re.sub(r"(?i)\s*ago$", "", text)))
-    with contextlib.suppress(ValueError, OverflowError):
-        moment = datetime.fromisoformat(text.upper())
-        if timezone and not moment.tzinfo:
-            moment = moment.replace(tzinfo=ZoneInfo(timezone))
-        return min(max(0, to_millis(moment)), END_OF_TIME)
-    raise InvalidInput(
-        f"{name}: {one_line(typed, 40)!r} is not a time. Give a duration like 8h or 30d, an ISO time like "
-        "2026-02-03 or 2026-02-03T21:30:00Z, or epoch milliseconds"
-    )
 
 
 def read_period(
@@ -60,11 +38,21 @@ def read_period(
     timezone: str | None,
     default_length: int | None = None,
 ) -> Period:
-    """Reads a start and an end. With no start, the period has the default length, or else no beginning."""
-    end = read_time(until, names[1], now, timezone) if until else END_OF_TIME
+    """Reads a start and an end. With no start, the period has the default length, or else no beginning.
+
+    A time with no zone is in `timezone`, or in the machine's zone if that is None.
+    """
+
+    def read(typed: str, name: str) -> int:
+        try:
+            return parse_past(typed, now, timezone)
+        except ValueError as error:
+            raise InvalidInput(f"{name}: {error}") from None
+
+    end = read(until, names[1]) if until else END_OF_TIME
     if not since:
         return (max(0, min(now, end) - default_length) if default_length else 0), end
-    start = read_time(since, names[0], now, timezone)
+    start = read(since, names[0])
     if until and end <= start:
         raise InvalidInput(
             f"{names[1]} ({iso(end)}) should be after {names[0]} ({iso(start)}). "

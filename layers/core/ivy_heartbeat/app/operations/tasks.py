@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from ivy_heartbeat.beat.loading import is_foreign, preview
+from ivy_heartbeat.beat.loading import SavedChecklist, as_saved
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.beat.selection import no_such_task
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.records import Page
 from ivy_heartbeat.blackboard.tasks import RankedName, rank_of
-from ivy_heartbeat.checklist.sources import Document, UnreadableChecklist
+from ivy_heartbeat.checklist.sources import Document
 from ivy_heartbeat.model.errors import NotFound
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Task, TaskDefinition
 from ivy_heartbeat.model.text import nearest
@@ -49,14 +49,10 @@ def tasks_in(tasks: Sequence[Task], groups: Iterable[str]) -> list[Task]:
     return [task for task in tasks if any(map(task.definition.in_group, names))]
 
 
-def tasks_as_saved(runtime: Runtime, *, adopt: bool = False) -> list[Task]:
-    """Gives the tasks with the edits that no tick has read yet, or as stored if the file cannot be read."""
-    try:
-        return preview(runtime, adopt=adopt)[1]
-    except UnreadableChecklist:
-        if is_foreign(runtime, runtime.board.checklist.get()) or not (stored := runtime.board.tasks.all()):
-            raise
-        return stored
+def checklist_to_act_on(runtime: Runtime, *, adopt: bool = False) -> SavedChecklist:
+    """Gives `as_saved`, but raises its error if nothing is stored, or what is stored is another checklist."""
+    saved = as_saved(runtime, adopt=adopt)
+    return saved if saved.checklist.location == runtime.source.location else saved.or_raise()
 
 
 def trouble_first(

@@ -1,6 +1,6 @@
 """The event log, the list of incidents and the timeline of one."""
 
-import re
+import contextlib
 from typing import get_args
 
 from flask import Blueprint
@@ -19,6 +19,7 @@ from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Period
 from ivy_heartbeat.model.text import holds_every_word
+from ivy_heartbeat.model.times import parse_past, start_of_day
 
 EVENTS_PER_PAGE = 30
 INCIDENTS_PER_PAGE = 20
@@ -63,11 +64,12 @@ def _unsent(search: str) -> list[Job]:
 
 
 def _period() -> Period:
-    """The fields From and To. A date in To includes that whole day, as people expect of a form."""
-    start, end = arg("from").strip(), arg("to").strip()
-    if re.fullmatch(r"\d{4}-\d\d-\d\d", end):
-        end += "T23:59:59.999"
-    return read_period(start, end, ("“From”", "“To”"), current.now, current.checklist.settings.timezone)
+    """Reads the fields From and To. A day in To includes that whole day, as people expect of a form."""
+    end, timezone = arg("to").strip(), current.checklist.settings.timezone
+    if end:
+        with contextlib.suppress(ValueError, OverflowError):  # only a day alone can take a time after it
+            end = str(start_of_day(parse_past(f"{end} 00:00", current.now, timezone), timezone, 1) - 1)
+    return read_period(arg("from").strip(), end, ("“From”", "“To”"), current.now, timezone)
 
 
 @blueprint.get("/incidents")
