@@ -24,8 +24,8 @@ from ivy_heartbeat.app.operations import notices, task_edits
 from ivy_heartbeat.app.operations.access import status_and_message
 from ivy_heartbeat.app.operations.pings import Signal, ping_by_token
 from ivy_heartbeat.app.operations.report_json import mute_json, reminder_json, shown_config, task_json
-from ivy_heartbeat.app.operations.status import Deliveries, State, heartbeat_status
-from ivy_heartbeat.app.operations.tasks import every_task, trouble_first, within
+from ivy_heartbeat.app.operations.status import Deliveries, State, tick_status
+from ivy_heartbeat.app.operations.tasks import every_task, ranked_in, trouble_first
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.blackboard.spans import is_resting
 from ivy_heartbeat.brain.heart import heart_prompt
@@ -125,8 +125,7 @@ class Prompt(Reply):
 def get_status(
     runtime: Served, group: Group = "", limit: Limit = PAGE_SIZE, cursor: Cursor = ""
 ) -> StatusView:
-    status = heartbeat_status(runtime.board)
-    status = replace(status, ranked=within(runtime.board, status.ranked, group))
+    status = replace(tick_status(runtime.board), ranked=ranked_in(runtime.board, group))
     return StatusView.page(
         partial(trouble_first, runtime.board, status.ranked),
         limit,

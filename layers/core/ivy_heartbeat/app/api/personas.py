@@ -1,10 +1,11 @@
-"""The routes for personas, their conversations and their heartbeat."""
+"""The routes for personas and their conversations, and for the human's topics and people."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, cast
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from ivy_heartbeat.app.api.schemas import (
     ACTOR,
@@ -19,7 +20,9 @@ from ivy_heartbeat.app.api.schemas import (
     new_router,
 )
 from ivy_heartbeat.beat.runtime import Runtime
+from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.personas import NoteKind, Persona, Role
+from ivy_heartbeat.model.config import Input
 from ivy_heartbeat.model.record import JsonObject, as_dict
 from ivy_heartbeat.persona import conversation, directory
 from ivy_heartbeat.persona.answers import answer_state
@@ -227,81 +230,44 @@ def _one(runtime: Runtime, persona: Persona) -> OnePersona:
     return OnePersona(persona=personas(runtime.board).json(persona), warning=warning or None)
 
 
-class TopicBody(directory.TopicInput, SnakeBody):
-    pass
+def _add_routes(
+    one: str,
+    many: str,
+    entries_of: Callable[[Blackboard], directory.InterestDirectory[Any]],
+    view: Any,
+    new: type[Input],
+    change: type[Input],
+) -> None:
+    """Adds the routes that list, add, change and delete the human's topics, or the human's people."""
+    New: Any = create_model(f"{one.title()}Body", __base__=(new, SnakeBody))
+    Changes: Any = create_model(f"{one.title()}Changes", __base__=(change, SnakeBody))
+    One: Any = create_model(f"One{one.title()}", __base__=Reply, **{one: view})
+    Many: Any = create_model(f"{one.title()}List", __base__=Listing, **cast(Any, {many: list[view]}))
+
+    def list_all(runtime: Served, limit: Limit = PAGE_SIZE, cursor: Cursor = "") -> Many:
+        entries = entries_of(runtime.board)
+        return Many.page(entries.page, limit, cursor, entries.json)
+
+    def add(runtime: Served, body: New) -> One:
+        entries = entries_of(runtime.board)
+        return One(**{one: entries.json(entries.create(body))})
+
+    def edit(runtime: Served, id: str, body: Changes) -> One:
+        entries = entries_of(runtime.board)
+        return One(**{one: entries.json(entries.update(id, body))})
+
+    def delete(runtime: Served, id: str) -> Done:
+        entries_of(runtime.board).delete(id)
+        return Done(message=f"The {one} is deleted")
+
+    # A function's name begins its `operationId`, by which generated clients name their methods.
+    list_all.__name__, add.__name__ = f"list_{many}", f"add_{one}"
+    edit.__name__, delete.__name__ = f"change_{one}", f"delete_{one}"
+    router.get(f"/human/{many}", summary=f"List the human's {many}")(list_all)
+    router.post(f"/human/{many}", summary=f"Add a {one}", status_code=201)(add)
+    router.put(f"/human/{many}/<id>", summary=f"Change a {one}")(edit)
+    router.delete(f"/human/{many}/<id>", summary=f"Delete a {one}")(delete)
 
 
-class TopicChanges(directory.TopicChange, SnakeBody):
-    pass
-
-
-class PersonBody(directory.PersonInput, SnakeBody):
-    pass
-
-
-class PersonChanges(directory.PersonChange, SnakeBody):
-    pass
-
-
-class OneTopic(Reply):
-    topic: TopicView
-
-
-class TopicList(Listing):
-    topics: list[TopicView]
-
-
-class OnePerson(Reply):
-    person: PersonView
-
-
-class PersonList(Listing):
-    people: list[PersonView]
-
-
-@router.get("/human/topics", summary="List the human's topics")
-def list_topics(runtime: Served, limit: Limit = PAGE_SIZE, cursor: Cursor = "") -> TopicList:
-    entries = topics(runtime.board)
-    return TopicList.page(entries.page, limit, cursor, entries.json)
-
-
-@router.post("/human/topics", summary="Add a topic", status_code=201)
-def add_topic(runtime: Served, body: TopicBody) -> OneTopic:
-    entries = topics(runtime.board)
-    return OneTopic(topic=entries.json(entries.create(body)))
-
-
-@router.put("/human/topics/<id>", summary="Change a topic")
-def change_topic(runtime: Served, id: str, body: TopicChanges) -> OneTopic:
-    entries = topics(runtime.board)
-    return OneTopic(topic=entries.json(entries.update(id, body)))
-
-
-@router.delete("/human/topics/<id>", summary="Delete a topic")
-def delete_topic(runtime: Served, id: str) -> Done:
-    topics(runtime.board).delete(id)
-    return Done(message="The topic is deleted")
-
-
-@router.get("/human/people", summary="List the human's people")
-def list_people(runtime: Served, limit: Limit = PAGE_SIZE, cursor: Cursor = "") -> PersonList:
-    entries = people(runtime.board)
-    return PersonList.page(entries.page, limit, cursor, entries.json)
-
-
-@router.post("/human/people", summary="Add a person", status_code=201)
-def add_person(runtime: Served, body: PersonBody) -> OnePerson:
-    entries = people(runtime.board)
-    return OnePerson(person=entries.json(entries.create(body)))
-
-
-@router.put("/human/people/<id>", summary="Change a person")
-def change_person(runtime: Served, id: str, body: PersonChanges) -> OnePerson:
-    entries = people(runtime.board)
-    return OnePerson(person=entries.json(entries.update(id, body)))
-
-
-@router.delete("/human/people/<id>", summary="Delete a person")
-def delete_person(runtime: Served, id: str) -> Done:
-    people(runtime.board).delete(id)
-    return Done(message="The person is deleted")
+_add_routes("topic", "topics", topics, TopicView, directory.TopicInput, directory.TopicChange)
+_add_routes("person", "people", people, PersonView, directory.PersonInput, directory.PersonChange)

@@ -5,7 +5,7 @@ import re
 import shutil
 from collections.abc import Iterator
 
-from ivy_heartbeat.app.doctor.diagnosis import Diagnosis, fault, ok, unknown, warning
+from ivy_heartbeat.app.doctor.diagnosis import Diagnosis, fault, or_ok, unknown, warning
 from ivy_heartbeat.app.operations.lambda_warnings import channel_obstacles, unheard_tasks
 from ivy_heartbeat.app.operations.notices import list_mutes
 from ivy_heartbeat.app.operations.status import failing_agents
@@ -24,12 +24,8 @@ _JOBS_READ = 1000
 
 
 def examine(local: Local, checklist: Checklist) -> Iterator[Diagnosis]:
-    is_sound = True
-    for diagnosis in _trouble(local, checklist):
-        is_sound = False
-        yield diagnosis
-    if is_sound:
-        yield ok("no notice is stuck. To try the channels themselves, run `ivy-heartbeat notify-test`")
+    sound = "no notice is stuck. To try the channels themselves, run `ivy-heartbeat notify-test`"
+    return or_ok(_trouble(local, checklist), sound)
 
 
 def _trouble(local: Local, checklist: Checklist) -> Iterator[Diagnosis]:

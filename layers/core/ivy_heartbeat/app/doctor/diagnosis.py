@@ -1,5 +1,6 @@
 """What `doctor` says of one thing that it has looked at."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -17,3 +18,9 @@ ok = partial(Diagnosis, "ok")
 warning = partial(Diagnosis, "warning")
 fault = partial(Diagnosis, "fault")
 unknown = partial(Diagnosis, "unknown")
+
+
+def or_ok(trouble: Iterator[Diagnosis], text: str) -> Iterator[Diagnosis]:
+    """Yields the trouble or, if there is none, an `ok` with this text."""
+    yield next(trouble, ok(text))
+    yield from trouble

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from ivy_heartbeat.app.doctor.diagnosis import Diagnosis, fault, ok, unknown, warning
+from ivy_heartbeat.app.doctor.diagnosis import Diagnosis, fault, ok, or_ok, unknown, warning
 from ivy_heartbeat.app.operations.lambda_warnings import (
     Reference,
     capacity_warnings,
@@ -151,9 +151,9 @@ def examine_secrets(local: Local, checklist: Checklist) -> Iterator[Diagnosis]:
     if not references:
         yield ok("the checklist refers to none")
         return
-    found = list(_on_stack(references, host) if local.runtime.stack else _here(references, host))
+    found = _on_stack(references, host) if local.runtime.stack else _here(references, host)
     where = "in SSM" if local.runtime.stack else "in this shell"
-    yield from found or [ok(f"{counted(len(references), 'reference')}, each with a value {where}")]
+    yield from or_ok(found, f"{counted(len(references), 'reference')}, each with a value {where}")
 
 
 def _here(references: list[Reference], host: Host) -> Iterator[Diagnosis]:
@@ -255,6 +255,5 @@ def examine_disk(local: Local) -> Iterator[Diagnosis]:
     if free_mb >= _COMFORTABLE_MB:
         yield ok(text)
     else:
-        yield (fault if free_mb < _NEEDED_MB else warning)(
-            f"only {text}", "Free some space, or lower `keep_results`"
-        )
+        say = fault if free_mb < _NEEDED_MB else warning
+        yield say(f"only {text}", "Free some space, or lower `keep_results`")

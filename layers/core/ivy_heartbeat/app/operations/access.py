@@ -131,7 +131,7 @@ def _write_new_token(path: Path) -> None:
     with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
         draft.write(secrets.token_urlsafe(32) + "\n")
         draft.flush()
-        with contextlib.suppress(FileExistsError):  # another server was first, and its token stands
+        with contextlib.suppress(FileExistsError):  # another server has just written one, so use that
             os.link(draft.name, path)
 
 

@@ -22,7 +22,7 @@ from ivy_heartbeat.notices.policy import SENT_EVENT
 AGENT_NAME = "ivy-heartbeat"
 PROJECT = "heartbeat-check"
 
-# trouble: alerts and errors. other: all but results. notices: their fates, and what held them back.
+# trouble: alerts and errors. other: all but results. notices: what became of them, and what held them back.
 EventKind = Literal["trouble", "other", "notices"]
 
 _ABOUT_NOTICES = ("notice_", "muted", "unmuted", "incident_acknowledged")  # how these types begin

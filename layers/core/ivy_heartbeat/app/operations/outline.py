@@ -31,7 +31,7 @@ class Survey(Frozen):
 
 
 def phase_of(task: Task, now: int) -> Literal["recovering", "maintenance"] | None:
-    """Names the two phases in which a task's latest result and its incident tell different stories.
+    """Names the two cases in which a task's latest result and its incident disagree.
 
     It is recovering while it passes and its incident is still open. A failure in maintenance opens none.
     """
@@ -86,19 +86,19 @@ class Outline:
         """Sorts out the tasks that rank as failing, and reads only the states that can change the picture."""
         ranked = self.in_order(ranked)
         failing = dict.fromkeys(each.name for each in ranked if each.rank in FAILING)
-        telling = [
+        worth_reading = [
             name
             for position, name in enumerate(failing)
             if position < _ALWAYS_READ
             or maintenance_until(self.of(name).maintenance, now)
             or any(dependent in failing for dependent in self.of(name).dependents)
         ]
-        states = {state.name: state for state in board.tasks.states.get_many(telling)}
+        states = {state.name: state for state in board.tasks.states.get_many(worth_reading)}
         kinds = {each.name: each.rank.name.lower() for each in ranked}
         for name, state in states.items():
             kinds[name] = phase_of(Task(self.of(name), state), now) or kinds[name]
         unexcused = [name for name in failing if kinds[name] not in ("recovering", "maintenance")]
-        # As for their notices, only a failure that has been told accounts for others. A warning does not.
+        # As with notices, only an open incident that is more than a warning explains other failures.
         causes = {name for name, state in states.items() if state.incident and not state.is_warning}
         return Survey(kinds, self._root_causes(unexcused, causes))
 

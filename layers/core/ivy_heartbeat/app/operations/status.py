@@ -184,11 +184,10 @@ class Deliveries:
         )
 
     def _of_latest(self, task: Task, ran_at: int, waiting: list[Undelivered]) -> list[Undelivered]:
-        """Gives what speaks against the latest message having arrived, besides the jobs that wait."""
-        if ended := [
-            each for each in _ended(self._filed_under(task.name, ran_at), task.name) if each.at >= ran_at
-        ]:
-            return ended
+        """Looks for signs that the latest message was lost, apart from the jobs that wait."""
+        ended = _ended(self._filed_under(task.name, ran_at), task.name)
+        if lost := [each for each in ended if each.at >= ran_at]:
+            return lost
         if any(each.at >= ran_at for each in waiting):
             return []
         notice = notice_of_task("message", task, "ok", "", ran_at)
@@ -206,9 +205,8 @@ class Deliveries:
         return self._board.checklist.get().settings
 
     def _filed_under(self, name: str, since: int) -> list[Event]:
-        return self._board.events.page(
-            100, task=name, since=since, keep=lambda event: event.type in _ENDS
-        ).items
+        page = self._board.events.page(100, task=name, since=since, keep=lambda event: event.type in _ENDS)
+        return page.items
 
     def _filed_under_no_task(self, since: int) -> list[Event]:
         """Reads the part of the log that has dropped notices, without the results that fill the rest."""

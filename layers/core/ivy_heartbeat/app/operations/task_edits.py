@@ -95,7 +95,7 @@ def request_run(runtime: Runtime, name: str, *, actor: str) -> Task:
         if not task.enabled:
             raise Refused(f"{name!r} is disabled. Enable it first")
         now = runtime.clock()
-        # A request that waits serves this one too. A run that has begun does not, but for a double click.
+        # Add no request if one is waiting, or if its run began so lately that this is a double click.
         is_served = task.state.run_request and not _has_run_for(task, _DOUBLE_CLICK, now)
         state = rescheduled(
             Task(task.definition, task.state if is_served else with_own_request(task.state)), now

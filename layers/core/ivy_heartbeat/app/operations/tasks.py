@@ -65,14 +65,13 @@ def trouble_first(
 
 def every_task(board: Blackboard, limit: int, cursor: str | None, *, group: str = "") -> Page[Task]:
     """Reads a page of all tasks. Pages follow the tasks' names, so a new result moves none between pages."""
-    ranked = within(board, board.tasks.ranked(), group)
-    return _page(board, {each.name: each.name for each in ranked}, limit, cursor)
+    return _page(board, {each.name: each.name for each in ranked_in(board, group)}, limit, cursor)
 
 
-def within(board: Blackboard, ranked: list[RankedName], group: str) -> list[RankedName]:
-    """Keeps the tasks of a group, which takes reading every definition. With no group it keeps all."""
+def ranked_in(board: Blackboard, group: str) -> list[RankedName]:
+    """Ranks the tasks of a group, which takes reading every definition. With no group it ranks all."""
     names = names_in_group(board, group)
-    return ranked if names is None else [each for each in ranked if each.name in names]
+    return [each for each in board.tasks.ranked() if names is None or each.name in names]
 
 
 def _page(board: Blackboard, names: dict[str, str], limit: int, cursor: str | None) -> Page[Task]:

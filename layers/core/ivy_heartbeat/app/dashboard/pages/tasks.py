@@ -1,4 +1,7 @@
-"""The list of tasks, each task's page, and the forms that change a task."""
+"""The list of tasks, each task's page, and the forms that change a task.
+
+A task's name goes in the query or the form. In a path, a browser would rewrite a name like `..`.
+"""
 
 from functools import partial
 
@@ -161,10 +164,6 @@ def _of_its_type(task: Task) -> tuple[dict[str, object], list[int]]:
             return {"briefing": None}, []
         return {"briefing": {"at": int(state["sentAt"]), "text": state["text"]}}, [int(state["sentAt"])]
     return {}, []
-
-
-# The forms that change a task. The task's name goes in the form. In a path, a browser would rewrite a name
-# like `..`.
 
 
 @blueprint.post("/task/edit")
