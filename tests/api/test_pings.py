@@ -177,7 +177,9 @@ def test_a_replaced_token_stops_working_even_while_the_index_lags(world, api, wa
 
 def test_a_ping_reaches_every_task_with_its_token(either_world):
     task = {"type": "ping", "token": "nightly-7f3a9c"}
-    either_world.write({"Warn": task, "Wake me": task | {"grace": "3h"}, "Other": task | {"token": "other"}})
+    either_world.write(
+        {"Warn": task, "Wake me": task | {"grace": "3h"}, "Other": task | {"token": "second-token"}}
+    )
     either_world.beat()
     ping(EventClient(either_world.runtime))
     assert either_world.ran() == ["Warn", "Wake me"]

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from ivy_heartbeat.beat import runner
+from ivy_heartbeat.beat.check_types import Registry
 from ivy_heartbeat.checks import http
 from ivy_heartbeat.checks.base import CheckType
 from tests.world import markdown
@@ -101,7 +102,10 @@ def test_a_disabled_task_is_neither_due_nor_evaluated_nor_counted_as_skipped(eit
 
 
 def test_an_evaluator_that_raises_is_an_error_event_and_the_others_run(either_world, monkeypatch):
-    monkeypatch.setattr(http, "CHECK", CheckType(http.CHECK.config, lambda config, context: 1 / 0))
+    broken, real = CheckType(http.CHECK.config, lambda config, context: 1 / 0), Registry.__getitem__
+    monkeypatch.setattr(
+        Registry, "__getitem__", lambda it, name: broken if name == "http" else real(it, name)
+    )
     either_world.write({"Broken": {"type": "http"}, "Sound": script("echo fine")})
     run = either_world.cli("check")
     assert run.exit_code == 0

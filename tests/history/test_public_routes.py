@@ -197,7 +197,7 @@ def test_the_read_only_token_may_get_every_route_and_changes_nothing(site, monke
     site.api.get("/brain/knowledge")  # the first look stores the built-in entries
     site.api.token = read_only_token(site.world, monkeypatch, client.TOKEN)
     before = list(site.world.board.table.scan())
-    for method, path, _ in ROUTES:
+    for method, path in ROUTES:
         if "/ping/" not in path:
             status = site.api.send(method, path).status
             assert status in ((200, 404) if method == "GET" else (403,)), path

@@ -47,8 +47,8 @@ def routers_of(function):
 
 
 def test_every_router_of_the_api_is_served():
-    modules = [path.stem for path in (PACKAGE / "api").glob("*.py") if "\nrouter = " in path.read_text()]
-    assert {load(f"ivy_heartbeat.api.{name}:router") for name in modules} == set(all_routers())
+    modules = [path.stem for path in (PACKAGE / "app/api").glob("*.py") if "\nrouter = " in path.read_text()]
+    assert {load(f"ivy_heartbeat.app.api.{name}:router") for name in modules} == set(all_routers())
 
 
 def test_api_gateway_leads_each_route_and_page_to_a_function_that_serves_it(template):

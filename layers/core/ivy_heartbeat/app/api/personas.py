@@ -233,7 +233,7 @@ def _one(runtime: Runtime, persona: Persona) -> OnePersona:
 def _add_routes(
     one: str,
     many: str,
-    entries_of: Callable[[Blackboard], directory.InterestDirectory[Any]],
+    entries_of: Callable[[Blackboard], Any],
     view: Any,
     new: type[Input],
     change: type[Input],

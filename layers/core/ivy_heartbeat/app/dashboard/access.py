@@ -156,7 +156,7 @@ def _form_page(error: IvyError, message: str) -> Response | None:
         "wsgi.input": io.BytesIO(),
     }
     posted = context.page_context()
-    form_error = posted.form_error = forms.FormError.of(error, message, posted.form)
+    form_error = posted.form_error = context.FormError.of(error, message, posted.form)
     try:
         with current_app.request_context(as_get), contextlib.suppress(IvyError, HTTPException):
             g.page_context = posted

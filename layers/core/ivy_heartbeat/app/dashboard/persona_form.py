@@ -3,8 +3,7 @@
 import textwrap
 
 from ivy_heartbeat.app.dashboard import forms
-from ivy_heartbeat.app.dashboard.context import Form, current
-from ivy_heartbeat.app.dashboard.forms import StaleForm
+from ivy_heartbeat.app.dashboard.context import Form, StaleForm, current
 from ivy_heartbeat.blackboard.personas import DEFAULT_DELAY, Persona
 from ivy_heartbeat.model.clock import format_duration
 from ivy_heartbeat.model.record import JsonObject

@@ -14,7 +14,7 @@ from ivy_heartbeat.app.operations.notices import acknowledge
 from ivy_heartbeat.app.operations.status import waiting_notices
 from ivy_heartbeat.blackboard.history import DAYS_SHOWN, incident_page, timeline
 from ivy_heartbeat.blackboard.records import Page
-from ivy_heartbeat.model.clock import DAY
+from ivy_heartbeat.model.clock import DAY, END_OF_TIME
 from ivy_heartbeat.model.errors import InvalidInput
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.task import MAX_NAME_LENGTH, Period
@@ -68,7 +68,8 @@ def _period() -> Period:
     end, timezone = arg("to").strip(), current.checklist.settings.timezone
     if end:
         with contextlib.suppress(ValueError, OverflowError):  # only a day alone can take a time after it
-            end = str(start_of_day(parse_past(f"{end} 00:00", current.now, timezone), timezone, 1) - 1)
+            day = parse_past(f"{end} 00:00", current.now, timezone)
+            end = str(min(start_of_day(day, timezone, 1) - 1, END_OF_TIME))
     return read_period(arg("from").strip(), end, ("“From”", "“To”"), current.now, timezone)
 
 
