@@ -1,31 +1,30 @@
 """The commands that mute, acknowledge, test and set notices."""
 
-import logging
 import sys
 
 import click
 
 from ivy_heartbeat.app.cli.common import Invocation, describe_mutes, ivy_command, marked, problem_lines, warn
-from ivy_heartbeat.app.operations.notices import acknowledge, end_mute, list_mutes, set_mute, set_reminder
+from ivy_heartbeat.app.operations.notices import (
+    acknowledge,
+    end_mute,
+    list_mutes,
+    set_mute,
+    set_reminder,
+    try_channels,
+)
 from ivy_heartbeat.app.operations.report_json import optional_iso, reminder_json
 from ivy_heartbeat.app.operations.tasks import checklist_to_act_on, read_document, task_named
 from ivy_heartbeat.beat.loading import parse
 from ivy_heartbeat.blackboard.timed import Reminder
-from ivy_heartbeat.model.checklist import Checklist
 from ivy_heartbeat.model.clock import SECOND, format_duration, iso, parse_duration
-from ivy_heartbeat.model.errors import safe_text
-from ivy_heartbeat.model.job import Notice
-from ivy_heartbeat.model.record import new_id
 from ivy_heartbeat.model.task import TaskDefinition
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.model.times import full_time, parse_when
-from ivy_heartbeat.notices.channels import Sender
 from ivy_heartbeat.notices.mutes import MAX_MUTE, Target, end_every_mute
 from ivy_heartbeat.timed.reminders import cancel_reminder, channels_at_delivery, list_reminders
 
 ACTOR = "cli"
-
-logger = logging.getLogger(__name__)
 
 
 def _duration(_context: click.Context, _option: click.Parameter, typed: str | None) -> int | None:
@@ -119,16 +118,9 @@ def notify_test_command(invocation: Invocation, channel: str | None) -> None:
     for line in problem_lines(runtime.source.location, faults):
         warn(line)
 
-    failures: dict[str, str | None] = {}
-    for name in [one_line(channel, 64)] if channel else _all_channels(checklist):
-        sender = Sender(name, checklist.settings, runtime.host)
-        if sender.is_agent and not channel:
-            warn(f"{name} is an agent's channel and was left out. To wake the agent with a test, name it.")
-        elif sender.kind == "command" and (stack := runtime.owning_stack()):
-            failures[name] = f"its command belongs to the stack {stack}, and is not run on this machine"
-        else:
-            failures[name] = _send_test(sender, runtime.clock())
-
+    failures, left_out = try_channels(runtime, checklist, channel)
+    for name in left_out:
+        warn(f"{name} is an agent's channel and was left out. To wake the agent with a test, name it.")
     ok = not any(failures.values()) and bool(channel or not faults)
     items = [{"channel": name, "sent": not failure, "error": failure} for name, failure in failures.items()]
     invocation.show(
@@ -137,35 +129,6 @@ def notify_test_command(invocation: Invocation, channel: str | None) -> None:
     )
     if not ok:
         sys.exit(1)
-
-
-def _send_test(sender: Sender, now: int) -> str | None:
-    """Gives None, or why it failed. A bug in one channel does not keep the others from being tested."""
-    try:
-        failure = sender.send([_test_notice(sender.name, now)], now)
-    except Exception as error:
-        logger.exception("the channel '%s' failed", sender.name)
-        return safe_text(error)
-    return failure.reason if failure else None
-
-
-def _all_channels(checklist: Checklist) -> list[str]:
-    settings = checklist.settings
-    used = (name for task in checklist.tasks for name in task.channels)
-    return list(dict.fromkeys([*settings.default_channels, *used, *settings.channels]))
-
-
-def _test_notice(channel: str, now: int) -> Notice:
-    return Notice(
-        id=new_id(now),
-        kind="message",
-        title="notify-test",
-        status="ok",
-        severity="medium",
-        message=f"This is a test of the channel '{channel}'. It works.",
-        created_at=now,
-        instruction="This is a test of your connection to ivy-heartbeat. There is nothing to do.",
-    )
 
 
 @ivy_command(

@@ -1,5 +1,6 @@
-"""Acknowledges incidents, sets and ends mutes, and sets reminders."""
+"""Acknowledges incidents, sets and ends mutes, sets reminders, and tries channels."""
 
+import logging
 from collections.abc import Callable, Sequence
 
 from ivy_heartbeat.app.operations.tasks import group_named
@@ -9,10 +10,11 @@ from ivy_heartbeat.blackboard.activity import new_event
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.spans import Change, with_history
 from ivy_heartbeat.blackboard.timed import Reminder
-from ivy_heartbeat.model.checklist import Settings
+from ivy_heartbeat.model.checklist import Checklist, Settings
 from ivy_heartbeat.model.clock import SECOND, format_duration
-from ivy_heartbeat.model.errors import InvalidInput, NotFound, Refused
-from ivy_heartbeat.model.record import replace
+from ivy_heartbeat.model.errors import InvalidInput, NotFound, Refused, safe_text
+from ivy_heartbeat.model.job import Notice
+from ivy_heartbeat.model.record import new_id, replace
 from ivy_heartbeat.model.task import Task, TaskDefinition
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.model.times import TypedTime, full_time
@@ -22,6 +24,8 @@ from ivy_heartbeat.timed.reminders import add_reminder
 
 MAX_NOTE_LENGTH = 500  # it is part of the task's state, which every result writes again
 
+
+logger = logging.getLogger(__name__)
 
 # Gives the tasks among which a name is looked up. Without it, they are the stored ones.
 Definitions = Callable[[], Sequence[TaskDefinition]]
@@ -113,3 +117,45 @@ def set_reminder(
 def time_understood(typed: TypedTime, timezone: str) -> str:
     """Says how a reminder's time was read, so that the user can see a mistake."""
     return f"{full_time(typed.at, timezone)} ({timezone}). {typed.note or ''}".strip()
+
+
+def try_channels(
+    runtime: Runtime, checklist: Checklist, only: str | None
+) -> tuple[dict[str, str | None], list[str]]:
+    """Sends a test notice on one channel or on all. Gives why each failed, and the channels left out.
+
+    An agent's channel is left out unless it is named, since a test wakes the agent.
+    """
+    from ivy_heartbeat.notices.channels import Sender  # the API's Lambdas start sooner without it
+
+    settings, used = checklist.settings, (name for task in checklist.tasks for name in task.channels)
+    names = [one_line(only, 64)] if only else [*settings.default_channels, *used, *settings.channels]
+    failures: dict[str, str | None] = {}
+    left_out = []
+    for name in dict.fromkeys(names):
+        sender, now = Sender(name, settings, runtime.host), runtime.clock()
+        if sender.is_agent and not only:
+            left_out.append(name)
+        elif sender.kind == "command" and (stack := runtime.owning_stack()):
+            failures[name] = f"its command belongs to the stack {stack}, and is not run on this machine"
+        else:
+            try:
+                failure = sender.send([_test_notice(sender.name, now)], now)
+                failures[name] = failure.reason if failure else None
+            except Exception as error:  # a bug in one channel must not keep the others from being tried
+                logger.exception("the channel '%s' failed", sender.name)
+                failures[name] = safe_text(error)
+    return failures, left_out
+
+
+def _test_notice(channel: str, now: int) -> Notice:
+    return Notice(
+        id=new_id(now),
+        kind="message",
+        title="notify-test",
+        status="ok",
+        severity="medium",
+        message=f"This is a test of the channel '{channel}'. It works.",
+        created_at=now,
+        instruction="This is a test of your connection to ivy-heartbeat. There is nothing to do.",
+    )
