@@ -155,7 +155,7 @@ class _Update:
         """Names the tasks that are new, edited, removed, newly stopped by a problem, or corrected."""
         states = self._board.tasks.states.all()
         already_faulty = {state.name for state in states if state.standing == "faulty"}
-        # In format 1 a disabled task kept its incident.
+        # A disabled task's incident should be closed. Storing the task again has it reviewed.
         unclosed = {state.name for state in states if state.standing == "disabled" and state.incident}
         return [
             name

@@ -42,6 +42,7 @@ _one_at_a_time = threading.Lock()  # the ticks of `serve` overlap, and must not 
 
 
 def tick(runtime: Runtime, options: TickOptions | None = None) -> Report:
+    """Runs what is due. Raises an error that ends the tick; lesser ones are in the report."""
     options = options or TickOptions()
     if options.dry_run:
         return dry_run(runtime, options)

@@ -101,7 +101,7 @@ def follow_incident(task: Task, result: Result, now: int) -> Step:
     if has_new_cause:
         return Step(replace(state, incident=replace(incident, told_at=now)), "alert")
     if incident.acknowledged_at is None and _is_repeat_due(task, incident.told_at, now):
-        return Step(replace(state, incident=replace(incident, told_at=now)), "reminder")
+        return Step(replace(state, incident=replace(incident, told_at=now)), "reminder")  # a repeat
     return Step(replace(state, incident=incident))
 
 
