@@ -20,64 +20,6 @@ from ivy_heartbeat.model.text import one_line, printable
 from ivy_heartbeat.model.times import require_near_enough
 from ivy_heartbeat.notices.policy import delivery_jobs
 
-
-def is_late(due_at: int, now: int) -> bool:
-    return now - due_at > LATE_AFTER
-
-
-def with_lateness(message: str, due_at: int, now: int, timezone: str) -> str:
-    if not is_late(due_at, now):
-        return message
-    return f"{message}\n({format_age(now - due_at)} late: this was due {wall_time(due_at, timezone)})"
-
-
-def checked_channels(names: Sequence[str], settings: Settings, host: Host) -> tuple[str, ...]:
-    """Gives the names as the settings spell them. Raises if one of them would not get the reminder."""
-    if len(names) > MAX_CHANNELS:
-        raise InvalidInput(f"over the limit of {MAX_CHANNELS} channels for one reminder. Name fewer")
-    usable = usable_channels(settings, host)
-    if not names and not _among(settings.default_channels, usable):
-        raise Refused(f"none of the default channels takes reminders. Name one of: {', '.join(usable)}")
-    for name in names:
-        if _among([name], usable):
-            continue
-        channel = settings.channel(name)
-        if channel is None:
-            why = f"is not set. {suggestion(name, usable, 'channels')}"
-        elif channel.is_agent:
-            why = "is an agent's, and only the checklist can set an agent to work. Name another"
-        else:
-            why = "takes no notices of kind `message`. Add that to its `kinds`, or name another"
-        raise InvalidInput(f"the channel {shown_key(name)} {why}")
-    return _among(names, usable)
-
-
-def channels_at_delivery(names: Sequence[str], settings: Settings, host: Host) -> tuple[str, ...]:
-    """Gives the named channels that still take reminders, or else the default ones, or else the terminal.
-
-    The checklist may have changed since the reminder was set. A default channel that has a problem is kept:
-    as for an alert, the notice waits until it is mended.
-    """
-    usable = usable_channels(settings, host)
-    defaults = [name for name in settings.default_channels if name in usable or not settings.channel(name)]
-    return _among(names, usable) or tuple(defaults) or ("terminal",)
-
-
-def usable_channels(settings: Settings, host: Host) -> list[str]:
-    """Names the channels that a stored reminder may go to."""
-    built_in = ["terminal", "email"] if host.alert_topic else ["terminal"]
-    return [name for name in built_in if settings.channel(name) is None] + [
-        name
-        for name, channel in settings.channels.items()
-        if not channel.is_agent and (not channel.kinds or "message" in channel.kinds)
-    ]
-
-
-def _among(names: Sequence[str], usable: list[str]) -> tuple[str, ...]:
-    spellings = {name.lower(): name for name in usable}
-    return tuple(dict.fromkeys(spellings[name.lower()] for name in names if name.lower() in spellings))
-
-
 MAX_REMINDERS = 500
 _ID_LENGTH = 8
 
@@ -119,9 +61,10 @@ def prepare_reminder(
 
     waiting = board.reminders.all()
     for each in waiting:
-        if abs(each.at - at) < MINUTE and (each.message, receivers(each.channels)) == (
-            text,
-            receivers(names),
+        if (
+            abs(each.at - at) < MINUTE
+            and each.message == text
+            and receivers(each.channels) == receivers(names)
         ):
             return PreparedReminder(each, [])
     if len(waiting) >= MAX_REMINDERS:
@@ -204,3 +147,60 @@ def queue_due_reminders(board: Blackboard, host: Host, ids: Sequence[str]) -> se
         queues.update(job.queue for job in jobs)
     board.commit_groups(commits)
     return queues
+
+
+def is_late(due_at: int, now: int) -> bool:
+    return now - due_at > LATE_AFTER
+
+
+def with_lateness(message: str, due_at: int, now: int, timezone: str) -> str:
+    if not is_late(due_at, now):
+        return message
+    return f"{message}\n({format_age(now - due_at)} late: this was due {wall_time(due_at, timezone)})"
+
+
+def checked_channels(names: Sequence[str], settings: Settings, host: Host) -> tuple[str, ...]:
+    """Gives the names as the settings spell them. Raises if one of them would not get the reminder."""
+    if len(names) > MAX_CHANNELS:
+        raise InvalidInput(f"over the limit of {MAX_CHANNELS} channels for one reminder. Name fewer")
+    usable = usable_channels(settings, host)
+    if not names and not _among(settings.default_channels, usable):
+        raise Refused(f"none of the default channels takes reminders. Name one of: {', '.join(usable)}")
+    for name in names:
+        if _among([name], usable):
+            continue
+        channel = settings.channel(name)
+        if channel is None:
+            why = f"is not set. {suggestion(name, usable, 'channels')}"
+        elif channel.is_agent:
+            why = "is an agent's, and only the checklist can set an agent to work. Name another"
+        else:
+            why = "takes no notices of kind `message`. Add that to its `kinds`, or name another"
+        raise InvalidInput(f"the channel {shown_key(name)} {why}")
+    return _among(names, usable)
+
+
+def channels_at_delivery(names: Sequence[str], settings: Settings, host: Host) -> tuple[str, ...]:
+    """Gives the named channels that still take reminders, or else the default ones, or else the terminal.
+
+    The checklist may have changed since the reminder was set. A default channel that has a problem is kept:
+    as for an alert, the notice waits until it is mended.
+    """
+    usable = usable_channels(settings, host)
+    defaults = [name for name in settings.default_channels if name in usable or not settings.channel(name)]
+    return _among(names, usable) or tuple(defaults) or ("terminal",)
+
+
+def usable_channels(settings: Settings, host: Host) -> list[str]:
+    """Names the channels that a stored reminder may go to."""
+    built_in = ["terminal", "email"] if host.alert_topic else ["terminal"]
+    return [name for name in built_in if settings.channel(name) is None] + [
+        name
+        for name, channel in settings.channels.items()
+        if not channel.is_agent and (not channel.kinds or "message" in channel.kinds)
+    ]
+
+
+def _among(names: Sequence[str], usable: list[str]) -> tuple[str, ...]:
+    spellings = {name.lower(): name for name in usable}
+    return tuple(dict.fromkeys(spellings[name.lower()] for name in names if name.lower() in spellings))

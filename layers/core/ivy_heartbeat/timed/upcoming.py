@@ -1,75 +1,59 @@
 """The reminders that are still to come, both stored and in the checklist."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.model.clock import END_OF_TIME, start_of_minute
 from ivy_heartbeat.model.record import Frozen
 from ivy_heartbeat.model.schedule import times_between
-from ivy_heartbeat.model.task import TaskDefinition
+from ivy_heartbeat.model.task import Task, TaskDefinition
 from ivy_heartbeat.model.times import start_of_day
-
-
-class DayReminder(Frozen, kw_only=True):
-    at: int
-    message: str
-    channels: tuple[str, ...] = ()  # for a stored reminder, none means the default channels
-    id: str = ""  # of a stored reminder
-    task: str = ""  # of a reminder in the checklist
-    repeats: bool = False  # it comes again later that day
-
-
-def reminders_of_day(board: Blackboard, timezone: str, *, days_later: int = 0) -> list[DayReminder]:
-    """Gives the reminders still to come today, or on a later day, soonest first.
-
-    A task is given once, with its first time. One with an `instruction` is an agent's job, and is left out.
-    """
-    now = board.clock()
-    start = start_of_day(now, timezone, days_later) if days_later else start_of_minute(now)
-    end = start_of_day(now, timezone, days_later + 1)
-    found = [
-        DayReminder(at=each.at, message=each.message, channels=each.channels, id=each.id)
-        for each in board.reminders.all()
-        if start <= each.at < end
-    ]
-    for task in board.tasks.of_type("reminder"):
-        if task.state.timing and task.state.standing == "scheduled" and not task.definition.instruction:
-            times = times_between(task.state.timing, start, end)
-            if (first := next(times, None)) is not None:
-                message, repeats = task.config.get("message") or task.name, next(times, None) is not None
-                channels = task.definition.channels
-                found.append(
-                    DayReminder(at=first, message=message, channels=channels, task=task.name, repeats=repeats)
-                )
-    return sorted(found, key=lambda each: each.at)
 
 
 class ComingReminder(Frozen, kw_only=True):
     at: int
     message: str
-    channels: tuple[str, ...]  # none means the default channels
+    channels: tuple[str, ...]  # for a stored reminder, none means the default channels
     id: str = ""  # of a stored reminder
     task: str = ""  # of a reminder in the checklist
 
 
-def coming_reminders(board: Blackboard, listed: Sequence[TaskDefinition], limit: int) -> list[ComingReminder]:
-    """Gives up to `limit` reminders, soonest first. `listed` are the checklist's `reminder` tasks.
+class DayReminder(ComingReminder, kw_only=True):
+    repeats: bool = False  # it comes again later that day
 
-    A task is given once, with its next time. One with an `instruction` is an agent's job, and is left out.
-    """
+
+def reminders_of_day(board: Blackboard, timezone: str, *, days_later: int = 0) -> list[DayReminder]:
+    """Gives the reminders still to come today, or on a later day, soonest first."""
+    now = board.clock()
+    start = start_of_day(now, timezone, days_later) if days_later else start_of_minute(now)
+    return _between(
+        board, board.tasks.of_type("reminder"), start, start_of_day(now, timezone, days_later + 1)
+    )
+
+
+def coming_reminders(board: Blackboard, listed: Sequence[TaskDefinition], limit: int) -> list[ComingReminder]:
+    """Gives up to `limit` reminders, soonest first. `listed` are the checklist's `reminder` tasks."""
     names = [each.name for each in listed if not each.instruction]
     if len(names) > limit:  # an index tells which come first, so that the others need not be read
         wanted = set(names)
         names = [name for name in board.waking(END_OF_TIME).tasks if name in wanted][:limit]
+    return [*_between(board, board.tasks.get_many(names), 0, END_OF_TIME)[:limit]]
+
+
+def _between(board: Blackboard, tasks: Iterable[Task], start: int, end: int) -> list[DayReminder]:
+    """Gives a task once, with its first time. One with an `instruction` is an agent's job, not a reminder."""
     found = [
-        ComingReminder(at=each.at, message=each.message, channels=each.channels, id=each.id)
+        DayReminder(at=each.at, message=each.message, channels=each.channels, id=each.id)
         for each in board.reminders.all()
+        if start <= each.at < end
     ]
-    for task in board.tasks.get_many(names):
-        timing = task.state.timing
-        if timing and timing.next_at is not None and task.state.standing == "scheduled":
-            message, channels = task.config.get("message") or task.name, task.definition.channels
-            found.append(
-                ComingReminder(at=timing.next_at, message=message, channels=channels, task=task.name)
-            )
-    return sorted(found, key=lambda each: each.at)[:limit]
+    for task in tasks:
+        if task.state.timing and task.state.standing == "scheduled" and not task.definition.instruction:
+            times = times_between(task.state.timing, start, end)
+            if (at := next(times, None)) is not None:
+                message, repeats = task.config.get("message") or task.name, next(times, None) is not None
+                channels = task.definition.channels
+                found.append(
+                    DayReminder(at=at, message=message, channels=channels, task=task.name, repeats=repeats)
+                )
+    return sorted(found, key=lambda each: each.at)
