@@ -180,7 +180,8 @@ def test_notes_are_listed_and_removed_and_a_failed_answer_is_shown_and_asked_aga
     ivy.world.beat()
     ivy.model.write, path = ["", "", "Understood."], f"/personas/{ivy.id}"
     api.send("POST", f"{path}/retry").refusal(409)
-    api.create(f"{path}/messages", {"role": "human", "content": "Don't write until Sunday", "reply": True})
+    message = {"role": "human", "content": "Don't write until Sunday. Any tips?", "reply": True}
+    api.create(f"{path}/messages", message)
     assert api.get(f"{path}/messages")["answer"]["state"] == "on_its_way"
     ivy.world.work()
     failed = {"state": "failed", "cause": "the model's reply is empty", "next_try_at": None}
@@ -190,7 +191,7 @@ def test_notes_are_listed_and_removed_and_a_failed_answer_is_shown_and_asked_aga
     assert (api.get(f"{path}/messages")["answer"], ivy.sent[-1]) == (None, "Understood.")
 
     (note,) = api.get(f"{path}/notes")["notes"]
-    assert (note["kind"], note["quote"]) == ("quiet", "Don't write until Sunday")
+    assert (note["kind"], note["quote"]) == ("quiet", "Don't write until Sunday.")
     api.delete(f"{path}/notes/{note['id']}")
     assert api.get(f"{path}/notes")["notes"] == []
     api.send("DELETE", f"{path}/notes/{note['id']}").refusal(404)

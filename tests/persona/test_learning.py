@@ -62,7 +62,8 @@ def test_a_reminder_is_set_once_though_the_model_is_down_and_the_message_is_read
     ivy.model.notes = noted(DENTIST_NOTE, ("quiet", "off the grid this week"))
     ivy.after("4h")
     assert "quiet until Mon 9 Feb" in ivy.after("1d").summary
-    assert (len(ivy.sent), len(ivy.world.board.reminders.all())) == (1, 1)
+    assert ivy.sent[1:] == ["Understood: quiet until Mon 9 Feb 2026 00:00."]
+    assert len(ivy.world.board.reminders.all()) == 1
     assert [call.is_for_notes for call in ivy.model.calls] == [True] * 3
 
 
@@ -79,11 +80,11 @@ def test_a_wish_for_quiet_holds_for_as_long_as_was_said_and_answers_still_come(i
     ivy.after("1h")
     tell(ivy, "When is dinner?", reply=True)
     assert "the human asked for" in ivy.after(holds).summary
-    assert (ivy.sent, any(call.is_check for call in ivy.model.calls)) == (["At eight."], False)
+    assert (ivy.sent[1:], any(call.is_check for call in ivy.model.calls)) == (["At eight."], False)
     ivy.after(then)
-    assert len(ivy.sent) == 2
+    assert len(ivy.sent) == 3
     ivy.after("3d")
-    assert len(ivy.sent) == (3 if kind == "quiet" else 2)
+    assert len(ivy.sent) == (4 if kind == "quiet" else 3)
 
 
 @pytest.mark.parametrize("ending", ["forgotten", "taken back"])
@@ -96,7 +97,7 @@ def test_quiet_for_good_holds_until_it_is_ended(ivy, ending):
     else:
         tell(ivy, "You can write again", ("resume", "You can write again"))
     ivy.after("1h")
-    assert ivy.sent == ["Hello."]
+    assert ivy.sent == ["Understood: quiet for good.", "Hello."]
 
 
 @pytest.mark.parametrize(("decision", "calls"), [(yes("Learning Italian"), 2), (yes("Travel"), 3)])
@@ -195,11 +196,12 @@ def test_of_a_message_that_the_model_will_never_read_the_human_hears_and_its_pla
     learning(ivy).model.notes = reply
     ivy.say("Don't write until Sunday")
     ivy.world.work()
-    (told,) = ivy.sent
+    confirmed, told = ivy.sent
+    assert confirmed == "Understood: quiet until Sun 8 Feb 2026 00:00."
     assert told.startswith('I could not read "Don\'t write until Sunday" for notes: the model')
     assert "the human asked for quiet" in ivy.world.cli("persona", "list").stdout
     tell(ivy, "I am vegan", ("fact", "I am vegan"))
-    assert ([note.kind for note in notes(ivy)], len(ivy.sent)) == (["fact", "quiet"], 1)
+    assert ([note.kind for note in notes(ivy)], len(ivy.sent)) == (["fact", "quiet"], 2)
 
 
 @pytest.mark.parametrize(

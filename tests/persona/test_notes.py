@@ -4,7 +4,7 @@ import pytest
 
 from ivy_heartbeat.blackboard.personas import ChatMessage
 from ivy_heartbeat.persona.directory import note_summary
-from ivy_heartbeat.persona.learning.checking import check_claims
+from ivy_heartbeat.persona.learning.checking import Talk, check_claims
 from ivy_heartbeat.persona.learning.prompt import Claim, read_claims
 from tests.support import at
 
@@ -13,7 +13,10 @@ def checked(text, *claims):
     message = ChatMessage(
         id="1", persona_id="ivy", role="human", content=text, timestamp=at("2026-02-03T10:30:00")
     )
-    return check_claims(claims, message, "UTC", last_subject="Chess")
+    before = ChatMessage(
+        id="0", persona_id="ivy", role="persona", content="Well?", timestamp=0, topic="Chess"
+    )
+    return check_claims(claims, Talk(message, "UTC", [before]))
 
 
 def summaries(text, *claims):

@@ -195,7 +195,7 @@ def test_stored_text_cannot_leave_its_quotes_start_a_section_or_end_a_chat_turn(
 def test_the_public_api_and_the_check_type_load_no_model_client():
     script = (
         "import sys, ivy_heartbeat.persona as api; public = sorted(n for n in api.__all__ if n.islower());"
-        "light = 'pydantic' not in sys.modules; import ivy_heartbeat.checks.persona;"
+        "light = 'pydantic' not in sys.modules; import ivy_heartbeat.persona.check;"
         "print(public, light, sorted({'boto3', 'pycurl', 'yaml'} & sys.modules.keys()))"
     )
     printed = subprocess.run(

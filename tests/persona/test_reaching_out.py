@@ -1,3 +1,4 @@
+import dataclasses
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -94,7 +95,7 @@ def thirty_days(ivy):
     )
     for _ in range(30 * 24 * 12):
         world.clock.advance("5m")
-        if CHECK.evaluate(CHECK.config(), replace(context, now=world.clock())).jobs:
+        if CHECK.evaluate(CHECK.config(), dataclasses.replace(context, now=world.clock())).jobs:
             assert world.ran() == ["Personas"]
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from ivy_heartbeat.model.clock import DAY, HOUR, to_datetime
-from ivy_heartbeat.persona.learning.spoken_time import find_period, find_time, find_weekly_hours
+from ivy_heartbeat.persona.spoken_time import find_period, find_time, find_weekly_hours
 from tests.support import at
 
 NOW = at("2026-02-03T10:30:00")

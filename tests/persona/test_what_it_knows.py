@@ -118,17 +118,13 @@ def reasons(ivy):
     return previewed(ivy)["data"]["context"]["reasons"]
 
 
-def test_a_gap_is_a_reason_after_two_days_but_not_at_a_time_that_is_ruled_out(ivy):
+def test_a_gap_is_a_reason_after_two_days(ivy):
     ivy.add_topic("Bees")
     ivy.say("Bye")
     ivy.world.clock.advance("47h")
     assert reasons(ivy) == []
     ivy.world.clock.advance("1h")
     assert reasons(ivy) == ['they would like to talk about "Bees"']
-    edit_knowledge(ivy.world.board, "interaction", KnowledgeEdit(content="Never write before noon"))
-    assert reasons(ivy) == []
-    ivy.world.clock.advance("3h")
-    assert len(reasons(ivy)) == 1
 
 
 def test_an_event_that_has_passed_is_a_reason_until_it_is_asked_about(ivy):

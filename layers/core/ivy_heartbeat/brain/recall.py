@@ -16,6 +16,7 @@ from ivy_heartbeat.model.text import plain_words
 MAX_TERMS = 200
 _OTHER_FORM = 0.6  # how much "peanut" counts for "peanuts"
 _ONE_CHARACTER = 0.3  # how much one Chinese character counts, out of several that stand together
+_LENGTH_PENALTY = 0.3  # how much a long entry is marked down: it holds more words by chance
 
 _CHINESE = "\u3400-\u9fff\U00020000-\U0003134f"
 # Thai, Lao, Burmese, Khmer and Japanese have no spaces between words either. Korean joins particles to them.
@@ -24,12 +25,12 @@ _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 # Letters and digits, with the vowel signs and accents that `\w` leaves out. Or else one emoji.
 _WORD = re.compile(r"(?:[^\W_]|[\u0300-\u1fff])+[+#]*|[\u2600-\u27bf\U0001f300-\U0001faff]")
 _CHINESE_CHARACTER = re.compile(f"[{_CHINESE}]")
-_ENDINGS = ("s", "es", "ed", "ing")
-_STOP_WORDS = frozenset(
+STOP_WORDS = frozenset(
     plain_words(
         "about all am an and any are as at be been but by can could did do does don for from had has have he "
         "her him his how if in is it its ll me my no not of on or our re she should so that the their them "
-        "then there they this to up us ve was we were what when where which who why will with would you your"
+        "than then there these they this those to up us ve was we were what when where which who why will "
+        "with would you your"
     )
 )
 
@@ -42,10 +43,10 @@ class QueryTerms:
 
     def __init__(self, query: str) -> None:
         plain = " ".join(plain_words(query))
-        self._pieces = dict(islice(_pieces(plain), MAX_TERMS))
-        words = list(dict.fromkeys(_words(plain)))
+        self._pieces = dict(islice(pieces_of(plain), MAX_TERMS))
+        words = list(dict.fromkeys(words_of(plain)))
         if len(words) > 1 or self._pieces:  # a word that is asked for alone is meant, like the name Will
-            words = [word for word in words if word not in _STOP_WORDS and (word[1:] or not word.isalpha())]
+            words = [word for word in words if word not in STOP_WORDS and (word[1:] or not word.isalpha())]
         self._words_by_start: dict[str, list[str]] = defaultdict(list)
         for word in words[:MAX_TERMS]:
             self._words_by_start[word[:3]].append(word)
@@ -58,7 +59,7 @@ class QueryTerms:
         """Gives the terms that the text holds, each with how well it matches: 1 if exactly."""
         plain = " ".join(plain_words(text))
         found = {piece: strength for piece, strength in self._pieces.items() if piece in plain}
-        for word in set(_words(plain)):
+        for word in set(words_of(plain)):
             for term in self._words_by_start.get(word[:3], ()):
                 if word == term:
                     found[term] = 1
@@ -67,11 +68,11 @@ class QueryTerms:
         return found
 
 
-def _words(plain: str) -> list[str]:
+def words_of(plain: str) -> list[str]:
     return _WORD.findall(plain if plain.isascii() else _UNSPACED_RUN.sub(" ", plain))
 
 
-def _pieces(plain: str) -> Iterator[tuple[str, float]]:
+def pieces_of(plain: str) -> Iterator[tuple[str, float]]:
     """Gives the overlapping pieces of the text that has no spaces, each with how much it counts."""
     for run in _UNSPACED_RUN.findall(plain):
         # Where a character is one letter and not a syllable, two of them say too little.
@@ -82,20 +83,21 @@ def _pieces(plain: str) -> Iterator[tuple[str, float]]:
             yield from ((character, _ONE_CHARACTER) for character in _CHINESE_CHARACTER.findall(run))
 
 
+def stem(word: str) -> str:
+    """Takes off an English ending, so that "runs" and "running" are the same as "run"."""
+    return re.sub(r"(?<=\w{3})(?:ing|ed|es|s|e)$", "", re.sub(r"(\w{2}(\w))\2(?=ing$|ed$)", r"\1", word))
+
+
 def _are_forms_of_one_word(one: str, other: str) -> bool:
     """True if two words differ only by a short ending, like "allergy" and "allergic", in any language."""
     shorter, longer = sorted((one, other), key=len)
-    stem = commonprefix([one, other])  # noqa: RUF071 (these are words, not paths)
-    ending = longer[len(stem) :]
-    if stem[-1:].isdigit() or any(map(str.isdigit, ending)):
+    shared = commonprefix([one, other])  # noqa: RUF071 (these are words, not paths)
+    ending = longer[len(shared) :]
+    if shared[-1:].isdigit() or any(map(str.isdigit, ending)):
         return False
-    if stem == shorter and ending in _ENDINGS:
-        return True
-    return len(stem) >= (4 if stem == shorter else 5) and len(ending) <= 3
-
-
-# How much a long entry is marked down: it holds more words by chance.
-_LENGTH_PENALTY = 0.3
+    if stem(one) == stem(other):
+        return shorter not in STOP_WORDS  # "not" is no form of "notes"
+    return len(shared) >= (4 if shared == shorter else 5) and len(ending) <= 3
 
 
 def recall(

@@ -2,7 +2,7 @@
 
 `find_phrases` splits English words into pieces, and `minute_of_day` and `days_named` say what those mean.
 The `parse_` functions use them strictly, for what people type: a reminder at a guessed time is worse than
-none, so they refuse what could mean two things. `persona.learning.spoken_time` uses them leniently, for talk.
+none, so they refuse what could mean two things. `persona.spoken_time` uses them leniently, for talk.
 Patterns are compiled at their first use, since most runs need none.
 """
 

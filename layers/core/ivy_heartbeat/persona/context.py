@@ -1,4 +1,4 @@
-"""Puts what a persona knows into the data that its prompts are built from. Pure."""
+"""Puts what a persona knows into the data that its prompts are built from."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
@@ -31,6 +31,12 @@ from ivy_heartbeat.persona.reasons import OpenIncident, find_reasons
 from ivy_heartbeat.persona.words import key_words
 from ivy_heartbeat.timed.agenda import read_agenda
 from ivy_heartbeat.timed.upcoming import reminders_of_day
+
+_MOST_INCIDENTS = 5
+# The holds by which the checklist keeps an alert from the user. A persona must not get round them.
+_KEPT_BACK = ("maintenance", "parent", "parent's run", "unwanted", "not named")
+_MOST_OF_A_KIND = 8  # of recalled entries, of important memories, and of learned facts
+_GUESS = 0.5  # knowledge with less confidence is called a guess
 
 
 class Records(Frozen, kw_only=True):
@@ -91,13 +97,6 @@ def prompt_data(situation: Situation, persona: Persona, records: Records) -> Hea
     }
     context["reasons"] = find_reasons(data, messages, notes, incidents, timezone)
     return data
-
-
-_MOST_INCIDENTS = 5
-# The holds by which the checklist keeps an alert from the user. A persona must not get round them.
-_KEPT_BACK = ("maintenance", "parent", "parent's run", "unwanted", "not named")
-_MOST_OF_A_KIND = 8  # of recalled entries, of important memories, and of learned facts
-_GUESS = 0.5  # knowledge with less confidence is called a guess
 
 
 class _Audience(Frozen):

@@ -33,12 +33,19 @@ from ivy_heartbeat.persona.data import topic_data
 from ivy_heartbeat.persona.gate import in_force, wish_in_words
 from ivy_heartbeat.timed.reminders import event_of
 
-# Keeps names distinct, since commands, tasks and the model all refer to personas, topics and people by name.
-# Only a new duplicate is refused. Those that are already stored can still be edited and renamed.
+MAX_NAME = 200
+MAX_DESCRIPTION = 1000
+MAX_CONTENT = 20_000
+MAX_DELAY = 366 * DAY
+MAX_TRAITS = 30  # also the limit on a persona's own topics
+_EARLIEST = 10**11  # 1973; anything less is a time in seconds
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in letter case, spacing or how an accent is encoded."""
+    """Equal for names that differ only in letter case, spacing or how an accent is encoded.
+
+    Commands, tasks and the model all go by name, so a new duplicate is refused. A stored one can be edited.
+    """
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
@@ -54,14 +61,6 @@ def refuse_repeated_names(field: str, names: Sequence[str], stored: Iterable[str
             raise InvalidFields(
                 f"{field}.{row}.name: {message}", [FieldProblem((field, row, "name"), message)]
             )
-
-
-MAX_NAME = 200
-MAX_DESCRIPTION = 1000
-MAX_CONTENT = 20_000
-MAX_DELAY = 366 * DAY
-MAX_TRAITS = 30  # also the limit on a persona's own topics
-_EARLIEST = 10**11  # 1973; anything less is a time in seconds
 
 
 def _not_empty(text: str) -> str:
@@ -267,20 +266,22 @@ class PersonaDirectory(Directory[Persona, PersonaInput]):
             refuse_repeated_names(field, names, (each.name for each in getattr(before, field, ())))
 
     def delete(self, id: str) -> None:
-        """Deletes the persona after its messages and notes, so that an interrupted delete can be redone."""
-        board, messages = self.board, self.board.messages
+        """Deletes the persona last, after its reminders, so that an interrupted delete can be redone."""
+        board = self.board
 
         def delete_some() -> bool:
-            persona = self.get(id)
-            if batch := messages.page(id, MAX_WRITES_PER_COMMIT).items:
-                board.commit(*map(messages.delete, batch))
-            elif notes := board.notes.of(id)[:MAX_WRITES_PER_COMMIT]:
-                board.commit(*map(board.notes.delete, notes))
-                return True
+            persona, notes = self.get(id), board.notes.of(id)
+            if reminder := next((note for note in notes if note.kind == "reminder"), None):
+                board.commit(*undo_note(board, reminder, "persona"))
+            elif notes:
+                board.commit(*map(board.notes.delete, notes[:MAX_WRITES_PER_COMMIT]))
+            elif messages := board.messages.page(id, MAX_WRITES_PER_COMMIT).items:
+                board.commit(*map(board.messages.delete, messages))
             else:
                 jobs = board.jobs.in_queue(PERSONA_QUEUE + id)
                 board.commit(self.roster.delete(persona), *map(board.jobs.delete, jobs))
-            return bool(batch)
+                return False
+            return True
 
         while retry_on_conflict(delete_some):
             pass
@@ -348,7 +349,7 @@ def forget_note(board: Blackboard, note_id: str, *, persona_id: str | None = Non
         owners = [board.personas.get(persona_id)] if persona_id else board.personas.all()
         for note in (note for persona in owners for note in board.notes.of(persona.id)):
             if note.id == note_id.strip().lower():
-                board.commit(board.notes.delete(note), *_undoing(board, note, actor))
+                board.commit(*undo_note(board, note, actor))
                 return note
         raise NotFound(
             f"there is no note with the id {one_line(note_id, 40)!r}. See `ivy-heartbeat persona notes`"
@@ -386,14 +387,14 @@ def note_summary(note: Note, timezone: str) -> str:
     return f"{note.kind}: {note.about}" if note.about else note.kind
 
 
-def _undoing(board: Blackboard, note: Note, actor: str) -> list[Write]:
+def undo_note(board: Blackboard, note: Note, actor: str) -> list[Write]:
+    """The writes that delete a note, with the reminder, topic or person that was stored for it."""
     ids = [note.made_id] if note.made_id else []
+    writes: list[Write] = [board.notes.delete(note)]
     if note.kind == "topic":
-        return [board.topics.delete(topic) for topic in board.topics.get_many(ids)]
-    if note.kind == "person":
-        return [board.people.delete(person) for person in board.people.get_many(ids)]
-    return [
-        write
-        for reminder in board.reminders.get_many(ids)
-        for write in (board.reminders.delete(reminder), event_of(board, reminder, "cancelled", actor))
-    ]
+        writes += map(board.topics.delete, board.topics.get_many(ids))
+    elif note.kind == "person":
+        writes += map(board.people.delete, board.people.get_many(ids))
+    elif waiting := board.reminders.get_many(ids):
+        writes += [board.reminders.delete(waiting[0]), event_of(board, waiting[0], "cancelled", actor)]
+    return writes

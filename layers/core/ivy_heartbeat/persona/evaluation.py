@@ -29,7 +29,7 @@ from ivy_heartbeat.persona.context import Records, prompt_data
 from ivy_heartbeat.persona.directory import MAX_CONTENT
 from ivy_heartbeat.persona.gate import CHECK_TYPE, Situation, in_force, is_avoided, why_silent
 from ivy_heartbeat.persona.importing import line_of, normalized, read_text
-from ivy_heartbeat.persona.learning.checking import check_claims, ended_notes, last_subject
+from ivy_heartbeat.persona.learning.checking import Talk, check_claims, ended_notes
 from ivy_heartbeat.persona.learning.prompt import NOTES, build_note_prompt, read_claims
 from ivy_heartbeat.persona.model_call import for_a_verdict
 from ivy_heartbeat.persona.prompts import build_heartbeat_check_prompt
@@ -213,9 +213,9 @@ def _notes_after(
     except InvalidReply as error:
         claims = []
         trial.reading.invalid.append(str(error))
-    subject = last_subject(message, earlier, [*trial.records.topics, *trial.records.people])
-    checked = check_claims(claims, message, _SETTINGS.timezone, last_subject=subject)
-    ended = ended_notes(notes, checked, message)
+    talk = Talk(message, _SETTINGS.timezone, earlier, notes, [*trial.records.topics, *trial.records.people])
+    checked = check_claims(claims, talk)
+    ended = ended_notes(talk, checked)
     return [note for note in notes if note not in ended] + checked.notes
 
 

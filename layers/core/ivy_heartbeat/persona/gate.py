@@ -13,11 +13,14 @@ from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.record import Frozen
 from ivy_heartbeat.model.schedule import quiet_until
-from ivy_heartbeat.model.task import Hours, Task
-from ivy_heartbeat.model.times import full_time
+from ivy_heartbeat.model.task import Task
+from ivy_heartbeat.model.times import WEEKDAYS, full_time
 from ivy_heartbeat.persona.words import touches
 
 CHECK_TYPE: Final = "persona"
+MAX_UNANSWERED = 3
+LONGEST_WAIT = DAY
+NO_TASK = "no enabled persona task"
 TASK_BLOCK = "## Personas\n```yaml\ntype: persona\ninterval: 5m\nlearn: true\nchannels: [terminal]\n```"
 
 
@@ -100,9 +103,6 @@ def speaks_for(task: Task, persona: Persona) -> bool:
     return not names or any(is_named(persona, name) for name in names)
 
 
-_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-
-
 def in_force(notes: Iterable[Note], persona: Persona, now: int) -> list[Note]:
     """Leaves out the notes that have ended."""
     return [
@@ -143,21 +143,15 @@ def why_quiet(notes: Sequence[Note], persona: Persona, now: int, timezone: str) 
     return None
 
 
-def is_within(hours: Hours | None, days: Sequence[int], now: int, timezone: str) -> bool:
-    """Whether it is one of these weekdays and within these hours. Leaving either out means all."""
-    is_the_day = not days or to_datetime(now, timezone).weekday() in days
-    return is_the_day and (hours is None or quiet_until(hours, timezone, now) is not None)
-
-
-def wish_in_words(note: Note, timezone: str) -> str:
+def wish_in_words(note: Note, timezone: str, human: str = "they") -> str:
     """Words a `quiet` or `less_often` note, like "quiet until Sun 8 Feb 2026 00:00"."""
     if note.every_ms:
         return f"at most one message in {format_duration(note.every_ms)}"
     parts = [
         f"from {full_time(note.at, timezone)}" if note.at else "",
         f"until {full_time(note.until, timezone)}" if note.until else "",
-        "until they write" if note.until_they_write else "",
-        "on " + ", ".join(_WEEKDAYS[day] for day in note.days) if note.days else "",
+        f"{'or ' if note.until else ''}until {human} write" if note.until_they_write else "",
+        "on " + ", ".join(WEEKDAYS[day][:3].title() for day in note.days) if note.days else "",
         f"during {note.hours}" if note.hours else "",
     ]
     return "quiet " + (" ".join(filter(None, parts)) or "for good")
@@ -166,12 +160,9 @@ def wish_in_words(note: Note, timezone: str) -> str:
 def _forbids(note: Note, persona: Persona, now: int, timezone: str) -> bool:
     if note.kind == "less_often":
         return now < max(note.said_at, persona.last_check_in_at or 0) + note.every_ms
-    return note.kind == "quiet" and (note.at or 0) <= now and is_within(note.hours, note.days, now, timezone)
-
-
-MAX_UNANSWERED = 3
-LONGEST_WAIT = DAY
-NO_TASK = "no enabled persona task"
+    is_the_day = not note.days or to_datetime(now, timezone).weekday() in note.days
+    is_the_hour = note.hours is None or quiet_until(note.hours, timezone, now) is not None
+    return note.kind == "quiet" and (note.at or 0) <= now and is_the_day and is_the_hour
 
 
 def why_silent(

@@ -11,19 +11,17 @@ from ivy_heartbeat.blackboard.personas import ChatMessage, Note
 from ivy_heartbeat.model.clock import DAY, HOUR, format_age
 from ivy_heartbeat.model.record import Frozen
 from ivy_heartbeat.model.times import start_of_day
+from ivy_heartbeat.persona.clauses import requests
 from ivy_heartbeat.persona.data import HeartbeatCheckData, gap
-from ivy_heartbeat.persona.gate import due_follow_ups, is_avoided, is_within
-from ivy_heartbeat.persona.learning.spoken_time import find_time, find_weekly_hours, when_over
+from ivy_heartbeat.persona.gate import due_follow_ups, is_avoided
 from ivy_heartbeat.persona.prompts import NAME_BYTES, NOTE_BYTES, quoted_within
-from ivy_heartbeat.persona.words import asks_for_reminder, key_words, sentences, touches
+from ivy_heartbeat.persona.spoken_time import find_time, when_over
+from ivy_heartbeat.persona.words import key_words, sentences, touches
 
 MAX_REASONS = 3
 _WIDE_GAP = 0.3
 _SILENCE_BEFORE_A_GAP = 2 * DAY  # doubles with each unanswered message
 _STILL_NEWS = 7 * DAY
-_NO_MESSAGES = re.compile(
-    r"(?:\b(?:never|not|no)|n['’]t)(?: \w+){0,3} (?:writ|messag|contact|disturb|ping|text|check-in)", re.I
-)
 _YEARLY = re.compile(r"birthday|anniversary|geburtstag|cumplea|anniversa|compleanno", re.I)
 
 
@@ -48,11 +46,6 @@ def find_reasons(
 ) -> list[str]:
     """Words the reasons, the strongest first. `messages` are newest first, and `notes` are those in force."""
     now = data["context"]["now"]
-    if any(
-        _rules_out(entry, now, timezone)
-        for entry in data["context"]["principles"] + data["context"]["knowledge"]
-    ):
-        return []
     unanswered = [f"{each.topic or ''} {each.content}" for each in messages[: data["context"]["unanswered"]]]
     reasons = [
         f"they do not know of the incident {quoted_within(each.text, NOTE_BYTES)}"
@@ -112,17 +105,9 @@ def _passed_events(
             continue
         due_at = time.usual if time.word_before == "in" else when_over(time)
         is_new = messages[0].timestamp < due_at <= now < time.end + _STILL_NEWS
-        if is_new and not asks_for_reminder(sentence) and not is_avoided(sentence, notes):
+        if is_new and "reminder" not in requests(sentence) and not is_avoided(sentence, notes):
             yield sentence, last.timestamp
             return
-
-
-def _rules_out(entry: str, now: int, timezone: str) -> bool:
-    """Whether the entry is a standing rule, like "Never write before noon", that covers this time."""
-    if not _NO_MESSAGES.search(entry):
-        return False
-    hours, days = find_weekly_hours(entry)
-    return bool(hours or days) and is_within(hours, days, now, timezone)
 
 
 def _is_near(entry: str, now: int, timezone: str) -> bool:

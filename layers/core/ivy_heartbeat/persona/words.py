@@ -3,26 +3,38 @@
 import re
 from collections.abc import Iterable
 
-from ivy_heartbeat.model.text import fold
+from ivy_heartbeat.brain.recall import STOP_WORDS, pieces_of, stem, words_of
+from ivy_heartbeat.model.text import fold, plain_words
 
-# Chinese and Japanese have no spaces, so each two characters count as a word.
-_WORD = re.compile(r"(?=([\u3040-\u30ff\u3400-\u9fff]{2}))|([^\W_\u3040-\u30ff\u3400-\u9fff]{2,})")
 _SENTENCE_END = re.compile(
     r"(?<=[.!?…])(?<![ap]\.m\.)(?<!\b[DM]r\.)(?<!\bMrs\.)(?<!\b\d\.)\s+|(?<=[。\uff01\uff1f])|\n+"
 )
-# Words that name no subject.
-_COMMON = frozenset(
-    re.findall(
-        r"\w+",
-        """about after again alert all am an and any anymore anything are as ask at be been bring but by
-        can did do does don ever for from get go going got had has have he hear her him his how if in is
-        it its just ll me mention more my never new no not now of on one or our out please re she so stop
-        stuff subject talk tell than that the their them then there these they thing things this those to
-        today topic up us ve want was we were what when where which who why will with won would you your
-        das dem den der die el ein eine il la las le les los ma mein meine mi mio mon""",
+# Besides the stop words, those of "never bring up that stuff again" name no subject.
+_NO_SUBJECT = STOP_WORDS | set(
+    plain_words(
+        "after again alert anymore anything ask bring ever get go going got hear just mention more never "
+        "new now one out please stop stuff subject talk tell thing things today topic want won "
+        "das dem den der die el ein eine il la las le les los ma mein meine mi mio mon"
     )
 )
 _LONG_SUBJECT = 3
+
+# Only code sets and cancels reminders, so a model's own word on one is taken out of its message.
+_PROMISE = re.compile(
+    r"\b(?:i|we)(?:'ll| will| shall|'m going to| am going to)\b(?! not\b).{0,40}?"
+    r"\b(?:remind|reminder|ping you|nudge|alert you|notify you|wake you|alarm|(?:don't|won't|not) forget)"
+    r"|\b(?:i|we)(?:'ve| have)? (?:just |already )?(?:set|added|scheduled|created|made|put|noted)\b.{0,40}?"
+    r"\b(?:reminder|alarm)"
+    r"|\b(?:reminder|alarm)\b(?<!no reminder)(?:(?!\bnot\b|n't).){0,80}?"
+    r"\b(?:set|added|scheduled|created|saved)\b"
+    r"|\byou(?:'ll| will) (?:get|receive|be)\b.{0,20}?\bremind|\bwon't let you forget"
+    r"|\bich (?:erinnere dich|werde dich .*erinnern)|\brecordare\b|\bte rappellerai\b|\bricordero\b"
+)
+_ASSENT = re.compile(
+    r"(?:\W*(?:sure(?: thing)?|ok(?:ay)?|yes|will do|i will|of course|got it|done|noted|all set|no problem"
+    r"|absolutely|certainly|you got it|consider it done))+\W*"
+)
+_CHANGED = r"(?:cancell?|delet|remov|clear|dropp|scrapp|mov|chang|reschedul|updat)ed|gone|taken off"
 
 
 def sentences(text: str) -> list[str]:
@@ -36,7 +48,9 @@ def spaced_words(text: str) -> str:
 
 def key_words(text: str) -> set[str]:
     """The words that can name a subject, without their endings."""
-    return {_stem(pair or word) for pair, word in _WORD.findall(fold(text)) if word not in _COMMON}
+    plain = " ".join(plain_words(text))
+    pieces = {piece for piece, _ in pieces_of(plain) if piece[1:]}
+    return pieces | {stem(word) for word in words_of(plain) if word[1:] and word not in _NO_SUBJECT}
 
 
 def touches(text: str, subject: str) -> bool:
@@ -54,58 +68,20 @@ def names(text: str, name: str) -> bool:
     return wanted <= key_words(text) if wanted else bool(name.strip()) and name in re.findall(r"\w+", text)
 
 
-def _stem(word: str) -> str:
-    """Makes "runs" and "running" the same as "run"."""
-    return re.sub(r"(?<=\w{3})(?:ing|ed|es|s|e)$", "", re.sub(r"(\w{2}(\w))\2(?=ing$|ed$)", r"\1", word))
-
-
-# Keeps a persona from promising a reminder that has not been set. Pure. Only code sets reminders and confirms
-# them, so a model's own word on one is taken out of its message.
-
-
-_REQUEST = re.compile(
-    r"\b(?:remind (?:me|us)(?! (?:again )?(?:what|who|where|why|how|which|when (?:is|was|the|my))\b)"
-    r"|(?:set|add|make|create|send|give|need|want|like)(?: me| up)? (?:an? |the |another )(?:reminder|alarm)"
-    r"|^reminder\b|let me forget|make sure (?:that )?i (?:don't forget|remember)|wake me"
-    r"|(?:ping|nudge|tell|message|text|alert) me (?:at|on|in|tomorrow|tonight)\b.* to"
-    r"|erinnere? mich|mich .*erinnern|recuerdame|recordarme|rappelle[sz]?[- ]moi|me rappeler"
-    r"|ricordami|ricordarmi)\b"
-)
-# "Don't remind me", and "they remind me of home".
-_NO_REQUEST = re.compile(
-    r"\b(?:don't|dont|do not|never|stop|no need to|needn't|not to|didn't|they|these|those|(?<!\w )you)"
-    r"(?: \w+)? (?:remind|wake|ping|nudge|tell|message|text|alert|set|need|want)\b(?<!forget to remind)"
-    r"|\b(?!(?:please|pls|you|to|just|and|also|then|today|tomorrow|tonight|\w+day)\b)[a-z]+ remind me of\b"
-    r"|\b(?:asked|told) (?!you)\w+ to remind"
-    r"|\bnicht mehr\b|\bno me\b"
-)
-_PROMISE = re.compile(
-    r"\b(?:i|we)(?:'ll| will| shall|'m going to| am going to)\b(?! not\b).{0,40}?"
-    r"\b(?:remind|reminder|ping you|nudge|alert you|notify you|wake you|alarm|(?:don't|won't|not) forget)"
-    r"|\b(?:i|we)(?:'ve| have)? (?:just |already )?(?:set|added|scheduled|created|made|put|noted)\b.{0,40}?"
-    r"\b(?:reminder|alarm)"
-    r"|\b(?:reminder|alarm)\b(?<!no reminder)(?:(?!\bnot\b|n't).){0,80}?"
-    r"\b(?:set|added|scheduled|created|saved)\b"
-    r"|\byou(?:'ll| will) (?:get|receive|be)\b.{0,20}?\bremind|\bwon't let you forget"
-    r"|\bich (?:erinnere dich|werde dich .*erinnern)|\brecordare\b|\bte rappellerai\b|\bricordero\b"
-)
-_ASSENT = re.compile(
-    r"(?:\W*(?:sure(?: thing)?|ok(?:ay)?|yes|will do|i will|of course|got it|done|noted|all set|no problem"
-    r"|absolutely|certainly|you got it|consider it done))+\W*"
-)
-
-
-def asks_for_reminder(sentence: str) -> bool:
-    clauses = re.split(r"[,;] | (?:so|but) ", fold(sentence))
-    return any(_REQUEST.search(clause) and not _NO_REQUEST.search(clause) for clause in clauses)
-
-
 def is_empty_promise(sentence: str, reminders: Iterable[str]) -> bool:
     """Whether the sentence promises a reminder that is none of these."""
     if not _PROMISE.search(fold(sentence)):
         return False
     said = key_words(sentence)
     return not any((words := key_words(text)) and 2 * len(words & said) > len(words) for text in reminders)
+
+
+def claims_a_change(sentence: str, *, was_asked: bool = False) -> bool:
+    """Whether the sentence says that a reminder is cancelled or moved. If asked to, "it" will do."""
+    words = fold(sentence)
+    changed = re.search(rf"\b(?:{_CHANGED}|(?:'ll|will) (?:cancel|delete|remove|move|change))\b", words)
+    stops = re.search(r"\b(?:won't|will not|no longer|no more)\b.{0,20}\bremind", words)
+    return bool(changed or stops) if was_asked else bool(changed) and "reminder" in words
 
 
 def is_assent(sentence: str) -> bool:

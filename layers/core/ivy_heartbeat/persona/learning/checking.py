@@ -1,11 +1,11 @@
-"""Turns a model's claims into notes. It checks each against the human's words, and works out the times. Pure.
+"""Turns a message, and a model's claims about it, into notes. Pure.
 
-A claim whose quote is not in the message is dropped. Times and subjects are read from the message itself.
+The model only points at clauses. Code reads each wish and each time from its own clause, and drops a claim
+whose words are not in the message. A plain request holds whatever the model says.
 """
 
 import re
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec import field
@@ -14,336 +14,400 @@ from ivy_heartbeat.blackboard.personas import ChatMessage, Note, NoteKind, Topic
 from ivy_heartbeat.model.clock import DAY, HOUR
 from ivy_heartbeat.model.record import Frozen, new_token, replace
 from ivy_heartbeat.model.text import fold, one_line
+from ivy_heartbeat.persona.clauses import CONTACT, REMIND_ME, Clause, clauses
 from ivy_heartbeat.persona.data import named_in
 from ivy_heartbeat.persona.gate import is_ended_by_message
 from ivy_heartbeat.persona.learning.prompt import MAX_CLAIMS, Claim
-from ivy_heartbeat.persona.learning.spoken_time import (
+from ivy_heartbeat.persona.spoken_time import (
     SpokenTime,
     find_period,
     find_time,
     find_weekly_hours,
+    is_only_a_time,
     repeats,
     when_over,
 )
-from ivy_heartbeat.persona.words import asks_for_reminder, key_words, names, sentences, spaced_words, touches
+from ivy_heartbeat.persona.words import key_words, names, spaced_words, touches
 
-# The wording that bears out a wish. Pure. A small model sometimes sees a wish in "Thanks", and sometimes
-# misses one in "Don't write until Sunday". So a wish that it claims needs a cue in the sentence, and a wish
-# in so many words is noted without it.
+MAX_NOTES = 200  # of facts, topics and people for one persona, and as many again of the other kinds
 
-
-_CLAUSE = r"(?:^|[,;:-] |\b(?:please|pls|so|and|but|just|now) )"
-_DO_NOT = rf"{_CLAUSE}(?:don'?t|do not|never|stop|quit|let's not)(?: ever| you)?"
-_CONTACT = r"(?:writ|messag|text|ping|contact|disturb|bother|interrupt|reach(?:ing)? out|check(?:ing)?[ -]in)"
-_PLAIN_QUIET = re.compile(
-    rf"{_DO_NOT} {_CONTACT}\w*(?: to me| me| us)?"
-    r"(?: ?$|[.,!]| (?:until|till|for|this|today|tomorrow|next|before|after|again|any|first|unless|please)\b)"
-    rf"|{_CLAUSE}no (?:more )?(?:messages|texts|pings|check-?ins|interruptions|notifications)"
-    r"(?: ?$|[.,!]| (?:until|till|for|this|today|tomorrow|next|before|after|please)\b)"
-    r"|\bleave me (?:alone|be)\b"
-    r"|\bonly (?:speak|write|talk|message|reply|answer)(?: to me| me)? (?:when|if) i\b"
-)
-_PLAIN_AVOID = re.compile(
-    rf"(?:{_DO_NOT}|\bi (?:don'?t|do not|never) want (?:you )?to|\bi'd rather (?:you )?(?:not|didn't))"
-    rf" (?:mention(?:ing)?|bring(?:ing)?(?= .*\bup\b)"
-    rf"|(?:talk|ask|tell|hear|nag|remind|{_CONTACT})\w*(?: me| to me)? about)"
-    r"\b(?P<subject>[^,;]*)"
-)
-_AFTER_THE_SUBJECT = re.compile(
-    r"\b(?:again|any ?more|ever|until|till|for|before|please|because|to me|this week)\b"
-)
-_NEGATIVE = r"n't\b|\b(?:dont|cant|wont|cannot|not|no|never|stop|quit|nicht|nie|kein\w*|non|pas|nunca)\b"
-_CUES = {
-    "quiet": rf"{_NEGATIVE}|\b(?:only|unless|without|away|off\w*|busy|swamped|space|peace|quiet|silen\w*"
-    r"|alone|break|pause|hold|rest|retreat|holiday|vacation|leave|travel\w*|unplug\w*|disconnect\w*|detox"
-    r"|focus\w*|heads down|all day|all week|until|till|asleep|sleep\w*|mute|shut up|enough|unreachable"
-    r"|unavailable|i(?:'ll| will) (?:write|message|text|get|reach|let|come|be|contact|ping))\b",
-    "less_often": r"\b(?:less|fewer|too|often|enough|plenty|at most|every|once|twice|per|\w+ly|annoying)\b",
-    "avoid": rf"{_NEGATIVE}|\b(?:drop|ignore|forget|enough|sick of|tired of|done|over|closed|off limits|avoid"
-    r"|skip|spare|leave|know|seen|on purpose)\b",
-    "resume": r"\b(?:again|feel free|you can|you may|resume|back|fine|ok|okay|welcome|go ahead)\b",
-}
-_ENGLISH = re.compile(
-    r"\b(?:the|that|this|is|are|i'm|my|you|it|to|and|for|of|what|how|thanks|was|with|bye"
-    r"|have|good|nice|great|see|be|at|just|got|your|our|they|she|day|week)\b"
-)
-_ABOUT_CONTACT = re.compile(rf"\b(?:{_CONTACT}|hear from|talk|speak|i'm back|i am back|quiet)")
-
-
-def plain_wish(sentence: str) -> tuple[str, str] | None:
-    """Gives the kind and the subject of a wish that the sentence makes in so many words."""
-    words = fold(sentence)
-    if found := _PLAIN_AVOID.search(words):
-        subject = _AFTER_THE_SUBJECT.split(found["subject"])[0]
-        return "avoid", re.sub(r"^ up\b| up\W*$", "", subject).strip(" .!?")
-    return ("quiet", "") if _PLAIN_QUIET.search(words) else None
-
-
-def bears_out(kind: str, sentence: str, message: str) -> bool:
-    """Whether the sentence could be a wish of this kind. In another language than English, any could."""
-    words = fold(sentence)
-    if kind == "resume" and re.search(_NEGATIVE, words):
-        return False
-    return kind not in _CUES or not _is_english(message) or bool(re.search(_CUES[kind], words))
-
-
-def is_about_contact(sentence: str) -> bool:
-    """Whether the sentence could be about the persona's writing to the human."""
-    return bool(_ABOUT_CONTACT.search(fold(sentence))) or not _is_english(sentence)
-
-
-def _is_english(text: str) -> bool:
-    return bool(_ENGLISH.search(fold(text))) or (text.isascii() and len(text.split()) < 3)
-
-
-ID_LENGTH = 8
+_ID_LENGTH = 8
 _MAX_QUOTE = 1000
-_MOST_SENTENCES = 200  # of one message, that are searched for plain wishes
-_MOST_QUOTED = 5  # sentences in one quote
 _UNSTATED_PERIOD = 7 * DAY  # for "less often"
 _UNSTATED_WAIT = 2 * DAY  # for "ask me later"
+_UNSTATED_QUIET = DAY  # for "I'm swamped", while the persona asks how long
 _FOLLOW_UP_LASTS = 7 * DAY
 _SOON = 2 * DAY  # a quiet time that starts within this starts at once
+_WISHES = ("quiet", "less_often", "avoid", "resume")
 
-_ASKS_TO_BE_ASKED = re.compile(
+# Each of these is matched against one clause.
+_NOT = r"n't\b|\b(?:dont|cant|wont|cannot|not|no|never|stop|quit|nicht|nie|kein\w*|non|pas|nunca|basta)\b"
+_COURTESY = (
+    r"\W*(?:\w+, )?(?:thank|cheers|bye|goodbye|good night|see you|have a|danke|gracias|merci|grazie)"
+    r"|.*\b(?:thanks|thank you)\W*$"
+)
+_ABOUT_CONTACT = (
+    rf"\b(?:{CONTACT}|hear from|talk|speak|i'm back|i am back|quiet|schreib|meld|escrib|ecri|scriv)"
+)
+_DISMISSES = (
+    rf"{_NOT}|\b(?:drop|ignore|forget|enough|(?:sick|tired) of|done|over|off limits|avoid|on purpose)\b"
+)
+_ASKS_TO_BE_ASKED = (
     r"\b(?:ask|nudge|ping|check (?:in )?(?:on|with)|check in|check back|follow up|frag|preguntame|chiedimi)\b"
 )
-_FOR_GOOD = re.compile(
+_AFTERWARDS = r"\b(?:after|afterwards?|then|back|over|later|how it went)\b"
+_POINTS_BACK = r"\b(?:this|that|it|him|her|them|das|davon|daruber|eso|esto|ca|questo)\b"
+_FOR_GOOD = (
     r"\b(?:never|ever|only|stop|quit|again|any ?more|first|unless|from now on|for good|no more"
     r"|nie|nur|mehr|hor auf|nunca|solo|mas|deja de|jamais|plus|arrete|mai|piu|smetti)\b"
 )
-_FOR_NOW = re.compile(
-    r"\b(?:for now|right now|a while|a bit|at the moment|until (?!i (?:write|message|ask))|till)\b"
+_FOR_NOW = r"\b(?:for now|right now|a while|a bit|at the moment|until (?!i (?:write|message|ask))|till)\b"
+_UNTIL_THEY_WRITE = rf"{_NOT}|{_ABOUT_CONTACT}|\b(?:until|till|space|break|alone|peace)\b"
+# The time that such a clause names is when the quiet ends.
+_FROM_NOW = (
+    r"^(?!.*\bfrom\b).*\b(?:until|till|til|before|back|after|bis|hasta|jusqu|fino|in \w+ (?:days|weeks))\b"
 )
-_POINTS_BACK = re.compile(r"\b(?:this|that|it|him|her|them|das|davon|daruber|eso|esto|ca|questo)\b")
-_HOW_OFTEN = re.compile(r"\b(?:once|twice|every|per|at most)\b")
-_NAMES_A_DAY = re.compile(r"day\b|\b(?:tomorrow|tonight|this|next|until|till)\b")
-# The time that such a sentence names is when the quiet ends.
-_FROM_NOW = re.compile(
-    r"^(?!.*\bfrom\b).*\b(?:until|till|til|before|back|after|bis|hasta|jusqu|fino"
-    r"|in \w+ (?:days|weeks))\b"
-)
-_AFTERWARDS = re.compile(r"\b(?:after|afterwards?|then|back|over|later)\b")
+
+
+class Talk(Frozen):
+    """A message of the human's, with what is needed to understand it."""
+
+    message: ChatMessage
+    timezone: str
+    earlier: Sequence[ChatMessage] = ()  # newest first
+    notes: Sequence[Note] = ()  # those that are stored
+    topics: Sequence[Topic] = ()
+
+    @property
+    def last_subject(self) -> str:
+        """What "this" means in "never bring this up again"."""
+        for each in [self.message, *self.earlier[:2]]:
+            if known := each.topic or next((topic.name for topic in named_in(self.topics, each.content)), ""):
+                return known
+        return self.earlier[0].content if self.earlier else ""
 
 
 class Checked(Frozen):
     notes: list[Note] = field(default_factory=list)
-    resumed: list[str] = field(default_factory=list)  # the sentences that take a wish back
+    lifted: list[Note] = field(default_factory=list)  # the older wishes that are taken back
+    cancellations: list[str] = field(default_factory=list)  # for each, the words that name its reminder
     unset_reminders: list[str] = field(default_factory=list)  # for each that cannot be set, why
-    has_more: bool = True  # the message holds more than requests for reminders
+    has_more: bool = False  # the message holds more than a confirmation answers
 
 
 class _Said(Frozen):
-    """A claim that has been found in the message."""
+    """A claim or a plain request, in the clause that it is read from."""
 
     claim: Claim
-    sentence: str  # the sentence or sentences that hold its quote
-    message: ChatMessage
-    timezone: str
+    clause: Clause
+    talk: Talk
 
-    def time(self, *, lengths: bool = True) -> SpokenTime | None:
-        """The time in its sentence or, if that has none, the one that the claim points at elsewhere."""
-        find = partial(find_time, said_at=self.message.timestamp, timezone=self.timezone, lengths=lengths)
-        near = self.claim.when or self.claim.quote
-        found = find(self.sentence, near=near)
-        is_elsewhere = not found or not _holds(self.sentence, near) or "all day" in fold(near)
-        if is_elsewhere and _holds(self.message.content, self.claim.when) and find(near):
-            return find(self.message.content, near=near)
-        return found
+    def has(self, pattern: str) -> bool:
+        return bool(re.search(pattern, fold(self.clause.text)))
+
+    def time(self, *, for_reminder: bool = False) -> SpokenTime | None:
+        near, said_at = self.claim.when or self.claim.quote, self.talk.message.timestamp
+        return find_time(self.clause.text, said_at, self.talk.timezone, near=near, for_reminder=for_reminder)
+
+    @property
+    def names_a_limit(self) -> bool:
+        """Whether its time says how long something lasts, like "until Friday" or "all day"."""
+        time = self.time()
+        return bool(time and (time.is_length or self.has(r"\b(?:until|till|for|back|all|whole)\b")))
 
     @property
     def about(self) -> str:
         """The claim's subject, if the human wrote those words."""
-        return (
-            self.claim.about
-            if key_words(self.claim.about) and names(self.message.content, self.claim.about)
-            else ""
-        )
+        about = self.claim.about
+        return about if key_words(about) and names(self.talk.message.content, about) else ""
 
     def note(self, kind: NoteKind, **fields: Any) -> Note:
+        message = self.talk.message
         return Note(
-            id=new_token()[:ID_LENGTH],
-            persona_id=self.message.persona_id,
+            id=new_token()[:_ID_LENGTH],
+            persona_id=message.persona_id,
             kind=kind,
-            quote=one_line(self.sentence, _MAX_QUOTE),
-            said_at=self.message.timestamp,
-            message_id=self.message.id,
+            quote=one_line(self.clause.sentence, _MAX_QUOTE),
+            said_at=message.timestamp,
+            message_id=message.id,
             **fields,
         )
 
 
-def check_claims(
-    claims: Sequence[Claim], message: ChatMessage, timezone: str, *, last_subject: str = ""
-) -> Checked:
-    """Gives the notes that the message bears out. `last_subject` is what "this" in it refers to."""
-    parts = sentences(message.content)
-    found = [
-        _Said(claim, sentence, message, timezone)
-        for claim in claims
-        if (sentence := _sentences_with(claim.quote, parts))
-    ]
-    # Code decides what is a request for a reminder, so that the model can neither invent one nor miss one.
-    requests = [sentence for sentence in parts if asks_for_reminder(sentence)]
+def check_claims(claims: Sequence[Claim], talk: Talk) -> Checked:
+    """Gives the notes that the message bears out."""
+    if answer := _as_an_answer(talk):
+        return answer
+    parts = clauses(talk.message.content)
+    claimed = [said for claim in claims if (said := _placed(claim, parts, talk))]
+    parts = [_with_vouched_request(clause, claimed) for clause in parts]
+    plain = [clause for clause in parts if clause.request]
     checked = Checked(
-        has_more=any("?" in each or len(each.split()) > 3 for each in parts if each not in requests)
+        has_more=any(
+            clause.request in ("avoid", "resume")
+            or (not clause.request and ("?" in clause.text or len(clause.text.split()) > 3))
+            for clause in parts
+        )
     )
-    if len(requests) > MAX_CLAIMS:
+    about_reminders = [clause for clause in plain if clause.request in ("reminder", "cancel")]
+    if len(about_reminders) > MAX_CLAIMS:
         checked.unset_reminders.append(f"I read only {MAX_CLAIMS} in one message. Send the others again")
-    for sentence in requests[:MAX_CLAIMS]:
-        own = [each.claim for each in found if each.claim.kind == "reminder" and sentence in each.sentence]
-        for claim in own or [Claim(sentence, "reminder")]:
-            _add_reminder(checked, _Said(claim, sentence, message, timezone))
+    checked.cancellations.extend(each.subject for each in about_reminders[:MAX_CLAIMS] if each.subject)
+    for clause in about_reminders[:MAX_CLAIMS]:
+        if clause.request == "reminder":
+            _add_reminders(checked, clause, [each for each in plain if each != clause], claimed, talk)
 
-    others = [
-        said for said in _with_plain_wishes(found, parts, message, timezone) if said.sentence not in requests
-    ]
-    for said in sorted(others, key=lambda said: said.claim.kind != "quiet"):
-        if not bears_out(said.claim.kind, said.sentence, message.content):
-            continue
+    taken = {clause.text for clause in plain}
+    wishes = [_plain_wish(clause, claimed, talk) for clause in plain if clause.request in _WISHES]
+    others = [said for said in claimed if said.clause.text not in taken]
+    for said in sorted([*wishes, *others], key=lambda said: said.claim.kind != "quiet"):
         if said.claim.kind == "resume":
-            checked.resumed.append(said.sentence)
-        elif note := _note(said, checked.notes, last_subject):
+            checked.lifted.extend(_lifted(said))
+        elif note := _note(said, checked.notes, parts):
             checked.notes.append(note)
-    distinct = {replace(note, id=""): note for note in checked.notes}
+    # "Away until Sunday. Don't write." is one wish, which has an end.
+    has_end = any(note.kind == "quiet" and note.until and not note.until_they_write for note in checked.notes)
+    distinct = {
+        replace(note, id=""): note for note in checked.notes if not (has_end and note.until_they_write)
+    }
     return replace(checked, notes=list(distinct.values())[:MAX_CLAIMS])
 
 
-def last_subject(message: ChatMessage, earlier: Sequence[ChatMessage], topics: Sequence[Topic]) -> str:
-    """Gives what "this" means in "never bring this up again". `earlier` is newest first."""
-    for each in [message, *earlier[:2]]:
-        if known := each.topic or next((topic.name for topic in named_in(topics, each.content)), ""):
-            return known
-    return earlier[0].content if earlier else ""
-
-
-def _with_plain_wishes(
-    found: list[_Said], parts: list[str], message: ChatMessage, timezone: str
-) -> list[_Said]:
-    """Adds the wishes that are made in so many words. They take the place of the model's reading of them."""
-    for sentence in parts[:_MOST_SENTENCES]:
-        if (wish := plain_wish(sentence)) is None:
-            continue
-        kind, subject = wish
-        own = [said for said in found if sentence in said.sentence]
-        if any(said.claim.kind == kind and (kind == "quiet" or said.about) for said in own):
-            continue
-        if kind == "avoid" and not key_words(subject):  # "don't mention her"
-            subject = next((said.about for said in found if said.about), "")
-        is_request = bool(_ASKS_TO_BE_ASKED.search(fold(sentence))) and kind == "quiet"
-        misread = [said for said in own if said.claim.kind != "less_often" and not is_request]
-        misread += [
-            said for said in found if said.claim.kind == kind == "quiet" and not plain_wish(said.sentence)
-        ]
-        found = [said for said in found if said not in misread]
-        found.append(_Said(Claim(sentence, kind, about=subject), sentence, message, timezone))
-    return found
-
-
-def _note(said: _Said, earlier: list[Note], last_subject: str) -> Note | None:
-    kind = said.claim.kind
-    if kind in ("quiet", "less_often", "avoid"):
-        return _wish(said, last_subject)
-    if kind in ("reminder", "follow_up"):
-        return _follow_up(said, earlier)
-    if said.sentence.endswith("?"):
+def _as_an_answer(talk: Talk) -> Checked | None:
+    """Reads a message that is only a time as the answer to "When?" or "How long?" about the one before."""
+    text, asked = talk.message.content, next((each for each in talk.earlier if each.role == "human"), None)
+    if not (asked and talk.message.timestamp - asked.timestamp <= DAY and is_only_a_time(text)):
         return None
-    if kind == "fact":
-        return said.note("fact")
-    if kind == "topic" and said.time():  # a topic with a date is an event
-        return _follow_up(said, earlier)
-    return (
-        said.note("topic" if kind == "topic" else "person", about=one_line(said.about, 200))
-        if said.about
-        else None
+    checked, answer = Checked(), Claim(text, "reminder")
+    reminders = [note for note in talk.notes if note.kind == "reminder"]
+    for clause in clauses(asked.content)[:MAX_CLAIMS]:
+        is_set = any(note.message_id == asked.id and names(clause.text, note.about) for note in reminders)
+        time = find_time(clause.text, asked.timestamp, talk.timezone, for_reminder=True)
+        if clause.request == "reminder" and not (time or is_set or repeats(clause.text)):
+            _add_reminder(checked, _Said(answer, Clause(text, clause.sentence), talk), clause.text)
+            return checked
+    if open_ended := [note for note in talk.notes if note.until_they_write and note.message_id == asked.id]:
+        is_a_day = not re.search(
+            r"\b(?:until|till|for|this|all|today|(?:hour|day|week|month)s?)\b", fold(text)
+        )
+        clause = Clause(f"until {text}" if is_a_day else text, text, request="quiet")
+        return Checked(notes=[_quiet(_Said(answer, clause, talk))], lifted=open_ended)
+    return None
+
+
+def _placed(claim: Claim, parts: list[Clause], talk: Talk) -> _Said | None:
+    """Finds the clause that a claim is about. A small model may quote too much, or get a word wrong."""
+    quoted = list(_quoted(claim.quote, parts))
+    if not quoted:
+        return None
+    pointed_at = [clause for clause in parts if _holds(clause.text, claim.when)]
+    options = [_Said(claim, clause, talk) for clause in dict.fromkeys([*quoted, *pointed_at])]
+    options = [said for said in options if claim.kind not in _WISHES or _could_be_a_wish(said)]
+    own = [said for said in options if said.clause in quoted]
+    is_plain = any(clause.request in _WISHES for clause in quoted)
+    match claim.kind:
+        case "reminder" | "avoid" if same := [said for said in own if said.clause.request == claim.kind]:
+            best = [said for said in same if said.about and names(said.clause.text, said.about)] or same
+        case "reminder" | "follow_up":
+            timed = [said for said in options if said.time() and not said.clause.request]
+            best = [said for said in timed if said.has(_ASKS_TO_BE_ASKED)] or timed or own
+        case "quiet" if any(clause.request == "avoid" for clause in quoted):
+            best = []
+        case "quiet":
+            best = [said for said in options if own and said.names_a_limit and not said.clause.request]
+            best += [] if is_plain else [said for said in own if said.time()]
+            best += [] if is_plain else [said for said in own if said.has(_UNTIL_THEY_WRITE)] + own
+        case "less_often":
+            best = [said for said in options if own and find_period(said.clause.text)] or own
+        case "avoid":
+            best = [said for said in options if said.has(_DISMISSES)]
+        case "resume":
+            best = [said for said in own if _lifted(said)]
+        case _:  # knowledge keeps all that was quoted
+            text = " ".join(dict.fromkeys(each.sentence for each in quoted if not each.request))
+            best = [_Said(claim, Clause(text, text), talk)] if text else []
+    return best[0] if best else None
+
+
+def _quoted(quote: str, parts: list[Clause]) -> Iterator[Clause]:
+    """The clauses that hold the quote, or that it covers. Failing that, those with most of its words."""
+    words = spaced_words(quote).split()
+    holding = [clause for clause in parts if _holds(clause.text, quote)]
+    for clause in holding[:1] or parts:
+        own = spaced_words(clause.text).split()
+        shared = len(set(words) & set(own))
+        if (
+            holding
+            or _holds(quote, clause.text)
+            or (shared > 1 and 3 * shared >= 2 * min(len(words), len(own)))
+        ):
+            yield clause
+
+
+def _could_be_a_wish(said: _Said) -> bool:
+    """A small model sees wishes in thanks, questions and other people's words. Its prompt rules those out."""
+    if said.clause.is_reported:
+        return False
+    is_small_talk = re.match(_COURTESY, fold(said.clause.text)) or said.clause.text.endswith("?")
+    return not is_small_talk or said.has(rf"{_NOT}|{_ABOUT_CONTACT}|\b(?:until|till|less|drop)\b")
+
+
+def _with_vouched_request(clause: Clause, claimed: list[_Said]) -> Clause:
+    """A "remind me" that does not open its clause is a request if the model says so too."""
+    is_vouched = (
+        not clause.request
+        and not clause.is_reported
+        and any(
+            said.clause == clause
+            and said.claim.kind == "reminder"
+            and said.has(rf"(?<!to )(?<!n't )(?<!not )(?<!never )\b{REMIND_ME}(?! of\b)")
+            for said in claimed
+        )
     )
+    return replace(clause, request="reminder") if is_vouched else clause
 
 
-def _add_reminder(checked: Checked, said: _Said) -> None:
-    time = said.time(lengths=False)
-    if repeats(said.sentence):
+def _add_reminders(
+    checked: Checked, clause: Clause, other_requests: list[Clause], claimed: list[_Said], talk: Talk
+) -> None:
+    """Adds the clause's reminder, or one for each time that the model has found in it."""
+    own = [said for said in claimed if said.claim.kind == "reminder" and said.clause.text == clause.text]
+    shares_sentence = "?" in clause.sentence or any(
+        each.sentence == clause.sentence for each in other_requests
+    )
+    for said in own or [_Said(Claim("", "reminder"), clause, talk)]:
+        whole = clause.text if shares_sentence else clause.sentence
+        _add_reminder(checked, said, said.about if len(said.about.split()) > 1 else whole)
+
+
+def _add_reminder(checked: Checked, said: _Said, text: str) -> None:
+    time, said_at = said.time(for_reminder=True), said.talk.message.timestamp
+    if repeats(said.clause.text):
         checked.unset_reminders.append("I can set only single ones. One that repeats goes into the checklist")
     elif time is None:
-        checked.unset_reminders.append('I could not tell when. Say it like "on Friday at 9:00"')
+        checked.unset_reminders.append(
+            'I could not tell when. When shall I remind you? Say it like "Friday at 9:00"'
+        )
     else:
         at = time.end if time.word_before == "after" else time.usual
-        if at <= said.message.timestamp < time.end - HOUR:  # "today", said after nine
-            at = said.message.timestamp + HOUR
-        text = said.about if len(said.about.split()) > 1 else said.sentence
+        if at <= said_at < time.end - HOUR:  # "today", said after nine
+            at = said_at + HOUR
         checked.notes.append(said.note("reminder", about=one_line(text, _MAX_QUOTE), at=at, until=at))
 
 
-def _follow_up(said: _Said, earlier: list[Note]) -> Note | None:
+def _plain_wish(clause: Clause, claimed: list[_Said], talk: Talk) -> _Said:
+    """The model may know its subject better, as in "don't mention her"."""
+    ending = r"\b(?:again|any ?more|ever|until|till|for|before|please|because|to me|this week)\b"
+    subject = re.sub(r"^ up\b| up\W*$", "", re.split(ending, clause.subject)[0]).strip(" .!?")
+    known = [
+        said.claim for said in claimed if said.clause == clause and said.claim.kind == "avoid" and said.about
+    ]
+    if clause.request == "avoid" and known:
+        return _Said(known[0], clause, talk)
+    if not key_words(subject):
+        subject = next((said.about for said in claimed if said.about), "")
+    return _Said(Claim(clause.text, clause.request, about=subject), clause, talk)
+
+
+def _note(said: _Said, earlier: list[Note], parts: list[Clause]) -> Note | None:
+    kind = said.claim.kind
+    if kind == "avoid":
+        return _avoid(said)
+    if kind in ("quiet", "less_often"):
+        return _fewer_messages(said)
+    if kind not in ("reminder", "follow_up") and said.clause.text.endswith("?"):
+        return None
+    if kind in ("reminder", "follow_up") or (kind == "topic" and said.time()):  # a dated topic is an event
+        return _follow_up(said, earlier, parts)
+    if kind == "fact":
+        return said.note("fact")
+    about = one_line(said.about, 200)
+    return said.note("topic" if kind == "topic" else "person", about=about) if about else None
+
+
+def _follow_up(said: _Said, earlier: list[Note], parts: list[Clause]) -> Note | None:
     """A follow-up is due when the human asked for it or, failing that, once the event is over."""
-    words, said_at = fold(said.sentence), said.message.timestamp
-    asks = _ASKS_TO_BE_ASKED.search(words)
-    time = said.time()
-    requested = asks and find_time(words[asks.start() :], said_at, said.timezone)
+    words, said_at, time = fold(said.clause.text), said.talk.message.timestamp, said.time()
+    asks = re.search(_ASKS_TO_BE_ASKED, words)
+    requested = asks and find_time(words[asks.start() :], said_at, said.talk.timezone)
+    is_afterwards = asks and said.has(_AFTERWARDS)
     quiet_ends = [note.until for note in earlier if note.kind == "quiet" and note.until]
-    if not time:
-        time = find_time(said.message.content, said_at, said.timezone)
+    if is_afterwards and not time and said.clause in parts[1:]:  # that word points at the clause before
+        time = replace(said, clause=parts[parts.index(said.clause) - 1]).time()
     if requested and requested.word_before != "after":
         at = requested.usual if requested.is_whole_days else requested.start
-    elif asks and quiet_ends and _AFTERWARDS.search(words):
+    elif is_afterwards and quiet_ends:
         at = max(quiet_ends)
-    elif time:
-        at = when_over(time)
-    elif asks:
-        at = said_at + _UNSTATED_WAIT
     else:
-        return None
-    if at <= said_at:
-        return None
+        at = when_over(time) if time else said_at + _UNSTATED_WAIT * bool(asks)
     fields = {"about": said.about, "is_requested": bool(requested)}
-    return said.note("follow_up", at=at, until=at + _FOLLOW_UP_LASTS, **fields)
+    return said.note("follow_up", at=at, until=at + _FOLLOW_UP_LASTS, **fields) if at > said_at else None
 
 
-def _wish(said: _Said, last_subject: str) -> Note | None:
-    words, kind, time = fold(said.sentence), said.claim.kind, said.time()
-    if kind == "avoid":
-        subject = said.about or (last_subject if _POINTS_BACK.search(words) else "")
-        until = _quiet_ends(time) if time and _is_limit(time, said) else None
-        return said.note("avoid", about=one_line(subject, 200), until=until) if subject else None
-    is_often = kind == "less_often" or _HOW_OFTEN.search(words)
-    if is_often and not (time and time.word_before in ("until", "for")):
-        period = find_period(said.sentence) or find_period(said.message.content)
-        if period or (kind == "less_often" and not _FOR_GOOD.search(words)):
-            return said.note("less_often", every_ms=period or _UNSTATED_PERIOD)
-    return _quiet(said, time)
+def _avoid(said: _Said) -> Note | None:
+    """Its time may say how long to avoid the subject, or be part of it, as in "the exam on Friday"."""
+    subject, time = said.about or (said.talk.last_subject if said.has(_POINTS_BACK) else ""), said.time()
+    is_limit = time and (
+        time.word_before in ("until", "before", "for")
+        or (
+            not said.has(r"\b(?:never|ever|again)\b")
+            and (time.is_length or _holds(said.clause.text, said.claim.when))
+        )
+    )
+    until = _end_of(time) if time and is_limit else None
+    return said.note("avoid", about=one_line(subject, 200), until=until) if subject else None
 
 
-def _is_limit(time: SpokenTime, said: _Said) -> bool:
-    """Whether the time says how long to avoid a subject, as it does not in "the exam on Friday"."""
-    if time.word_before in ("until", "before", "for"):
-        return True
-    is_for_good = re.search(r"\b(?:never|ever|again)\b", fold(said.sentence))
-    return not is_for_good and (time.is_length or _holds(said.sentence, said.claim.when))
+def _fewer_messages(said: _Said) -> Note | None:
+    """The model mixes up `quiet` and `less_often`, so the clause decides which it is."""
+    time, is_often = said.time(), said.claim.kind == "less_often"
+    if time and time.word_before in ("until", "for"):
+        return _quiet(said)
+    if (period := find_period(said.clause.text)) and (
+        is_often or said.has(r"\b(?:once|twice|every|per|at most)\b")
+    ):
+        return said.note("less_often", every_ms=period)
+    if not is_often or (said.has(_FOR_GOOD) and said.has(_ABOUT_CONTACT) and not said.has(r"\b(?:so|too)\b")):
+        return _quiet(said)
+    is_about_it = said.has(rf"{_ABOUT_CONTACT}|\b(?:less|fewer|often|too many|seltener|menos|moins|meno)\b")
+    return said.note("less_often", every_ms=_UNSTATED_PERIOD) if is_about_it else None
 
 
-def _quiet(said: _Said, time: SpokenTime | None) -> Note:
-    words, said_at = fold(said.sentence), said.message.timestamp
-    hours, days = find_weekly_hours(said.sentence)
-    if days or (hours and not _NAMES_A_DAY.search(words)):
+def _quiet(said: _Said) -> Note:
+    said_at, time = said.talk.message.timestamp, said.time()
+    hours, days = find_weekly_hours(said.clause.text)
+    if days or (hours and not said.has(r"day\b|\b(?:tomorrow|tonight|this|next|until|till)\b")):
         return said.note("quiet", hours=hours, days=days)
-    time = time or find_time(said.message.content, said_at, said.timezone)
-    if time and (until := _quiet_ends(time)) > said_at:
-        starts_later = time.end > time.start > said_at + _SOON and not _FROM_NOW.search(words)
+    if (
+        said.has(r"(?:'ll|will) be\b.*\ball day\b") and time and time.start <= said_at
+    ):  # it does not say which day
+        return said.note("quiet", until_they_write=True)
+    if time and (until := _end_of(time)) > said_at:
+        starts_later = time.end > time.start > said_at + _SOON and not said.has(_FROM_NOW)
         return said.note("quiet", at=time.start if starts_later else None, until=until)
-    is_for_good = _FOR_GOOD.search(words) and not _FOR_NOW.search(words)
-    return said.note("quiet", until_they_write=not is_for_good)
+    is_clear = bool(said.clause.request) or said.has(_UNTIL_THEY_WRITE)
+    if is_clear and said.has(_FOR_GOOD) and not said.has(_FOR_NOW):
+        return said.note("quiet")
+    return said.note("quiet", until_they_write=True, until=None if is_clear else said_at + _UNSTATED_QUIET)
 
 
-def _quiet_ends(time: SpokenTime) -> int:
+def _end_of(time: SpokenTime) -> int:
     ends_before = time.word_before in ("until", "before", "back") and not time.is_length
     return time.start if ends_before else time.end
 
 
-def _sentences_with(quote: str, parts: list[str]) -> str:
-    """Gives the fewest sentences in a row that hold the quote, or "" if the message does not hold it."""
-    for count in range(1, min(_MOST_QUOTED, len(parts)) + 1):
-        for start in range(len(parts) - count + 1):
-            if _holds(text := " ".join(parts[start : start + count]), quote):
-                return text
-    return ""
+def _lifted(said: _Said) -> list[Note]:
+    """The wishes that "you can write again" takes back: on the subject that it names, or else for quiet."""
+    message = said.talk.message
+    older = [
+        note
+        for note in said.talk.notes
+        if note.said_at <= message.timestamp and note.message_id != message.id and not said.has(_NOT)
+    ]
+    subjects = [note for note in older if note.kind == "avoid" and touches(said.clause.text, note.about)]
+    return subjects or [
+        note for note in older if note.kind in ("quiet", "less_often") and said.has(_ABOUT_CONTACT)
+    ]
 
 
 def _holds(text: str, words: str) -> bool:
@@ -352,23 +416,15 @@ def _holds(text: str, words: str) -> bool:
     return bool(wanted.strip()) and (wanted if wanted.isascii() else wanted.strip()) in spaced_words(text)
 
 
-MAX_NOTES = 200  # of facts, topics and people for one persona, and as many again of the other kinds
-
-
-def ended_notes(older: Sequence[Note], checked: Checked, message: ChatMessage) -> list[Note]:
-    """The older notes that end with this message. Past `MAX_NOTES`, the oldest make room."""
-    earlier = [note for note in older if note.said_at <= message.timestamp]
-    ended = [
+def ended_notes(talk: Talk, checked: Checked) -> list[Note]:
+    """The stored notes that end with this message. Past `MAX_NOTES`, the oldest make room."""
+    older, at = talk.notes, talk.message.timestamp
+    ended = checked.lifted + [
         note
-        for note in earlier
-        if is_ended_by_message(note, message.timestamp) or any(_replaces(new, note) for new in checked.notes)
+        for note in older
+        if note.said_at <= at
+        and (is_ended_by_message(note, at) or any(_replaces(new, note) for new in checked.notes))
     ]
-    for sentence in checked.resumed:
-        subjects = [note for note in earlier if note.kind == "avoid" and touches(sentence, note.about)]
-        quiet = [
-            note for note in earlier if note.kind in ("quiet", "less_often") and is_about_contact(sentence)
-        ]
-        ended += subjects or quiet
     for is_knowledge in (True, False):
         kept = [note for note in older if note.is_knowledge == is_knowledge and note not in ended]
         over = len(kept) + sum(note.is_knowledge == is_knowledge for note in checked.notes) - MAX_NOTES
@@ -382,6 +438,8 @@ def _replaces(new: Note, old: Note) -> bool:
         return True
     if new.kind != old.kind or new.kind == "reminder":
         return False
+    if new.kind == "quiet" and new.message_id == old.message_id and old.until_they_write:
+        return True  # the model has read the message since, and may have found the end
     if new.kind == "quiet":  # a second wish adds to the first: the longer one holds
         return (new.at, new.until, new.hours, new.days, new.until_they_write) == (
             (old.at, old.until, old.hours, old.days, old.until_they_write)

@@ -1,10 +1,10 @@
-"""The job that reads one message of the human's, stores its notes, and sets and confirms its reminders."""
+"""The job that reads one message of the human's, stores its notes, and confirms what it understood."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.job_handling import Attempt, Done, HandlerResult
-from ivy_heartbeat.blackboard.personas import ChatMessage, Note, Person, Topic
+from ivy_heartbeat.blackboard.personas import ChatMessage, Note, Person, Persona, Topic
 from ivy_heartbeat.blackboard.table import Write
 from ivy_heartbeat.llm.completion import Prompt
 from ivy_heartbeat.model.clock import DAY
@@ -14,15 +14,18 @@ from ivy_heartbeat.model.record import new_id, replace
 from ivy_heartbeat.model.times import full_time
 from ivy_heartbeat.persona.answers import answer_jobs, message_jobs, unread_jobs
 from ivy_heartbeat.persona.data import find_by_name, talked_about
-from ivy_heartbeat.persona.gate import learns
-from ivy_heartbeat.persona.learning.checking import Checked, check_claims, ended_notes, last_subject
+from ivy_heartbeat.persona.directory import list_notes, undo_note
+from ivy_heartbeat.persona.gate import learns, wish_in_words
+from ivy_heartbeat.persona.learning.checking import Checked, Talk, check_claims, ended_notes
 from ivy_heartbeat.persona.learning.prompt import NOTES, Claim, build_note_prompt, read_claims
 from ivy_heartbeat.persona.model_call import Change, Failure, Speaker, call_model, persona_event
 from ivy_heartbeat.persona.prompts import HISTORY
 from ivy_heartbeat.persona.steps import after_good_call, after_no
+from ivy_heartbeat.persona.words import key_words
 from ivy_heartbeat.timed.reminders import channels_at_delivery, prepare_reminder
 
 _MOST_ENDED = 30  # notes that one commit deletes
+_MOST_LATER = 100  # messages that are searched for a confirmation
 
 
 def take_notes(attempt: Attempt) -> HandlerResult:
@@ -49,41 +52,23 @@ def take_notes(attempt: Attempt) -> HandlerResult:
 
 
 def _store_notes(speaker: Speaker, reply: str) -> Done:
-    change = _read(speaker, _message(speaker), read_claims(reply))
-    persona = after_good_call(change.persona, speaker.board.clock())
+    change = _apply(speaker, _message(speaker), read_claims(reply))
+    persona = after_good_call(_as_read(change.persona, speaker), speaker.board.clock())
     return Done([speaker.board.personas.put(persona), *change.writes], change.jobs)
 
 
-def _read(speaker: Speaker, message: ChatMessage, claims: Sequence[Claim]) -> Change:
-    """Stores the notes that the claims and the message's plain words bear out, and marks it as read."""
-    board, checked = speaker.board, _checked(speaker, message, claims)
-    change = _set_reminders(speaker, message, checked)
-    ended = ended_notes(board.notes.of(message.persona_id), checked, message)
-    writes: list[Write] = [*change.writes, *map(board.notes.delete, ended[:_MOST_ENDED])]
-    for note in checked.notes:
-        if note.kind in ("topic", "person"):
-            writes += _add_to_directory(board, note)
-        elif note.kind != "reminder":
-            writes.append(board.notes.put(note))
-    persona = replace(change.persona, unread=tuple(id for id in change.persona.unread if id != message.id))
-    if kinds := sorted({note.kind for note in checked.notes}):
-        summary = f"{persona.name} took notes: {', '.join(kinds)}"
-        writes.append(persona_event(board, persona, "persona_noted", summary, messageId=message.id))
-    return Change(persona, writes, change.jobs)
-
-
 def _without_model(speaker: Speaker, failure: Failure) -> Change:
-    """Sets the message's reminders all the same, since code can find those by itself.
-
-    If the model will never read the message, its plain wishes are noted too, and the human is told.
-    """
+    """Acts on the plain requests all the same. If the model will never read the message, it says so."""
     message, now = _message(speaker), speaker.board.clock()
-    if failure.would_recur:
-        change = _read(speaker, message, [])
-        told = unread_jobs(speaker.persona, speaker.task, message, failure.cause, now)
-        return replace(change, jobs=[*change.jobs, *told])
-    change = _set_reminders(speaker, message, _checked(speaker, message, []))
-    return replace(change, persona=after_no(change.persona, now))
+    change = _apply(speaker, message, [])
+    if not failure.would_recur:
+        return replace(change, persona=after_no(change.persona, now))
+    told = unread_jobs(speaker.persona, speaker.task, message, failure.cause, now)
+    return Change(_as_read(change.persona, speaker), change.writes, [*change.jobs, *told])
+
+
+def _as_read(persona: Persona, speaker: Speaker) -> Persona:
+    return replace(persona, unread=tuple(id for id in persona.unread if id != speaker.request.message_id))
 
 
 def _message(speaker: Speaker) -> ChatMessage:
@@ -93,50 +78,109 @@ def _message(speaker: Speaker) -> ChatMessage:
     return speaker.board.messages.find(persona_id, id) or lost
 
 
-def _checked(speaker: Speaker, message: ChatMessage, claims: Sequence[Claim]) -> Checked:
-    board = speaker.board
-    earlier = board.messages.page(message.persona_id, HISTORY, message.id).items
-    subject = last_subject(
-        message, earlier, [*board.topics.all(), *board.people.all(), *speaker.persona.topics]
-    )
-    return check_claims(claims, message, speaker.attempt.context.settings.timezone, last_subject=subject)
+def _apply(speaker: Speaker, message: ChatMessage, claims: Sequence[Claim]) -> Change:
+    """Stores what the message bears out, and confirms its reminders and wishes for quiet.
+
+    A message is read again after the model has failed. What was confirmed the first time is not done twice.
+    """
+    board, persona, timezone = speaker.board, speaker.persona, speaker.attempt.context.settings.timezone
+    earlier = board.messages.page(persona.id, HISTORY, message.id).items
+    topics = [*board.topics.all(), *board.people.all(), *persona.topics]
+    talk = Talk(message, timezone, earlier, board.notes.of(persona.id), topics)
+    checked = check_claims(claims, talk)
+    if message.reminders_handled:
+        later = board.messages.page(persona.id, _MOST_LATER, since=message.timestamp).items
+        told = {line for each in later if each.is_confirmation for line in each.content.splitlines()}
+        new = [
+            each
+            for each in checked.notes
+            if each.kind != "reminder" and _wish_line(each, timezone) not in told
+        ]
+        checked = Checked(notes=new, lifted=checked.lifted, has_more=True)
+
+    writes: list[Write] = list(map(board.notes.delete, ended_notes(talk, checked)[:_MOST_ENDED]))
+    for note in checked.notes:
+        if note.kind in ("topic", "person"):
+            writes += _add_to_directory(board, note)
+        elif note.kind != "reminder":
+            writes.append(board.notes.put(note))
+    if kinds := sorted({note.kind for note in checked.notes}):
+        summary = f"{persona.name} took notes: {', '.join(kinds)}"
+        writes.append(persona_event(board, persona, "persona_noted", summary, messageId=message.id))
+
+    lines = []
+    for line, more in _reminder_changes(speaker, message, checked):
+        lines.append(line)
+        writes += more
+    lines += [
+        _wish_line(each, timezone) for each in checked.notes if not each.until or each.until > board.clock()
+    ]
+    if not (text := "\n".join(filter(None, dict.fromkeys(lines)))):
+        return Change(persona, writes)
+    writes.append(board.messages.put(replace(message, reminders_handled=True)))
+    return _confirm(speaker, text, writes, is_the_answer=not checked.has_more)
 
 
-def _set_reminders(speaker: Speaker, message: ChatMessage, checked: Checked) -> Change:
-    """Sets each reminder, and tells the human its date or why it is not set. Once for a message."""
+def _wish_line(note: Note, timezone: str) -> str:
+    """Confirms a wish for quiet, and asks how long if it does not say. Gives "" for any other note."""
+    if note.kind not in ("quiet", "less_often"):
+        return ""
+    question = ' If you know how long, tell me, like "until Friday".' if note.until_they_write else ""
+    return f"Understood: {wish_in_words(note, timezone, 'you')}.{question}"
+
+
+def _reminder_changes(
+    speaker: Speaker, message: ChatMessage, checked: Checked
+) -> Iterator[tuple[str, list[Write]]]:
+    """Gives what to tell the human of each reminder that they asked to set or cancel, with its writes."""
     board, context, now = speaker.board, speaker.attempt.context, speaker.board.clock()
-    if message.reminders_handled or speaker.task is None:
-        return Change(speaker.persona)
-    # A message that only fills in the history, or is read again. One whose job has merely waited is not old.
+    if speaker.task is None:
+        return
+    settings = context.settings
+    # Such a message only fills in the history. One whose job has merely waited is not old.
     is_old = speaker.attempt.job.created_at - message.timestamp > DAY
-    channels = channels_at_delivery(speaker.task.definition.channels, context.settings, context.host)
-    writes: list[Write] = []
-    lines = [f"I have not set a reminder: {why}." for why in checked.unset_reminders if not is_old]
+    channels = channels_at_delivery(speaker.task.definition.channels, settings, context.host)
+    yield from ((f"I have not set a reminder: {why}.", []) for why in checked.unset_reminders if not is_old)
+    kept = set()
     for note in checked.notes:
         if note.kind != "reminder" or note.at is None or (is_old and note.at <= now):
             continue
-        when = full_time(note.at, context.settings.timezone)
+        when = full_time(note.at, settings.timezone)
         try:
             if note.at <= now:
                 raise InvalidInput(f"{when} has passed")
             prepared = prepare_reminder(
                 board,
                 context.host,
-                context.settings,
+                settings,
                 at=note.at,
                 message=note.about,
                 channels=channels,
                 actor="persona",
             )
         except (InvalidInput, Refused) as error:
-            lines.append(f"I have not set a reminder: {error}.")
+            yield f"I have not set a reminder: {error}.", []
             continue
-        writes += [*prepared.writes, board.notes.put(replace(note, made_id=prepared.reminder.id))]
-        lines.append(f"Reminder set for {when}: {note.about}")
-    if not lines:
-        return Change(speaker.persona)
-    writes.append(board.messages.put(replace(message, reminders_handled=True)))
-    return _confirm(speaker, "\n".join(dict.fromkeys(lines)), writes, is_the_answer=not checked.has_more)
+        kept.add(prepared.reminder.id)
+        noted = board.notes.put(replace(note, made_id=prepared.reminder.id))
+        yield f"Reminder set for {when}: {note.about}", [*prepared.writes, noted]
+    if checked.cancellations and not is_old:
+        notes = list_notes(board, message.persona_id)
+        own = {each.made_id: each for each in notes if each.kind == "reminder" and each.made_id not in kept}
+        yield from (_cancel(board, subject, own, settings.timezone) for subject in checked.cancellations)
+
+
+def _cancel(board: Blackboard, subject: str, own: dict[str, Note], timezone: str) -> tuple[str, list[Write]]:
+    """Cancels the one reminder that has all of the subject's key words, and takes it out of `own`."""
+    wanted = key_words(subject) - key_words("reminder set")
+    found = [note for note in own.values() if wanted <= key_words(f"{note.about} {note.quote}")]
+    described = [f"{full_time(note.at or 0, timezone)}: {note.about}" for note in found]
+    if len(found) == 1:
+        return f"Reminder cancelled for {described[0]}", undo_note(
+            board, own.pop(found[0].made_id), "persona"
+        )
+    why = f"{len(found)} fit. Say which one to cancel" if found else "I have set none like that"
+    return "\n".join([f"I have not cancelled a reminder: {why}.", *described[:5]]), []
 
 
 def _confirm(speaker: Speaker, text: str, writes: list[Write], *, is_the_answer: bool) -> Change:
