@@ -61,8 +61,8 @@ class HeldQueue:
 
     def __init__(self, leases: QueueLeases, lease: QueueLease, clock: Clock) -> None:
         self.name = lease.queue
-        self._leases = leases
         self.lease = lease
+        self._leases = leases
         self._clock = clock
 
     def commit(self, *writes: Write, hold_for: int = QUEUE_LEASE) -> None:

@@ -148,7 +148,8 @@ class Repository(Generic[R]):
         return replace(record, revision=None)
 
     def from_item(self, item: Item) -> R:
-        record = msgspec.json.decode(self._present_data(item), type=self.model, strict=False)
+        data = item.data if item.format == FORMAT_VERSION else upgraded_data(item, self._table)
+        record = msgspec.json.decode(data, type=self.model, strict=False)
         if self.key(record) != item.key:
             raise DamagedRecord(f"the key of the record {'/'.join(item.key)} does not match its data")
         return replace(record, revision=item.revision)
@@ -209,7 +210,7 @@ class Repository(Generic[R]):
         # Keep each stored field that fits. Where that would change the key, the stand-in wins.
         sound = {
             name: value
-            for name, value in fields_of(self._present_data(item)).items()
+            for name, value in fields_of(upgraded_data(item, self._table)).items()
             if _convert(stand_in | {name: value}, self.model)
         }
         marks = {"damaged": True, "revision": item.revision}
@@ -217,9 +218,6 @@ class Repository(Generic[R]):
         if record and self.key(record) == item.key:
             return record
         return _convert(sound | stand_in | marks, self.model)
-
-    def _present_data(self, item: Item) -> str:
-        return upgraded_data(item, self._table) if item.is_old else item.data
 
     def _get(self, key: Key) -> R | None:
         return next(iter(self._get_many([key])), None)

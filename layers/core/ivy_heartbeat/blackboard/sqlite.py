@@ -6,6 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 from operator import methodcaller
 from pathlib import Path
@@ -31,7 +32,7 @@ from ivy_heartbeat.model.record import batches
 APPLICATION_ID = int.from_bytes(b"IvyH")
 BUSY_SECONDS = 30
 _INDEX_COLUMNS = [f"{index}_{part}" for index in Index for part in ("pk", "sk")]
-_FIRST_COLUMN_OF = {index: 6 + 2 * position for position, index in enumerate(Index)}
+_INDEX_PLACES = [(index, 6 + 2 * position) for position, index in enumerate(Index)]  # their first columns
 _SCHEMA = [
     "CREATE TABLE items (pk TEXT NOT NULL, sk TEXT NOT NULL, data TEXT NOT NULL, revision TEXT NOT NULL,"
     f" format INTEGER NOT NULL, expires_at INTEGER, {', '.join(f'{name} TEXT' for name in _INDEX_COLUMNS)},"
@@ -60,7 +61,7 @@ _REMEDIES = {
     sqlite3.SQLITE_IOERR: "Check that the disk is not full",
     sqlite3.SQLITE_READONLY: "Make the file and its folder writable",
 }
-_BY_KEY = "FROM items WHERE pk = ? AND sk = ?"
+_key = partial(tuple.__new__, Key)  # from a pair, without the call to Python that `Key()` makes for each row
 
 
 class SqliteTable:
@@ -88,15 +89,17 @@ class SqliteTable:
 
     def get_many(self, keys: Sequence[Key]) -> dict[Key, Item]:
         with self._transaction("DEFERRED"):
-            rows = [self._db.execute(f"SELECT * {_BY_KEY}", key).fetchone() for key in keys]
-        return {item.key: item for item in map(_item, filter(None, rows))}
+            rows = [
+                row for batch in batches(keys, _ROWS_PER_STATEMENT) for row in self._find("items.*", batch)
+            ]
+        return {item.key: item for item in map(_item, rows)}
 
     def query(self, span: Range) -> list[Item]:
         return [_item(row) for row in self._select("*", "pk", "sk", span)]
 
     def query_index(self, index: Index, span: Range) -> list[IndexEntry]:
         rows = self._select(f"{index}_sk, pk, sk", f"{index}_pk", f"{index}_sk", span)
-        return [IndexEntry(sort, Key(pk, sk)) for sort, pk, sk in rows]
+        return [IndexEntry(row[0], _key(row[1:])) for row in rows]
 
     def scan(self) -> Iterator[Item]:
         """Reads all items as one snapshot. Other threads of this process wait until it has been read."""
@@ -130,18 +133,19 @@ class SqliteTable:
             if connection:
                 connection.close()
 
-    # The two methods below use one statement for many items. Each statement releases Python's global lock,
+    # The three methods below use one statement for many items. Each statement releases Python's global lock,
     # and then waits for it again behind every running check.
+
+    def _find(self, columns: str, keys: Sequence[Key]) -> list[Any]:
+        """Selects from the items with these keys. `column1` is a key's position."""
+        wanted = ", ".join(f"('{position}', ?, ?)" for position in range(len(keys)))
+        query = f"SELECT {columns} FROM (VALUES {wanted}) CROSS JOIN items ON pk = column2 AND sk = column3"
+        return self._db.execute(query, list(chain.from_iterable(keys))).fetchall()
 
     def _revisions(self, keys: Sequence[Key]) -> dict[Key, str | None]:
         revisions: dict[Key, str | None] = dict.fromkeys(keys)
         for batch in batches(list(revisions), _ROWS_PER_STATEMENT):
-            wanted = ", ".join(f"('{position}', ?, ?)" for position in range(len(batch)))
-            (found,) = self._db.execute(
-                f"SELECT json_group_object(column1, revision) FROM (VALUES {wanted})"
-                " CROSS JOIN items ON pk = column2 AND sk = column3",
-                list(chain.from_iterable(batch)),
-            ).fetchone()
+            [(found,)] = self._find("json_group_object(column1, revision)", batch)
             revisions |= {batch[int(position)]: revision for position, revision in json.loads(found).items()}
         return revisions
 
@@ -151,7 +155,8 @@ class SqliteTable:
                 f"INSERT INTO items VALUES {', '.join([_ROW] * len(items))} {_OR_UPDATE}",
                 list(chain.from_iterable(map(_row, items))),
             )
-        self._db.executemany(f"DELETE {_BY_KEY}", [key for key, item in changes.items() if item is None])
+        deleted = [key for key, item in changes.items() if item is None]
+        self._db.executemany("DELETE FROM items WHERE pk = ? AND sk = ?", deleted)
 
     def _select(self, columns: str, partition: str, sort: str, span: Range) -> list[Any]:
         tests = {f"{partition} = ?": span.partition, f"{sort} >= ?": span.start, f"{sort} <= ?": span.end}
@@ -256,17 +261,15 @@ def _stage(
 def _row(item: Item) -> list[object]:
     expiry = None if item.expires_at is None else item.expires_at // SECOND
     row: list[object] = [*item.key, item.data, item.revision, item.format, expiry]
-    for index in _FIRST_COLUMN_OF:
+    for index, _ in _INDEX_PLACES:
         row += item.indexes.get(index, (None, None))
     return row
 
 
 def _item(row: Sequence[Any]) -> Item:
-    pk, sk, data, revision, version, expiry = row[:6]
-    indexes = {
-        index: Key(row[at], row[at + 1]) for index, at in _FIRST_COLUMN_OF.items() if row[at] is not None
-    }
-    expires_at = None if expiry is None else expiry * SECOND
-    return Item(
-        key=Key(pk, sk), data=data, revision=revision, format=version, expires_at=expires_at, indexes=indexes
-    )
+    indexes = {}
+    for index, column in _INDEX_PLACES:
+        if row[column] is not None:
+            indexes[index] = _key(row[column : column + 2])
+    expires_at = None if row[5] is None else row[5] * SECOND
+    return Item(_key(row[:2]), row[2], row[3], row[4], expires_at, indexes)

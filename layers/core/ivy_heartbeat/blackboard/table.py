@@ -52,7 +52,7 @@ class Index(StrEnum):
     SUBSET = "index3"
 
 
-class Item(Frozen, kw_only=True):
+class Item(Frozen):
     key: Key
     data: str  # JSON
     revision: str

@@ -14,9 +14,9 @@ _OWN_TITLES = ("checklist", "heartbeat", "personas", "Reminder")
 
 
 def upgraded_data(item: Item, table: Table) -> str:
-    """Gives the JSON of an item of format 1 or 2 as format 3 has it. Only jobs and task states differ."""
+    """Gives the JSON of an item as format 3 has it. Only jobs and task states were different before."""
     kind, name = item.key.partition.partition("#")[0], item.key.sort
-    fields = fields_of(item.data) if kind in ("job", "state") else {}
+    fields = fields_of(item.data) if item.is_old and kind in ("job", "state") else {}
     if isinstance(notice := fields.get("notice"), dict):
         title = notice.get("check")
         is_of_task = title not in _OWN_TITLES or any(
