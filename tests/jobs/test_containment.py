@@ -113,7 +113,7 @@ def test_a_bug_in_a_channel_holds_up_only_the_notice_that_meets_it(world, hook, 
     queue_notice(world, "second")
     queue_notice(world, "third", "phone")
     with monkeypatch.context() as patch:
-        patch.setattr("ivy_heartbeat.notices.channels._send_function", lambda kind: send_with_a_bug)
+        patch.setattr(webhook, "send", send_with_a_bug)
         for _ in range(3):
             world.beat()
             world.clock.advance("1m")
