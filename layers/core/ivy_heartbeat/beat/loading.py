@@ -52,12 +52,12 @@ def as_saved(runtime: Runtime, *, adopt: bool = False) -> SavedChecklist:
     empty before the first tick), and the error.
     """
     try:
-        return SavedChecklist(*preview(runtime, adopt=adopt))
+        return SavedChecklist(*_preview(runtime, adopt=adopt))
     except (UnreadableChecklist, Refused) as error:
         return SavedChecklist(runtime.board.checklist.get(), runtime.board.tasks.all(), error)
 
 
-def preview(runtime: Runtime, *, adopt: bool = False) -> tuple[LoadedChecklist, list[Task]]:
+def _preview(runtime: Runtime, *, adopt: bool = False) -> tuple[LoadedChecklist, list[Task]]:
     """Gives what `reconcile` would store, without writing anything."""
     loaded = runtime.board.checklist.get()
     reading = read(runtime, loaded, adopt=adopt)

@@ -122,12 +122,12 @@ class Repository(Generic[R]):
     """
 
     kind: str
-    model: type[R]
+    record_type: type[R]
 
     def __init_subclass__(cls, kind: str = "") -> None:
         super().__init_subclass__()
         if kind:
-            [cls.model] = get_args(vars(cls)["__orig_bases__"][0])  # the Span of Repository[Span]
+            [cls.record_type] = get_args(vars(cls)["__orig_bases__"][0])  # the Span of Repository[Span]
             cls.kind, REPOSITORIES[kind] = kind, cls
 
     def __init__(self, table: Table, clock: Clock) -> None:
@@ -149,7 +149,7 @@ class Repository(Generic[R]):
 
     def from_item(self, item: Item) -> R:
         data = item.data if item.format == FORMAT_VERSION else upgraded_data(item, self._table)
-        record = msgspec.json.decode(data, type=self.model, strict=False)
+        record = msgspec.json.decode(data, type=self.record_type, strict=False)
         if self.key(record) != item.key:
             raise DamagedRecord(f"the key of the record {'/'.join(item.key)} does not match its data")
         return replace(record, revision=item.revision)
@@ -211,13 +211,13 @@ class Repository(Generic[R]):
         sound = {
             name: value
             for name, value in fields_of(upgraded_data(item, self._table)).items()
-            if _convert(stand_in | {name: value}, self.model)
+            if _convert(stand_in | {name: value}, self.record_type)
         }
         marks = {"damaged": True, "revision": item.revision}
-        record = _convert(stand_in | sound | marks, self.model)
+        record = _convert(stand_in | sound | marks, self.record_type)
         if record and self.key(record) == item.key:
             return record
-        return _convert(sound | stand_in | marks, self.model)
+        return _convert(sound | stand_in | marks, self.record_type)
 
     def _get(self, key: Key) -> R | None:
         return next(iter(self._get_many([key])), None)
@@ -301,7 +301,7 @@ class Singleton(Repository[R]):
         return {}
 
     def get(self) -> R:
-        return self._get(self.key()) or self.model()
+        return self._get(self.key()) or self.record_type()
 
     def update(self, change: Callable[[R], R]) -> R:
         return retry_on_conflict(lambda: self.save(replace(change(self.get()), damaged=False)))

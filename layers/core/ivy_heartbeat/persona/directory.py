@@ -237,7 +237,7 @@ class InterestDirectory(Directory[T, TopicInput]):
     """The human's topics, or the people in their life."""
 
     def new(self, given: TopicInput) -> T:
-        return _new_topic(self.roster.model, given, self.board.clock())
+        return _new_topic(self.roster.record_type, given, self.board.clock())
 
     def changed(self, record: T, change: TopicInput) -> T:
         return _changed_topic(record, change, self.board.clock())
@@ -311,8 +311,8 @@ def people(board: Blackboard) -> InterestDirectory[Person]:
     return InterestDirectory(board, board.people)
 
 
-def _new_topic(model: type[T], given: TopicInput, now: int) -> T:
-    return model(id=given.id or new_id(now), exposure_at=now, **given.given())
+def _new_topic(record_type: type[T], given: TopicInput, now: int) -> T:
+    return record_type(id=given.id or new_id(now), exposure_at=now, **given.given())
 
 
 def _changed_topic(topic: T, change: TopicInput, now: int) -> T:

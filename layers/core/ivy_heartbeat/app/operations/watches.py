@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ivy_heartbeat.app.operations.report_json import optional_iso
 from ivy_heartbeat.beat.claim import Claim
 from ivy_heartbeat.beat.evaluate import Evaluators
-from ivy_heartbeat.beat.loading import preview
+from ivy_heartbeat.beat.loading import as_saved
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.beat.selection import named
 from ivy_heartbeat.blackboard.board import Blackboard
@@ -103,7 +103,7 @@ def preview_watch(runtime: Runtime, name: str) -> "Preview":
     """Reads the watch's source, by the checklist as it is saved. It calls no model and stores nothing."""
     from ivy_heartbeat.watches.preview import preview_look
 
-    checklist, tasks = preview(runtime)
+    checklist, tasks, _ = as_saved(runtime).or_raise()
     (task,) = named(tasks, [name])
     if task.definition.type != WATCH:
         raise InvalidInput(f"{name!r} is not a watch: its type is {task.definition.type}")
