@@ -253,7 +253,7 @@ def _with_stored_ending(
 ) -> Checklist:
     """Gives the checklist with its last task, and any that may have been cut off, as they are stored.
 
-    `stored` holds the tasks that are not stopped. Those that are stopped stay so, by their stored problems.
+    `stored` lacks the tasks that a problem has stopped. Their stored problems are kept, so they stay stopped.
     """
     if _may_end_in_settings(checklist, loaded):
         return Checklist(

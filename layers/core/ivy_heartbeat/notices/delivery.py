@@ -254,10 +254,10 @@ def _retry(attempt: Attempt, failure: NotDelivered) -> Retry:
 
 
 def _look_again_first(attempt: Attempt, sender: Sender, untold: Sequence[Untold], seconds: float) -> Outcome:
-    """Has tasks run again before their alerts go, since neither they nor the channel could connect.
+    """Sends one "offline" message in place of these alerts, and then asks their tasks to run again.
 
-    One message stands for them all, and shows whether the channel is back. Where the channel takes no such
-    message, the tasks run again before each try.
+    Neither the tasks nor the channel could connect, so the alerts may be false. Once the message gets through
+    the machine is back online. If the channel takes no messages, the tasks run again before each try.
     """
     context, board, now = attempt.context, attempt.context.board, attempt.context.board.clock()
     notice = _offline_notice(attempt.jobs, context.settings.timezone)

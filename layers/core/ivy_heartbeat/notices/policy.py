@@ -106,7 +106,7 @@ def follow_incident(task: Task, result: Result, now: int) -> Step:
 
 
 def runs_counted(state: TaskState, result: Result) -> int:
-    """How many runs the result counts as. A turn from passing to failing, or back, is at least one."""
+    """How many runs the result stands for: a `ping` may report none or several. A change counts as one."""
     has_turned = (result.status != "ok") != (state.failures > 0)
     return max(result.runs, has_turned)
 

@@ -109,7 +109,7 @@ def wrapped(line: str, limit: int) -> list[str]:
 
 
 def _grouped(units: list[str], separator: str, limit: int) -> Iterator[str]:
-    """Joins the units in groups. Each ends at the unit with the lowest digest in its second half."""
+    """Joins the units in groups of at least half the limit. Their digests pick each end, as `_split` needs."""
     start = 0
     while start < len(units):
         size, end, ends = -1, start, []

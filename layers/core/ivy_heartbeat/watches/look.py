@@ -150,7 +150,8 @@ class _Place(Frozen):
 def _in_order(queue: list[_Place], config: WatchConfig) -> tuple[list[_Place], bool]:
     """Sorts by rank, then the longest unjudged first, with a backlog last. Also says if the backlog grew.
 
-    A rank joins the backlog if a day's calls would not reach its end. So a flood holds up no later item.
+    New items rank first, then those that have waited, then rechecks. If a day's calls would not get through a
+    rank, all of it becomes backlog, so that a flood does not hold up the items that come after it.
     """
     ranks = sorted(place.rank for place in queue if not place.in_backlog)
     flooded = ranks[config.daily_calls :] if config.ask else []
