@@ -109,7 +109,7 @@ def wrapped(line: str, limit: int) -> list[str]:
 
 
 def _grouped(units: list[str], separator: str, limit: int) -> Iterator[str]:
-    """Joins the units in groups of at least half the limit. Their digests pick each end, as `_split` needs."""
+    """Joins the units in groups of half the limit or more. Their digests pick each end; see `_split`."""
     start = 0
     while start < len(units):
         size, end, ends = -1, start, []
