@@ -97,7 +97,8 @@ def test_quiet_for_good_holds_until_it_is_ended(ivy, ending):
     else:
         tell(ivy, "You can write again", ("resume", "You can write again"))
     ivy.after("1h")
-    assert ivy.sent == ["Understood: quiet for good.", "Hello."]
+    ended = ["Understood: I may write to you again."] * (ending == "taken back")
+    assert ivy.sent == ["Understood: quiet for good.", *ended, "Hello."]
 
 
 @pytest.mark.parametrize(("decision", "calls"), [(yes("Learning Italian"), 2), (yes("Travel"), 3)])

@@ -5,6 +5,7 @@ import pytest
 from ivy_heartbeat.brain.knowledge import NewKnowledge, teach
 from tests.persona.test_learning import CONFIRMED, DENTIST, DENTIST_NOTE, learning, notes, tell
 from tests.persona.test_prompts import previewed
+from tests.servers.http import unused_url
 from tests.servers.model import noted, refusal, yes
 
 FOR_GOOD = "Understood: quiet for good."
@@ -206,3 +207,81 @@ def test_a_deleted_personas_reminders_do_not_come(either_ivy):
     ivy.world.cli("remind", "fri 10:00", "My own")
     ivy.personas.delete(ivy.id)
     assert waiting(ivy) == ["My own"]
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        ("Remind me at 5pm to buy milk and at 7pm to phone Gran", "Tue 3"),
+        ("Remind me to buy milk at 5 and to phone Gran at 7", "Tue 3"),
+        ("Remind me tomorrow at 5 to buy milk and eggs, then at 7pm to phone Gran", "Wed 4"),
+    ],
+)
+def test_two_reminders_in_one_request_are_both_set(ivy, text, day):
+    tell_while_down(ivy, text)
+    milk, gran = ivy.sent[0].splitlines()
+    assert (f"{day} Feb 2026 17:00" in milk, "milk" in milk, "Gran" in milk) == (True, True, False)
+    assert (f"{day} Feb 2026 19:00" in gran, "milk" in gran, "Gran" in gran) == (True, False, True)
+
+
+def test_a_second_time_that_gets_no_reminder_is_named(ivy):
+    tell_while_down(ivy, "Remind me at 5pm to buy milk and phone Gran at 7pm")
+    assert 'not set a reminder: if "phone Gran at 7pm" needs' in ivy.sent[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("Don't remind me about the dry cleaning, I already got it", 1),
+        ("No need to remind me to get the dry cleaning", 1),
+        ("never mind, cancel that", 1),
+        ("Cancel all my reminders", 0),
+    ],
+)
+def test_other_words_cancel_a_reminder_too(ivy, text, left):
+    for each in (DENTIST, "Remind me tomorrow to get the dry cleaning", text, "Good morning"):
+        tell_while_down(ivy, each)
+    assert (waiting(ivy), len(ivy.sent)) == ([DENTIST] * left, 3)
+    assert "Reminder cancelled for Wed 4 Feb" in ivy.sent[2]
+
+
+@pytest.mark.parametrize(
+    "text", ["Cancel that", "Don't remind me about my ex", "Cancel all reminders but the dentist"]
+)
+def test_words_about_something_else_cancel_no_reminder(ivy, text):
+    for each in (DENTIST, "My gym is too dear", text):
+        tell_while_down(ivy, each)
+    assert waiting(ivy) == [DENTIST]
+
+
+@pytest.mark.parametrize(
+    ("texts", "due"),
+    [
+        (["I need to renew my passport. Could you remind me Thursday morning?"], "Thu 5 Feb 2026 09:00"),
+        (
+            ["I need to renew my passport. Remind me", "hmm, tomorrow around 8 in the evening"],
+            "Wed 4 Feb 2026 20:00",
+        ),
+    ],
+)
+def test_a_reminder_with_no_subject_carries_the_sentence_before(ivy, texts, due):
+    for text in texts:
+        tell_while_down(ivy, text)
+    assert ivy.sent[-1] == f"Reminder set for {due}: {texts[0]}"
+
+
+def test_messages_to_a_model_on_a_closed_port_cost_no_calls_and_no_longer_wait(ivy, caplog):
+    learning(ivy, model=ivy.model.settings(base_url=unused_url("/v1")))
+    for text in ("One", "Two", "Three", DENTIST):
+        ivy.world.clock.advance("1m")
+        run = ivy.world.cli("persona", "say", "Ivy", text)
+    _, later, confirmed = run.stdout.splitlines()
+    assert ("refused the connection" in later, "Reminder set" in confirmed) == (True, True)
+    assert (len(ivy.failures), "gave up" in caplog.text + run.stderr) == (4, False)
+    listed = ivy.world.cli("persona", "list").stdout
+    assert ("next check in 30m" in listed, "Today: 0 of 50" in listed) == (True, True)
+
+
+def test_the_command_line_says_which_times_it_reads(ivy):
+    assert "yesterday" in ivy.world.cli("observe", "--help").stdout
+    assert "'next' could mean" in ivy.world.cli("remind", "next monday 10am", "Pay").stderr

@@ -230,6 +230,8 @@ def _typed_pieces(words: str) -> dict[str, str]:
     pieces, start, end = next(find_phrases(words), Phrase({}, 0, 0))
     days = [pieces[kind] for kind in ("date", "weekday", "days") if kind in pieces]
     clock, part = pieces.get("clock", ""), pieces.get("part", "")
+    if pieces.get("weekday", "").startswith("next"):
+        raise ValueError("'next' could mean the coming one or the one after. Leave it out, or give the date")
     if words.isdigit() or (clock and not part and not re.search(r":|[ap]m|midnight", clock)):
         raise ValueError("give the minutes too, like 17:00, or add am or pm")
     if (

@@ -18,6 +18,7 @@ CONTACT = (
     r"|reach(?:ing)? out|check(?:ing)?[ -]in)"
 )
 REMIND_ME = r"remind (?:me|us)\b(?! (?:again )?(?:what|who|where|why|how|which|when (?:is|was|the|my))\b)"
+JUST_THAT = r" (?:that|this|it)(?: one)?(?:,? (?:please|thanks))?\W*$"
 
 _DO_NOT = r"(?:don'?t|do not|never|stop|quit|let's not)(?: ever| you)?"
 # What may follow "don't write" in a wish for quiet, as "don't write code" and "don't write this down" do not.
@@ -34,7 +35,10 @@ _REQUESTS = {
     rf"|no (?:more )?(?:messages|texts|pings|check-?ins|interruptions|notifications){_HOW_LONG}"
     r"|leave me (?:alone|be)\b|only (?:speak|write|talk|message|reply|answer)(?: to me| me)? (?:when|if) i\b",
     "resume": rf"(?:you (?:can|may)|feel free to) {CONTACT}\w*(?: to me| me)? again\b",
-    "cancel": r"(?:cancel|delete|remove|drop|scrap|forget(?! to))\b(?P<subject>.{0,80}\breminders?\b.*)",
+    "cancel": r"(?:(?:cancel|delete|remove|drop|scrap|forget(?! to))\b(?=.{0,80}\breminders?\b)"
+    rf"|(?:cancel|delete|remove|scrap|undo)(?={JUST_THAT})"
+    rf"|(?:{_DO_NOT}|no need to|you (?:don'?t|do not) (?:need|have) to) remind(?:ing)? me(?= to | about ))"
+    r"(?P<subject>.*)",
     "reminder": rf"(?:{REMIND_ME}|(?:don'?t|do not) let me forget|wake me|reminder(?=:| to| for| at| on)"
     r"|(?:set|add|make|create|send|give|i need|i want|i'd like)(?: me| up)? (?:an?|the|another) reminder"
     r"|set (?:an|the|my) alarm(?= for| at| to| on| in| tomorrow)"
@@ -45,6 +49,7 @@ _REQUESTS = {
 }
 _POLITE = (
     r"\b(?:please|pls|hey|hi|ok|okay|oh|also|just|now|then|and|so|but|actually|kindly|do|bitte|por favor"
+    r"|never ?mind|no(?=,)|wait|sorry"
     r"|(?:can|could|would|will) (?:you|u)|i(?:'d like| want| need) you to|(?:don'?t forget|remember) to)\b"
 )
 _REPORTS = (

@@ -1,6 +1,7 @@
 """What all of a persona's jobs share: count the call, ask the model, and deal with a failure."""
 
 import logging
+import time
 from collections.abc import Callable, Sequence
 
 from ivy_heartbeat.blackboard.activity import new_event
@@ -124,11 +125,13 @@ def call_model(
             return Done()
         if RETRIES.is_used_up(attempt.job):
             return GiveUp(f"no reply in {RETRIES.tries} tries")
+        # While the model fails, only the oldest unread message tries it.
+        reading, cause = speaker.request.message_id, speaker.persona.model_failure
+        if reading and cause and reading != speaker.persona.unread[0]:
+            return _if_still_wanted(attempt, lambda fresh: _done(fresh, on_failure(fresh, Failure(cause))))
         call = budget.count_call()
-        if call is None and (speaker.request.is_answer or speaker.request.message_id):
-            return _give_up(attempt, LIMIT_REACHED, on_failure)
         if call is None:
-            return Postpone(context.board.clock() + HOUR, LIMIT_REACHED) if waits_for_budget else Done()
+            return _at_the_limit(speaker, on_failure, waits=waits_for_budget)
         notices = _limit_notices(speaker, model) if call.reaches_limit else []
         attempt.count(seconds, [call.write, context.board.personas.unchanged(speaker.persona)], notices)
         return speaker
@@ -137,9 +140,11 @@ def call_model(
     if not isinstance(begun, Speaker):
         return begun
     asked = for_a_verdict(prompt(begun)) if schema else prompt(begun)
+    started = time.monotonic()
     try:
         reply = ask_model(context.board, context.host, model, asked, schema, seconds)
     except ModelError as error:
+        _give_back(budget, error, timed_out=time.monotonic() - started >= 0.95 * seconds)
         return _after_error(begun, prompt, error, on_failure, retries=retries)
     _record_tokens(begun, budget, reply)
     return _if_still_wanted(attempt, lambda speaker: _read_reply(speaker, reply, on_reply, on_failure))
@@ -246,6 +251,18 @@ def _after_error(
     )
 
 
+def _give_back(budget: CallBudget, error: ModelError, *, timed_out: bool) -> None:
+    """An outage must not use up the day's calls. One that timed out or was answered may be charged for."""
+    if error.status != 200 and not timed_out:
+        budget.give_back_call()
+
+
+def _at_the_limit(speaker: Speaker, on_failure: OnFailure, *, waits: bool) -> HandlerResult:
+    if speaker.request.is_answer or speaker.request.message_id:
+        return _give_up(speaker.attempt, LIMIT_REACHED, on_failure)
+    return Postpone(speaker.board.clock() + HOUR, LIMIT_REACHED) if waits else Done()
+
+
 def _give_up(attempt: Attempt, cause: str, on_failure: OnFailure) -> HandlerResult:
     """Gives up with an error event, but does not mark the model as failing."""
     return _if_still_wanted(attempt, lambda speaker: _fail(speaker, Failure(cause), on_failure))
@@ -259,13 +276,19 @@ def _marked(speaker: Speaker, failure: Failure) -> Speaker:
     return replace(speaker, persona=persona)
 
 
-def _fail(speaker: Speaker, failure: Failure, on_failure: OnFailure, wait_ms: int = 0) -> Retry | GiveUp:
+def _fail(speaker: Speaker, failure: Failure, on_failure: OnFailure, wait_ms: int = 0) -> Outcome:
     board, change = speaker.board, on_failure(speaker, failure)
     writes = [board.personas.put(change.persona), *change.writes, *map(board.jobs.put, change.jobs)]
     speaker.attempt.context.queues_with_new_jobs.update(job.queue for job in change.jobs)
     if not failure.is_final:
         return Retry(failure.cause, wait_ms, writes=writes)
-    return GiveUp(failure.cause, [*writes, _error_event(board, change.persona, failure.cause)])
+    writes.append(_error_event(board, change.persona, failure.cause))
+    is_read_later = speaker.request.message_id in change.persona.unread
+    return Done(writes) if is_read_later else GiveUp(failure.cause, writes)
+
+
+def _done(speaker: Speaker, change: Change) -> Done:
+    return Done([speaker.board.personas.put(change.persona), *change.writes], change.jobs)
 
 
 def _error_event(board: Blackboard, persona: Persona, error: str) -> Write:

@@ -108,6 +108,10 @@ _UNCLEAR = re.compile(
 _LEAD = re.compile(rf"\b(?:\d{{1,3}}|an?|the) (?:{UNIT})s? before\b")  # "two hours before my flight at 3"
 _TO = re.compile(r" ?(?:to|until|through|-) ?(?:the )?")
 _SMALL_WORDS = r"(?:\W|\b(?:on|at|in|the|am|el|le|by|around|about|for|until|after|before|next|again)\b)*"
+_FILLERS = (
+    r"\b(?:please|thanks|ok|okay|yes|yeah|maybe|perhaps|probably|(?:let'?s )?say|make it|how|is fine"
+    r"|would be good|h+m+|u+[hm]+|erm?|oh|well|actually|then|i think|i guess)\b"
+)
 _AFTER_THE_REQUEST = re.compile(rf"(?:^|\b(?:me|us|mich|moi|reminder|recuerdame|ricordami)\b){_SMALL_WORDS}$")
 _AFTER_AND = re.compile(rf"\band\b{_SMALL_WORDS}$")
 _CLOCK = r"(\d\d?(?::\d\d)?(?: ?[ap]m)?|midnight)\b"
@@ -165,12 +169,22 @@ def find_time(
 
 def is_only_a_time(text: str) -> bool:
     """Whether the text names a time and nothing else, like "Monday at ten, please"."""
+    rest = without_times(text)
+    return rest != _in_english(text) and bool(re.fullmatch(_SMALL_WORDS, re.sub(_FILLERS, "", rest)))
+
+
+def without_times(text: str) -> str:
     words = _in_english(text)
-    phrases = _phrases(words, lengths=True)
-    for phrase in reversed(phrases):
+    for phrase in reversed(_phrases(words, lengths=True)):
         words = words[: phrase.start] + words[phrase.end :]
-    rest = re.sub(r"\b(?:please|thanks|ok|okay|yes|maybe|say|make it|how|is fine|would be good)\b", "", words)
-    return bool(phrases and re.fullmatch(_SMALL_WORDS, rest))
+    return words
+
+
+def day_words(text: str) -> str:
+    """The words for the first day that the text names, or ""."""
+    phrases = _phrases(_in_english(text), lengths=False)
+    days = (" ".join(words for kind, words in each.pieces.items() if kind in _DAY_KINDS) for each in phrases)
+    return next(filter(None, days), "")
 
 
 def when_over(time: SpokenTime) -> int:

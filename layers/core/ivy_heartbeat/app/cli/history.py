@@ -25,7 +25,8 @@ _ALL = 10**9
 _PERIOD_OPTIONS = ("--since", "--until")
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 
-_since = click.option("--since", metavar="WHEN", help="A duration like 7d, or an ISO time.  [default: 30d]")
+_WHEN = "Like 7d, mon, 'yesterday 22:00' or an ISO time; local if it has no zone."
+_since = click.option("--since", metavar="WHEN", help=f"{_WHEN}  [default: 30d]")
 _until = click.option("--until", metavar="WHEN", help="The end of the period.  [default: now]")
 _csv = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 
@@ -46,7 +47,7 @@ _csv = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 )
 @click.option("--type", metavar="T", help="Only events of this type.")
 @click.option("--session", "session_id", metavar="ID", help="Only records of this session.")
-@click.option("--since", metavar="WHEN", help="A duration like 7d, or an ISO time; local if it has no zone.")
+@click.option("--since", metavar="WHEN", help=_WHEN)
 @click.option("--until", metavar="WHEN", help="Up to this time.")
 @click.option("--limit", type=click.IntRange(1, _ALL), help="[default: 20; all with --csv]")
 @_csv

@@ -177,8 +177,9 @@ def say_command(invocation: Invocation, name: str, words: tuple[str, ...], reply
     noted = [
         f"Noted ({note.id}): {note_summary(note, timezone)}" for note in notes if note.kind != "reminder"
     ]
-    if message.id in board.personas.get(persona.id).unread:
-        noted.append("It has not been read for notes yet. That is done before the persona next reaches out")
+    if message.id in (persona := board.personas.get(persona.id)).unread:
+        cause = persona.model_failure and f": {persona.model_failure}"
+        noted.append(f"Plain requests hold at once. The model reads the rest later{cause}")
     if reply:
         _show_answer(invocation, board, persona, shown, noted)
         return

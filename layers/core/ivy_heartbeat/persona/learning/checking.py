@@ -14,18 +14,20 @@ from ivy_heartbeat.blackboard.personas import ChatMessage, Note, NoteKind, Topic
 from ivy_heartbeat.model.clock import DAY, HOUR
 from ivy_heartbeat.model.record import Frozen, new_token, replace
 from ivy_heartbeat.model.text import fold, one_line
-from ivy_heartbeat.persona.clauses import CONTACT, REMIND_ME, Clause, clauses
+from ivy_heartbeat.persona.clauses import CONTACT, JUST_THAT, REMIND_ME, Clause, clauses
 from ivy_heartbeat.persona.data import named_in
 from ivy_heartbeat.persona.gate import is_ended_by_message
 from ivy_heartbeat.persona.learning.prompt import MAX_CLAIMS, Claim
 from ivy_heartbeat.persona.spoken_time import (
     SpokenTime,
+    day_words,
     find_period,
     find_time,
     find_weekly_hours,
     is_only_a_time,
     repeats,
     when_over,
+    without_times,
 )
 from ivy_heartbeat.persona.words import key_words, names, spaced_words, touches
 
@@ -39,6 +41,7 @@ _UNSTATED_QUIET = DAY  # for "I'm swamped", while the persona asks how long
 _FOLLOW_UP_LASTS = 7 * DAY
 _SOON = 2 * DAY  # a quiet time that starts within this starts at once
 _WISHES = ("quiet", "less_often", "avoid", "resume")
+_ONLY_ASKS = "can could would will remind reminder set send give let forget need like around thanks hey ok"
 
 # Each of these is matched against one clause.
 _NOT = r"n't\b|\b(?:dont|cant|wont|cannot|not|no|never|stop|quit|nicht|nie|kein\w*|non|pas|nunca|basta)\b"
@@ -79,6 +82,12 @@ class Talk(Frozen):
     topics: Sequence[Topic] = ()
 
     @property
+    def previous(self) -> ChatMessage | None:
+        """The human's message before this one, unless it is over a day older."""
+        found = next((each for each in self.earlier if each.role == "human"), None)
+        return found if found and self.message.timestamp - found.timestamp <= DAY else None
+
+    @property
     def last_subject(self) -> str:
         """What "this" means in "never bring this up again"."""
         for each in [self.message, *self.earlier[:2]]:
@@ -91,6 +100,7 @@ class Checked(Frozen):
     notes: list[Note] = field(default_factory=list)
     lifted: list[Note] = field(default_factory=list)  # the older wishes that are taken back
     cancellations: list[str] = field(default_factory=list)  # for each, the words that name its reminder
+    points_at: str = ""  # the id of the message whose reminder "cancel that" means
     unset_reminders: list[str] = field(default_factory=list)  # for each that cannot be set, why
     has_more: bool = False  # the message holds more than a confirmation answers
 
@@ -153,9 +163,12 @@ def check_claims(claims: Sequence[Claim], talk: Talk) -> Checked:
     if len(about_reminders) > MAX_CLAIMS:
         checked.unset_reminders.append(f"I read only {MAX_CLAIMS} in one message. Send the others again")
     checked.cancellations.extend(each.subject for each in about_reminders[:MAX_CLAIMS] if each.subject)
+    if talk.previous and not (about_reminders and about_reminders[0].request == "reminder"):
+        checked = replace(checked, points_at=talk.previous.id)
+    checked.cancellations.extend(each.subject for each in plain[:MAX_CLAIMS] if _calls_off(each, talk))
     for clause in about_reminders[:MAX_CLAIMS]:
         if clause.request == "reminder":
-            _add_reminders(checked, clause, [each for each in plain if each != clause], claimed, talk)
+            _add_reminders(checked, clause, parts, claimed, talk)
 
     taken = {clause.text for clause in plain}
     wishes = [_plain_wish(clause, claimed, talk) for clause in plain if clause.request in _WISHES]
@@ -173,18 +186,30 @@ def check_claims(claims: Sequence[Claim], talk: Talk) -> Checked:
     return replace(checked, notes=list(distinct.values())[:MAX_CLAIMS])
 
 
+def _calls_off(clause: Clause, talk: Talk) -> bool:
+    """Whether a wish like "don't remind me about the rent" is about a reminder that waits."""
+    is_about_reminding = clause.request == "avoid" and "remind" in fold(clause.text)
+    return is_about_reminding and any(
+        touches(f"{note.about} {note.quote}", clause.subject) or re.match(JUST_THAT, clause.subject)
+        for note in talk.notes
+        if note.kind == "reminder" and note.said_at <= talk.message.timestamp < (note.at or 0)
+    )
+
+
 def _as_an_answer(talk: Talk) -> Checked | None:
     """Reads a message that is only a time as the answer to "When?" or "How long?" about the one before."""
-    text, asked = talk.message.content, next((each for each in talk.earlier if each.role == "human"), None)
-    if not (asked and talk.message.timestamp - asked.timestamp <= DAY and is_only_a_time(text)):
+    text, asked = talk.message.content, talk.previous
+    if not (asked and is_only_a_time(text)):
         return None
     checked, answer = Checked(), Claim(text, "reminder")
     reminders = [note for note in talk.notes if note.kind == "reminder"]
-    for clause in clauses(asked.content)[:MAX_CLAIMS]:
+    parts = clauses(asked.content)
+    for clause in parts[:MAX_CLAIMS]:
         is_set = any(note.message_id == asked.id and names(clause.text, note.about) for note in reminders)
         time = find_time(clause.text, asked.timestamp, talk.timezone, for_reminder=True)
         if clause.request == "reminder" and not (time or is_set or repeats(clause.text)):
-            _add_reminder(checked, _Said(answer, Clause(text, clause.sentence), talk), clause.text)
+            about = _with_subject(clause.text, clause, parts)
+            _add_reminder(checked, _Said(answer, Clause(text, clause.sentence), talk), about)
             return checked
     if open_ended := [note for note in talk.notes if note.until_they_write and note.message_id == asked.id]:
         is_a_day = not re.search(
@@ -268,16 +293,57 @@ def _with_vouched_request(clause: Clause, claimed: list[_Said]) -> Clause:
 
 
 def _add_reminders(
-    checked: Checked, clause: Clause, other_requests: list[Clause], claimed: list[_Said], talk: Talk
+    checked: Checked, clause: Clause, parts: list[Clause], claimed: list[_Said], talk: Talk
 ) -> None:
-    """Adds the clause's reminder, or one for each time that the model has found in it."""
+    """Adds the clause's reminder, or one for each time that it lists or that the model has found in it."""
     own = [said for said in claimed if said.claim.kind == "reminder" and said.clause.text == clause.text]
     shares_sentence = "?" in clause.sentence or any(
-        each.sentence == clause.sentence for each in other_requests
+        each.request and each != clause and each.sentence == clause.sentence for each in parts
     )
-    for said in own or [_Said(Claim("", "reminder"), clause, talk)]:
-        whole = clause.text if shares_sentence else clause.sentence
+    whole = _with_subject(clause.text if shares_sentence else clause.sentence, clause, parts)
+    listed, unclaimed, day = _listed(clause.text), Claim("", "reminder"), ""
+    if len(listed) > max(1, len(own)):
+        for text in listed:  # "tomorrow at 5 to shop and at 7 to cook" are both tomorrow
+            timed = text if day_words(text) else f"{day} {text}"
+            about, day = text if _has_subject(text) else whole, day_words(timed)
+            _add_reminder(checked, _Said(unclaimed, Clause(timed, about), talk), about)
+        return
+    for said in own or [_Said(unclaimed, clause, talk)]:
         _add_reminder(checked, said, said.about if len(said.about.split()) > 1 else whole)
+    if len(own) < 2 and (second := re.search(r"\bat \d.* and (.{0,80}\bat \d\S*)", clause.text)):
+        checked.unset_reminders.append(f'if "{second[1]}" needs one of its own, ask for it separately')
+
+
+def _listed(text: str) -> list[str]:
+    """Splits "remind me at 5 to shop and at 7 to cook" into requests that each have a time."""
+    first, *rest = re.split(r"(,? (?:and then|and also|and|then) |[,;] )", text, maxsplit=50)
+    found = [first]
+    for joint, item in zip(rest[::2], rest[1::2], strict=True):
+        lead, *subject = re.split(r"\b(?:to|about) ", item, maxsplit=1)
+        # In "and to book a table for Friday", the time is part of the subject.
+        has_time = is_only_a_time(lead) if lead else _has_time(item.partition(" for ")[0])
+        is_one_time = not (joint.strip(",; ") or _has_subject(found[-1]))  # as in "on Friday, at 9 to"
+        if subject and has_time and _has_time(found[-1]) and not is_one_time:
+            found.append(f"Remind me {item}")
+        else:
+            found[-1] += joint + item
+    return found
+
+
+def _has_time(text: str) -> bool:
+    return find_time(text, 0, "UTC", for_reminder=True) is not None
+
+
+def _has_subject(text: str) -> bool:
+    return bool(key_words(without_times(text)) - key_words(_ONLY_ASKS))
+
+
+def _with_subject(text: str, clause: Clause, parts: list[Clause]) -> str:
+    """Puts what was said just before in front of a request with no subject, like "Remind me on Friday"."""
+    before = parts[: parts.index(clause)][-1:]
+    if _has_subject(text) or not before or before[0].request:
+        return text
+    return clause.sentence if before[0].sentence == clause.sentence else f"{before[0].sentence} {text}"
 
 
 def _add_reminder(checked: Checked, said: _Said, text: str) -> None:

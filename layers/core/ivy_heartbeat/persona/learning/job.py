@@ -1,5 +1,6 @@
 """The job that reads one message of the human's, stores its notes, and confirms what it understood."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from ivy_heartbeat.blackboard.board import Blackboard
@@ -13,6 +14,7 @@ from ivy_heartbeat.model.job import Job
 from ivy_heartbeat.model.record import new_id, replace
 from ivy_heartbeat.model.times import full_time
 from ivy_heartbeat.persona.answers import answer_jobs, message_jobs, unread_jobs
+from ivy_heartbeat.persona.clauses import JUST_THAT
 from ivy_heartbeat.persona.data import find_by_name, talked_about
 from ivy_heartbeat.persona.directory import list_notes, undo_note
 from ivy_heartbeat.persona.gate import learns, wish_in_words
@@ -25,6 +27,8 @@ from ivy_heartbeat.persona.words import key_words
 from ivy_heartbeat.timed.reminders import channels_at_delivery, prepare_reminder
 
 _MOST_ENDED = 30  # notes that one commit deletes
+_MOST_CANCELLED = 12  # reminders that "cancel all" deletes in one commit
+_ALL = r" (?:all|both|every)(?: of)?(?: my| the| your)? reminders?(?:,? please)?\W*"
 _MOST_LATER = 100  # messages that are searched for a confirmation
 
 
@@ -62,6 +66,10 @@ def _without_model(speaker: Speaker, failure: Failure) -> Change:
     message, now = _message(speaker), speaker.board.clock()
     change = _apply(speaker, message, [])
     if not failure.would_recur:
+        # Only a beat's try lengthens the wait. One that a new message has caused does not.
+        since_message = speaker.attempt.job.created_at - (speaker.persona.last_human_at or 0)
+        if since_message < speaker.persona.heartbeat_delay_ms:
+            return replace(change, persona=replace(change.persona, last_heartbeat=now))
         return replace(change, persona=after_no(change.persona, now))
     told = unread_jobs(speaker.persona, speaker.task, message, failure.cause, now)
     return Change(_as_read(change.persona, speaker), change.writes, [*change.jobs, *told])
@@ -115,6 +123,10 @@ def _apply(speaker: Speaker, message: ChatMessage, claims: Sequence[Claim]) -> C
     lines += [
         _wish_line(each, timezone) for each in checked.notes if not each.until or each.until > board.clock()
     ]
+    if {"quiet", "less_often"} & {each.kind for each in checked.lifted} and not any(
+        each.kind == "quiet" for each in checked.notes
+    ):
+        lines.append("Understood: I may write to you again.")
     if not (text := "\n".join(filter(None, dict.fromkeys(lines)))):
         return Change(persona, writes)
     writes.append(board.messages.put(replace(message, reminders_handled=True)))
@@ -167,20 +179,30 @@ def _reminder_changes(
     if checked.cancellations and not is_old:
         notes = list_notes(board, message.persona_id)
         own = {each.made_id: each for each in notes if each.kind == "reminder" and each.made_id not in kept}
-        yield from (_cancel(board, subject, own, settings.timezone) for subject in checked.cancellations)
+        for subject in checked.cancellations:
+            yield from _cancel(board, subject, own, checked.points_at, settings.timezone)
 
 
-def _cancel(board: Blackboard, subject: str, own: dict[str, Note], timezone: str) -> tuple[str, list[Write]]:
-    """Cancels the one reminder that has all of the subject's key words, and takes it out of `own`."""
-    wanted = key_words(subject) - key_words("reminder set")
-    found = [note for note in own.values() if wanted <= key_words(f"{note.about} {note.quote}")]
+def _cancel(
+    board: Blackboard, subject: str, own: dict[str, Note], points_at: str, timezone: str
+) -> Iterator[tuple[str, list[Write]]]:
+    """Cancels all reminders, or the one that the subject means, and takes them out of `own`."""
+    wanted, is_all = key_words(subject) - key_words("reminder set"), re.fullmatch(_ALL, subject)
+    found = [note for note in own.values() if is_all or wanted <= key_words(f"{note.about} {note.quote}")]
+    just_set = [note for note in own.values() if note.message_id == points_at]
+    if re.match(JUST_THAT, subject) or (just_set and not wanted and re.match(" (?:that|this) ", subject)):
+        found = just_set
+    if re.search(r"\b(?:all|every)\b.*\b(?:but|except|other than)\b", subject):  # it names one to keep
+        yield "I have not cancelled a reminder: name each one to cancel.", []
+        return
     described = [f"{full_time(note.at or 0, timezone)}: {note.about}" for note in found]
-    if len(found) == 1:
-        return f"Reminder cancelled for {described[0]}", undo_note(
-            board, own.pop(found[0].made_id), "persona"
-        )
-    why = f"{len(found)} fit. Say which one to cancel" if found else "I have set none like that"
-    return "\n".join([f"I have not cancelled a reminder: {why}.", *described[:5]]), []
+    count = _MOST_CANCELLED if is_all else int(len(found) == 1)
+    for note, text in zip(found[:count], described, strict=False):
+        yield f"Reminder cancelled for {text}", undo_note(board, own.pop(note.made_id), "persona")
+    if (left := described[count:]) or not found:
+        advice = "Ask again for those" if is_all else "Say which one to cancel"
+        why = f"{len(left)} {'more ' if is_all else ''}fit. {advice}" if left else "I have set none like that"
+        yield "\n".join([f"I have not cancelled a reminder: {why}.", *left[:5]]), []
 
 
 def _confirm(speaker: Speaker, text: str, writes: list[Write], *, is_the_answer: bool) -> Change:
