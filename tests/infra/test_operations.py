@@ -7,7 +7,7 @@ from tests.world import markdown
 
 LEAKY_HANDLER = """
 import logging, warnings
-from ivy_heartbeat.lambda_handler import lambda_handler
+from ivy_heartbeat.app.lambda_handler import lambda_handler
 
 @lambda_handler
 def handler(event, context):

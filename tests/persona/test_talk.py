@@ -94,6 +94,21 @@ def test_a_plain_wish_holds_at_once_while_the_model_is_down_and_is_confirmed_onc
     assert notes(ivy) == []
 
 
+@pytest.mark.parametrize(
+    ("text", "quiet"),
+    [
+        ("From now on only speak when I write to you.", "quiet for good"),
+        ("Rough week. I need some space, I'll get in touch.", "quiet until"),
+        ("Give me three days of peace, then ask about the grant.", "quiet until Fri 6 Feb"),
+        ("I need some space on my disk", None),
+        ("I need space for the new sofa", None),
+    ],
+)
+def test_other_plain_ways_to_ask_for_quiet(ivy, text, quiet):
+    tell_while_down(ivy, text)
+    assert quiet in ivy.world.cli("persona", "list").stdout if quiet else notes(ivy) == []
+
+
 def test_the_model_can_later_find_the_end_of_a_wish_that_was_noted_without_it(ivy):
     tell_while_down(ivy, "I'm camping until Sunday. Don't ping me.")
     ivy.model.notes = noted(("quiet", "Don't ping me", "until Sunday"))

@@ -33,6 +33,9 @@ _REQUESTS = {
     rf"|(?:talk|ask|tell|hear|nag|remind|{CONTACT})\w*(?: me| to me)? about)\b(?P<subject>[^,;]*)",
     "quiet": rf"{_DO_NOT} {CONTACT}\w*(?: to me| me| us)?{_HOW_LONG}"
     rf"|no (?:more )?(?:messages|texts|pings|check-?ins|interruptions|notifications){_HOW_LONG}"
+    r"|(?:give me|i need|i want) (?:some |a (?:little|bit of) |\w+ (?:\w+ )?(?:hour|day|week|month)s? of )?"
+    rf"(?:space|peace(?: and quiet)?|quiet|silence)"
+    rf"(?! for (?:the|my|a) (?!day|week|month|while|bit|rest)){_HOW_LONG}"
     r"|leave me (?:alone|be)\b|only (?:speak|write|talk|message|reply|answer)(?: to me| me)? (?:when|if) i\b",
     "resume": rf"(?:you (?:can|may)|feel free to) {CONTACT}\w*(?: to me| me)? again\b",
     "cancel": r"(?:(?:cancel|delete|remove|drop|scrap|forget(?! to))\b(?=.{0,80}\breminders?\b)"
@@ -49,7 +52,7 @@ _REQUESTS = {
 }
 _POLITE = (
     r"\b(?:please|pls|hey|hi|ok|okay|oh|also|just|now|then|and|so|but|actually|kindly|do|bitte|por favor"
-    r"|never ?mind|no(?=,)|wait|sorry"
+    r"|never ?mind|no(?=,)|wait|sorry|from now on|in (?:the )?future|going forward|for now"
     r"|(?:can|could|would|will) (?:you|u)|i(?:'d like| want| need) you to|(?:don'?t forget|remember) to)\b"
 )
 _REPORTS = (

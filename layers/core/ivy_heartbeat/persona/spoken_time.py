@@ -116,6 +116,8 @@ _AFTER_THE_REQUEST = re.compile(rf"(?:^|\b(?:me|us|mich|moi|reminder|recuerdame|
 _AFTER_AND = re.compile(rf"\band\b{_SMALL_WORDS}$")
 _CLOCK = r"(\d\d?(?::\d\d)?(?: ?[ap]m)?|midnight)\b"
 
+_OF_A_THING = re.compile(r" of (?!peace|quiet|silence|space)")
+
 
 class SpokenTime(Frozen):
     """A stretch of time. For a time of day, or "in two hours", all three are the same moment."""
@@ -205,7 +207,7 @@ def _phrases(words: str, *, lengths: bool) -> list[Phrase]:
     found = []
     for each in islice(times.find_phrases(words), _MOST_PHRASES):
         before, pieces = words[max(0, each.start - 12) : each.start], dict(each.pieces)
-        if not before.endswith(("in ", "after ")) and (not lengths or words.startswith(" of ", each.end)):
+        if not before.endswith(("in ", "after ")) and (not lengths or _OF_A_THING.match(words, each.end)):
             pieces.pop("length", None)  # as in "two days of food"
         if (
             pieces
