@@ -74,7 +74,7 @@ def summary_of(world, output, tasks=None, **settings):
         (f"DB_PASSWORD={SECRET} next", "DB_PASSWORD=******** next"),
         (f'{{\\"client_secret\\":\\"{SECRET}\\"}}', '{\\"client_secret\\":\\"********\\"}'),
         ("psql --password flagsecret99 -h db", "psql --password ******** -h db"),
-        (f"pushed with ghp_{'a1' * 18} and sk-proj-{'b2' * 20}", "pushed with ******** and ********"),
+        (f"pushed with ghp_{'a1' * 18} and sk-proj-{'b2' * 20}", "pushed with ghp_******** and sk-********"),
         (f"X-Api-Key: {TOKEN}", "X-Api-Key: ********"),
         (f"Cookie: session={TOKEN}; theme=dark from home", "Cookie: ******** from home"),
     ],

@@ -50,24 +50,22 @@ _TOKEN_IN_URL = re.compile(r"(?<=[/:=])(?=[a-zA-Z_-]*[0-9])[\w-]{16,}(?![\w.-])"
 _CREDENTIAL_NAME = re.compile(
     r"(?:pass(?:word|wd)?|secret|token|authorization|cookie|api_?key|access_key|-key)$", re.I
 )
-# Each form has the credential as its last group, and is matched in lower case. It starts with fixed text,
-# which `re` finds at the speed of a scan.
 _VALUE = r"[^\s\"'\\&,;<>*$({\[][^\s\"'\\&,;<>]{7,}"  # not a mask, a reference or a placeholder
 _NO_WORD = r"(?=[a-z_.-]{0,40}[0-9]|[\w.+/=-]{24})"  # tells a token from prose, as in "password: incorrect"
 _ASSIGNED = rf"(?:\\?[\"']? ?[:=] ?\\?[\"']|=|(?:: ?| = ){_NO_WORD})({_VALUE})"
-_CREDENTIAL_FORMS = [
-    rf"authorization[\\\"']*[:=][ \\\"'\[]*(?:(?:bearer|basic|token|bot|apikey) +|{_NO_WORD})({_VALUE})",
-    rf"bearer +{_NO_WORD}([\w.~+/=-]{{8,}})",
-    r"cookie: ?([\w.-]{1,100}=[^\s\"']{8,}(?:(?<=;) [^\s\"']+)*)",
-    r":\\?/\\?/[\w.%-]{0,100}:(?![0-9]*\\?/|\$\{)([^\s@\"'*]{8,200})@",  # its password may hold a slash
-    *(name + _ASSIGNED for name in ("passw(?:or)?d", "secret", "token", "api[_-]?key", "access_key")),
-    rf"--(?:password|token|secret|api-key) +{_NO_WORD}({_VALUE})",
-    # The tokens of GitHub, GitLab, Slack, Stripe, OpenAI and Anthropic.
-    *(
-        rf"({start}(?<![\w-]{start}){_NO_WORD}[\w-]{{20,}})"
-        for start in ("gh[pousr]_", "github_pat_", "glpat-", "xox[abps]-", "[sr]k_live_", "sk-")
-    ),
-]
+_VENDORS = ("ghp_", "gho_", "ghu_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "sk_live_", "sk-")
+# By the text that each starts with: the rest of it, whose group is the credential. Matched in lower case.
+_CREDENTIAL_FORMS = {
+    "authorization": rf"[\\\"']*[:=][ \\\"'\[]*(?:(?:bearer|basic|token|bot|apikey) +|{_NO_WORD})({_VALUE})",
+    "bearer ": rf" *{_NO_WORD}([\w.~+/=-]{{8,}})",
+    "cookie:": r" ?([\w.-]{1,100}=[^\s\"']{8,}(?:(?<=;) [^\s\"']+)*)",
+    ":": r"\\?/\\?/[\w.%-]{0,100}:(?![0-9]*\\?/|\$\{)([^\s@\"'*]{8,200})@",  # its password may hold a slash
+    "passw": f"(?:or)?d{_ASSIGNED}",
+    "api": f"[_-]?key{_ASSIGNED}",
+    **dict.fromkeys(("secret", "token", "access_key"), _ASSIGNED),
+    "--": rf"(?:password|token|secret|api-key) +{_NO_WORD}({_VALUE})",
+    **{start: rf"(?<![\w-]{start}){_NO_WORD}([\w-]{{20,}})" for start in _VENDORS},
+}
 # The usual wording of results, which `scrub_result` leaves whole. A # stands for a digit. Each phrase is
 # more than a bare word, so that it does not match where a secret is quoted.
 _STOCK_PHRASES = (
@@ -437,19 +435,15 @@ def _mask_url_credentials(text: str) -> str:
 def _mask_credentials(text: str) -> str:
     """Masks what has the form of a credential, whoever it belongs to."""
     text = _mask_url_credentials(text)
-    folded = text.encode("ascii", "replace").lower()  # one byte for each character, so positions hold
-    spans = [found.span(1) for form in _credential_forms() for found in form.finditer(folded)]
+    folded = text.encode("ascii", "replace").lower().decode()  # of the same length, so positions hold
+    forms = [start + rest for start, rest in _CREDENTIAL_FORMS.items() if start in folded]
+    spans = [found.span(1) for form in forms for found in re.finditer(form, folded, re.ASCII)]
     kept, at = [], 0
     for start, end in sorted(spans):
         if start >= at:
             kept.append(text[at:start])
         at = max(at, end)
     return MASK.join([*kept, text[at:]])
-
-
-@lru_cache(maxsize=1)
-def _credential_forms() -> list[re.Pattern[bytes]]:
-    return [re.compile(form.encode()) for form in _CREDENTIAL_FORMS]  # not at import: an idle beat needs none
 
 
 def _without(

@@ -41,7 +41,7 @@ def list_items(config: WatchConfig, context: CheckContext, hints: Hints) -> List
         entries = _entries(response.body, response.headers.get("Content-Type", ""))
         base = response.final_url
     else:
-        data = read_start(context.host.path(config.feed), config.feed, MAX_DOWNLOAD_BYTES + 1)
+        data, _ = read_start(context.host.path(config.feed), config.feed, MAX_DOWNLOAD_BYTES + 1)
         if len(data) > MAX_DOWNLOAD_BYTES:
             raise over_the_limit("the feed", MAX_DOWNLOAD_BYTES, "Watch a smaller one")
         entries, base = _entries(data, ""), ""

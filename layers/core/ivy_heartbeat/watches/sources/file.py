@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import stat
 from collections.abc import Container
 from functools import partial
 from itertools import islice, takewhile
@@ -55,13 +56,14 @@ def _is_rotated(name: str, names: Container[str], hints: Hints) -> bool:
     return log in names or digest(os.fsencode(log)) in hints.remembered
 
 
-def read_start(path: Path, name: str, size: int) -> bytes:
+def read_start(path: Path, name: str, size: int) -> tuple[bytes, os.stat_result]:
     with reading(name):
-        if path.exists() and not path.is_file():  # opening a pipe could wait for ever
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):  # opening a pipe could wait for ever
             advice = f". For the files in it, write {name.rstrip('/')}/*" if path.is_dir() else ""
             raise Unreadable(f"{name} is not a file{advice}")
         with path.open("rb") as file:
-            return file.read(min(size, path.stat().st_size + 1))
+            return file.read(min(size, status.st_size + 1)), status
 
 
 def _matches(pattern: str, context: CheckContext) -> dict[str, Path]:
@@ -82,9 +84,7 @@ def _matches(pattern: str, context: CheckContext) -> dict[str, Path]:
 
 
 def _content(path: Path, name: str, config: WatchConfig) -> Content:
-    data = read_start(path, name, MAX_ITEM_BYTES + 1)
-    with reading(name):
-        status = path.stat()
+    data, status = read_start(path, name, MAX_ITEM_BYTES + 1)
     modified_at = round(status.st_mtime * SECOND)
     has_no_text = is_binary(data)
     if len(data) > MAX_ITEM_BYTES:

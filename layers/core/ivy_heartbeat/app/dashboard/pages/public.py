@@ -52,8 +52,9 @@ def health() -> Response:
 @blueprint.get("/status")
 @public
 def status_page() -> Response:
-    files = (href(f"/static/{name}", v=static_version(name)) for name in ("status.css", "status.js"))
-    return Response(page_html(_public_status(), *files), mimetype="text/html", headers=_MAY_BE_CACHED)
+    return Response(
+        page_html(_public_status(), request.script_root), mimetype="text/html", headers=_MAY_BE_CACHED
+    )
 
 
 @blueprint.get("/badge/<path:file_name>")
@@ -104,7 +105,11 @@ class Bars(Frozen):
 
 
 @functools.lru_cache(maxsize=1)
-def page_html(status: PublicStatus, style_sheet: str, script: str) -> str:
+def page_html(status: PublicStatus, _root: str) -> str:
+    """The page's links depend on the app's root, so that is part of the cache's key."""
+    style_sheet, script = (
+        href(f"/static/{name}", v=static_version(name)) for name in ("status.css", "status.js")
+    )
     tasks = list(status.tasks.values())
     with_tooltips = sum(task.by_day.periods_down for task in tasks) <= MAX_TOOLTIPS
     groups: dict[str, list[PublicTask]] = {}
