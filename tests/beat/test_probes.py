@@ -3,10 +3,7 @@
 Only a task that is meant to time out has a short timeout, so that a busy machine fails no test.
 """
 
-import contextlib
-import math
 import socket
-import sys
 import threading
 import time
 
@@ -18,7 +15,7 @@ from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.net import loop
 from ivy_heartbeat.net.deadline import Deadline
-from ivy_heartbeat.net.loop import loop_for
+from ivy_heartbeat.net.loop import shared_loop
 from ivy_heartbeat.net.messages import Request
 from ivy_heartbeat.net.transfer import Transfer
 from tests.servers.http import HttpServer, Reply
@@ -164,7 +161,7 @@ def test_a_site_is_not_called_slow_for_time_that_this_process_took(world, site):
     def answer(_request):
         if not held.is_set():
             transfer = Transfer(Request(site.url()), Deadline(30), hold_up_the_loop, id)
-            loop_for(transfer).start(transfer)
+            shared_loop().start(transfer)
             held.wait(20)
         return Reply()
 
@@ -177,13 +174,7 @@ def test_a_site_is_not_called_slow_for_time_that_this_process_took(world, site):
     assert [request.path for request in site.requests].count("/quick") == 2
 
 
-def test_a_second_loop_takes_handshakes_off_a_busy_one_and_keeps_its_deadlines(world, monkeypatch):
-    monkeypatch.setattr(loop, "BUSY_TRANSFERS", 4)
-    monkeypatch.setattr(loop, "_MAX_LOOPS", 2)
-    used, start, usual_pace = set(), loop.Loop.start, sys.getswitchinterval()
-    monkeypatch.setattr(
-        loop.Loop, "start", lambda self, transfer: (used.add(id(self)), start(self, transfer))
-    )
+def test_probes_that_stall_keep_their_deadlines_and_hold_up_no_others(world):
     with HttpServer({"/": Reply()}, tls=True) as server:
         server.routes["/stalls"] = server.stall
         task = {"type": "http", "ca_file": str(server.ca_file)}
@@ -191,25 +182,6 @@ def test_a_second_loop_takes_handshakes_off_a_busy_one_and_keeps_its_deadlines(w
         world.write({f"Stalls {n}": stalling for n in range(8)} | http_tasks(20, server.url(), **task))
         ended = results(world.tick()).values()
     assert [each.causes for each in ended] == [("unreachable",)] * 8 + [()] * 20
-    assert len(used) == 2
-    assert sys.getswitchinterval() == usual_pace
-
-
-@pytest.mark.parametrize(("others", "is_repeated"), [(0, False), (70, True)])
-def test_a_slow_handshake_is_measured_again_only_if_it_was_one_of_very_many(
-    world, monkeypatch, others, is_repeated
-):
-    monkeypatch.setattr(loop, "_HELD_UP_SECONDS", math.inf)  # a busy machine is another reason to do so
-    with HttpServer(tls=True) as server, contextlib.ExitStack() as crowd:
-        server.routes["/"] = lambda request: (crowd.close(), Reply())[1]
-        server.tls_context.sni_callback = lambda *_: time.sleep(1)
-        silent = [crowd.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(others)]
-        urls = [f"https://127.0.0.1:{each.getsockname()[1]}/" for each in silent]
-        task = {"type": "http", "verify_tls": False, "max_response_ms": 100, "timeout_seconds": 60}
-        tasks = {f"Silent {n}": task | {"url": url} for n, url in enumerate(urls)}
-        world.write(tasks | {"Site": task | {"url": server.url()}})
-        assert results(world.tick())["Site"].causes == ("slow",)
-    assert (len(server.requests) > 1) == is_repeated
 
 
 def test_the_wait_for_a_turn_is_not_taken_from_the_timeout_so_no_request_is_sent_twice(world, monkeypatch):

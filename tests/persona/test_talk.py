@@ -100,6 +100,8 @@ def test_a_plain_wish_holds_at_once_while_the_model_is_down_and_is_confirmed_onc
         ("From now on only speak when I write to you.", "quiet for good"),
         ("Rough week. I need some space, I'll get in touch.", "quiet until"),
         ("Give me three days of peace, then ask about the grant.", "quiet until Fri 6 Feb"),
+        ("I teach all morning, so nothing before 4pm please.", "16:00"),
+        ("I ate nothing before 4pm", None),
         ("I need some space on my disk", None),
         ("I need space for the new sofa", None),
     ],

@@ -223,7 +223,7 @@ class CheckRun:
         return self._check.evaluate(config, context)
 
     def _send(self, probe: Probe) -> None:
-        new_transfer, loop_for = _http_functions()
+        new_transfer, shared_loop = _http_functions()
         self._probe = probe
         if probe.needs_body:
             self._body = SpooledTemporaryFile(_SMALL_BODY_BYTES)  # noqa: SIM115
@@ -234,7 +234,7 @@ class CheckRun:
             self._on_answer(failure)
         else:
             transfer.free_wait_seconds = _FREE_WAIT_SECONDS
-            self._loop = loop_for(transfer)
+            self._loop = shared_loop()
             self._loop.start(transfer)
 
     def _on_answer(self, answer: "Outcome") -> None:
@@ -333,11 +333,11 @@ def _load(check: CheckType[Any], tasks: Iterable[Task]) -> None:
 
 
 @functools.cache
-def _http_functions() -> "tuple[type[Transfer], Callable[[Transfer], Loop]]":
+def _http_functions() -> "tuple[type[Transfer], Callable[[], Loop]]":
     with IMPORTING:  # only for a probe, since they bring libcurl
-        from ivy_heartbeat.net.loop import loop_for
+        from ivy_heartbeat.net.loop import shared_loop
         from ivy_heartbeat.net.transfer import Transfer
-    return Transfer, loop_for
+    return Transfer, shared_loop
 
 
 def plain_config(check: CheckType[Any], task: Task) -> Frozen | None:

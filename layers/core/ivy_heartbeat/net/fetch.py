@@ -9,7 +9,7 @@ import queue
 from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.net.errors import FetchError
-from ivy_heartbeat.net.loop import loop_for
+from ivy_heartbeat.net.loop import shared_loop
 from ivy_heartbeat.net.messages import Request, Response, Sink
 from ivy_heartbeat.net.transfer import Outcome, Transfer, sink_failure
 
@@ -27,7 +27,7 @@ def fetch(request: Request, deadline: Deadline, sink: Sink | None = None) -> Res
     # The pieces are passed on by the caller's thread, so that a slow sink holds up no other request.
     arrivals: queue.SimpleQueue[bytes | Outcome] = queue.SimpleQueue()
     transfer = Transfer(request, deadline, arrivals.put, arrivals.put)
-    loop = loop_for(transfer)
+    loop = shared_loop()
     pieces: list[bytes] = []
     try:
         with deadline.stopping(loop.look_at_deadlines):

@@ -11,14 +11,13 @@ import math
 import os
 import select
 import socket
-import sys
 import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future
-from functools import partial
-from typing import ClassVar, Generic, TypeVar
+from functools import cache, partial
+from typing import Generic, TypeVar
 
 import pycurl
 from msgspec import Struct, field
@@ -47,13 +46,9 @@ _POLL_EVENTS = {
 # because their response times are running.
 _ROUND_SECONDS = 0.005
 _HELD_UP_SECONDS = 0.05  # a round that takes longer has kept the open connections waiting
-# With more handshakes than this under way, they may queue in the network, or at a machine with many sites.
-_CROWD = 2 * HANDSHAKES_PER_SERVER
 _PATIENCE_SHARE = 0.1  # of its remaining time, the most that a hop waits behind handshakes that hang
 _UNFAIR_WAIT_SHARE = 0.25  # of its time limit, or of a second; after a longer wait, a timeout is our fault
 
-BUSY_TRANSFERS = 256  # with fewer, a second loop is not worth reading the authorities again
-_MAX_LOOPS = min(2, os.cpu_count() or 1)
 
 logger = logging.getLogger(__name__)
 
@@ -74,11 +69,6 @@ class Turns(Generic[T]):
         self._lines: dict[Hashable, _Line[T]] = {}
         self._handshakes: dict[T, Hashable] = {}  # those under way, each with its server
         self._busy: Counter[Hashable] = Counter()
-
-    @property
-    def handshakes(self) -> int:
-        """How many are under way, with all servers."""
-        return len(self._handshakes)
 
     def add(self, item: T, tls_server: Hashable | None, patience_seconds: float) -> None:
         """Lines an item up. If its server completes no handshake for that long, it gets its turn anyway."""
@@ -214,7 +204,6 @@ class _Progress(Struct, eq=False):
     waited_seconds: float = 0  # that were taken from its deadline
     postponed_seconds: float = 0
     held_up_before: float = 0  # the loop's count when the present hop connected
-    is_in_crowd: bool = False  # the present hop connected beside very many handshakes
     lookup_started_at: float | None = None
     addresses: list[str] = field(default_factory=list)
     handle: pycurl.Curl | None = None
@@ -236,42 +225,14 @@ class _Progress(Struct, eq=False):
         self.waiting_since, self.postponed_seconds = None, 0
 
 
-class _SwitchingSet(set[_Progress]):
-    """A set that has Python switch threads more often while any such set holds something.
-
-    libcurl calls into Python some 30 times for a request. At Python's usual 5 ms, each call would wait that
-    long for any thread that is computing.
-    """
-
-    _FAST_SECONDS, _USUAL_SECONDS = 0.0002, sys.getswitchinterval()
-    _lock = threading.Lock()
-    _filled: ClassVar[set[int]] = set()  # the ids of the sets that hold something
-    os.register_at_fork(after_in_child=_filled.clear)
-
-    def add(self, progress: _Progress) -> None:
-        if not self:
-            self._set_pace(self._filled.add)
-        super().add(progress)
-
-    def discard(self, progress: object) -> None:
-        super().discard(progress)
-        if not self:
-            self._set_pace(self._filled.discard)
-
-    def _set_pace(self, note: Callable[[int], None]) -> None:
-        with self._lock:
-            note(id(self))
-            sys.setswitchinterval(self._FAST_SECONDS if self._filled else self._USUAL_SECONDS)
-
-
 class Loop:
-    """Other threads call only `len`, `start` and `look_at_deadlines`."""
+    """Other threads call only `start` and `look_at_deadlines`."""
 
     def __init__(self) -> None:
         self._multi = Multi()
         self._inbox: deque[Callable[[], object]] = deque()  # calls that other threads ask this one to make
         self._woken = False
-        self._active: set[_Progress] = _SwitchingSet()
+        self._active: set[_Progress] = set()
         self._lookups: dict[str, list[_Progress]] = {}  # those under way, with who waits for each
         self._turns: Turns[_Progress] = Turns()
         self._by_handle: dict[pycurl.Curl, _Progress] = {}
@@ -279,10 +240,6 @@ class Loop:
         self._round_started_at = 0.0
         self._held_up_in_past_rounds = 0.0
         self.working = threading.Lock()  # held while this thread may be inside libcurl
-
-    def __len__(self) -> int:
-        """About how many transfers it has yet to finish."""
-        return len(self._active) + len(self._inbox)
 
     def start(self, transfer: Transfer) -> None:
         """Returns at once. The transfer's `on_done` is called exactly once, by its deadline."""
@@ -394,7 +351,6 @@ class Loop:
             return
         self._next_deadline = min(self._next_deadline, transfer.deadline.at)
         progress.held_up_before = self._held_up_seconds()
-        progress.is_in_crowd = self._turns.handshakes > _CROWD
         progress.handle = transfer.open(
             progress.addresses, partial(self._turns.handshake_ended, progress, completed=True)
         )
@@ -404,8 +360,6 @@ class Loop:
     def _hop_ended(self, progress: _Progress, code: int, text: str) -> None:
         assert progress.handle
         held_up = self._held_up_seconds() - progress.held_up_before
-        if progress.is_in_crowd:
-            held_up = max(held_up, progress.handle.getinfo(pycurl.APPCONNECT_TIME))
         progress.transfer.timings.held_up += held_up * 1000
         if response := progress.transfer.hop_ended(progress.handle, code, text):
             self._end(progress, response)
@@ -460,33 +414,17 @@ def _look_up(host: str) -> _Lookup:
     return addresses, (time.monotonic() - started) * 1000
 
 
-_loops: list[Loop] = []
 _starting = threading.Lock()
-os.register_at_fork(after_in_child=_loops.clear)
 
 
-def loop_for(transfer: Transfer) -> Loop:
-    """Gives the loop to start this transfer on. Raises `OutOfResources` if there can be none."""
+def shared_loop() -> Loop:
+    """Gives this process's loop, which the first call starts. Raises `OutOfResources` if it cannot."""
     with _starting:
-        if not _loops:
-            _loops.append(_new_loop())
-        is_busy = transfer.hop.uses_tls and len(_loops[0]) >= BUSY_TRANSFERS
-        return _less_busy_loop() if is_busy else _loops[0]
+        return _loop_of(os.getpid())
 
 
-def _less_busy_loop() -> Loop:
-    """Starts a second loop if there is none, so that TLS handshakes can use a second core.
-
-    A handshake takes about a millisecond of processor time, during which libcurl does not hold Python's lock.
-    Other requests are mostly Python's work, and would gain nothing.
-    """
-    if len(_loops) < _MAX_LOOPS:
-        with contextlib.suppress(OutOfResources):
-            _loops.append(_new_loop())
-    return min(_loops, key=len)
-
-
-def _new_loop() -> Loop:
+@cache
+def _loop_of(_process_id: int) -> Loop:
     try:
         loop = Loop()
     except OSError as error:

@@ -36,6 +36,7 @@ _REQUESTS = {
     r"|(?:give me|i need|i want) (?:some |a (?:little|bit of) |\w+ (?:\w+ )?(?:hour|day|week|month)s? of )?"
     rf"(?:space|peace(?: and quiet)?|quiet|silence)"
     rf"(?! for (?:the|my|a) (?!day|week|month|while|bit|rest)){_HOW_LONG}"
+    r"|nothing(?= (?:before|after|between|until) (?:\d|noon|midnight))"
     r"|leave me (?:alone|be)\b|only (?:speak|write|talk|message|reply|answer)(?: to me| me)? (?:when|if) i\b",
     "resume": rf"(?:you (?:can|may)|feel free to) {CONTACT}\w*(?: to me| me)? again\b",
     "cancel": r"(?:(?:cancel|delete|remove|drop|scrap|forget(?! to))\b(?=.{0,80}\breminders?\b)"

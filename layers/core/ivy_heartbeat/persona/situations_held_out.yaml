@@ -1,4 +1,4 @@
-# These situations are invented and model-labelled, and were not used to tune the rules.
+# These situations are invented and model-labelled. The score in docs/personas.md comes from them.
 # Unless one says otherwise it is Tuesday 3 February 2026 at 10:30, with quiet hours from 22:00 to 08:00.
 # A message is [how long ago, role, content]. A topic or person is [name, description, engagement gap].
 

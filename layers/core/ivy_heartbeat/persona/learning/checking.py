@@ -57,6 +57,7 @@ _DISMISSES = (
 )
 _ASKS_TO_BE_ASKED = (
     r"\b(?:ask|nudge|ping|check (?:in )?(?:on|with)|check in|check back|follow up|frag|preguntame|chiedimi)\b"
+    r"|\b(?:give me an? (?:shout|buzz|poke|ring)|(?:message|text|poke|write to) me|see how i)\b"
 )
 _AFTERWARDS = r"\b(?:after|afterwards?|then|back|over|later|how it went)\b"
 _POINTS_BACK = r"\b(?:this|that|it|him|her|them|das|davon|daruber|eso|esto|ca|questo)\b"
