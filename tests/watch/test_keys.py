@@ -25,7 +25,7 @@ MAIL = {"imap_host": "imap.example.org", "imap_user": "me", "imap_pass": "hunter
         ({"page": PAGE, "file": "a"}, "this has page and file"),
         ({"page": "venue.example"}, "page: should start with https://"),
         ({"feed": "ftp://news.example/"}, "feed: should be a file's path"),
-        ({"file": "a", "select": "main"}, "'select' works only with 'page'"),
+        ({"feed": "a", "select": "main"}, "'select' works only with 'page'"),
         ({"page": PAGE, "select": "a["}, "select: should be a CSS selector"),
         ({"page": PAGE, "ignore": "("}, "is not a regular expression"),
         ({"page": PAGE, "ignore": ["clock|"]}, "matches every line"),
@@ -64,11 +64,20 @@ def test_a_mailbox_can_come_from_references_or_wholly_from_the_environment(watch
         assert watch.found() == ["Hi"]
 
 
-def test_only_ask_and_contains_can_be_edited(watch):
+def test_only_the_questions_and_the_limits_can_be_edited(watch):
     watch.define(calendar={"source": "a.ics"})
     watch.look()
     runtime = watch.world.runtime
-    assert editable_keys(runtime, watch.world.task(NAME)) == ["ask", "contains"]
+    assert editable_keys(runtime, watch.world.task(NAME)) == [
+        "above",
+        "also",
+        "ask",
+        "below",
+        "contains",
+        "due_within",
+        "older_than",
+        "unless",
+    ]
     with pytest.raises(InvalidInput, match="only in the checklist"):
         edit_task(runtime, NAME, actor="test", config={"calendar": {"source": "a.ics", "lookahead_hours": 2}})
 

@@ -1,8 +1,8 @@
 """The keys of a `watch` task."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, PlainSerializer, ValidationError, model_validator
 
 from ivy_heartbeat.checklist.problems import shown_key, suggestion
 from ivy_heartbeat.checklist.task_config import config_keys
@@ -21,6 +21,7 @@ from ivy_heartbeat.net.addresses import is_local_url
 SOURCES = ("page", "feed", "mail", "calendar", "file", "command")
 DEFAULT_DAILY_CALLS = 100
 MAX_QUESTION_LENGTH = 2000
+MAX_QUESTIONS = 10  # under one key
 MAX_PHRASES = 100  # in `contains`, and patterns in `ignore`
 
 _TIMEOUT = 45 * SECOND  # within the 55 seconds of a beat on Lambda, so that a look needs no worker
@@ -55,11 +56,25 @@ def _feed(typed: str) -> str:
     return typed.strip()
 
 
-def _selector(typed: str) -> str:
+def _selector(typed: str, *, or_else: str = "") -> str:
     with IMPORTING:
         from ivy_heartbeat.watches.visible_text import is_selector
     if typed.strip() and not is_selector(typed):
-        raise ValueError("should be a CSS selector, like main or '#price'. Put it in quotes")
+        raise ValueError(f"should be a CSS selector, like main or '#price'{or_else}. Put it in quotes")
+    return typed.strip()
+
+
+def _selector_or_path(typed: str) -> str:
+    """Either may be meant, since only the source's answer shows whether it is HTML or JSON."""
+    try:
+        return _selector(typed, or_else=", or JMESPath for JSON")
+    except ValueError as no_selector:
+        with IMPORTING:
+            import jmespath
+        try:
+            jmespath.compile(typed)
+        except (ValueError, RecursionError):
+            raise no_selector from None
     return typed.strip()
 
 
@@ -79,19 +94,57 @@ def _period(span: int) -> int:
     return span
 
 
+def _stored_questions(questions: list[str]) -> str | list[str]:
+    return questions if len(questions) > 1 else "".join(questions)
+
+
 _Trimmed = Annotated[str, AfterValidator(str.strip)]
+_Period = Annotated[Duration, AfterValidator(_period)]
+_Questions = Annotated[
+    OneOrMany[Annotated[str, Field(max_length=MAX_QUESTION_LENGTH), AfterValidator(str.strip)]],
+    AfterValidator(_without_blanks),
+    Field(max_length=MAX_QUESTIONS),
+]
+
+# The keys that fit only some sources.
+_SOURCES_OF = {
+    "select": ("page", "file", "command"),
+    "each": ("page", "file", "command"),
+    "render": ("page",),
+    "in_stock": ("page",),
+    "older_than": ("file",),
+}
+_NEEDS = {"also": "ask", "wait_for": "render"}
+_CLASHES = {
+    ("recheck", "only_added"): "judges each line once",
+    ("older_than", "only_added"): "looks only at a file that has changed",
+    ("in_stock", "only_added"): "looks at lines, and not at the whole page",
+    ("older_than", "each"): "looks at parts, and not at the whole file",
+    ("in_stock", "each"): "looks at parts, and not at the whole page",
+}
 
 
 class WatchConfig(RequestConfig):
     page: WebAddress = ""
-    select: Annotated[str, AfterValidator(_selector)] = ""
+    select: Annotated[str, AfterValidator(_selector_or_path)] = ""
+    each: Annotated[str, AfterValidator(_selector_or_path)] = ""
+    render: bool = False
+    wait_for: Annotated[str, AfterValidator(_selector)] = ""
     feed: Annotated[str, AfterValidator(_feed)] = ""
     mail: MailSection | None = None
     calendar: CalendarSection | None = None
     file: _Trimmed = ""
     command: Command = ""
 
-    ask: Editable[_Trimmed] = Field(default="", max_length=MAX_QUESTION_LENGTH)
+    ask: Editable[Annotated[_Questions, PlainSerializer(_stored_questions)]] = Field(default_factory=list)
+    unless: Editable[_Questions] = Field(default_factory=list)
+    also: Editable[_Questions] = Field(default_factory=list)
+    unsure: Literal["later", "now", "never"] = "later"
+    below: Editable[float | None] = None
+    above: Editable[float | None] = None
+    in_stock: bool = False
+    older_than: Editable[_Period | None] = None
+    due_within: Editable[Duration | None] = None
     contains: Editable[Annotated[OneOrMany[str], AfterValidator(_without_blanks)]] = Field(
         default_factory=list, max_length=MAX_PHRASES
     )
@@ -102,7 +155,8 @@ class WatchConfig(RequestConfig):
     ignore_order: bool = False
     every_change: bool = False
     once: bool = False
-    recheck: Annotated[Duration, AfterValidator(_period)] | None = None
+    recheck: _Period | None = None
+    keep_items: bool = True
     daily_calls: Annotated[int, Field(ge=1, le=1_000_000)] = DEFAULT_DAILY_CALLS
 
     @property
@@ -113,7 +167,25 @@ class WatchConfig(RequestConfig):
     @property
     def has_question(self) -> bool:
         """True if items get an answer. Otherwise every change is a finding."""
-        return bool(self.ask or self.contains)
+        return bool(self.ask or self.contains or self.in_stock or self.has_limit or self.has_date_rule)
+
+    @property
+    def asks_model(self) -> bool:
+        return bool(self.ask or self.unless)
+
+    @property
+    def has_limit(self) -> bool:
+        return self.below is not None or self.above is not None
+
+    @property
+    def has_date_rule(self) -> bool:
+        """True if time alone can change an item's answer."""
+        return self.older_than is not None or self.due_within is not None
+
+    @property
+    def reads_schema(self) -> bool:
+        """True if a rule goes by a page's schema.org data, which may change while its text does not."""
+        return self.in_stock or bool(self.page and self.has_limit and not (self.select or self.each))
 
     @property
     def starts_silently(self) -> bool:
@@ -128,7 +200,8 @@ class WatchConfig(RequestConfig):
     @property
     def has_entries(self) -> bool:
         """True if each item is one piece of news, and not a text that lives on, like a page."""
-        return self.source in ("feed", "mail", "calendar")
+        is_split = self.each and not (self.each == "line" and self.only_added)
+        return bool(is_split) or self.source in ("feed", "mail", "calendar")
 
     @property
     def follows_lines(self) -> bool:
@@ -144,12 +217,17 @@ class WatchConfig(RequestConfig):
             raise ValueError(
                 f"a watch has one source, but this has {' and '.join(given)}. Make a task for each"
             )
-        if self.select and not self.page:
-            raise ValueError("'select' works only with 'page'. Remove it")
-        if self.recheck and self.only_added:
-            raise ValueError(
-                "'recheck' does not work with 'only_added', which judges each line once. Keep one"
-            )
+        for key, sources in _SOURCES_OF.items():
+            if getattr(self, key) and self.source not in sources:
+                raise ValueError(f"'{key}' works only with {' or '.join(map(repr, sources))}. Remove it")
+        for key, needed in _NEEDS.items():
+            if getattr(self, key) and not getattr(self, needed):
+                raise ValueError(f"'{key}' works only beside '{needed}'. Add that, or remove '{key}'")
+        for (key, other), why in _CLASHES.items():
+            if getattr(self, key) and getattr(self, other):
+                raise ValueError(f"'{key}' does not work with '{other}', which {why}. Keep one")
+        if self.file and self.select and self.follows_lines:
+            raise ValueError("'select' does not work with 'only_added' on a file, which is read as a log")
         return self
 
     @classmethod
@@ -164,7 +242,7 @@ class WatchConfig(RequestConfig):
 
     @classmethod
     def needs_model(cls, config: JsonObject) -> bool:
-        return bool(config.get("ask"))
+        return bool(config.get("ask") or config.get("unless"))
 
     @classmethod
     def default_timeout_ms(cls, model_url: str) -> int:

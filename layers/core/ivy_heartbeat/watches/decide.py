@@ -36,7 +36,7 @@ def decide(candidate: Candidate, config: WatchConfig, ask: Ask, earlier: Sequenc
         return Verdict(Answer.NO, "contains")
     if not config.ask:
         return Verdict(Answer.YES, "contains" if config.contains else "any change")
-    return _ask_about_parts(config.ask, candidate, config.source, ask, earlier)
+    return _ask_about_parts(config.ask[0], candidate, config.source, ask, earlier)
 
 
 def _ask_about_parts(

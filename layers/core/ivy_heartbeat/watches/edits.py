@@ -21,7 +21,7 @@ def starting_state(config: WatchConfig, task: Task, stored: WatchState) -> tuple
         stored,
         source=_source_digest(config, task),
         view=_digest_of(config.select, config.ignore, config.ignore_order),
-        ask=config.ask and digest(*config.ask.split()),
+        ask=_questions_digest(config),
         contains=sorted({digest(phrase.casefold()) for phrase in config.contains}),
     )
     items = stored.seen_items()
@@ -69,6 +69,12 @@ def _after_edit(seen: Seen, config: WatchConfig, old: WatchState, new: WatchStat
     elif answer == Answer.UNJUDGED or (was_yes and has_other_phrases):
         answer = Answer.NO  # so a yes will be told
     return replace(seen, waits=seen.waits or Wait.AFTER_EDIT, answer=answer)
+
+
+def _questions_digest(config: WatchConfig) -> str:
+    questions = [f"{key}: {each}" for key in ("unless", "also") for each in getattr(config, key)]
+    words = " & ".join([*config.ask, *questions]).split()
+    return digest(*words) if words else ""
 
 
 def _source_digest(config: WatchConfig, task: Task) -> str:

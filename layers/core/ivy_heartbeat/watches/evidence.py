@@ -54,6 +54,8 @@ class Evidence(Frozen):
     lines: list[str]
     modified_at: int | None = None
     remark: str = ""
+    prices: tuple[str, ...] = ()  # these two are a page's schema.org data
+    in_stock: bool | None = None
 
     def finding(self, excerpt: str) -> Finding:
         return Finding(title=with_remark(self.title, self.remark), link=self.link, excerpt=excerpt)

@@ -32,6 +32,7 @@ class Preview(Struct):
     prompts: list[Prompt] = field(default_factory=list)
     example_prompt: Prompt | None = None  # for the first item, if nothing is to be asked
     problems: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
 
 class _SilentJudge(Judge):
@@ -59,13 +60,14 @@ def preview_look(config: WatchConfig, context: CheckContext) -> Preview:
             return
         evidence = sample()
         shown.append(PreviewedItem(evidence.title, evidence.link, change, rules.excerpt(evidence.lines)))
-        if config.ask and not preview.example_prompt:
+        if config.asks_model and not preview.example_prompt:
             example = ItemText(config.source, evidence.title, "\n".join(evidence.lines), evidence.modified_at)
-            preview.example_prompt = judge.prompt(config.ask, example)
+            preview.example_prompt = judge.prompt([*config.ask, *config.unless][0], example)
 
     tally = take_look(config, context, judge, note).tally
     preview.items += others
     preview.item_count, preview.findings = tally.items, tally.findings
     preview.example_prompt = None if preview.prompts else preview.example_prompt
     preview.problems = [context.secrets.excerpt(each, 300) for each in tally.unreadable[:MAX_SHOWN]]
+    preview.remarks = [context.secrets.excerpt(each, 300) for each in tally.remarks[:MAX_SHOWN]]
     return preview

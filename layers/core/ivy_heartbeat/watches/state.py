@@ -26,6 +26,7 @@ class Answer(StrEnum):
     NONE = ""  # not yet
     YES = "y"
     NO = "n"
+    UNSURE = "u"  # a no that was a close call. It is brought to the user as a doubt
     GIVEN_UP = "?"  # it is told as "could not be judged"
     UNJUDGED = "b"  # it was part of the baseline, or the watch has no question
     TOLD = "t"  # this text was told under an earlier question, so it is not told again
@@ -218,6 +219,7 @@ class WatchState(Struct, kw_only=True):
     read_until: int = 0  # while the source cannot be read, when it last was
     behind_since: int = 0  # while looks leave something undone, when one last did not
     destination: str = ""  # see `Listing`
+    memo: JsonObject = field(default_factory=dict)  # see `Listing`
     backlog_calls: dict[str, int] = field(default_factory=dict)  # on the last day that had any, by its date
     gap_told_at: int = 0  # when the user was last told that items may come and go between two looks
     resting_under: str = ""  # after the finding of a `once` watch, a digest of its definition
