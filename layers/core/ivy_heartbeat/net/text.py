@@ -1,6 +1,12 @@
 """Turns a body's bytes into text."""
 
+import re
+
+from frostwork import encoding
 from w3lib.encoding import html_to_unicode, http_content_type_encoding, read_bom, resolve_encoding
+
+_NON_ASCII_WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][A-Za-z\x80-\xff]*")
+_WESTERN = "http://example.de"  # never visited: its domain makes Windows-1252 the likeliest charset
 
 
 def decode(body: bytes, content_type: str = "") -> str:
@@ -9,6 +15,20 @@ def decode(body: bytes, content_type: str = "") -> str:
     A body that declares no charset is read as UTF-8 if it is valid as such. It never raises.
     """
     return html_to_unicode(content_type, body)[1]
+
+
+def decode_plain(body: bytes, content_type: str = "") -> str:
+    """Reads a body that is not HTML. Unless it names a charset, that is UTF-8 or what a browser guesses.
+
+    Each word is read by itself, so a stray byte spoils no other, and a line reads the same in any company.
+    """
+
+    def read(word: re.Match[bytes]) -> bytes:
+        # With no space after it, a last letter like é would pass for the first byte of one in UTF-8.
+        return encoding.decode(word[0], encoding.autodetect_encoding(word[0] + b" ", url=_WESTERN)).encode()
+
+    body = as_utf8(body, content_type)
+    return (body if body.isascii() else _NON_ASCII_WORD.sub(read, body)).decode("utf-8-sig")
 
 
 def codec_for(charset: str) -> str | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import field
 
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
-from ivy_heartbeat.model.record import Frozen
+from ivy_heartbeat.model.record import Frozen, JsonObject
 
 MAX_ITEM_BYTES = 2_000_000  # of a file or a command's output
 MAX_DOWNLOAD_BYTES = 10_000_000  # of a page or a feed, with its markup
@@ -31,6 +31,7 @@ class Unreadable(IvyError):
     def __init__(self, message: str, cause: str = "") -> None:
         super().__init__(message)
         self.cause = cause  # as in `net.errors`, or `status` for a server that says it cannot answer now
+        self.memo: JsonObject | None = None  # as in `Listing`; None leaves it as it was
 
 
 class Gone(Exception):
@@ -57,6 +58,11 @@ class Content(Frozen):
     is_binary: bool = False  # then `text` only describes it
     unread: str = ""  # says what was not read of it, if that could hold the answer
     remark: str = ""  # follows the title in a finding, like "already over"
+    # What a page's schema.org data says, or the number that is picked from JSON. Written like 1299.5.
+    prices: tuple[str, ...] = ()
+    in_stock: bool | None = None
+    # The text as format 2 read it, if that differs, as with JSON. A stored digest of it means no change.
+    former_text: str = ""
 
 
 class Item(Frozen):
@@ -68,6 +74,7 @@ class Item(Frozen):
     path: Path | None = None  # of a file
     title: str = ""  # of a file or a mail, which are costly to read
     is_news: bool = False  # it counts as new even at a silent first look
+    former_alias: str = ""  # its alias in format 2, by which it is recognised if `alias` is not remembered
 
 
 class Listing(Frozen):
@@ -81,6 +88,8 @@ class Listing(Frozen):
     destination: str = ""  # a digest of where a page's address leads
     redirect: Content | None = None  # says so, if that is another place
     remarks: list[str] = field(default_factory=list)
+    memo: JsonObject = field(default_factory=dict)  # what the source wants back at the next look
+    is_unchanged: bool = False  # since the last look, so no items are listed
 
 
 class Hints(Frozen):
@@ -92,6 +101,8 @@ class Hints(Frozen):
     behind_since: int  # when the source was last read with nothing left undone
     is_preview: bool  # so it must store nothing
     connections: ExitStack  # holds what must stay open while the items are read
+    memo: JsonObject = field(default_factory=dict)  # of the last look's `Listing`
+    may_skip: bool = False  # nothing needs the items now, unless they have changed
 
 
 def single_item(content: Content) -> Listing:
