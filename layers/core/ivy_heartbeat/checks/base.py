@@ -47,6 +47,8 @@ class CheckContext:
     by_hand: bool = False  # asked for with "Run now" or `check --force`
     # Read on first use, so that a check without state costs no read.
     stored_state: CheckState | None = field(default=None, init=False, repr=False)
+    # To a request that this run has sent and not yet read, so that it is not sent twice.
+    answer: "Response | FetchError | None" = field(default=None, init=False, repr=False)
     _state: JsonObject | None = field(default=None, init=False, repr=False)
 
     @property

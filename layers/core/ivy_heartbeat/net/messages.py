@@ -32,6 +32,7 @@ class Request(Confidential):
     client_cert: Path | None = None  # PEM
     client_key: Path | None = None  # PEM; not needed if the key is in `client_cert`
     user_agent: str = "ivy-heartbeat"  # unlike `headers`, it follows a redirect to another host
+    conditions: Mapping[str, str] = field(default_factory=dict)  # headers like If-None-Match, which do too
 
 
 class Timings(Struct):
@@ -60,6 +61,13 @@ class Response(Confidential, dict=True):
     @property
     def elapsed_ms(self) -> int:
         return round(self.timings.total)
+
+    def header(self, name: str) -> str:
+        """Gives the first value of a header that is named in lower case, or "". It imports nothing."""
+        start = f"{name}:".encode()
+        return next(
+            (split_header(line)[1] for line in self.header_lines if line.lower().startswith(start)), ""
+        )
 
     @cached_property
     def headers(self) -> "Message":

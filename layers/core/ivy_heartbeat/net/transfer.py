@@ -157,6 +157,8 @@ class Hop(Confidential):
     def _header_options(self) -> Options:
         options: Options = {}
         lines = {"user-agent": b"User-Agent: " + self.request.user_agent.encode(), **_DEFAULT_HEADERS}
+        for name, text in self.request.conditions.items():
+            lines[name.lower()] = f"{name}: {text}".encode()
         if (login := self.login) and self.digest:
             options[pycurl.HTTPAUTH] = pycurl.HTTPAUTH_DIGEST
             options[pycurl.USERNAME], options[pycurl.PASSWORD] = map(_login_bytes, login)

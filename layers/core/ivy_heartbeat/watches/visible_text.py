@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
@@ -34,7 +35,12 @@ _SHOWS = re.compile(r"(?<![\w-])(?:display|visibility)\s*:", re.IGNORECASE)
 _CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _CSS_PIECE = re.compile(r"([^{}]*)([{}]|\Z)")
 _CLASS_OR_ID = re.compile(r"[.#][\w-]+")
-_SPACING = re.compile(r"\s+")
+_KEEP_SPACING = ("pre", "textarea")
+_MAY_HIDE = ",".join([*_NEVER_SHOWN, "dialog", "[hidden]", "[style]"])
+_LAID_OUT = ",".join(_BLOCKS | _SET_APART)
+# Marks in the gathered text. Each starts with a NUL, which the parser leaves in no text of the page's own.
+_JOINT, _BREAK, _KEEP, _END_KEEP = "\0j", "\0b", "\0k", "\0e"
+_SPACING_MARKS = re.compile(f"({_KEEP}|{_END_KEEP})")
 
 
 def is_selector(text: str) -> bool:
@@ -47,7 +53,7 @@ def is_selector(text: str) -> bool:
 
 def within_nesting_limit(html: str) -> str:
     """Gives the HTML up to the point at which too many tags are open. That is nearly always all of it."""
-    if html.count("<") <= MAX_OPEN_TAGS:
+    if html.count("<") - html.count("</") <= MAX_OPEN_TAGS:
         return html
     open_tags: Counter[str] = Counter()
     depth = 0
@@ -64,63 +70,93 @@ class Document:
     def __init__(self, html: str) -> None:
         if len(within_nesting_limit(html)) < len(html):
             raise Unreadable(f"the HTML is over the limit of {MAX_OPEN_TAGS:,} tags open at once")
-        self._tree = LexborHTMLParser(html)
-        self._hiding, self._showing = _names_in_rules(self._tree)
+        self.tree = LexborHTMLParser(html)
+        self._hiding, self._showing = _names_in_rules(self.tree)
+        self._in_pre: dict[int, bool] = {}
 
     @property
     def title(self) -> str:
-        title = self._tree.css_first("head > title")
+        title = self.tree.css_first("head > title")
         return title.text().strip() if title else ""
 
     def visible_text(self, selector: str = "") -> str:
         """Gives the text of the whole document, or of the elements that the selector finds."""
-        selected = {node.mem_id for node in self._tree.css(selector)} if selector else set()
-        if selector and not selected:
+        if selector:
+            return "".join(f"\n{self.text_of(node)}\n" for node in self.shown(selector))
+        return self.text_of(self.tree.root) if self.tree.root else ""
+
+    def shown(self, selector: str) -> list[LexborNode]:
+        """Gives the visible elements that the selector finds, without those that lie inside another."""
+        found = {node.mem_id: node for node in self.tree.css(selector)}
+        if not found:
             raise Unreadable("'select' finds nothing on the page. The page may have changed its layout")
-        pieces: list[str] = []
-        # A stack, since pages nest deeper than Python recurses. It holds texts to add, and nodes with
-        # whether they are wanted and whether they are inside <pre>.
-        stack: list[str | tuple[LexborNode, bool, bool]] = []
-        stack += [(self._tree.root, not selector, False)] if self._tree.root else []
-        while stack:
-            top = stack.pop()
-            if isinstance(top, str):
-                pieces.append(top)
-                continue
-            node, wanted, keeps_breaks = top
-            if node.is_text_node and wanted:
-                text = node.text_content or ""
-                pieces.append(text if keeps_breaks else _SPACING.sub(" ", text))
-            elif node.is_element_node and not self._is_hidden(node):
-                tag, starts = node.tag, not wanted and node.mem_id in selected
-                edge = "\n" if starts or tag in _BLOCKS else " " if tag in _SET_APART else ""
-                pieces.append(edge + _label(node) if wanted or starts else "")
-                stack.append(edge)
-                inside = (wanted or starts, keeps_breaks or tag in ("pre", "textarea"))
-                stack += reversed([(child, *inside) for child in node.iter(include_text=True)])
-        return "".join(pieces)
+        covers: dict[int, bool] = {}
+        return [
+            node
+            for node in found.values()
+            if not self._is_hidden(node)
+            and not _lies_in(node, lambda outer: outer.mem_id in found or self._is_hidden(outer), covers)
+        ]
+
+    def text_of(self, element: LexborNode) -> str:
+        """Gives the visible text in an element.
+
+        The parser gathers it, which is several times quicker than a walk in Python. So a copy loses what is
+        hidden, and gets marks for the layout.
+        """
+        copy = element.clone()
+        for node in reversed(copy.css(_MAY_HIDE + ",[class],[id]" * bool(self._hiding))):
+            if node.mem_id != copy.mem_id and self._is_hidden(node):
+                node.decompose(recursive=False)
+        for node in copy.css(_LAID_OUT):
+            if node.mem_id != copy.mem_id:
+                before, after = _marks(node, _BREAK if node.tag in _BLOCKS else " ")
+                node.insert_before(before)
+                node.insert_after(after)
+        before, after = _marks(copy, "")
+        depth = int(_lies_in(element, lambda outer: outer.tag in _KEEP_SPACING, self._in_pre))
+        pieces = []
+        for piece in _SPACING_MARKS.split(_JOINT.join([before, copy.text(separator=_JOINT), after])):
+            if piece in (_KEEP, _END_KEEP):
+                depth += 1 if piece == _KEEP else -1
+            else:  # the joints keep `split` from dropping the spacing at either end
+                pieces.append(piece if depth else " ".join(f"{_JOINT}{piece}{_JOINT}".split()))
+        return "".join(pieces).replace(_JOINT, "").replace(_BREAK, "\n")
 
     def _is_hidden(self, node: LexborNode) -> bool:
-        attributes = node.attributes
-        if node.tag in _NEVER_SHOWN or (node.tag == "dialog" and "open" not in attributes):
+        tag, attributes = node.tag, node.attributes
+        if tag in _NEVER_SHOWN or (tag == "dialog" and "open" not in attributes):
             return True
-        if node.tag in ("html", "body"):  # pages hide these until their scripts have run
+        if tag in ("html", "body"):  # pages hide these until their scripts have run
             return False
-        style = attributes.get("style") or ""
-        if "hidden" in attributes or _HIDES.search(style):
+        style = attributes.get("style")
+        if "hidden" in attributes or (style and _HIDES.search(style)):
             return True
-        if not self._hiding or _SHOWS.search(style):
+        if not self._hiding or (style and _SHOWS.search(style)):
             return False
-        classes = (attributes.get("class") or "").split()
-        names = {f"#{attributes.get('id')}", *(f".{name}" for name in classes)}
-        return bool(names & self._hiding) and not names & self._showing
+        names = [f".{name}" for name in (attributes.get("class") or "").split()]
+        names.append(f"#{attributes.get('id')}")
+        return not self._hiding.isdisjoint(names) and self._showing.isdisjoint(names)
 
 
-def _label(node: LexborNode) -> str:
-    """Gives the words on a button that is written as <input>."""
-    if node.tag != "input" or (node.attributes.get("type") or "").lower() not in ("submit", "button"):
-        return ""
-    return node.attributes.get("value") or ""
+def _lies_in(node: LexborNode, matches: Callable[[LexborNode], bool], known: dict[int, bool]) -> bool:
+    """True if an element around the node matches. With `known`, each is looked at once for all nodes."""
+    unknown, outer = [], node.parent
+    while outer and outer.is_element_node and outer.mem_id not in known:
+        unknown.append(outer)
+        outer = outer.parent
+    answer = known.get(outer.mem_id, False) if outer else False
+    for each in reversed(unknown):
+        answer = known[each.mem_id] = answer or matches(each)
+    return answer
+
+
+def _marks(node: LexborNode, edge: str) -> tuple[str, str]:
+    """Gives what stands before and after an element's text. A button written as <input> adds its words."""
+    tag = node.tag
+    if tag == "input" and (node.attributes.get("type") or "").lower() in ("submit", "button"):
+        return edge + _KEEP + (node.attributes.get("value") or "") + _END_KEEP, edge
+    return (edge + _KEEP, _END_KEEP + edge) if tag in _KEEP_SPACING else (edge, edge)
 
 
 def _names_in_rules(tree: LexborHTMLParser) -> tuple[set[str], set[str]]:
