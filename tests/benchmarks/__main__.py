@@ -6,7 +6,18 @@ from importlib import import_module
 
 from tests.aws import isolate_environment
 
-BENCHMARKS = ("beat", "calendar", "watch", "api", "history", "alerts", "requests", "cold_start", "cost")
+BENCHMARKS = (
+    "beat",
+    "pages",
+    "calendar",
+    "watch",
+    "api",
+    "history",
+    "alerts",
+    "requests",
+    "cold_start",
+    "cost",
+)
 ONLY_BY_NAME = ("watch_month",)  # they take long
 
 

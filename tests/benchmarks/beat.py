@@ -76,12 +76,12 @@ class Lab:
 
 
 class DueChecks:
-    """A checklist of HTTP checks, and a blackboard on which they last ran a day ago."""
+    """A checklist of HTTP checks or of watches, and a blackboard on which they last ran a day ago."""
 
-    def __init__(self, lab, url, count, **keys):
+    def __init__(self, lab, url, count, url_key="url", **keys):
         self.count, self.peak_mb = count, 0
         self.world = World(Path(tempfile.mkdtemp(dir=lab.folder)))
-        tasks = {f"Site {n}": {"type": "http", "url": f"{url}{n}", **keys} for n in range(count)}
+        tasks = {f"Site {n}": {"type": "http", url_key: f"{url}{n}", **keys} for n in range(count)}
         self.world.write(tasks, timezone="UTC")
         self.world.clock.now = system_clock() - DAY
         self.world.close()
