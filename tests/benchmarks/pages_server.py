@@ -23,8 +23,8 @@ def words(chance, count):
 def card(number):
     chance = random.Random(number)
     return (
-        f'<li class="card card--{number % 7}" data-sku="{number}">\n  <a href="/p/{number}" class="card__link">'
-        f'<img src="/img/{number}.webp" alt="{words(chance, 3)}" loading="lazy" width="320" height="240"></a>\n'
+        f'<li class="card card--{number % 7}" data-sku="{number}">\n  <a href="/p/{number}">'
+        f'<img src="/img/{number}.webp" alt="{words(chance, 3)}" loading="lazy" width="320"></a>\n'
         f'  <h3 class="card__title">{words(chance, 4)}</h3>\n  <p class="card__text">{words(chance, 25)} '
         f'<em>{words(chance, 2)}</em> &amp; café</p>\n  <div class="card__foot"><span class="price">'
         f'{chance.randint(5, 900)},99&nbsp;€</span> <span class="is-hidden">Sold out</span> '

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
@@ -37,9 +38,10 @@ _CSS_PIECE = re.compile(r"([^{}]*)([{}]|\Z)")
 _CLASS_OR_ID = re.compile(r"[.#][\w-]+")
 _KEEP_SPACING = ("pre", "textarea")
 _MAY_HIDE = ",".join([*_NEVER_SHOWN, "dialog", "[hidden]", "[style]"])
-_LAID_OUT = ",".join(_BLOCKS | _SET_APART)
+_MOST_NAMES = 100  # in a selector; with more, it is quicker to look at each element that has a name
 # Marks in the gathered text. Each starts with a NUL, which the parser leaves in no text of the page's own.
 _JOINT, _BREAK, _KEEP, _END_KEEP = "\0j", "\0b", "\0k", "\0e"
+_EDGES: dict[str | None, str] = {**dict.fromkeys(_SET_APART, " "), **dict.fromkeys(_BLOCKS, _BREAK)}
 _SPACING_MARKS = re.compile(f"({_KEEP}|{_END_KEEP})")
 
 
@@ -72,6 +74,8 @@ class Document:
             raise Unreadable(f"the HTML is over the limit of {MAX_OPEN_TAGS:,} tags open at once")
         self.tree = LexborHTMLParser(html)
         self._hiding, self._showing = _names_in_rules(self.tree)
+        named = [f'[{"id" if name[0] == "#" else "class"}*="{name[1:]}"]' for name in self._hiding]
+        self._may_hide = ",".join([_MAY_HIDE, *(named if len(named) <= _MOST_NAMES else ["[class],[id]"])])
         self._in_pre: dict[int, bool] = {}
 
     @property
@@ -105,14 +109,13 @@ class Document:
         hidden, and gets marks for the layout.
         """
         copy = element.clone()
-        for node in reversed(copy.css(_MAY_HIDE + ",[class],[id]" * bool(self._hiding))):
+        for node in reversed(copy.css(self._may_hide)):
             if node.mem_id != copy.mem_id and self._is_hidden(node):
                 node.decompose(recursive=False)
-        for node in copy.css(_LAID_OUT):
-            if node.mem_id != copy.mem_id:
-                before, after = _marks(node, _BREAK if node.tag in _BLOCKS else " ")
-                node.insert_before(before)
-                node.insert_after(after)
+        for node in [node for node in islice(copy.traverse(), 1, None) if node.tag in _EDGES]:
+            before, after = _marks(node, _EDGES[node.tag])
+            node.insert_before(before)
+            node.insert_after(after)
         before, after = _marks(copy, "")
         depth = int(_lies_in(element, lambda outer: outer.tag in _KEEP_SPACING, self._in_pre))
         pieces = []
