@@ -12,8 +12,8 @@ from pydantic import BeforeValidator
 from ivy_heartbeat.checks.base import CheckContext, CheckType
 from ivy_heartbeat.model.config import CheckConfig, Unresolved
 from ivy_heartbeat.model.errors import raise_if_out_of_resources
-from ivy_heartbeat.model.record import JsonObject
-from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.model.record import JsonObject, replace
+from ivy_heartbeat.model.result import MAX_MESSAGE_LENGTH, Result
 from ivy_heartbeat.model.text import printable
 from ivy_heartbeat.system.commands import NOT_ALLOWED, Ended, invocation, run
 from ivy_heartbeat.system.secrets import MAX_SECRET_BYTES, Secrets
@@ -30,6 +30,7 @@ _MENTIONS_FAILURE = re.compile(
 # Standard output also holds lines like "0 errors", so there a line must be labelled as an error.
 _LABELLED_ERROR = re.compile(r"\b(?:ERROR|FATAL|FAILED)\b|(?i:error|exception|fatal|failed):")
 _HALF_SUMMARY = 140
+_SENT_LENGTH = MAX_MESSAGE_LENGTH - 100  # leaves room to say what was cut
 
 
 _UNKNOWN, _NOT_RUNNABLE, _NOT_FOUND = 3, 126, 127  # exit statuses
@@ -59,11 +60,17 @@ class CustomConfig(CheckConfig):
     needs_one_of = ("command",)
 
     command: Command = ""
+    send_output: bool = False
 
 
 def evaluate(config: CustomConfig, context: CheckContext) -> Result:
     ended = run_command(config.command, context, KEPT_BYTES)
-    return ended if isinstance(ended, Result) else result_of(ended, context)
+    if isinstance(ended, Result):
+        return ended
+    result = result_of(ended, context)
+    if config.send_output and result.status == "ok":
+        return replace(result, message=_whole_output(ended, context.secrets))
+    return result
 
 
 def run_command(command: str | list[str], context: CheckContext, keep: int) -> Ended | Result:
@@ -146,11 +153,28 @@ def _last_match(pattern: re.Pattern[str], lines: Iterable[str]) -> str:
     return (unindented or matches or [""])[-1].strip()
 
 
-def _first_line(start: bytes, secrets: Secrets) -> str:
-    text = secrets.scrub(start.decode("utf-8-sig", errors="replace"))
+def _whole_output(ended: Ended, secrets: Secrets) -> str:
+    """Gives standard output and then standard error, scrubbed, and says so if that is too long to send."""
+    outputs = ended.stdout, ended.stderr
+    # Scrubbed again before the cut, because taking out an escape can join the two halves of a secret.
+    texts = (secrets.scrub(printable(_start(each, secrets))).rstrip().lstrip("\n") for each in outputs)
+    text: str = "\n".join(filter(None, texts))
+    is_whole = max(map(len, outputs)) < KEPT_BYTES
+    if is_whole and len(text) <= MAX_MESSAGE_LENGTH:
+        return text
+    rest = f"{'' if is_whole else 'over '}{max(0, len(text) - _SENT_LENGTH):,} more characters"
+    return f"{text[:_SENT_LENGTH]}\n\n(Cut here: the command printed {rest}.)"
+
+
+def _start(start: bytes, secrets: Secrets) -> str:
+    text: str = secrets.scrub(start.decode("utf-8-sig", errors="replace"))
     if len(start) >= KEPT_BYTES:  # drop the end: it may hold half a secret, which is not scrubbed
         text = text.encode()[:-MAX_SECRET_BYTES].decode(errors="ignore")
-    return next(filter(None, (printable(line).strip() for line in text.splitlines())), "")
+    return text
+
+
+def _first_line(start: bytes, secrets: Secrets) -> str:
+    return next(filter(None, (printable(line).strip() for line in _start(start, secrets).splitlines())), "")
 
 
 def _last_lines(end: bytes, secrets: Secrets) -> list[str]:
