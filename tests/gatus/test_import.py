@@ -283,3 +283,21 @@ def test_a_checklist_and_a_gatus_config_in_each_others_place_are_named(world):
     assert "is Markdown" in world.cli("import", "gatus", world.path).stderr
     outcome = world.cli("validate", "--config", world.folder / "gatus.yaml")
     assert "import gatus" in outcome.stdout + outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("keys", "hours"), [({"interval": "25h"}, 25), ({"interval": "1h", "heartbeat": {"interval": "2h"}}, 2)]
+)
+def test_a_push_endpoint_keeps_its_interval_wherever_that_is_written(world, keys, hours):
+    reply = imported(world, {"external-endpoints": [{"name": "Job", "token": "a-long-shared-token", **keys}]})
+    assert (definitions(world)["Job"].schedule.interval_ms, reply["notPorted"]) == (hours * HOUR, [])
+
+
+@pytest.mark.parametrize("is_default", [False, True])
+def test_an_alert_that_a_variable_switches_keeps_its_thresholds(world, is_default):
+    keys = {"enabled": "${ON}", "failure-threshold": 7, "success-threshold": 4}
+    alerts = [{"type": "slack"} | ({} if is_default else keys)]
+    providers = {"slack": {"default-alert": keys if is_default else {}}}
+    imported(world, {"alerting": providers, "endpoints": [endpoint(alerts=alerts)]})
+    site = definitions(world)["Site"]
+    assert (site.alert_after, site.recover_after, "counts as enabled" in site.notes) == (7, 4, True)

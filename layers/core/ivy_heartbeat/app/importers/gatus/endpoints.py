@@ -147,13 +147,13 @@ def _validate(check: Table, registry: Registry) -> None:
 
 def _ping(item: Any, providers: Table) -> Draft:
     endpoint = item if isinstance(item, dict) else {}
-    draft = _started(endpoint, providers, ("token", "heartbeat"))
+    draft = _started(endpoint, providers, ("token", "heartbeat", "interval"))
     draft.check = {"type": "ping"}
     with draft.porting("token", is_vital=True):
         draft.check["token"] = with_references(text(table(item).get("token")))
-    interval = None
+    interval = endpoint.get("interval")  # Gatus reads only the heartbeat's, but this is meant the same way
     with draft.porting("heartbeat"):
-        interval = table(endpoint.get("heartbeat")).get("interval")
+        interval = table(endpoint.get("heartbeat")).get("interval") or interval
     _add_interval(draft, interval, MAX_INTERVAL)  # with no heartbeat, Gatus does not mind silence
     draft.remark("token", "have the job call /api/v1/ping/TOKEN, and /api/v1/ping/TOKEN/fail when it fails")
     return draft
@@ -362,7 +362,7 @@ def _within(draft: Draft, key: str, typed: Any, least: int, most: int) -> int:
 def _add_alerts(draft: Draft, typed: Any, providers: Table) -> None:
     """A task has one set of thresholds, so of several alerts it takes the lowest. Raises `Unportable`."""
     alerts = [_with_default_alert(table(each), providers) for each in listed(typed)]
-    alerts = [alert for alert in alerts if flag(alert.get("enabled", "true"))]
+    alerts = [alert for alert in alerts if _is_enabled(alert, draft)]
     if description := next(filter(None, (as_typed(alert.get("description")) for alert in alerts)), ""):
         draft.keys.setdefault("description", description)
     for key, ours, default in _THRESHOLDS if alerts else ():
@@ -376,6 +376,15 @@ def _add_alerts(draft: Draft, typed: Any, providers: Table) -> None:
         waits = [_within(draft, key, alert.get(key), MIN_INTERVAL, MAX_INTERVAL) for alert in alerts]
         if any(waits):
             draft.keys["remind_every"] = format_duration(min(filter(None, waits)))
+
+
+def _is_enabled(alert: Table, draft: Draft) -> bool:
+    """An alert whose switch cannot be read, as when a variable sets it, counts as on."""
+    try:
+        return flag(alert.get("enabled", "true"))
+    except Unportable as reason:
+        draft.remark("alerts.enabled", f"{reason}, so the alert counts as enabled")
+        return True
 
 
 def _with_default_alert(alert: Table, providers: Table) -> Table:
