@@ -12,7 +12,7 @@ from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.llm import ServerSupport
 from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.llm.bedrock import converse
-from ivy_heartbeat.llm.completion import Completion, Prompt, Question, ReplySchema, Turn
+from ivy_heartbeat.llm.completion import WITHOUT_LOGPROBS, Completion, Prompt, Question, ReplySchema, Turn
 from ivy_heartbeat.llm.errors import (
     BAD_REQUEST,
     MODEL_FAULT,
@@ -40,6 +40,7 @@ _GARBLED = ("malformed_tool_use", "malformed_model_output")  # Bedrock's reasons
 _RETRY_SECONDS = (2, 20)
 _LONGEST_RETRY_SECONDS = 60
 _REFUSES_SCHEMA = re.compile(r"response.format|json.schema|tool", re.I)
+_REFUSES_LOGPROBS = re.compile(r"log.?prob", re.I)
 _REFUSES_BEARER = re.compile(rb'"authentication_error".{0,100}(?:bearer token|x-api-key header)', re.I | re.S)
 
 logger = logging.getLogger(__name__)
@@ -64,7 +65,7 @@ def ask_model(
     digest = hashlib.blake2s(ascii(identity).encode(), digest_size=8)
     stored = board.server_support.get()
     unknown = ServerSupport(model=digest.hexdigest(), revision=stored.revision)
-    known = stored if stored.model == unknown.model else unknown
+    known = stored if stored.model.removesuffix(WITHOUT_LOGPROBS) == unknown.model else unknown
     logger.debug("asking the %s model, for up to %.0f s", model.provider, seconds)
     try:
         reply = complete(model, host, prompt, schema, seconds, known)
@@ -185,6 +186,8 @@ def _send(client: Client, question: Question) -> Completion:
             support = replace(support, takes_temperature=False)
         elif question.schema and support.takes_schema is None and _REFUSES_SCHEMA.search(said):
             support = replace(support, takes_schema=False)
+        elif question.sends_logprobs and _REFUSES_LOGPROBS.search(f"{said} {error}"):  # also as a 403 or 500
+            support = replace(support, model=support.model + WITHOUT_LOGPROBS)
         else:
             raise
         return _send(client, replace(question, support=support))

@@ -14,6 +14,7 @@ from ivy_heartbeat.model.record import Frozen, JsonObject
 from ivy_heartbeat.net.deadline import Deadline
 
 MAX_REPLY_LENGTH = 20_000
+WITHOUT_LOGPROBS = " without logprobs"  # ends `ServerSupport.model` once the server has refused them
 _THINKING_STARTS = re.compile(r"<(?:think|thinking|reasoning)>", re.I)
 _THINKING_ENDS = re.compile(r"</(?:think|thinking|reasoning)>", re.I)
 
@@ -28,6 +29,7 @@ class Prompt(TypedDict):
     turns: NotRequired[list[Turn]]  # the conversation before `user`, oldest first
     user: str
     temperature: NotRequired[float]  # left out of the request if the server refuses it
+    logprobs: NotRequired[bool]  # asks for `Completion.tokens`; left out in the same way
 
 
 class ReplySchema(Frozen):
@@ -60,6 +62,11 @@ class Question(Frozen):
         return self.prompt.get("temperature") if self.support.takes_temperature else None
 
     @property
+    def sends_logprobs(self) -> bool:
+        is_wanted = self.prompt.get("logprobs", False) and self.model.provider == "openai"
+        return is_wanted and not self.support.model.endswith(WITHOUT_LOGPROBS)
+
+    @property
     def turns(self) -> list[Turn]:
         """The conversation, in which the user begins and the roles alternate, as many servers demand."""
         turns: list[Turn] = []
@@ -72,6 +79,11 @@ class Question(Frozen):
         return turns if turns[0]["role"] == "user" else [opening, *turns]
 
 
+class Token(Frozen):
+    text: str
+    chances: list[tuple[str, float]]  # the likeliest tokens in its place, each with its probability
+
+
 class Completion(Frozen):
     text: str
     unfinished: str = ""  # why the model was stopped before the end of its reply; empty if it was not
@@ -79,6 +91,7 @@ class Completion(Frozen):
     output_tokens: int = 0
     support: ServerSupport = field(default_factory=ServerSupport)  # pass it to the next call
     has_thinking: bool = False  # the model thought first, by the server's account
+    tokens: tuple[Token, ...] = ()  # of the text after any thinking, if the server gave log-probabilities
 
     @property
     def is_cut_off_by_thinking(self) -> bool:

@@ -1,9 +1,19 @@
 """The client for any server with OpenAI's chat completions."""
 
 import json
+import math
 import re
+from contextlib import suppress
+from itertools import accumulate
 
-from ivy_heartbeat.llm.completion import Completion, Question, token_count
+from ivy_heartbeat.llm.completion import (
+    Completion,
+    InvalidReply,
+    Question,
+    Token,
+    token_count,
+    without_thinking,
+)
 from ivy_heartbeat.llm.errors import WRONG_SHAPE, ModelError, check_stop_reason, reading_reply, refusal
 from ivy_heartbeat.model.checklist import ModelSettings
 from ivy_heartbeat.model.record import JsonObject, replace
@@ -12,10 +22,13 @@ from ivy_heartbeat.net.fetch import Request, Response, fetch
 # Reasons for stopping that leave half a reply. Servers have too many words for a normal end to list those.
 _CUT_OFF = ("length", "max_tokens", "model_length")
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+_MAX_REPLY_BYTES = 16_000_000  # with log-probabilities, each token of thinking takes 500 bytes or more
+_TOP_LOGPROBS = 5  # the most that some servers allow
 
 
 def chat(question: Question) -> Completion:
-    response = fetch(request_to(question.model, "/chat/completions", _body(question)), question.deadline)
+    request = request_to(question.model, "/chat/completions", _body(question))
+    response = fetch(replace(request, max_bytes=_MAX_REPLY_BYTES), question.deadline)
     _raise_if_failed(response)
     with reading_reply():
         return _completion(json.loads(response.body))
@@ -38,6 +51,8 @@ def _body(question: Question) -> JsonObject:
     body: JsonObject = {"model": model.name, "messages": messages, cap: model.max_output_tokens}
     if question.sent_temperature is not None:
         body["temperature"] = question.sent_temperature
+    if question.sends_logprobs:
+        body |= {"logprobs": True, "top_logprobs": _TOP_LOGPROBS}
     if model.reasoning_effort:
         body["reasoning_effort"] = model.reasoning_effort
     if schema := question.sent_schema:
@@ -62,13 +77,31 @@ def _completion(reply: JsonObject) -> Completion:
         message.get("reasoning"),
         any(part.get("type") == "thinking" for part in parts),
     )
+    text = "".join(part.get("text", "") for part in parts)
     return Completion(
-        "".join(part.get("text", "") for part in parts),
+        text,
         unfinished=stop if stop in _CUT_OFF else "",
         input_tokens=token_count(usage.get("prompt_tokens")),
         output_tokens=token_count(usage.get("completion_tokens")),
         has_thinking=any(signs_of_thinking),
+        tokens=_tokens(choice, text),
     )
+
+
+def _tokens(choice: JsonObject, text: str) -> tuple[Token, ...]:
+    """Gives the tokens from where the text starts, since some servers list those of the thinking too."""
+    with suppress(*WRONG_SHAPE, OverflowError, InvalidReply):  # the reply is of use without them
+        listed = choice["logprobs"]["content"]
+        written = [each["token"] for each in listed]
+        start = "".join(written).rfind(without_thinking(text))
+        return tuple(
+            Token(
+                each["token"], [(str(top["token"]), math.exp(top["logprob"])) for top in each["top_logprobs"]]
+            )
+            for each, end in zip(listed, accumulate(map(len, written)), strict=True)
+            if end > start
+        )
+    return ()
 
 
 def _raise_if_failed(response: Response) -> None:

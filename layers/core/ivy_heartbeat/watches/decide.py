@@ -1,17 +1,25 @@
-"""Decides whether a text matters: code's rules first, and the model's question for what passes them."""
+"""Decides whether a text matters: code's rules first, and the model's questions for what passes them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import chain
 
-from ivy_heartbeat.model.record import Frozen
+from ivy_heartbeat.model.record import Frozen, replace
 from ivy_heartbeat.watches.config import WatchConfig
 from ivy_heartbeat.watches.evidence import Evidence, TextRules
 from ivy_heartbeat.watches.items import digest
 from ivy_heartbeat.watches.judge import MAX_JUDGED_CHARS, ItemText, Reply
+from ivy_heartbeat.watches.rules import Value, rulings
 from ivy_heartbeat.watches.state import Answer, Part
 
 MAX_INVALID_REPLIES = 3
 _CONTEXT_LINES = 2  # on each side of a match, when `contains` picks from a long item
-_ANSWERS = {Reply.YES: Answer.YES, Reply.NO: Answer.NO, Reply.REFUSED: Answer.GIVEN_UP}
+_ANSWERS = {
+    Reply.YES: Answer.YES,
+    Reply.NO: Answer.NO,
+    Reply.UNSURE: Answer.UNSURE,
+    Reply.REFUSED: Answer.GIVEN_UP,
+}
 
 Ask = Callable[[str, ItemText], Reply]  # puts a question about a text to the model
 
@@ -25,45 +33,113 @@ class Candidate(Frozen):
 
 
 class Verdict(Frozen):
-    answer: Answer  # YES, NO or GIVEN_UP; NONE if it has to wait for the model
-    why: str  # the rule or the question that decided
-    text: str = ""  # what the model said yes to, or has just been given up on
+    answer: Answer  # YES, NO, UNSURE or GIVEN_UP; NONE if it has to wait for the model
+    why: str  # the rule or the question that decided, in words for the user
+    text: str = ""  # what is due, or what the model said yes to, was unsure of or has just been given up on
     parts: tuple[Part, ...] = ()  # pass them to the next `decide`, so that no text is asked about twice
+    value: Value | None = None  # the number that `below` or `above` compared
 
 
-def decide(candidate: Candidate, config: WatchConfig, ask: Ask, earlier: Sequence[Part] = ()) -> Verdict:
-    if config.contains and not candidate.matches:
-        return Verdict(Answer.NO, "contains")
-    if not config.ask:
-        return Verdict(Answer.YES, "contains" if config.contains else "any change")
-    return _ask_about_parts(config.ask[0], candidate, config.source, ask, earlier)
-
-
-def _ask_about_parts(
-    question: str, candidate: Candidate, source: str, ask: Ask, earlier: Sequence[Part]
+def decide(
+    candidate: Candidate,
+    config: WatchConfig,
+    ask: Ask,
+    earlier: Sequence[Part] = (),
+    now: datetime | None = None,
 ) -> Verdict:
-    """Asks about the texts that have no answer yet, until one of them is a yes."""
-    evidence, texts = candidate.evidence, candidate.texts
-    before = {key: Part(key) for key in texts} | {part.key: part for part in earlier}
-    parts = dict(before)
-    yes = next((key for key in texts if parts[key].answer == Answer.YES), "")
-    for key, text in texts.items():
-        if not yes and not parts[key].answer:
-            reply = ask(question, ItemText(source, evidence.title, text, evidence.modified_at))
-            parts[key] = _after_reply(parts[key], reply)
-            yes = key if reply is Reply.YES else ""
-    answers = {part.answer for part in parts.values()}
-    given_up = [key for key in texts if parts[key].answer == Answer.GIVEN_UP and not before[key].answer]
-    if yes:
-        answer, text = Answer.YES, texts[yes]
-    elif Answer.NONE in answers:
-        answer, text = Answer.NONE, ""
-        # Give up on a part only once the others have answers, since only then is the user told of it.
-        parts |= {key: before[key] for key in given_up}
-    else:
-        answer = Answer.GIVEN_UP if Answer.GIVEN_UP in answers else Answer.NO
-        text = (texts[given_up[0]] or evidence.title) if given_up else ""
-    return Verdict(answer, question, text, tuple(part for part in parts.values() if part.was_asked))
+    """`now` is in the task's time zone. Raises `Unreadable` if a rule cannot be applied."""
+    passed = []
+    for ruling in rulings(candidate.evidence, candidate.matches, config, now or datetime.now().astimezone()):
+        if not ruling.passes:
+            return Verdict(Answer.NO, ruling.why, value=ruling.value)
+        passed.append(ruling)
+    why = "; ".join(ruling.why for ruling in passed) or "any change"
+    by_rules = Verdict(Answer.YES, why, "\n".join(line for ruling in passed for line in ruling.lines))
+    verdict = _Questioning(candidate, config, ask, earlier).verdict(by_rules)
+    return replace(verdict, value=passed[-1].value if passed else None)
+
+
+def part_keys(texts: Iterable[str], config: WatchConfig) -> list[str]:
+    """Gives the key of every part that `decide` may remember of the texts with these digests."""
+    questions = dict.fromkeys([*config.ask, *config.also, *config.unless])
+    return [_part_key(key, question, config) for key in texts for question in questions]
+
+
+def _part_key(text_key: str, question: str, config: WatchConfig) -> str:
+    """It is part of the stored format. The first question's parts go by their text alone."""
+    return text_key if config.ask and question == config.ask[0] else digest(text_key, *question.split())
+
+
+class _Questioning:
+    """Puts a watch's questions to one candidate, each in a call of its own, until the answer is certain.
+
+    A doubt gives way only to a clear answer that settles the item however the doubt would have turned out.
+    """
+
+    def __init__(self, candidate: Candidate, config: WatchConfig, ask: Ask, earlier: Sequence[Part]) -> None:
+        self._candidate, self._config, self._ask = candidate, config, ask
+        known = {part.key: part for part in earlier}
+        self._before = {key: known.get(key, Part(key)) for key in part_keys(candidate.texts, config)}
+        self._parts = dict(self._before)
+        self._asked: set[str] = set()
+
+    def verdict(self, by_rules: Verdict) -> Verdict:
+        config = self._config
+        verdict = self._all_of(config.ask) if config.ask else by_rules
+        if config.also and verdict.answer not in (Answer.YES, Answer.NONE):
+            verdict = _any_of(chain([verdict], (self._about_item(each, "also: ") for each in config.also)))
+        if config.unless and verdict.answer not in (Answer.NO, Answer.NONE):
+            dropping = _any_of(self._about_item(each, "unless: ") for each in config.unless)
+            if dropping.answer in (Answer.YES, Answer.NONE):  # only a clear yes drops an item
+                verdict = Verdict(Answer.NO if dropping.answer else Answer.NONE, dropping.why)
+        parts = self._parts
+        if verdict.answer in (Answer.NO, Answer.NONE):
+            # Give up on a part only when the user is told of the item, or it would later pass as told.
+            parts |= {key: self._before[key] for key in parts if parts[key].answer == Answer.GIVEN_UP}
+        return replace(verdict, parts=tuple(part for part in parts.values() if part.was_asked))
+
+    def _all_of(self, questions: Sequence[str]) -> Verdict:
+        """Goes on after a doubt, since a later question may still be a clear no."""
+        verdicts = []
+        for question in questions:
+            verdicts.append(self._about_item(question))
+            if verdicts[-1].answer in (Answer.NO, Answer.NONE):
+                return verdicts[-1]
+        doubts = [each for each in verdicts if each.answer != Answer.YES]
+        return _any_of(doubts) if doubts else replace(verdicts[0], why=" ".join(questions))
+
+    def _about_item(self, question: str, label: str = "") -> Verdict:
+        """A question is true of a long item if it is true of any part. Known answers are looked at first."""
+        texts = {_part_key(key, question, self._config): text for key, text in self._candidate.texts.items()}
+        keys = sorted(texts, key=lambda key: not self._parts[key].answer)
+        return _any_of(self._about_part(question, key, texts[key], label + question) for key in keys)
+
+    def _about_part(self, question: str, key: str, text: str, why: str) -> Verdict:
+        evidence = self._candidate.evidence
+        if not self._parts[key].answer and key not in self._asked:
+            self._asked.add(key)
+            reply = self._ask(
+                question, ItemText(self._config.source, evidence.title, text, evidence.modified_at)
+            )
+            self._parts[key] = _after_reply(self._parts[key], reply)
+        answer = self._parts[key].answer
+        if answer == Answer.GIVEN_UP:
+            return Verdict(answer, why, "" if self._before[key].answer else text or evidence.title)
+        return Verdict(answer, why, text if answer in (Answer.YES, Answer.UNSURE) else "")
+
+
+def _any_of(verdicts: Iterable[Verdict]) -> Verdict:
+    """Gives the first yes, and takes no more. Failing that: one that waits, else a doubt, else a no.
+
+    Among doubts, one that has a text comes first: the user has already heard of the others.
+    """
+    others = []
+    for verdict in verdicts:
+        if verdict.answer == Answer.YES:
+            return verdict
+        others.append(verdict)
+    order = [Answer.NONE, Answer.GIVEN_UP, Answer.UNSURE, Answer.NO]
+    return min(others, key=lambda each: (bool(each.answer), not each.text, order.index(each.answer)))
 
 
 def _after_reply(part: Part, reply: Reply) -> Part:
@@ -78,7 +154,7 @@ def whole_candidate(evidence: Evidence, config: WatchConfig, rules: TextRules) -
     """Splits a long item for the model. With `contains`, only the lines around its matches are kept."""
     lines = evidence.lines
     matches = rules.matching(lines) if config.contains else []
-    if not config.ask or (config.contains and not matches):
+    if not config.asks_model or (config.contains and not matches):
         return Candidate(evidence, matches, {})
     if matches and sum(len(line) + 1 for line in lines) > MAX_JUDGED_CHARS:
         lines = [piece for line in lines for piece in wrapped(line, MAX_JUDGED_CHARS // 12)]
