@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from msgspec import field
 
-from ivy_heartbeat.blackboard import activity, brain, jobs, llm, personas, tasks, timed
+from ivy_heartbeat.blackboard import activity, brain, jobs, llm, personas, tasks, timed, verdicts
 from ivy_heartbeat.blackboard.records import REPOSITORIES, SINGLETONS, WAKE_PARTITION, Repository
 from ivy_heartbeat.blackboard.table import (
     BlackboardError,
@@ -45,6 +45,8 @@ class Blackboard:
         self.check_states = tasks.CheckStates(table, clock)
         self.events = activity.Events(table, clock)
         self.findings = tasks.FindingsLog(table, clock)
+        self.kept_items = verdicts.KeptItems(table, clock)
+        self.replays = verdicts.Replays(table, clock)
         self.spans = tasks.Spans(table, clock)
         self.incident_entries = tasks.IncidentEntries(table, clock)
         self.sessions = activity.Sessions(table, clock)
