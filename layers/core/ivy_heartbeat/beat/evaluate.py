@@ -322,10 +322,11 @@ class PauseDetector:
 
 
 def _load(check: CheckType[Any], tasks: Iterable[Task]) -> None:
-    if any(plain_config(check, task) is None for task in tasks):
-        check.config.model_rebuild()
     if check.is_probe:
         _http_functions()
+    if all(plain_config(check, task) is not None for task in tasks):
+        return
+    check.config.model_rebuild()
     for module in check.imports:
         if module not in sys.modules:
             with IMPORTING:

@@ -132,7 +132,7 @@ class CheckType(Generic[ConfigT]):
     # True if it sums up other tasks' results. It then waits for the rest of its beat, for a limited time.
     runs_last: bool = False
     # A struct that `evaluate` takes as well. A stored config that fits it, with no reference or override, is
-    # not validated again. It must have no field for a secret key.
+    # not validated again. It must have no field for a secret key. `imports` are not loaded for it.
     plain_config: type[Frozen] | None = None
 
 

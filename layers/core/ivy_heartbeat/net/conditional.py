@@ -12,6 +12,11 @@ from ivy_heartbeat.model.record import Frozen, JsonObject, replace
 from ivy_heartbeat.net.messages import Request, Response
 
 _VALIDATOR = re.compile(r"[ -~]{1,200}")  # anything else could not be sent back
+# A script with no tag in it, so that the match cannot run on from a `<script` in a comment or an attribute.
+# JSON-LD is left out, since prices are read from it.
+_SCRIPT = re.compile(rb"<script(?![^<>]*(?i:ld\+json))(?:\s[^<>]*+)?>(?:[^<]++|<(?![a-zA-Z/!]))*+</script>")
+# An element in which a tag is shown as text, if it holds one.
+_QUOTES_TAGS = re.compile(rb"<(?i:(textarea|xmp|title|plaintext))[^<]*+(?!</(?i:\1))")
 
 
 class Memo(Frozen):
@@ -22,8 +27,8 @@ class Memo(Frozen):
     final_address: str = ""
     etag: str = ""
     modified: str = ""
-    body: str = ""  # checksums, for the caller to fill in
-    markup: str = ""
+    body: str = ""  # a checksum; see `changed_response`
+    markup: str = ""  # the same, without a page's scripts
     # Of a refusal:
     status: int = 0
     retry_at: int = 0
@@ -70,12 +75,37 @@ def fetch_if_changed(request: Request, memo: Memo, send: Callable[[Request], Res
     return None if conditions and is_same_page else send(request)
 
 
+def changed_response(
+    request: Request, last: Memo, now: int, send: Callable[[Request], Response], *, is_page: bool
+) -> tuple[Response | None, Memo]:
+    """As `fetch_if_changed`, but also gives None for a body that reads as before. Adds the next memo."""
+    response = fetch_if_changed(request, last, send)
+    if response is None:
+        return None, last
+    memo = last.after(response, now)
+    if not 200 <= response.status < 300 or response.truncated:
+        return response, memo
+    about = f"{memo.final_address} {response.header('content-type')}\n".encode()
+    body = checksum(about, response.body)
+    if body == last.body:
+        return None, replace(memo, body=body, markup=last.markup)
+    markup = checksum(about, _without_scripts(response)) if is_page else body
+    return None if markup == last.markup else response, replace(memo, body=body, markup=markup)
+
+
 def checksum(*pieces: bytes) -> str:
     """SHA-256, since processors have instructions for it, and other threads run meanwhile."""
     summed = hashlib.sha256()
     for piece in pieces:
         summed.update(piece)
     return summed.hexdigest()[:16]
+
+
+def _without_scripts(response: Response) -> bytes:
+    """Empties an HTML page's scripts, which no reader sees, and which often hold a token for each request."""
+    body = response.body
+    is_html = "html" in response.header("content-type").lower() and body[:100].lstrip().startswith(b"<")
+    return _SCRIPT.sub(b"<script></script>", body) if is_html and not _QUOTES_TAGS.search(body) else body
 
 
 def _retry_after(response: Response, now: int) -> int:

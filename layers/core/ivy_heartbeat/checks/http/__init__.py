@@ -165,18 +165,18 @@ class HttpKeys(RequestKeys):
     min_cert_days: MinCertDays = None
 
 
-# Reads a stored config without pydantic, which validated it when the checklist was parsed. The secret keys
-# are left out, so a config that sets one does not fit.
-PlainHttpConfig: Any = msgspec.defstruct(
-    "PlainHttpConfig",
-    [
-        (key, kind, getattr(HttpKeys, key))
-        for key, kind in get_type_hints(HttpKeys, include_extras=True).items()
-        if Mark.SECRET not in get_args(kind)
-    ],
-    bases=(Frozen, HttpKeys),
-    forbid_unknown_fields=True,
-)
+def plain_struct(name: str, keys: type, unread: tuple[str, ...] = ()) -> Any:
+    """Makes a struct that reads a stored config without pydantic, which validated it with the checklist.
+
+    The secret keys are left out, so a config that sets one does not fit. Those in `unread` take any value.
+    """
+    kinds = get_type_hints(keys, include_extras=True).items()
+    fields = [(key, kind, getattr(keys, key)) for key, kind in kinds if Mark.SECRET not in get_args(kind)]
+    fields += [(key, Any, None) for key in unread]
+    return msgspec.defstruct(name, fields, bases=(Frozen, keys), forbid_unknown_fields=True)
+
+
+PlainHttpConfig = plain_struct("PlainHttpConfig", HttpKeys)
 
 
 def build_request(
