@@ -50,7 +50,9 @@ def test_entries_are_told_apart_by_id_or_by_link_and_title(watch):
     entries = [entry("Outage", id="1"), entry("No id", id=""), entry("Shared", id="same")]
     watch.serve_feed(*entries)
     watch.look()
-    watch.serve_feed(entry("Outage", id="2"), entry("No id either", id=""), *entries, entry("Too", id="same"))
+    watch.serve_feed(
+        entry("Outage", "Again", id="2"), entry("No id either", id=""), *entries, entry("Too", id="same")
+    )
     assert (watch.found(), watch.found()) == (["Outage", "No id either", "Too"], [])
 
 

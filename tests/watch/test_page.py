@@ -128,7 +128,7 @@ def test_the_request_keys_of_http_apply(watch):
     watch.serve('{"echo": "<b>"}', content_type="application/json")
     watch.look()
     watch.serve('{"echo": "<b> hunter2-key"}', content_type="application/json")
-    assert watch.quoted() == ['{"echo": "<b> ********"}']
+    assert watch.quoted() == ['"echo": "<b> ********"']
     request = watch.site.requests[0]
     assert (request.method, request.body, request.headers["X-Key"]) == ("POST", b'{"q": 1}', "hunter2-key")
 

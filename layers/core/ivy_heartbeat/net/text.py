@@ -31,6 +31,14 @@ def decode_plain(body: bytes, content_type: str = "") -> str:
     return (body if body.isascii() else _NON_ASCII_WORD.sub(read, body)).decode("utf-8-sig")
 
 
+def decode_xml(body: bytes, content_type: str = "") -> str:
+    """Like `decode_plain`, but heeds the XML declaration. ASCII and Latin-1 are often claimed for UTF-8."""
+    codec = http_content_type_encoding(content_type) or encoding.declared_encoding(
+        body.partition(b">")[0] + b">"
+    )
+    return decode_plain(body, "" if resolve_encoding(codec or "ascii") == "cp1252" else f"charset={codec}")
+
+
 def codec_for(charset: str) -> str | None:
     """Gives Python's name for the codec that browsers use for a charset, or None if they have none."""
     codec = resolve_encoding(charset)
@@ -43,4 +51,4 @@ def as_utf8(body: bytes, content_type: str = "") -> bytes:
     Unlike `decode`, it pays no heed to a `<meta>` tag, which in such a body is only quoted.
     """
     codec = read_bom(body)[0] or http_content_type_encoding(content_type) or "utf-8"
-    return body if codec == "utf-8" else body.decode(codec, errors="replace").encode()
+    return body if codec == "utf-8" else encoding.decode(body, codec).encode()

@@ -109,6 +109,12 @@ def single_item(content: Content) -> Listing:
     return Listing([Item(digest(""), lambda: content)])
 
 
+def text_content(title: str, data: bytes, text: str, modified_at: int | None = None) -> Content:
+    """Gives a file or a command's output, which format 2 always read as UTF-8."""
+    former_text = data.decode("utf-8-sig", errors="replace")
+    return Content(title, text, "", modified_at, former_text="" if former_text == text else former_text)
+
+
 def binary_content(title: str, data: bytes, link: str = "", modified_at: int | None = None) -> Content:
     """Describes data that is not text, in a way that changes whenever the data does."""
     text = f"Not text: {len(data):,} bytes, checksum {digest(data)}"

@@ -1,18 +1,19 @@
-"""`command`: one item, the whole standard output of a command."""
+"""`command`: the whole standard output of a command."""
 
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.custom import result_of, run_command
 from ivy_heartbeat.model.result import Result
+from ivy_heartbeat.net.text import decode_plain
 from ivy_heartbeat.watches.config import WatchConfig
 from ivy_heartbeat.watches.items import (
     MAX_ITEM_BYTES,
-    Content,
     Hints,
     Listing,
     Unreadable,
     over_the_limit,
-    single_item,
+    text_content,
 )
+from ivy_heartbeat.watches.structure import listing_of
 
 
 def list_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Listing:
@@ -32,4 +33,4 @@ def list_items(config: WatchConfig, context: CheckContext, hints: Hints) -> List
         raise Unreadable(f"the command failed: {said}{note}")
     if len(ended.stdout) > MAX_ITEM_BYTES:
         raise over_the_limit("the command's output", MAX_ITEM_BYTES, "Have it print less")
-    return single_item(Content(context.task.name, ended.stdout.decode("utf-8-sig", errors="replace")))
+    return listing_of(text_content(context.task.name, ended.stdout, decode_plain(ended.stdout)), config)
