@@ -5,6 +5,7 @@ with ModelServer(decide=yes("Marathon"), write="How was the run?") as model:
 """
 
 import json
+import math
 from dataclasses import dataclass
 
 from tests.servers.http import HttpServer, Raw, Reply
@@ -28,6 +29,23 @@ class CutOff:
     """A reply that ran into the token limit."""
 
     text: str
+
+
+@dataclass
+class Leaning:
+    """Yes or No, whichever is likelier, with log-probabilities if the request asks for them."""
+
+    yes: float  # the chance
+
+    @property
+    def text(self):
+        return "Yes" if self.yes > 0.5 else "No"
+
+    @property
+    def logprobs(self):
+        chances = {"Yes": self.yes / 2, " yes": self.yes / 2, "No": 1 - self.yes}
+        top = [{"token": token, "logprob": math.log(chance)} for token, chance in chances.items()]
+        return {"content": [{"token": self.text, "top_logprobs": top}]}
 
 
 @dataclass
@@ -58,8 +76,8 @@ class Call:
 class ModelServer(HttpServer):
     """`decide` answers heartbeat checks, `notes` the requests for notes, and `write` those for a message.
 
-    Each is a text, a `CutOff`, a `Reply`, a function from the `Call` to one, or a list of those: one for each
-    call, with the last one repeated.
+    Each is a text, a `CutOff`, a `Leaning`, a `Reply`, a function from the `Call` to one, or a list of those:
+    one for each call, with the last one repeated.
     """
 
     def __init__(self, decide=NO, write="Hello."):
@@ -90,7 +108,10 @@ class ModelServer(HttpServer):
             return reply
         cut = isinstance(reply, CutOff)
         wrap = _chat_completion if call.protocol == "openai" else _converse_reply
-        return Reply(body=wrap(call, reply.text if cut else reply, cut))
+        answer = wrap(call, getattr(reply, "text", reply), cut)
+        if isinstance(reply, Leaning) and body.get("logprobs"):
+            answer["choices"][0]["logprobs"] = reply.logprobs
+        return Reply(body=answer)
 
 
 def refusal(status, message="No.", **headers):

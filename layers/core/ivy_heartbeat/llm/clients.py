@@ -186,7 +186,8 @@ def _send(client: Client, question: Question) -> Completion:
             support = replace(support, takes_temperature=False)
         elif question.schema and support.takes_schema is None and _REFUSES_SCHEMA.search(said):
             support = replace(support, takes_schema=False)
-        elif question.sends_logprobs and _REFUSES_LOGPROBS.search(f"{said} {error}"):  # also as a 403 or 500
+        elif question.sends_logprobs and (said or _REFUSES_LOGPROBS.search(str(error))):
+            # Some servers do not name what they refuse, and some answer 403 or 500.
             support = replace(support, model=support.model + WITHOUT_LOGPROBS)
         else:
             raise
