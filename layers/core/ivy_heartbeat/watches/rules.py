@@ -20,7 +20,7 @@ _CURRENCY = "[$¢£¥₠-₿]"
 # Digits that end a name, as in sda1, are no number. A hyphen that follows a word or a number is no minus.
 _NUMBER = re.compile(
     rf"(?P<minus>(?<![\w%/-])[-\u2212\u2013](?:{_CURRENCY} ?)?|{_CURRENCY} ?[-\u2212\u2013])?{_CURRENCY}?"
-    r"(?:(?<![A-Za-z\d])|(?<=\b[A-Z]{3})|(?<=\bkr)|(?<=\bRs))"
+    r"(?:(?<![A-Za-z\d])(?<!\d[.,])|(?<=\b[A-Z]{3})|(?<=\bkr)|(?<=\bR[sMp])|(?<=\bR))"
     r"(?P<digits>(?:\d{1,3}(?: \d{3})+(?!\d)|\d+|(?<![\w.])\.\d+)(?:[.,'’]\d+)*)"
     rf"(?P<exponent>[eE][-+]?\d\d?\b)?(?: ?(?:%|{_CURRENCY})(?! ?\d))?"
 )
@@ -88,7 +88,8 @@ def rulings(
         times = list(_due_times(evidence, config.due_within, now))
         due = [line for line, at in times if at <= to_millis(now)]
         found = "a date is due" if due else "no date is due yet" if times else "it has no open date"
-        yield Ruling(bool(due), f"due_within {format_duration(config.due_within)}: {found}", due)
+        span = format_duration(config.due_within) if config.due_within else "0d"
+        yield Ruling(bool(due), f"due_within {span}: {found}", due)
     if config.has_limit:
         yield _within_limits(evidence, config)
 
