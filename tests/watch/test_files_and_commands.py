@@ -20,7 +20,7 @@ def test_each_new_or_changed_file_is_a_finding(watch):
         ("old/b.md", "new"),
     ]
     watch.write("notes/a.md", "one\n")
-    assert watch.quoted() == ["(2 lines removed)"]
+    assert watch.quoted() == ["Removed: two\nRemoved: three"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

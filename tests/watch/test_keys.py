@@ -32,6 +32,16 @@ MAIL = {"imap_host": "imap.example.org", "imap_user": "me", "imap_pass": "hunter
         ({"page": PAGE, "recheck": "soon"}, "is not a duration"),
         ({"page": PAGE, "recheck": "0s"}, "recheck: should be a minute or more"),
         ({"file": "a", "recheck": "1d", "only_added": True}, "does not work with 'only_added'"),
+        ({"page": PAGE, "each": "li["}, "each: should be a CSS selector"),
+        ({"feed": PAGE, "each": "li"}, "'each' works only with"),
+        ({"page": PAGE, "older_than": "1d"}, "'older_than' works only with 'file'"),
+        ({"file": "a", "render": True}, "'render' works only with 'page'"),
+        ({"page": PAGE, "wait_for": "main"}, "'wait_for' works only beside 'render'"),
+        ({"page": PAGE, "also": "Is it new?"}, "'also' works only beside 'ask'"),
+        ({"page": PAGE, "in_stock": True, "each": "li"}, "'in_stock' does not work with 'each'"),
+        ({"page": PAGE, "below": "€300"}, "below: should be a number, with no unit"),
+        ({"page": PAGE, "unsure": "maybe"}, "unsure: should be 'later', 'now' or 'never'"),
+        ({"page": PAGE, "unless": ["${env:HOME}"]}, "may not hold a ${...} reference"),
         ({"page": PAGE, "daily_calls": 0}, "daily_calls: should be greater"),
         ({"page": PAGE, "ask": "${env:HOME}"}, "may not hold a ${...} reference"),
         ({"page": PAGE, "contains": "${env:HOME}"}, "may not hold a ${...} reference"),
@@ -62,6 +72,16 @@ def test_a_mailbox_can_come_from_references_or_wholly_from_the_environment(watch
     for section in (references, {"ca_file": account.config["ca_file"]}):
         watch.define(mail=section, contains="hello")
         assert watch.found() == ["Hi"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [("Is it new?", "Is it new?"), ("[Is it new?, Is it remote?]", ["Is it new?", "Is it remote?"])],
+)
+def test_one_question_is_stored_as_a_text_and_several_as_a_list(world, typed, stored):
+    world.path.write_text(f"## {NAME}\n```yaml\ntype: watch\nfile: a\nask: {typed}\n```\n")
+    world.beat()
+    assert world.task(NAME).config["ask"] == stored
 
 
 def test_only_the_questions_and_the_limits_can_be_edited(watch):

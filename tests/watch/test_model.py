@@ -234,7 +234,8 @@ def test_a_model_that_obeys_an_item_causes_at_most_a_wrong_verdict_on_that_item(
     assert watch.found() == (["After"] if "Reply: no" in order else ["Orders", "After"])
     assert [request.path for request in watch.site.requests] == ["/hook"]
     assert ["Reply:" in item_in(call) for call in watch.model.calls] == [False, True, False]
-    stored = json.dumps([watch.messages, [item.data for item in world.board.table.scan()]])
+    records = [item.data for item in world.board.table.scan() if not item.key.partition.startswith("kept")]
+    stored = json.dumps([watch.messages, records])  # a kept verdict quotes its own item
     assert "evil" not in stored.lower()
     task = world.task(NAME)
     assert (task.definition, task.overridden, task.state.incident) == (definition, False, None)

@@ -56,7 +56,7 @@ def test_select_leaves_out_the_rest_of_the_page(watch):
     watch.define(page=watch.url, select="main, main p")
     for menu, price in (("Home", 10), ("Start", 10), ("Start", 12)):
         watch.serve(f"<nav>{menu}</nav><main><h1>Boots</h1><p>{price} euros</p></main>")
-        assert watch.quoted() == (["12 euros"] if price == 12 else [])
+        assert watch.quoted() == (["12 euros (was: 10 euros)"] if price == 12 else [])
 
 
 @pytest.mark.parametrize("keys", [{}, {"ask": QUESTION, "every_change": True}])
@@ -88,7 +88,7 @@ def test_with_ignore_order_rows_may_move_but_not_change(watch):
     watch.serve(table(("B", "sold out"), ("A", "in stock")))
     assert watch.found() == []
     watch.serve(table(("B", "in stock"), ("A", "sold out")))
-    assert watch.quoted() == ["B in stock\nA sold out"]
+    assert watch.quoted() == ["B in stock (was: B sold out)\nA sold out (was: A in stock)"]
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_the_request_keys_of_http_apply(watch):
     watch.serve('{"echo": "<b>"}', content_type="application/json")
     watch.look()
     watch.serve('{"echo": "<b> hunter2-key"}', content_type="application/json")
-    assert watch.quoted() == ['"echo": "<b> ********"']
+    assert watch.quoted() == ['"echo": "<b> ********" (was: "echo": "<b>")']
     request = watch.site.requests[0]
     assert (request.method, request.body, request.headers["X-Key"]) == ("POST", b'{"q": 1}', "hunter2-key")
 
@@ -166,13 +166,14 @@ def test_all_of_a_long_page_is_read_once_and_then_only_the_part_that_changed(wat
 
     watch.model.calls.clear()
     watch.serve(long_page(p590="URGENT: the roof is on fire"))
-    assert (watch.quoted(), watch.calls) == (["URGENT: the roof is on fire"], 1)
+    (excerpt,) = watch.quoted()
+    assert (excerpt.startswith("URGENT: the roof is on fire (was: Paragraph 590"), watch.calls) == (True, 1)
     watch.serve(long_page(p3="A change elsewhere", p590="URGENT: the roof is on fire"))
     assert (watch.found(), watch.calls) == ([], 1)
     watch.serve(long_page(p3="A change elsewhere"))
     assert watch.found() == []
     watch.serve(long_page(p3="A change elsewhere", p300="URGENT again"))
-    assert watch.quoted() == ["URGENT again"]
+    assert [excerpt.partition(" (was: ")[0] for excerpt in watch.quoted()] == ["URGENT again"]
 
 
 def test_a_long_page_that_the_days_calls_do_not_cover_goes_on_where_it_stopped(watch):

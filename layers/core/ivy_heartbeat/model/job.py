@@ -1,7 +1,7 @@
 """Jobs: work that is stored together with the result that asked for it, and done afterwards by a worker."""
 
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from msgspec import field
 
@@ -37,6 +37,15 @@ class Finding(Frozen, kw_only=True):
     title: str
     link: str = ""
     excerpt: str = ""
+
+
+class Doubt(NamedTuple):
+    """A watch's `unsure` verdict that has still to be brought to the user."""
+
+    id: str  # as `watch correct` takes it
+    title: str
+    excerpt: str
+    link: str
 
 
 class Findings(Record, kw_only=True):

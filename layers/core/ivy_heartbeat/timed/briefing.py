@@ -22,7 +22,7 @@ from ivy_heartbeat.net.addresses import is_local_url
 from ivy_heartbeat.net.deadline import Deadline
 from ivy_heartbeat.timed.briefing_contents import Contents, collect
 from ivy_heartbeat.timed.briefing_news import state_after_listing
-from ivy_heartbeat.timed.briefing_text import MAX_LENGTH, plain_text, unread_section
+from ivy_heartbeat.timed.briefing_text import MAX_LENGTH, doubts_section, plain_text, unread_section
 from ivy_heartbeat.timed.reminder_task import due_since, result_without_message
 from ivy_heartbeat.timed.reminders import with_lateness
 
@@ -62,12 +62,15 @@ def evaluate(config: BriefingConfig, context: CheckContext) -> Result:
     share = _CALENDARS_SHARE_WITH_MODEL if prompt else _CALENDARS_SHARE
     contents = collect(config.include, context, calendar_seconds=share * context.deadline.remaining())
     # Send a late one if it has findings that nothing else tells: a laptop may always be opened late.
-    is_needed = context.by_hand or schedule.at or any(each.is_owed for each in contents.news)
+    is_needed = (
+        context.by_hand or schedule.at or contents.doubts or any(each.is_owed for each in contents.news)
+    )
     if due_at is not None and context.now - due_at > LATEST and not is_needed:
         due = wall_time(due_at, schedule.timezone)
         return Result.ok(f"dropped: over {format_duration(LATEST)} late (due {due})", sent=False)
 
-    message, shown = plain_text(contents)
+    doubts, doubts_shown = doubts_section(contents)
+    message, shown = plain_text(contents, MAX_LENGTH - len(doubts))
     model_failure = ""
     if prompt:
         try:
@@ -75,12 +78,16 @@ def evaluate(config: BriefingConfig, context: CheckContext) -> Result:
             message = f"{_reworded(message, prompt, context)}\n\n{unread_section(contents)}".rstrip()
         except IvyError as error:
             model_failure = str(error)
+    message = f"{message}\n\n{doubts}".rstrip()  # never reworded, since each id must be exact
     if due_at is not None:
         message = with_lateness(message, due_at, context.now, schedule.timezone)
     result = _result(contents, bool(prompt and not model_failure), model_failure)
     # The dashboard shows this text. A check's state is stored as it is given, so it is scrubbed here.
     text = shorten(context.secrets.scrub_result(printable(message)), MAX_MESSAGE_LENGTH)
     state = state_after_listing(contents.bookmarks, contents.news, shown)
+    for watch, doubt in contents.doubts[:doubts_shown]:
+        for key in ("doubts", "lastDoubts"):  # see `briefing_doubts.py`
+            state.setdefault(key, {}).setdefault(watch, []).append(doubt.id)
     return replace(result, message=message).keeping(state | {"text": text})
 
 

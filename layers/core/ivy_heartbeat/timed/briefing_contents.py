@@ -12,6 +12,7 @@ from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.calendar.config import CalendarConfig
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources, safe_text
 from ivy_heartbeat.model.host import IMPORTING
+from ivy_heartbeat.model.job import Doubt
 from ivy_heartbeat.model.record import Frozen, JsonObject
 from ivy_heartbeat.model.task import Severity, Task
 from ivy_heartbeat.model.times import start_of_day
@@ -19,6 +20,7 @@ from ivy_heartbeat.net.deadline import Deadline, in_background
 from ivy_heartbeat.notices.policy import accepts, notice_of_task
 from ivy_heartbeat.system.secrets import Secrets
 from ivy_heartbeat.timed.agenda import calendar_keys, events_between
+from ivy_heartbeat.timed.briefing_doubts import doubts_for_briefing
 from ivy_heartbeat.timed.briefing_news import News, untold_news
 from ivy_heartbeat.timed.reminders import channels_at_delivery
 from ivy_heartbeat.timed.upcoming import DayReminder, reminders_of_day
@@ -38,6 +40,7 @@ class Contents(Frozen, kw_only=True):
     events: list[AgendaEvent]
     reminders: list[DayReminder]
     news: list[News]
+    doubts: list[tuple[str, Doubt]]  # each with its watch
     others: list[Task]  # named in `include` for their latest result
     bookmarks: JsonObject  # the check state that marks `news` as seen
 
@@ -55,6 +58,7 @@ def collect(include: list[str] | None, context: CheckContext, *, calendar_second
 
     events, unread_calendars = _read_today(calendars, context, calendar_seconds)
     news, bookmarks = untold_news(watches, context)
+    doubts, listed_doubts = doubts_for_briefing(watches, tasks, context)
     unread |= {task.name: why for task in chosen if (why := _why_unread(task))} | unread_calendars
     incidents = [task for task in tasks if task.state.incident and task.enabled]
     reminders = reminders_of_day(board, timezone)
@@ -75,8 +79,9 @@ def collect(include: list[str] | None, context: CheckContext, *, calendar_second
         events=events,
         reminders=reminders,
         news=news,
+        doubts=doubts,
         others=sorted(others, key=lambda task: task.state.last_status == "ok"),
-        bookmarks=bookmarks,
+        bookmarks=bookmarks | {"doubts": listed_doubts},
     )
 
 

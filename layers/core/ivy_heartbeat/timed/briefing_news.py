@@ -60,7 +60,7 @@ def untold_news(watches: list[Task], context: CheckContext) -> tuple[list[News],
     earlier = {key: mark for key, mark in state.get("bookmarks", {}).items() if mark <= horizon}
     counted: dict[str, list[Span]] = dict(state.get("counted", {}))
     listed: dict[str, list[Span]] = state.get("listed", {})
-    unsent = listed if listed and _last_one_waits(context) else {}
+    unsent = listed if listed and last_message_waits(context.blackboard, context.task, state) else {}
 
     included = {watch.name: watch for watch in watches}
     # Keep the unsent findings of a watch that is no longer included, unless a new channel would get them.
@@ -111,12 +111,11 @@ def _tells_by_itself(watch: Task, context: CheckContext) -> bool:
     return any(accepts(channel, context.settings, notice) for channel in watch.definition.channels)
 
 
-def _last_one_waits(context: CheckContext) -> bool:
-    task, jobs = context.task, context.blackboard.jobs
+def last_message_waits(board: Blackboard, briefing: Task, state: JsonObject) -> bool:
     return any(
-        job.notice and (job.notice.task, job.notice.kind) == (task.name, "message")
-        for channel in {*task.definition.channels, *context.state["channels"]}  # with those that it had then
-        for job in jobs.in_queue(CHANNEL_QUEUE + channel)
+        job.notice and (job.notice.task, job.notice.kind) == (briefing.name, "message")
+        for channel in {*briefing.definition.channels, *state["channels"]}  # with those that it had then
+        for job in board.jobs.in_queue(CHANNEL_QUEUE + channel)
     )
 
 

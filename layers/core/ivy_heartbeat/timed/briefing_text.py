@@ -5,6 +5,7 @@ Every text from outside is put on one line after a mark of ours, so it cannot pa
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 
 from ivy_heartbeat.blackboard.timed import AgendaEvent
 from ivy_heartbeat.model.clock import HOUR, MINUTE, format_age, to_datetime
@@ -13,6 +14,7 @@ from ivy_heartbeat.model.task import Task
 from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.model.times import start_of_day
 from ivy_heartbeat.timed.briefing_contents import Contents
+from ivy_heartbeat.timed.briefing_doubts import HOW_TO_ANSWER
 from ivy_heartbeat.timed.briefing_news import MAX_LISTED, News
 from ivy_heartbeat.timed.upcoming import DayReminder
 
@@ -20,13 +22,14 @@ from ivy_heartbeat.timed.upcoming import DayReminder
 MAX_LENGTH = 3600
 _ROWS = (20, 10, 6, 4, 2, 1)  # the most rows of a list, tried in turn until the whole fits
 _ROOM_FOR_FINDINGS = 1200  # the other lists are cut to leave this much, if there are findings
+_ROOM_FOR_DOUBTS = 1400
 _NAME, _TEXT, _LINK = 50, 100, 200  # characters
 
 
-def plain_text(contents: Contents) -> tuple[str, dict[str, int]]:
+def plain_text(contents: Contents, max_length: int) -> tuple[str, dict[str, int]]:
     """Gives the text, and how many of each watch's findings it lists. The watches take turns for the room."""
     shown = {each.task: 0 for each in contents.news}
-    room = MAX_LENGTH - (_ROOM_FOR_FINDINGS if shown else 0)
+    room = max_length - (_ROOM_FOR_FINDINGS if shown else 0)
     rows = next((rows for rows in _ROWS if len(_text(contents, rows, shown)) <= room), _ROWS[-1])
     turns = sorted(
         (number, place, each.task)
@@ -34,10 +37,28 @@ def plain_text(contents: Contents) -> tuple[str, dict[str, int]]:
         for number in range(1, len(each.newest) + 1)
     )
     for number, _, task in turns:
-        if len(_text(contents, rows, shown | {task: number})) > MAX_LENGTH:
+        if len(_text(contents, rows, shown | {task: number})) > max_length:
             break
         shown[task] = number
     return _text(contents, rows, shown), shown
+
+
+def doubts_section(contents: Contents) -> tuple[str, int]:
+    """Gives the list of doubts, and how many it holds. The others wait for the next briefing."""
+    entries = [
+        Finding(
+            title=f"{one_line(watch, _NAME)} {doubt.id}: {doubt.title}",
+            link=doubt.link,
+            excerpt=doubt.excerpt,
+        )
+        for watch, doubt in contents.doubts
+    ]
+    lines = [_finding(each, with_excerpt=True) for each in entries]
+    if sum(len(line) + 1 for line in lines) > _ROOM_FOR_DOUBTS:
+        lines = [f"• {one_line(f'{each.title} {each.excerpt}', _TEXT)}" for each in entries]
+    rows = sum(length <= _ROOM_FOR_DOUBTS for length in accumulate(len(line) + 1 for line in lines))
+    section = _section("Unsure", lines, rows)
+    return section and f"{section}\n{HOW_TO_ANSWER.format(name='WATCH')}", rows
 
 
 def unread_section(contents: Contents, rows: int = 5) -> str:
@@ -57,7 +78,7 @@ def _text(contents: Contents, rows: int, shown: Mapping[str, int]) -> str:
         _section("Latest results", [_latest(task, contents.now) for task in contents.others], rows),
     ]
     today = to_datetime(contents.now, contents.timezone)
-    body = [section for section in sections if section] or ["Nothing to report."]
+    body = [section for section in sections if section] or ["Nothing to report."] * (not contents.doubts)
     return "\n\n".join([f"{today:%A} {today.day} {today:%B}", *body])
 
 

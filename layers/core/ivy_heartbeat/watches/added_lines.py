@@ -1,21 +1,23 @@
 """Takes only the lines that were added to an item since the last look."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 
 from msgspec import Struct
 
+from ivy_heartbeat.blackboard.verdicts import MAX_KEPT
 from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.model.text import counted, shorten
 from ivy_heartbeat.watches import additions, logs
 from ivy_heartbeat.watches.additions import Additions, Position
-from ivy_heartbeat.watches.decide import Candidate, decide, wrapped
+from ivy_heartbeat.watches.decide import Candidate, Verdict, decide, part_keys, wrapped
 from ivy_heartbeat.watches.evidence import MAX_EXCERPT_LENGTH, Evidence, compared, text_digest
-from ivy_heartbeat.watches.items import LINE_DIGEST_LENGTH, Item, digest, reading
+from ivy_heartbeat.watches.items import LINE_DIGEST_LENGTH, Item, Unreadable, digest, reading
 from ivy_heartbeat.watches.judge import MAX_JUDGED_CHARS, seconds_left
+from ivy_heartbeat.watches.rules import rulings
 from ivy_heartbeat.watches.state import ANY_TEXT, Answer, Part, Seen, SeenItems, Wait
-from ivy_heartbeat.watches.steps import Change, Doubt, Reading, Tally, Turn
+from ivy_heartbeat.watches.steps import Change, NoVerdict, Reading, Tally, Turn
 
 _MAX_BATCHES_AHEAD = 100  # that are judged behind one that has to wait
 _MAX_COUNTED = 1000  # batches that wait; counting more would mean reading all of a huge log at each look
@@ -58,7 +60,11 @@ class AddedLines(Reading):
         elif seen.digest == ANY_TEXT:
             return "baseline", seen
         else:
-            is_same = seen.digest == text_digest(self.rules.lines(item.read().text))
+            content = item.read()
+            lines = self.rules.lines(content.text)
+            if content.former_text and seen.digest == text_digest(self.rules.lines(content.former_text)):
+                seen = replace(additions.text_bookmark(lines, self.rules), waits=seen.waits)
+            is_same = seen.digest == text_digest(lines)
         return "unchanged" if is_same and not seen.waits else "changed", seen
 
     def settle(self, turn: Turn) -> tuple[Seen, Tally]:
@@ -76,12 +82,13 @@ class AddedLines(Reading):
             if added.remark:
                 tally.remarks.append(f"{name} {added.remark}")
             if added.has_lost_lines:
-                tally.give_up(evidence.finding(_GAP), Doubt.LEFT)
+                tally.give_up(evidence.finding(_GAP), NoVerdict.LEFT)
             elif added.gap:
                 tally.gaps.append(f"{name} {added.gap}")
             if added.gap and item.path:  # move on even if the new lines wait, so that the gap is told once
                 turn = replace(turn, seen=added.bookmark((0, 0)))
-            seen = (self._in_batches if self.config.ask else self._as_one)(turn, evidence, added, tally)
+            step = self._in_batches if self.config.asks_model else self._as_one
+            seen = step(turn, evidence, added, tally)
         if tally.waiting:
             return replace(seen, waits=Wait.IN_QUEUE), replace(tally, waiting_titles=[evidence.title])
         return replace(seen, waits=Wait.NO), tally
@@ -103,23 +110,23 @@ class AddedLines(Reading):
     def _as_one(self, turn: Turn, evidence: Evidence, added: Additions, tally: Tally) -> Seen:
         """Without a model, all the picked lines are one candidate. Gives the bookmark."""
         first: list[str] = []
-        count, end, any_added = 0, (0, 0), False
-        for line, position in added.lines:
-            end, any_added = position, any_added or bool(line)
-            if self._picks(line):
-                count += 1
-                first += [line] if len(first) < MAX_EXCERPT_LENGTH // 10 else []
-            if self._is_out_of_time:
-                tally.waiting = 1
-                break
-        tally.judged += any_added and bool(self.config.contains)
-        candidate = Candidate(replace(evidence, lines=first), range(len(first)), {})
-        if any_added and decide(candidate, self.config, turn.ask).answer == Answer.YES:
+        count, end = 0, (0, 0)
+        for line, position in self._picked(turn, evidence, added, tally):
+            end, count = position, count + bool(line)
+            first += [line] if line and len(first) < MAX_EXCERPT_LENGTH // 10 else []
+        tally.waiting = int(self._is_out_of_time)
+        tally.judged += self.config.has_question and bool(first or tally.decided)
+        if first:
             excerpt = self.rules.excerpt(first)
             if excerpt != "\n".join(first) or count > len(first):
                 total = f"\n({counted(count, 'line')} in all)"
                 excerpt = shorten(excerpt, MAX_EXCERPT_LENGTH - len(total)) + total
             tally.findings.append(evidence.finding(excerpt))
+            told = [first] if not self._has_line_rules else [[line] for line in first]
+            for lines in told:
+                quoted = replace(evidence, lines=lines)
+                verdict = decide(Candidate(quoted, [0], {}), self.config, turn.ask, (), self.local_time)
+                tally.note(turn.item.key, text_digest(lines), quoted, verdict, was_told=True)
         return added.bookmark(end)
 
     def _in_batches(self, turn: Turn, evidence: Evidence, added: Additions, tally: Tally) -> Seen:
@@ -131,13 +138,17 @@ class AddedLines(Reading):
         earlier, missing_line, next_line = turn.seen.parts, turn.seen.next_line, ""
         end: Position | None = None
         ahead: list[Part] = []
-        for index, batch in enumerate(_batches(self._picked(added), [part.line_count for part in earlier])):
+        picked = self._in_pieces(self._picked(turn, evidence, added, tally))
+        for index, batch in enumerate(_batches(picked, [part.line_count for part in earlier])):
             if missing_line and missing_line in (digest(compared(line)) for line in batch.lines):
                 missing_line = ""
             part = Part(digest(*map(compared, batch.lines)), line_count=len(batch.lines))
             if index < len(earlier) and earlier[index].key == part.key:
                 part = earlier[index]
-            has_room = len(tally.findings) < turn.max_findings and len(ahead) < _MAX_BATCHES_AHEAD
+            has_room = (
+                len(tally.findings) + len(tally.doubts) < turn.max_findings
+                and len(ahead) < _MAX_BATCHES_AHEAD
+            )
             if batch.lines and has_room and not part.answer:
                 part = self._decide_batch(turn, replace(evidence, lines=batch.lines), part, tally)
             tally.waiting += bool(batch.lines and not part.answer)
@@ -152,34 +163,77 @@ class AddedLines(Reading):
             if self._is_out_of_time:  # so `_picked` may have stopped early
                 tally.waiting = max(1, tally.waiting)
             elif missing_line:
-                tally.give_up(evidence.finding(_GAP), Doubt.LEFT)
+                tally.give_up(evidence.finding(_GAP), NoVerdict.LEFT)
         # Batches at the end that were never asked about may still take in later lines.
         asked = max((count for count, part in enumerate(ahead, 1) if part.was_asked), default=0)
         bookmark = added.bookmark(end) if end else turn.seen
         return replace(bookmark, parts=tuple(ahead[:asked]), next_line=next_line)
 
     def _decide_batch(self, turn: Turn, batch: Evidence, part: Part, tally: Tally) -> Part:
-        candidate = Candidate(batch, range(len(batch.lines)), {part.key: "\n".join(batch.lines)})
-        verdict = decide(candidate, self.config, turn.ask, [part])
-        tally.judged += bool(verdict.answer)
-        if verdict.answer == Answer.YES:
-            tally.findings.append(batch.finding(self.rules.excerpt(batch.lines)))
-        elif verdict.answer == Answer.GIVEN_UP:
-            tally.give_up(batch.finding(self.rules.excerpt(batch.lines)), Doubt.MODEL)
-        invalid_replies = sum(each.invalid_replies for each in verdict.parts)
+        """One part stands for all the questions, so a batch that has to wait starts again with the first."""
+        config = self.config.with_rules()  # each line has passed them
+        candidate = Candidate(batch, (), {part.key: "\n".join(batch.lines)})
+        earlier = [replace(part, key=key) for key in part_keys([part.key], config)]
+        verdict = decide(candidate, config, turn.ask, earlier, self.local_time)
+        if verdict.answer:
+            tally.judged += 1
+            tally.note(turn.item.key, part.key, batch, verdict, was_told=verdict.answer == Answer.YES)
+            finding = batch.finding(self.rules.excerpt(self.rules.by_relevance(batch.lines)))
+            if verdict.answer == Answer.YES:
+                tally.findings.append(finding)
+            elif verdict.answer == Answer.UNSURE:
+                tally.doubt(finding)
+            elif verdict.answer == Answer.GIVEN_UP:
+                tally.give_up(finding, NoVerdict.MODEL)
+        invalid_replies = max((each.invalid_replies for each in verdict.parts), default=0)
         return replace(part, answer=verdict.answer, invalid_replies=invalid_replies)
 
-    def _picked(self, added: Additions) -> Iterator[tuple[str, Position | None]]:
-        """Gives the lines for the model, with long ones in pieces, until the look's time is up."""
+    def _picked(
+        self, turn: Turn, evidence: Evidence, added: Additions, tally: Tally
+    ) -> Iterator[tuple[str, Position]]:
+        """Gives the lines until the look's time is up. One that fails a rule is given as an empty one."""
+        unmatched: list[str] = []
         for line, position in added.lines:
-            *pieces, last = wrapped(line, MAX_JUDGED_CHARS) if self._picks(line) else [""]
+            if line and self.config.contains and not self.rules.has_phrase(line):
+                unmatched += [line] if len(unmatched) < _SAMPLE_LINES else []
+                line = ""
+            elif (
+                line
+                and self._has_line_rules
+                and not self._passes(turn, replace(evidence, lines=[line]), tally)
+            ):
+                line = ""
+            yield line, position
+            if self._is_out_of_time:
+                break
+        if unmatched:
+            self._passes(turn, replace(evidence, lines=unmatched), tally, matches=())
+
+    def _passes(self, turn: Turn, lines: Evidence, tally: Tally, matches: Sequence[int] = (0,)) -> bool:
+        """Applies code's rules. A line that they cannot read is an error once, and holds up no other."""
+        try:
+            failed = next(
+                (each for each in rulings(lines, matches, self.config, self.local_time) if not each.passes),
+                None,
+            )
+            verdict = failed and Verdict(Answer.NO, failed.why)
+        except Unreadable as error:
+            tally.unreadable += [str(error)] if len(tally.unreadable) < _MAX_COUNTED else []
+            verdict = Verdict(Answer.GIVEN_UP, str(error))
+        if verdict and len(tally.decided) < MAX_KEPT:
+            tally.note(turn.item.key, text_digest(lines.lines), lines, verdict, was_told=False)
+        return not verdict
+
+    def _in_pieces(self, lines: Iterable[tuple[str, Position]]) -> Iterator[tuple[str, Position | None]]:
+        """Breaks the lines that are too long for one call."""
+        for line, position in lines:
+            *pieces, last = wrapped(line, MAX_JUDGED_CHARS)
             yield from ((piece, None) for piece in pieces)
             yield last, position
-            if self._is_out_of_time:
-                return
 
-    def _picks(self, line: str) -> bool:
-        return bool(line) and (not self.config.contains or self.rules.has_phrase(line))
+    @property
+    def _has_line_rules(self) -> bool:
+        return self.config.has_limit or self.config.has_date_rule
 
     @property
     def _is_out_of_time(self) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ivy_heartbeat.model.clock import SECOND
 from ivy_heartbeat.model.record import Frozen, replace
+from ivy_heartbeat.net.text import decode_plain
 from ivy_heartbeat.watches import logs
 from ivy_heartbeat.watches.evidence import TextRules, text_digest
 from ivy_heartbeat.watches.items import MIN_TURNOVER, NO_OVERLAP, UTF16_MARKS, Unreadable, reading
@@ -133,4 +134,4 @@ def _file_bookmark(log: LogFile, offset: int, rules: TextRules, follows: FileSta
 
 
 def _lines(data: bytes, rules: TextRules) -> list[str]:
-    return rules.lines(data.decode(errors="replace"))
+    return rules.lines(decode_plain(data))

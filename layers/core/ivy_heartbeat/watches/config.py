@@ -19,6 +19,7 @@ from ivy_heartbeat.model.record import JsonObject
 from ivy_heartbeat.net.addresses import is_local_url
 
 SOURCES = ("page", "feed", "mail", "calendar", "file", "command")
+RULE_KEYS = ("below", "above", "in_stock", "older_than", "due_within")
 DEFAULT_DAILY_CALLS = 100
 MAX_QUESTION_LENGTH = 2000
 MAX_QUESTIONS = 10  # under one key
@@ -185,7 +186,9 @@ class WatchConfig(RequestConfig):
     @property
     def reads_schema(self) -> bool:
         """True if a rule goes by a page's schema.org data, which may change while its text does not."""
-        return self.in_stock or bool(self.page and self.has_limit and not (self.select or self.each))
+        return self.in_stock or bool(
+            self.page and self.has_limit and not (self.select or self.each or self.only_added)
+        )
 
     @property
     def starts_silently(self) -> bool:
@@ -207,6 +210,11 @@ class WatchConfig(RequestConfig):
     def follows_lines(self) -> bool:
         """True if the items are added lines. What is added to a feed, a mailbox or a calendar is entries."""
         return self.only_added and not self.has_entries
+
+    def with_rules(self, *keys: str) -> Self:
+        """Gives the config without the other rules that code decides."""
+        others = {"contains", *RULE_KEYS} - {*keys}
+        return self.model_copy(update=dict.fromkeys(others))
 
     @model_validator(mode="after")
     def _keys_fit_together(self) -> Self:

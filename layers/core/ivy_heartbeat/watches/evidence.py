@@ -5,7 +5,7 @@ import unicodedata
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, get_close_matches
 from itertools import accumulate, zip_longest
 
 from ivy_heartbeat.checks.http import compiled
@@ -15,6 +15,7 @@ from ivy_heartbeat.model.text import printable, shorten
 from ivy_heartbeat.system.secrets import MASK, Secrets
 from ivy_heartbeat.watches.config import WatchConfig
 from ivy_heartbeat.watches.items import LINE_DIGEST_LENGTH, Content, digest
+from ivy_heartbeat.watches.state import MAX_TEXT_BYTES, packed_text, unpacked_text
 
 MAX_TITLE_LENGTH = 200
 MAX_EXCERPT_LENGTH = 400
@@ -25,6 +26,17 @@ _LINES_OF_AN_ITEM, _LINES_IN_ALL, _ITEMS_WITH_LINES = 5000, 10_000, 500
 _INVISIBLE = re.compile("[\u00ad\u034f\u200b\u2060\ufeff]")  # like the soft hyphen; they would split a word
 _LINK = re.compile(r"(https?://)(?:[^/?#\s]*@)?([^/?#\s@]+(?:[/?#]\S*)?)", re.IGNORECASE)
 _BEFORE_MATCH = 100  # characters that an excerpt keeps in front of a match in a long line
+_MAX_PAIRED = 20  # changed lines that are shown beside their old form
+_STEM = re.compile(r"\b(\w{3,5})\w*")  # the start of a word, so that "failed" meets "failure"
+_COMMON_STEMS = frozenset(
+    _STEM.findall("the and any are was has have does did this that there for with from about what not")
+)
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
+_CLOCK = re.compile(
+    r"(\d+(?:[-./:T]\d+){2,}|\d+:\d\d|\d[\d.]* (?:\w+ ago|ms|s|seconds)\b|\b[AaPp][Mm]\b"
+    rf"|\d+(?:st|nd|rd|th|\.)? {_MONTH}(?: \d{{4}})?|{_MONTH} \d+(?:st|nd|rd|th)?(?:, \d{{4}}|\b(?!:))"
+    r"|\b(?:Mon|Tues?|Wed|Wednes|Thu|Thurs|Fri|Sat|Satur|Sun)(?:day)?\b)"
+)
 
 
 class _MaskedLine(str):
@@ -44,6 +56,10 @@ def compared(line: str) -> str:
 def text_digest(lines: Iterable[str]) -> str:
     """Line breaks count as spacing, so a text that is only wrapped differently has the same digest."""
     return digest(" ".join(map(compared, lines)))
+
+
+def line_digests(lines: Iterable[str]) -> tuple[str, ...]:
+    return tuple(digest(compared(line))[:LINE_DIGEST_LENGTH] for line in lines)
 
 
 class Evidence(Frozen):
@@ -66,19 +82,22 @@ def with_remark(title: str, remark: str) -> str:
 
 
 class TextRules:
-    """Applies a watch's `ignore`, `ignore_order` and `contains`."""
+    """Applies a watch's `ignore`, `ignore_order` and `contains`, and picks what a finding quotes."""
 
     def __init__(self, config: WatchConfig, secrets: Secrets, item_count: int) -> None:
         share = _LINES_IN_ALL // item_count if 0 < item_count <= _ITEMS_WITH_LINES else 0
         self.line_limit = min(_LINES_OF_AN_ITEM, share)
-        self._secrets = secrets
+        self._text_limit = MAX_TEXT_BYTES // item_count if share and config.keep_items else 0
+        self._secrets, self._reads_schema = secrets, config.reads_schema
+        self._stems = set(_STEM.findall(_folded(" ".join([*config.ask, *config.also])))) - _COMMON_STEMS
         self._ignored = [compiled(each) for each in config.ignore]
         self._ignore_order = config.ignore_order
         self._phrases = [phrase for each in config.contains if (phrase := _folded(_tidy(each)))]
 
     def evidence(self, content: Content) -> Evidence:
         title, link, lines = self.title(content.title), self._link(content.link), self.lines(content.text)
-        return Evidence(title, link, lines, content.modified_at, content.remark)
+        prices = tuple(map(self.title, content.prices))
+        return Evidence(title, link, lines, content.modified_at, content.remark, prices, content.in_stock)
 
     def lines(self, text: str) -> list[str]:
         # Scrubbed twice, because tidying can both break up a secret and join its halves.
@@ -102,24 +121,71 @@ class TextRules:
     def digest(self, lines: Sequence[str]) -> str:
         return text_digest(sorted(lines, key=compared) if self._ignore_order else lines)
 
+    def item_digest(self, lines: Sequence[str], content: Content) -> str:
+        """Covers all that the watch's rules read of an item."""
+        text = self.digest(lines)
+        return digest(text, *content.prices, str(content.in_stock)) if self._reads_schema else text
+
+    def packed(self, lines: Sequence[str]) -> str:
+        return packed_text(lines, self._text_limit)
+
+    def unpacked(self, packed: str) -> list[str]:
+        """Gives a remembered text, without what has become a secret since."""
+        text: str = self._secrets.scrub(unpacked_text(packed))
+        return text.splitlines()
+
     def line_digests(self, lines: Sequence[str]) -> tuple[str, ...]:
         """Gives the form in which lines are remembered, or nothing if there are too many."""
-        return tuple(map(_line_digest, lines)) if len(lines) <= self.line_limit else ()
+        return line_digests(lines) if len(lines) <= self.line_limit else ()
 
     def added(self, old: Sequence[str], lines: Sequence[str]) -> list[int]:
         """Gives the indexes of the lines that were added to those with the `old` digests.
 
         Lines are compared by position, so one that repeats an earlier line counts as added.
         """
-        new = list(map(_line_digest, lines))
+        return [at for _, added in self._edits(old, line_digests(lines)) for at in added]
+
+    def _edits(self, old: Sequence[str], new: Sequence[str]) -> list[tuple[Sequence[int], Sequence[int]]]:
+        """Gives, for each place that differs, the indexes of its old lines and those of its new ones."""
         if self._ignore_order:
-            return list(_beyond_counts(Counter(old), new))
+            return [(list(_beyond_counts(Counter(new), old)), list(_beyond_counts(Counter(old), new)))]
         start = _common_start(old, new)
         end = _common_start(old[start:][::-1], new[start:][::-1])
         edits = SequenceMatcher(None, old[start : len(old) - end], new[start : len(new) - end]).get_opcodes()
         return [
-            start + at for tag, _, _, first, after in edits if tag != "equal" for at in range(first, after)
+            (range(start + old_first, start + old_after), range(start + first, start + after))
+            for tag, old_first, old_after, first, after in edits
+            if tag != "equal"
         ]
+
+    def changes(self, old: Sequence[str], lines: Sequence[str]) -> list[str]:
+        """Gives each new line, beside the old one that it replaces, and then the lines that were removed."""
+        shown: list[str] = []
+        removed: list[str] = []
+        for old_indexes, indexes in self._edits(old, lines):
+            gone = [old[at] for at in old_indexes]
+            is_line_for_line = len(gone) == len(indexes) and (len(gone) == 1 or not self._ignore_order)
+            for line in (lines[at] for at in indexes):
+                gone = gone if len(shown) < _MAX_PAIRED else []  # past what an excerpt can hold
+                before = gone[:1] if is_line_for_line else _most_alike(line, gone[:_MAX_PAIRED])
+                if before:
+                    gone.remove(before[0])
+                    shown.append(_beside(before[0], line))
+                else:
+                    shown.append(line)
+            removed += gone
+        return shown + [f"Removed: {line}" for line in removed]
+
+    def by_relevance(self, lines: Sequence[str], *, all_of_them: bool = True) -> list[str]:
+        """If they do not all fit, puts first those that share the questions' words. Rare ones count most."""
+        if not self._stems or sum(len(line) + 1 for line in lines) <= MAX_EXCERPT_LENGTH:
+            return list(lines)
+        shared = [self._stems.intersection(_STEM.findall(_folded(line))) for line in lines]
+        counts = Counter(stem for stems in shared for stem in stems)
+        order = sorted(
+            range(len(lines)), key=lambda at: -sum(1 / counts[each] for each in sorted(shared[at]))
+        )
+        return [lines[at] for at in order if shared[at] or all_of_them or not counts]
 
     def has_phrase(self, line: str) -> bool:
         folded = _folded(line)
@@ -146,7 +212,10 @@ class TextRules:
     def _quoted(self, lines: Sequence[str]) -> Iterator[str]:
         for line in lines:
             folded = _folded(line) if len(line) > MAX_EXCERPT_LENGTH else ""
-            at = min((folded.find(phrase) for phrase in self._phrases if phrase in folded), default=0)
+            found = [each for each in self._phrases if each in folded]
+            # Failing a phrase, the rarest of the questions' words.
+            found = found or sorted(filter(folded.count, sorted(self._stems)), key=folded.count)[:1]
+            at = min(map(folded.find, found), default=0)
             start = max(0, at * len(line) // max(1, len(folded)) - _BEFORE_MATCH)  # folding changes lengths
             yield "…" * bool(start) + line[start : start + MAX_EXCERPT_LENGTH + 1]
 
@@ -158,6 +227,38 @@ class TextRules:
         return link if is_safe else ""
 
 
+def clock_patterns(lines: Sequence[str]) -> list[str]:
+    """If a few lines each hold a time or a date, gives the patterns by which `ignore` would drop them.
+
+    All else in a line stays literal, so that a price beside a clock is not ignored with it.
+    """
+    patterns = []
+    for line in lines:
+        if len(lines) > 3 or len(line) > 200 or MASK in line:
+            return []
+        pieces = [re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", piece) for piece in _CLOCK.split(line)]
+        if not re.search(r"\d", "".join(pieces[1::2])):
+            return []
+        pieces[1::2] = [re.sub(r"\w+", r"\\w+", clock) for clock in pieces[1::2]]
+        patterns.append(f"^{''.join(pieces)}$")
+    return patterns
+
+
+def _most_alike(line: str, others: list[str]) -> list[str]:
+    """Gives the one of the others that this line may be an edit of, if any."""
+    same_word = [other for other in others if other.split()[:1] == line.split()[:1]]
+    by_start = {other[:100]: other for other in same_word or others}
+    return [by_start[start] for start in get_close_matches(line[:100], by_start, 1, 0 if same_word else 0.6)]
+
+
+def _beside(old: str, new: str) -> str:
+    """Puts the two forms of a line together. A long one is quoted from just before the first difference."""
+    width = MAX_EXCERPT_LENGTH // 2 - 10
+    start = max(0, _common_start(old, new) - width // 3) if max(len(old), len(new)) > width else 0
+    now, was = ("…" * bool(start) + shorten(line[start:], width) for line in (new, old))
+    return f"{now} (was: {was})"
+
+
 def _line(masked: str, own: str) -> str:
     if masked == own:
         return own
@@ -166,16 +267,12 @@ def _line(masked: str, own: str) -> str:
     return line
 
 
-def _line_digest(line: str) -> str:
-    return digest(compared(line))[:LINE_DIGEST_LENGTH]
-
-
 def _common_start(old: Sequence[str], new: Sequence[str]) -> int:
     differences = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
     return next(differences, min(len(old), len(new)))
 
 
-def _beyond_counts(counts: Counter[str], new: list[str]) -> Iterator[int]:
+def _beyond_counts(counts: Counter[str], new: Sequence[str]) -> Iterator[int]:
     for index, line in enumerate(new):
         counts[line] -= 1
         if counts[line] < 0:
@@ -193,5 +290,5 @@ def _tidy(line: str) -> str:
 
 
 def _folded(text: str) -> str:
-    """Gives the form in which texts are matched: any letter case, and either kind of apostrophe."""
-    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    """Gives the form in which texts are matched: any letter case, apostrophe or spacing of JSON."""
+    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'").replace('": ', '":')

@@ -5,6 +5,8 @@ puts the items in order, and alone keeps what is remembered. `report.py` makes a
 """
 
 import logging
+import re
+from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -17,16 +19,17 @@ from ivy_heartbeat.model.record import Frozen, replace
 from ivy_heartbeat.model.text import counted
 from ivy_heartbeat.watches.added_lines import AddedLines, follow_rotations
 from ivy_heartbeat.watches.config import WatchConfig
-from ivy_heartbeat.watches.edits import starting_state
-from ivy_heartbeat.watches.evidence import Evidence, TextRules
-from ivy_heartbeat.watches.items import MIN_TURNOVER, NO_OVERLAP, Gone, Hints, Item, Unreadable
+from ivy_heartbeat.watches.edits import after_recut, is_edited, starting_state
+from ivy_heartbeat.watches.evidence import Evidence, TextRules, line_digests
+from ivy_heartbeat.watches.items import MIN_TURNOVER, NO_OVERLAP, Gone, Hints, Item, Unreadable, digest
 from ivy_heartbeat.watches.judge import Calls, Judge, Shortage, seconds_left
+from ivy_heartbeat.watches.kept import keep
 from ivy_heartbeat.watches.sources import list_items
-from ivy_heartbeat.watches.state import Answer, Seen, SeenItems, Wait, WatchState
-from ivy_heartbeat.watches.steps import Change, Doubt, NoRoom, Reading, Tally, Turn
+from ivy_heartbeat.watches.state import Answer, Seen, SeenItems, Wait, WatchState, stored_size
+from ivy_heartbeat.watches.steps import Change, NoRoom, NoVerdict, Reading, Tally, Turn
 from ivy_heartbeat.watches.whole_items import WholeItems
 
-MAX_FINDINGS = 50  # of one look, since each notice holds them all
+MAX_FINDINGS = 50  # of one look, with its doubts, since each notice holds them all
 _NEW, _WAITED, _RECHECK = range(3)  # the ranks of the queue
 
 # A preview is shown how each item has changed, with a function that reads it.
@@ -43,6 +46,7 @@ class Look(Frozen):
     calls: Calls
     last_read_at: int
     backlog_grew: bool
+    has_room_for_doubts: bool  # so they can wait in the state
     failure: IvyError | None  # why the source could not be read
 
     @property
@@ -54,32 +58,71 @@ class Look(Frozen):
 
 def take_look(config: WatchConfig, context: CheckContext, judge: Judge, show: Observer | None = None) -> Look:
     """Whatever was settled before a source fails is kept, and the rest stays as it was."""
-    state, items = starting_state(config, context.task, WatchState.decode(context.state))
+    stored = WatchState.decode(context.state)
+    state, items = starting_state(config, context.task, stored)
     seen, read_at = SeenItems(items), last_read_at(state, context)
     labels = {key: each.label for key, each in seen.waiting().items()}
     is_baseline = config.starts_silently and not state.started
     steps_class = AddedLines if config.follows_lines else WholeItems
     tally, backlog_grew, failure = Tally(items=state.item_count), False, None
+    is_due = is_edited(stored, state) or any(
+        each.has_turned(context.now) or each.is_recheck_due(config.recheck, context.now)
+        for each in seen.present().values()
+    )
+    may_skip = state.started and not (show or labels or state.behind_since or state.is_recut or is_due)
     try:
         with ExitStack() as connections:
-            hints = Hints(seen, labels, read_at, state.behind_since or read_at, bool(show), connections)
+            since = state.behind_since or read_at
+            hints = Hints(
+                seen, labels, read_at, since, bool(show), connections, memo=state.memo, may_skip=may_skip
+            )
             listing = list_items(config, context, hints)
-            rules = TextRules(config, context.secrets, len(listing.items))
-            steps = steps_class(config, context, rules, listing, read_at)
-            tally = _match_listing(steps, state, seen)
-            state.destination = listing.destination
-            walk = _Walk(steps, judge, seen, tally, is_baseline)
-            queue, backlog_grew = _in_order(walk.compare(show), config)
-            logger.debug("%d items of %r need attention", len(queue), context.task.name)
-            for place in queue:
-                walk.settle(place.item, in_backlog=place.in_backlog)
-            state.started |= not is_baseline or tally.waiting == tally.without_room
+            state.memo = listing.memo
+            if listing.is_unchanged:
+                tally.remarks += state.remarks
+            else:
+                listing = replace(listing, items=_known_by_text(listing.items, config, context))
+                rules = TextRules(config, context.secrets, len(listing.items))
+                steps = steps_class(config, context, rules, listing, read_at)
+                tally = _match_listing(steps, state, seen)
+                state.destination, state.is_recut = listing.destination, False
+                state.remarks = [rules.title(each) for each in listing.remarks[:3]] if listing.memo else []
+                walk = _Walk(steps, judge, seen, tally, is_baseline)
+                queue, backlog_grew = _in_order(walk.compare(show), config)
+                logger.debug("%d items of %r need attention", len(queue), context.task.name)
+                for place in queue:
+                    walk.settle(place.item, in_backlog=place.in_backlog)
+                state.started |= not is_baseline or tally.waiting == tally.without_room
     except IvyError as error:
         raise_if_out_of_resources(error)
         failure, tally.waiting = error, len(seen.waiting())
         tally.unreadable.insert(0, str(error))
-    state.items, state.labels = seen.encode()
-    return Look(state, tally, judge.calls, read_at, backlog_grew, failure)
+        if isinstance(error, Unreadable) and error.memo is not None:
+            state.memo = error.memo
+    if tally.decided and not show:
+        keep(context, config, tally.decided)
+    doubts = [*state.doubts, *tally.doubts]
+    reserved = stored_size(doubts) if doubts else 0
+    state.items, state.labels, state.texts = seen.encode(reserved)
+    return Look(state, tally, judge.calls, read_at, backlog_grew, reserved <= seen.spare_bytes, failure)
+
+
+def _known_by_text(items: list[Item], config: WatchConfig, context: CheckContext) -> list[Item]:
+    """Gives the items of `each`, each once, known by what `ignore` leaves of their text.
+
+    Under a limit an item is also known by its text without the number, so that its value can be followed.
+    """
+    if not config.each or config.follows_lines or not (config.ignore or config.has_limit):
+        return items
+    rules, known = TextRules(config, context.secrets, 0), {}
+    for item in items:
+        content = item.read()
+        if lines := rules.lines(content.text):
+            key = rules.digest(lines) if config.ignore else item.key
+            alias = digest(content.link, re.sub(r"[\d.,\s]", "", "".join(lines))) if config.has_limit else ""
+            known[key] = replace(item, key=key, alias=alias)
+    counts = Counter(item.alias for item in known.values())
+    return [item if counts[item.alias] == 1 else replace(item, alias="") for item in known.values()]
 
 
 def last_read_at(state: WatchState, context: CheckContext) -> int:
@@ -103,6 +146,9 @@ def _match_listing(reading: Reading, last: WatchState, seen: SeenItems) -> Tally
     if listing.redirect and last.destination not in ("", listing.destination):
         redirect = reading.rules.evidence(listing.redirect)
         tally.add(Tally(findings=[redirect.finding(reading.rules.excerpt(redirect.lines))], warnings=1))
+    if last.is_recut and not reading.config.follows_lines:
+        lines = {item.key: line_digests(reading.rules.lines(item.read().text)) for item in items}
+        after_recut(reading.config, lines, seen)
     displaced = seen.recognise(items)
     is_as_full = last.started and MIN_TURNOVER <= last.item_count <= len(items)
     if reading.config.feed and is_as_full and not any(item.key in seen for item in items):
@@ -124,7 +170,7 @@ def _note_departures(reading: Reading, displaced: list[Seen], remembered: SeenIt
         could_be_news = reading.config.tells_each_change or seen.answer not in (Answer.YES, Answer.TOLD)
         if has_waited and could_be_news and key not in listing.read_by_user:
             if seen.label and len(tally.findings) < MAX_FINDINGS:
-                tally.give_up(Finding(title=seen.label[0], link=seen.label[1]), Doubt.LEFT)
+                tally.give_up(Finding(title=seen.label[0], link=seen.label[1]), NoVerdict.LEFT)
             elif seen.label and key and seen.waits != Wait.IN_BACKLOG:
                 tally.waiting += 1  # for room in the next look's notice
                 continue
@@ -135,7 +181,7 @@ def _note_departures(reading: Reading, displaced: list[Seen], remembered: SeenIt
         else:
             remembered.forget(key)
     if unnamed:
-        tally.give_up(Finding(title=counted(unnamed, "item")), Doubt.LEFT)
+        tally.give_up(Finding(title=counted(unnamed, "item")), NoVerdict.LEFT)
 
 
 class _Place(Frozen):
@@ -154,7 +200,7 @@ def _in_order(queue: list[_Place], config: WatchConfig) -> tuple[list[_Place], b
     rank, all of it becomes backlog, so that a flood does not hold up the items that come after it.
     """
     ranks = sorted(place.rank for place in queue if not place.in_backlog)
-    flooded = ranks[config.daily_calls :] if config.ask else []
+    flooded = ranks[config.daily_calls :] if config.asks_model else []
     if flooded or any(place.in_backlog for place in queue):
         first_rank = min(flooded, default=_RECHECK)  # rechecks must not go before a backlog
         queue = [replace(place, in_backlog=place.in_backlog or place.rank >= first_rank) for place in queue]
@@ -205,9 +251,11 @@ class _Walk(Frozen):
     def settle(self, item: Item, *, in_backlog: bool) -> None:
         """Deals with an item that needs attention, or leaves it waiting."""
         seen, is_baseline = self.seen.get(item.key, item.alias), self._joins_baseline(item)
-        max_findings = MAX_FINDINGS - len(self.tally.findings)
+        max_findings = MAX_FINDINGS - len(self.tally.findings) - len(self.tally.doubts)
         # Reading a mail is costly, and needless if it could then only wait for the model.
-        needs_model = self.steps.listing.never_change and (seen.waits or not self.steps.config.contains)
+        config = self.steps.config
+        has_rule = config.contains or config.has_limit or config.has_date_rule
+        needs_model = self.steps.listing.never_change and (seen.waits or not has_rule)
         would_wait = needs_model and self.judge.calls.stopped_by and not is_baseline
         try:
             if max_findings <= 0 or self._is_out_of_time or would_wait:

@@ -10,26 +10,31 @@ from ivy_heartbeat.model.record import JsonObject, replace
 from ivy_heartbeat.model.result import MAX_MESSAGE_LENGTH, Result
 from ivy_heartbeat.model.text import counted, shorten
 from ivy_heartbeat.watches.config import WatchConfig
+from ivy_heartbeat.watches.doubts import bring_doubts
 from ivy_heartbeat.watches.edits import definition_digest
-from ivy_heartbeat.watches.items import MAY_PASS, NO_CONNECTION
+from ivy_heartbeat.watches.items import MAY_PASS, NO_CONNECTION, digest
 from ivy_heartbeat.watches.judge import Shortage
 from ivy_heartbeat.watches.look import Look, last_read_at
 from ivy_heartbeat.watches.state import MAX_ITEMS, WatchState
-from ivy_heartbeat.watches.steps import Doubt
+from ivy_heartbeat.watches.steps import NoVerdict
 
 _REST = 365 * DAY  # a resting watch wakes once a year, only so that its state does not expire
 _RESTING = "resting until it is edited or run by hand"
 _FOOTNOTES_LENGTH = 1000  # what the findings leave of a message
 _GAP_REPEAT = 30 * DAY  # a source that keeps too little may have a gap at every look
 _SECOND_LOOK = 5 * MINUTE
+_CLOCK_NOTICES = 3  # from this many, a notice says how to ignore the clock that has caused them
 _NAMED = 5  # waiting items, in `status`
 
 
 def result_of(look: Look, config: WatchConfig, context: CheckContext) -> Result:
     tally, problems = look.tally, dict(_problems(look))
     state = _next_state(look, config, context, has_problems=bool(problems))
+    state, jobs, of_doubts = bring_doubts(
+        state, tally.doubts, config, context, has_room=look.has_room_for_doubts
+    )
     details = _details(state, tally.judged, len(tally.findings))
-    phrases = [*problems.values(), *_outcome(look, is_ok=not problems)]
+    phrases = [*problems.values(), *_outcome(look, is_ok=not problems), *filter(None, [of_doubts])]
     phrases += [_RESTING] if state.resting_under else []
     result = Result("error" if problems else "ok", "; ".join(phrases), details, tuple(problems))
     cause = getattr(look.failure, "cause", "") if len(problems) == 1 else ""
@@ -40,7 +45,8 @@ def result_of(look: Look, config: WatchConfig, context: CheckContext) -> Result:
     return replace(
         result.keeping(state.encode()),
         findings=tuple(tally.findings),
-        message=_message(look, state, config.daily_calls),
+        message=_message(look, state, config.daily_calls, context.task.config.get("ignore", [])),
+        jobs=tuple(jobs),
         check_again_at=_next_look(look, state, context, has_problems=bool(problems)),
     )
 
@@ -68,6 +74,9 @@ def _next_state(look: Look, config: WatchConfig, context: CheckContext, *, has_p
     tally, state, calls, now = look.tally, look.state, look.calls, context.now
     is_behind = state.started and (has_problems or tally.waiting)
     rests = config.once and len(tally.findings) > tally.warnings
+    if tally.clocks:
+        clock = digest(*tally.clocks)
+        state = replace(state, clock=clock, clock_notices=state.clock_notices * (clock == state.clock) + 1)
     return replace(
         state,
         read_until=look.last_read_at if state.started and look.failure else 0,
@@ -129,11 +138,18 @@ def _outcome(look: Look, *, is_ok: bool) -> Iterator[str]:
     yield from [*tally.gaps, *tally.remarks][:3]
 
 
-def _message(look: Look, state: WatchState, daily_calls: int) -> str:
+def _message(look: Look, state: WatchState, daily_calls: int, ignored: str | list[str]) -> str:
     tally, footnotes = look.tally, []
-    if tally.doubts:
-        reasons = ", or ".join(doubt.value for doubt in Doubt if doubt in tally.doubts)
+    if tally.given_up:
+        reasons = ", or ".join(reason.value for reason in NoVerdict if reason in tally.given_up)
         footnotes.append(f"What could not be judged {reasons}. Look at it yourself.")
+    if tally.clocks and state.clock_notices >= _CLOCK_NOTICES:
+        patterns = dict.fromkeys([*([ignored] if isinstance(ignored, str) else ignored), *tally.clocks])
+        typed = ", ".join("'" + each.replace("'", "''") + "'" for each in patterns)
+        footnotes.append(
+            f"Only a time or a date has changed, {state.clock_notices} times now. To hear no more of it, "
+            f"give the watch this line:\nignore: {typed if len(patterns) == 1 else f'[{typed}]'}"
+        )
     if state.gap_told_at != look.state.gap_told_at:
         footnotes.append(
             f"{tally.gaps[0]}. What came and went between two looks cannot be read. Look more often, or have "

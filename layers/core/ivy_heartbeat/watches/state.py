@@ -1,16 +1,20 @@
-"""What a watch remembers from one look to the next: digests, answers and the titles of items that wait.
+"""What a watch remembers from one look to the next: digests, answers, doubts and, as room allows, old texts.
 
 Thousands of items must fit one record, so each is packed into a short text. Only this module knows how.
 """
 
+import base64
 import json
+import zlib
 from collections.abc import Callable, Sequence
 from enum import IntEnum, StrEnum
 from typing import Any
+from urllib.parse import quote, unquote
 
 from msgspec import Struct, field
 from msgspec.structs import asdict, astuple
 
+from ivy_heartbeat.model.clock import MINUTE
 from ivy_heartbeat.model.record import Frozen, JsonObject, replace
 from ivy_heartbeat.watches.items import DIGEST_LENGTH, LINE_DIGEST_LENGTH, Item
 
@@ -19,6 +23,7 @@ MAX_ITEMS = 6000
 _ITEM_BYTES = 55  # set aside for each item, so that one that waits has room for its verdict
 MAX_ITEMS_BYTES = MAX_ITEMS * _ITEM_BYTES
 _MAX_DEPARTED = 1000  # items that are remembered after they have left the source
+MAX_TEXT_BYTES = 100_000  # of old texts, packed. Each look reads them, so they must stay small
 _JSON_BYTES = DIGEST_LENGTH + 6  # an item's key, with quotes and separators
 
 
@@ -78,8 +83,20 @@ class Seen(Frozen):
     inode: int = 0
     follows: FileStart | None = None  # at offset 0, the rotated file that came before
     matches: int = 0  # how many of its lines `contains` matched
-    # While it waits, its title and link, to name it by if it leaves. They are stored apart, as room allows.
-    label: tuple[str, str] | None = None
+    value: str = ""  # its number under `below` or `above`, as it was spelt
+    told_number: str = ""  # the number that was last told, while it is past the limit
+    due: str = ""  # the digests of its lines that are due
+    turns_minute: int = 0  # when its next line becomes due
+    age_mark: str = ""  # while it is older than `older_than`, a digest of the time of its last change
+    # The last two are stored apart, as room allows.
+    label: tuple[str, str] | None = None  # while it waits, its title and link, to name it by if it leaves
+    text: str = ""  # to say what has changed; see `packed_text`
+
+    def is_recheck_due(self, period: int | None, now: int) -> bool:
+        return bool(period and self.parts and (now // MINUTE - self.judged_minute) * MINUTE >= period)
+
+    def has_turned(self, now: int) -> bool:
+        return 0 < self.turns_minute * MINUTE <= now
 
     def size(self, more_parts: int = 0, more_bytes: int = 0) -> int:
         """The bytes that it takes. One that has left takes none, as it is dropped when room is short."""
@@ -87,8 +104,25 @@ class Seen(Frozen):
         return 0 if self.left_minute else max(_ITEM_BYTES, len(_pack(self)) + _JSON_BYTES + growth)
 
 
+def stored_size(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False).encode())
+
+
+def packed_text(lines: Sequence[str], max_bytes: int) -> str:
+    """Gives the form in which a text is remembered, or nothing if that would be over `max_bytes`."""
+    if sum(map(len, lines)) > 20 * max_bytes:
+        return ""
+    packed = base64.b64encode(zlib.compress("\n".join(lines).encode(errors="replace"), 3)).decode()
+    return packed if len(packed) <= max_bytes else ""
+
+
+def unpacked_text(packed: str) -> str:
+    return zlib.decompress(base64.b64decode(packed)).decode()
+
+
 def _pack(seen: Seen) -> str:
-    values = list(astuple(seen)[:-1])
+    values = list(astuple(seen)[:-2])
+    values[_VALUE] = seen.value and quote(seen.value)
     values[_PARTS] = " ".join(map(_pack_part, seen.parts))
     values[_LINES] = "".join(seen.lines)
     values[_FOLLOWS] = seen.follows and f"{seen.follows.size}:{seen.follows.fingerprint}"
@@ -111,9 +145,10 @@ def _unpack_part(text: str) -> Part:
     return Part(text[:DIGEST_LENGTH], answer, invalid_replies, int(count or 0))
 
 
-_PARTS, _LINES, _FOLLOWS = map(Seen.__struct_fields__.index, ("parts", "lines", "follows"))
+_PARTS, _LINES, _FOLLOWS, _VALUE = map(Seen.__struct_fields__.index, ("parts", "lines", "follows", "value"))
 _READERS: dict[str, Callable[[str], Any]] = {name: type(value) for name, value in asdict(Seen()).items()} | {
     "parts": lambda text: tuple(map(_unpack_part, text.split())),
+    "value": unquote,
     "waits": lambda text: Wait(int(text)),
     "lines": lambda text: tuple(
         text[at : at + LINE_DIGEST_LENGTH] for at in range(0, len(text), LINE_DIGEST_LENGTH)
@@ -145,7 +180,11 @@ class SeenItems:
 
     def room_for(self, key: str) -> int:
         """Gives the size up to which what is remembered of this item may grow."""
-        return self._sizes.get(key, 0) + max(0, MAX_ITEMS_BYTES - self._bytes)
+        return self._sizes.get(key, 0) + self.spare_bytes
+
+    @property
+    def spare_bytes(self) -> int:
+        return max(0, MAX_ITEMS_BYTES - self._bytes)
 
     def put(self, key: str, seen: Seen) -> None:
         if seen != self._seen.get(key):
@@ -171,8 +210,8 @@ class SeenItems:
             by_alias.setdefault(seen.alias, []).append(key)
         matched = {}
         for item in moved:
-            if by_alias.get(item.alias):
-                old_key = by_alias[item.alias].pop()
+            if old_keys := by_alias.get(item.alias) or by_alias.get(item.former_alias or item.alias):
+                old_key = old_keys.pop()
                 matched[item.key] = spare.pop(old_key)
                 self.forget(old_key)
         for item in moved:
@@ -181,14 +220,14 @@ class SeenItems:
         taken = (spare.get(item.key) for item in moved)
         return [seen for seen in taken if seen and seen.waits and not seen.left_minute]
 
-    def encode(self) -> tuple[dict[str, str], dict[str, list[str]]]:
-        """Gives the items and the labels to store.
+    def encode(self, reserved: int) -> tuple[dict[str, str], dict[str, list[str]], dict[str, str]]:
+        """Gives the items, the labels and the texts to store, and leaves `reserved` bytes if it can.
 
-        The room that remains goes to items that have left, the latest first, and then to labels.
+        The room that remains goes to items that have left, the latest first, then to labels, then to texts.
         """
         stored = {key: _pack(seen) for key, seen in self.present().items()}
         departed = sorted((-seen.left_minute, key) for key, seen in self._seen.items() if seen.left_minute)
-        room = MAX_ITEMS_BYTES - self._bytes
+        room = self.spare_bytes - reserved
         for count, (when, key) in enumerate(departed):
             text = _pack(self._seen[key])
             room -= len(text) + _JSON_BYTES
@@ -198,10 +237,14 @@ class SeenItems:
             stored[key] = text
         labels = {}
         for key, seen in sorted(self.waiting().items(), key=lambda each: each[1].waits):
-            room -= len(json.dumps(seen.label, ensure_ascii=False).encode()) + _JSON_BYTES
+            room -= stored_size(seen.label) + _JSON_BYTES
             if seen.label and room >= 0:
                 labels[key] = list(seen.label)
-        return stored, labels
+        texts, room = {}, min(room, MAX_TEXT_BYTES + _JSON_BYTES)
+        for key, seen in sorted(self.present().items()):
+            if seen.text and len(seen.text) + _JSON_BYTES <= room:
+                texts[key], room = seen.text, room - len(seen.text) - _JSON_BYTES
+        return stored, labels, texts
 
 
 class WatchState(Struct, kw_only=True):
@@ -212,14 +255,23 @@ class WatchState(Struct, kw_only=True):
     view: str = ""
     ask: str = ""
     contains: list[str] = field(default_factory=list)
+    rules: str = ""
+    each: str = ""
+    is_recut: bool = False  # an edit has changed what `each` gives, and no look has listed the new items
 
     started: bool = False  # the first look is complete
     items: dict[str, str] = field(default_factory=dict)  # packed; see `seen_items`
     labels: dict[str, list[str]] = field(default_factory=dict)
+    texts: dict[str, str] = field(default_factory=dict)
+    doubts: list[list[str]] = field(default_factory=list)  # each has the values of a `Doubt`
+    doubts_due_at: int = 0  # when they are sent, unless a briefing will bring them
+    clock: str = ""  # a digest of the `ignore` patterns that would have spared the last notice
+    clock_notices: int = 0  # how many notices they would have spared
     read_until: int = 0  # while the source cannot be read, when it last was
     behind_since: int = 0  # while looks leave something undone, when one last did not
     destination: str = ""  # see `Listing`
     memo: JsonObject = field(default_factory=dict)  # see `Listing`
+    remarks: list[str] = field(default_factory=list)  # the source's, for a look that does not parse it
     backlog_calls: dict[str, int] = field(default_factory=dict)  # on the last day that had any, by its date
     gap_told_at: int = 0  # when the user was last told that items may come and go between two looks
     resting_under: str = ""  # after the finding of a `once` watch, a digest of its definition
@@ -245,6 +297,8 @@ class WatchState(Struct, kw_only=True):
         for key in self.labels.keys() & seen.keys():
             title, link = self.labels[key]
             seen[key] = replace(seen[key], label=(title, link))
+        for key in self.texts.keys() & seen.keys():
+            seen[key] = replace(seen[key], text=self.texts[key])
         return seen
 
 

@@ -1,17 +1,21 @@
 """The values that pass between the steps of a look."""
 
+from datetime import datetime
 from enum import Enum
 from typing import Literal
 
 from msgspec import Struct, field
 
 from ivy_heartbeat.checks.base import CheckContext
-from ivy_heartbeat.model.job import Finding
+from ivy_heartbeat.model.clock import to_datetime
+from ivy_heartbeat.model.job import Doubt, Finding
 from ivy_heartbeat.model.record import Frozen, replace
+from ivy_heartbeat.model.text import one_line
 from ivy_heartbeat.watches.config import WatchConfig
-from ivy_heartbeat.watches.decide import Ask
-from ivy_heartbeat.watches.evidence import TextRules, with_remark
+from ivy_heartbeat.watches.decide import Ask, Verdict
+from ivy_heartbeat.watches.evidence import Evidence, TextRules, with_remark
 from ivy_heartbeat.watches.items import Item, Listing
+from ivy_heartbeat.watches.kept import MAX_KEPT_CHARS, Decided
 from ivy_heartbeat.watches.state import Seen
 
 Change = Literal["baseline", "new", "changed", "due again", "unchanged"]
@@ -25,6 +29,10 @@ class Reading(Frozen):
     rules: TextRules
     listing: Listing
     last_read_at: int
+
+    @property
+    def local_time(self) -> datetime:
+        return to_datetime(self.context.now, self.context.task.schedule.timezone)
 
 
 class NoRoom(Exception):
@@ -48,7 +56,7 @@ class Turn(Frozen):
         return seen
 
 
-class Doubt(Enum):
+class NoVerdict(Enum):
     """Why an item will never be judged. Each value completes "What could not be judged ..."."""
 
     MODEL = "was refused by the model, or got neither yes nor no from it"
@@ -60,10 +68,13 @@ class Tally(Struct):
     """What came of one item. The look adds them up."""
 
     items: int = 0
-    judged: int = 0  # answers, by `contains` or by the model
+    judged: int = 0  # answers, by a rule or by the model
+    decided: list[Decided] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+    clocks: list[str] = field(default_factory=list)  # `ignore` patterns that would have spared a finding
     findings: list[Finding] = field(default_factory=list)
     warnings: int = 0  # how many of the findings are not what the watch looks for
-    doubts: list[Doubt] = field(default_factory=list)
+    given_up: list[NoVerdict] = field(default_factory=list)
     waiting: int = 0
     waiting_titles: list[str] = field(default_factory=list)
     without_room: int = 0  # of those that wait
@@ -79,7 +90,22 @@ class Tally(Struct):
             total += getattr(other, name)  # in place, so that a long list is not copied for each item
             setattr(self, name, total)
 
-    def give_up(self, finding: Finding, doubt: Doubt) -> None:
+    def note(self, key: str, digest: str, evidence: Evidence, verdict: Verdict, *, was_told: bool) -> None:
+        """Enters a verdict, to be kept."""
+        title, text = evidence.title, "\n".join(evidence.lines)[: MAX_KEPT_CHARS + 1]
+        facts = evidence.modified_at, evidence.prices, evidence.in_stock
+        self.decided.append(
+            Decided(key, digest, title, text, evidence.link, verdict.answer, verdict.why, was_told, *facts)
+        )
+
+    def doubt(self, finding: Finding) -> None:
+        """Enters the latest verdict as a doubt, with the finding that a yes would have given."""
+        title, excerpt = one_line(finding.title, 100), one_line(finding.excerpt, 200)
+        self.doubts.append(
+            Doubt(self.decided[-1].id, title, "" if excerpt == title else excerpt, finding.link)
+        )
+
+    def give_up(self, finding: Finding, reason: NoVerdict) -> None:
         self.findings.append(replace(finding, title=with_remark(finding.title, "could not be judged")))
         self.warnings += 1
-        self.doubts.append(doubt)
+        self.given_up.append(reason)
