@@ -41,15 +41,11 @@ class Verdict(Frozen):
 
 
 def decide(
-    candidate: Candidate,
-    config: WatchConfig,
-    ask: Ask,
-    earlier: Sequence[Part] = (),
-    now: datetime | None = None,
+    candidate: Candidate, config: WatchConfig, ask: Ask, earlier: Sequence[Part], now: datetime
 ) -> Verdict:
     """`now` is in the task's time zone. Raises `Unreadable` if a rule cannot be applied."""
     passed = []
-    for ruling in rulings(candidate.evidence, candidate.matches, config, now or datetime.now().astimezone()):
+    for ruling in rulings(candidate.evidence, candidate.matches, config, now):
         if not ruling.passes:
             return Verdict(Answer.NO, ruling.why, value=ruling.value)
         passed.append(ruling)
