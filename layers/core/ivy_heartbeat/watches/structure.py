@@ -69,6 +69,8 @@ def contents_of(whole: Content, config: WatchConfig, page: Document | None = Non
         former_text = whole.former_text or whole.text
         whole = replace(_from_json(whole, value), title=whole.title, link=whole.link, former_text=former_text)
     elif page or config.select or selector:
+        if not page and "<" not in whole.text:
+            raise Unreadable(f"{whole.title} is not JSON or HTML. Only 'each: line' applies to other text")
         if not all(map(is_selector, filter(None, (config.select, selector)))):
             raise Unreadable(f"{whole.title} is not JSON, so JMESPath does not apply. For HTML, write CSS")
         page = page or Document(whole.text)
