@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from ivy_heartbeat.model.record import replace
+from ivy_heartbeat.watches.items import digest
 from tests.servers.http import Reply
-from tests.watch.watching import entry, rss
+from tests.watch.watching import NAME, entry, rss
 
 JSON = "application/json"
 
@@ -130,7 +132,7 @@ def test_json_is_compared_and_quoted_by_its_values(watch, source):
 
 
 @pytest.mark.parametrize("more", ["", '\n{"state": "aus"}'])
-@pytest.mark.parametrize("phrase", ["verfügbar", '"state": "verfügbar"'])
+@pytest.mark.parametrize("phrase", ["verfügbar", '"state": "verfügbar"', '"state":"verfügbar"'])
 def test_json_is_matched_by_its_values(watch, source, more, phrase):
     define, put = source
     define(contains=phrase)
@@ -154,6 +156,14 @@ def test_a_table_is_read_as_windows_saves_it(watch, source, encoding):
     define(contains="überfällig")
     put("Kunde;Status\r\nMüller;überfällig;5 €\r\n".encode(encoding))
     assert watch.quoted() == ["Müller;überfällig;5 €"]
+
+
+def test_a_log_in_windows_1252_is_followed(watch):
+    watch.define(file="a.log", only_added=True, contains="überfällig")
+    log = watch.write("a.log", "gestartet\n")
+    watch.look()
+    log.write_bytes("gestartet\nRechnung überfällig\n".encode("cp1252"))
+    assert watch.quoted() == ["Rechnung überfällig"]
 
 
 def test_a_stray_byte_in_a_file_spoils_no_other_word(watch):
@@ -251,3 +261,74 @@ def test_a_json_feed_is_read(watch):
     for body in ('{"items": []}', '{"version": "https://jsonfeed.org/version/1", "items": [{'):
         watch.serve(body, 200, JSON)
         assert watch.look().status == "error"
+
+
+def json_ld(data):
+    return f'<script type="application/ld+json">{json.dumps(data)}</script>'
+
+
+def offer(price, availability):
+    return {"@type": "Offer", "price": price, "availability": f"https://schema.org/{availability}"}
+
+
+SHOPS = {
+    "only data": lambda *now: json_ld(
+        {"offers": offer(*now), "isRelatedTo": {"offers": offer(5, "InStock")}}
+    ),
+    "graph": lambda *now: (
+        "<p>Headphones"
+        + json_ld({"@graph": [{"@type": "WebSite"}, {"offers": [offer(now[0], "SoldOut"), offer(*now)]}]})
+    ),
+    "microdata": lambda price, availability: (
+        f"<div itemscope>Headphones<p itemprop=offers itemscope><meta itemprop=price content={price}>"
+        f'<link itemprop=availability href="http://schema.org/{availability}"></p>'
+        "<p itemprop=isRelatedTo itemscope><span itemprop=price>5</span></div>"
+    ),
+}
+
+
+@pytest.mark.parametrize("keys", [{"below": 300}, {"in_stock": True}])
+@pytest.mark.parametrize("shop", SHOPS)
+def test_a_pages_own_offer_is_read_from_its_schema_org_data(watch, shop, keys):
+    watch.define(page=watch.url, **keys)
+    watch.serve(SHOPS[shop](349.5, "OutOfStock"))
+    assert watch.found() == []
+    watch.serve(SHOPS[shop](279.5, "InStock"))
+    assert len(watch.found()) == 1
+
+
+def test_a_json_number_with_three_decimals_is_not_read_as_thousands(watch):
+    watch.define(page=watch.url, select="diesel", below=2)
+    watch.serve('{"diesel": 1.659}', 200, JSON)
+    assert len(watch.found()) == 1
+
+
+def store(watch, items):
+    """Replaces what the watch remembers with items as format 2 packed them."""
+    board = watch.world.board
+    state = board.check_states.of(watch.world.task(NAME))
+    values = {key: value for key, value in state.values.items() if key != "memo"}
+    board.commit(board.check_states.put(replace(state, values=values | {"items": items})))
+
+
+@pytest.mark.parametrize("keys", [{}, {"only_added": True}])
+@pytest.mark.parametrize("has_changed", [False, True])
+def test_json_that_format_2_knew_by_its_spelling_is_told_only_if_it_has_changed(watch, keys, has_changed):
+    watch.define(page=watch.url, **keys)
+    watch.serve('{"b":1,"a":2}', 200, JSON)
+    watch.look()
+    old = '{"b":0,"a":2}' if has_changed else '{"b":1,"a":2}'
+    store(
+        watch, {digest(""): f"{digest(old)},{'' if keys else 'b'},,,,,,{digest(old)[:6]}{',1' * len(keys)}"}
+    )
+    assert (len(watch.found()), watch.found()) == (has_changed, [])
+
+
+@pytest.mark.parametrize("id", ["", "renumbered"])
+def test_an_entry_that_format_2_knew_by_its_link_and_title_is_not_told_again(watch, id):
+    watch.define(feed=watch.url)
+    watch.serve_feed(dated("Wind", 4, id))
+    watch.look()
+    alias = digest("https://news.example/Storm-warning", "Storm", "warning")
+    store(watch, {digest("old") if id else alias: f"{digest('Storm warning Wind')},b,{alias}"})
+    assert watch.found() == []
