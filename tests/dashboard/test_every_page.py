@@ -8,6 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 
 from ivy_heartbeat.app.dashboard.rendering import digest
 from ivy_heartbeat.blackboard.personas import Note
+from ivy_heartbeat.blackboard.verdicts import KeptItem, Replay, Replayed
 from ivy_heartbeat.brain.knowledge import NewKnowledge, teach
 from ivy_heartbeat.model.brain import Memory
 from ivy_heartbeat.model.job import Finding, Findings
@@ -40,7 +41,8 @@ PAGES = {
     f"{TASKS}&edit={digest(NAME)}": [NAME, SUMMARY],
     "/security?tab=events": [NAME, SUMMARY],
     f"/task?name={quote(NAME)}": [NAME, SUMMARY, NOTES],
-    "/task?name=Watch": [FINDING],
+    "/task?name=Watch": [FINDING, FACT, SUMMARY],
+    "/task/questions?name=Watch&item=kept&replay=last": [FINDING, FACT, SUMMARY, MESSAGE, NOTES],
     "/task?name=Briefing": ["<img src=x class=planted>"],
     "/task?name=Job": [],
     "/reminders": [MESSAGE],
@@ -88,6 +90,12 @@ def full_site(world, site):
     found = Finding(title=FINDING, link=f"javascript:{FINDING}")
     world.board.findings.save(
         Findings(id=new_id(world.clock()), task="Watch", at=world.clock(), items=(found,))
+    )
+    texts = {"title": FINDING, "text": FACT, "why": SUMMARY}
+    world.board.kept_items.save(KeptItem(task="Watch", id="kept", at=world.clock(), verdict="no", **texts))
+    replayed = [Replayed(id="a", title=MESSAGE, was="no", now=now, why=NOTES) for now in ("yes", None)]
+    world.board.replays.save(
+        Replay(task="Watch", id="last", at=world.clock(), items=replayed, is_finished=True)
     )
     world.clock.advance("1m")
     world.tick()

@@ -8,7 +8,8 @@ from msgspec import field
 from ivy_heartbeat.blackboard.records import FlatRepository, Repository
 from ivy_heartbeat.blackboard.table import Index, Key, Range
 from ivy_heartbeat.model.clock import DAY
-from ivy_heartbeat.model.record import Frozen, JsonObject, Record, time_key
+from ivy_heartbeat.model.record import Frozen, JsonObject, Record, replace, time_key
+from ivy_heartbeat.model.task import Task
 
 VerdictWord = Literal["yes", "no", "unsure"]
 Correction = Literal["yes", "no"]
@@ -93,6 +94,13 @@ class Replay(Record, kw_only=True):
     items: list[Replayed] = field(default_factory=list)
     is_finished: bool = False
     failure: str = ""  # why it could not be done at all
+
+    def drafted(self, task: Task) -> Task:
+        """Gives the task as this replay tries it."""
+        if self.overrides is None:
+            return task
+        overrides = replace(task.state.overrides, config=self.overrides)
+        return Task(task.definition, replace(task.state, overrides=overrides))
 
     @property
     def changed(self) -> list[Replayed]:

@@ -17,7 +17,7 @@ from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEvent
 from pydantic_core import from_json
 
 from ivy_heartbeat.app import wiring
-from ivy_heartbeat.app.api.schemas import PREFIX, served_runtime
+from ivy_heartbeat.app.api.schemas import PREFIX, has_full_token, served_runtime
 from ivy_heartbeat.app.lambda_handler import Handler, lambda_handler
 from ivy_heartbeat.app.operations.access import (
     TokenSource,
@@ -88,9 +88,9 @@ class Api:
     def __call__(self, event: JsonObject) -> JsonObject:
         try:
             is_ping = _route_path(event).startswith(PING_PATHS)
-            self._check_token(event, is_ping)
+            is_full = self._check_token(event, is_ping)
             # Other people's tools call the ping URLs. No ping is lost over a query or body that they add.
-            response = self._resolve(_normalized_event(event, path_only=is_ping))
+            response = self._resolve(_normalized_event(event, path_only=is_ping), is_full)
         except Exception as error:
             failure = _error_response(error, "before routing")
             response = {"statusCode": failure.status_code, "headers": failure.headers, "body": failure.body}
@@ -102,7 +102,8 @@ class Api:
             "isBase64Encoded": False,
         }
 
-    def _check_token(self, event: JsonObject, is_ping: bool) -> None:
+    def _check_token(self, event: JsonObject, is_ping: bool) -> bool:
+        """Raises if the request may not be served. True if it has the full token."""
         if not is_ping:
             headers = {name.lower(): value for name, value in (event.get("headers") or {}).items()}
             return check_bearer(
@@ -111,15 +112,17 @@ class Api:
         try:
             token = self._token()
         except IvyError:  # a ping has a token of its own, and is not lost because the API's cannot be read
-            return None
-        return require_token(token)
+            return False
+        require_token(token)
+        return False
 
-    def _resolve(self, event: JsonObject) -> JsonObject:
+    def _resolve(self, event: JsonObject, is_full_token: bool) -> JsonObject:
         try:
             resolver = self._idle.get_nowait()
         except queue.Empty:
             resolver = Resolver(self._routers)
             resolver.dependency_overrides[served_runtime] = lambda: self._runtime
+        resolver.dependency_overrides[has_full_token] = lambda: is_full_token
         try:
             return resolver.resolve(event, None)
         finally:

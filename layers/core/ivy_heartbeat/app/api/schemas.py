@@ -37,6 +37,12 @@ def served_runtime() -> Runtime:
     raise LookupError("the route was called outside an Api")
 
 
+def has_full_token() -> bool:
+    """Stands for whether the request's token is more than the read-only one. `Api` overrides it too."""
+    return False
+
+
+HasFullToken = Annotated[bool, Depends(has_full_token)]
 Served = Annotated[Runtime, Depends(served_runtime)]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE_SIZE, description="The most entries to give.")]
 Group = Annotated[str, Query(max_length=MAX_NAME_LENGTH, description="Only the tasks in this group.")]

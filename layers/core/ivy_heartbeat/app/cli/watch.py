@@ -9,7 +9,10 @@ import click
 
 from ivy_heartbeat.app.cli.common import Invocation, ivy_command, marked, with_common_options
 from ivy_heartbeat.app.cli.watch_evaluate import evaluate_command
+from ivy_heartbeat.app.operations import verdicts
 from ivy_heartbeat.app.operations.watches import WatchStatus, preview_watch
+from ivy_heartbeat.blackboard.verdicts import Correction, Replay
+from ivy_heartbeat.model.clock import iso
 from ivy_heartbeat.model.record import as_dict
 from ivy_heartbeat.model.text import counted
 
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 EXAMPLES = """\b
 Examples:
   ivy-heartbeat watch preview Tickets
+  ivy-heartbeat watch items Tickets --search refund
   ivy-heartbeat watch evaluate
 """
 
@@ -26,7 +30,7 @@ Examples:
 @with_common_options
 @click.group("watch", epilog=EXAMPLES)
 def command() -> None:
-    """Try out watches, and score the model that judges for them."""
+    """Try out watches, look up and correct their verdicts, and score the model."""
 
 
 @ivy_command("preview", "watch preview Tickets", "watch preview 'Mail that needs me' --json")
@@ -53,8 +57,67 @@ def preview_command(invocation: Invocation, name: str) -> None:
         sys.exit(1)
 
 
-command.add_command(preview_command)
-command.add_command(evaluate_command)
+@ivy_command("items", "watch items Tickets", "watch items 'Mail that needs me' --search landlord")
+@click.argument("name")
+@click.option("--search", default="", metavar="WORDS", help="Only items that hold these words.")
+def items_command(invocation: Invocation, name: str, search: str) -> None:
+    """List what a watch has decided lately, and why, newest first."""
+    board = invocation.read_board()
+    items = verdicts.kept_items(board, verdicts.watch_named(board, name), search)
+    lines = []
+    for item in items:
+        corrected = f" (you said {item.correction})" if item.correction else ""
+        lines += [f"{item.id}  {iso(item.at)}  {item.verdict:<6}  {item.label}{corrected}"]
+        lines += [click.style(f"{'':10}{item.why}", dim=True)]
+    none = f"No kept item{' holds these words' if search else 's'}. `watch preview` shows the source's."
+    invocation.show_list([verdicts.item_json(item, iso) for item in items], lines or [none])
+
+
+@ivy_command("correct", "watch correct Tickets k3vq7m2a yes")
+@click.argument("name")
+@click.argument("id")
+@click.argument("answer", type=click.Choice(["yes", "no"], case_sensitive=False))
+def correct_command(invocation: Invocation, name: str, id: str, answer: Correction) -> None:
+    """Store your own answer for an item, and keep the item for replays.
+
+    A yes tells the item, if it was not told. `watch items` gives the ids.
+    """
+    local = invocation.open(create=False)
+    corrected = verdicts.correct(local.runtime, name, id, answer, actor="cli")
+    reply = {"ok": True, "item": verdicts.item_json(corrected.item, iso), "told": corrected.told}
+    invocation.show(reply, [f"{corrected.outcome}."])
+    local.message_queue.drain()
+
+
+@ivy_command("replay", "watch replay Tickets")
+@click.argument("name")
+def replay_command(invocation: Invocation, name: str) -> None:
+    """Show which kept verdicts the watch would change, as the checklist now has it.
+
+    It asks the model again, outside the daily limit, and tells and stores nothing. Exits 1 if an item
+    could not be replayed.
+    """
+    replay = verdicts.replay_now(invocation.open(create=False).runtime, name)
+    invocation.show({"ok": not replay.not_replayed} | verdicts.replay_json(replay), _replay_lines(replay))
+    if replay.not_replayed:
+        sys.exit(1)
+
+
+for _each in (preview_command, items_command, correct_command, replay_command, evaluate_command):
+    command.add_command(_each)
+
+
+def _replay_lines(replay: Replay) -> Iterator[str]:
+    count = replay.total - len(replay.not_replayed)
+    yield f"{count} of {counted(replay.total, 'kept item')} replayed, {len(replay.changed)} changed."
+    yield from (f"{item.id}  {item.was} → {item.now}  {item.title}  ({item.why})" for item in replay.changed)
+    for item in replay.not_replayed:
+        yield marked("error", f"{item.id}  {item.title}: not replayed, because {item.why}")
+    if replay.start_only:
+        cut = counted(replay.start_only, "item")
+        yield f"Of {cut} only the start was kept, so a look may decide otherwise."
+    if total := replay.corrections["total"]:
+        yield f"It agrees with {replay.corrections['agreed']} of your {counted(total, 'correction')}."
 
 
 def _preview_lines(name: str, preview: "Preview") -> Iterator[str]:

@@ -16,14 +16,24 @@ from werkzeug.wrappers import Response
 from ivy_heartbeat.app.dashboard import access
 from ivy_heartbeat.app.dashboard.context import PageContext
 from ivy_heartbeat.app.dashboard.forms import MAX_FORM_BYTES
-from ivy_heartbeat.app.dashboard.pages import brain, history, human, notices, overview, persona, public, tasks
+from ivy_heartbeat.app.dashboard.pages import (
+    brain,
+    history,
+    human,
+    notices,
+    overview,
+    persona,
+    public,
+    tasks,
+    verdicts,
+)
 from ivy_heartbeat.app.dashboard.rendering import static_version
 from ivy_heartbeat.app.operations.access import TokenSource
 from ivy_heartbeat.app.operations.outline import OutlineCache
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.model.record import JsonObject
 
-_PAGES = (access, overview, tasks, history, notices, persona, human, brain, public)
+_PAGES = (access, overview, tasks, verdicts, history, notices, persona, human, brain, public)
 
 _DEFAULT_HEADERS = {
     "Cache-Control": "no-store",

@@ -16,7 +16,7 @@ from ivy_heartbeat.system.secrets import masked_config
 
 Kind = Literal["line", "text", "list", "choice", "number"]
 
-_PROSE_KEYS = ("ask", "prompt")
+_PROSE_KEYS = ("prompt",)
 
 
 class ConfigField(Frozen, kw_only=True):
@@ -56,6 +56,8 @@ def config_form(runtime: Runtime, task: Task) -> ConfigForm:
     except Exception as error:
         _, problem = status_and_message(error, f"showing the task {task.name!r}")
         return ConfigForm(interval, _reset_effects(task, {}), version, {}, [], problem)
+    if isinstance(question := shown.get("ask"), str):  # one question is stored as text, which may wrap
+        shown = shown | {"ask": [question]}
     fields = [
         ConfigField(
             key=key,
@@ -109,7 +111,11 @@ def _kind(annotation: object, value: object) -> Kind:
         return "choice"
     parts = (annotation, *get_args(annotation))
     is_list = any(get_origin(each) is list for each in parts)
-    if isinstance(value, list) or (is_list and str not in get_args(annotation)):
+    if (
+        isinstance(value, list)
+        or get_origin(annotation) is list
+        or (is_list and str not in get_args(annotation))
+    ):
         return "list"
     if any(each in (int, float) for part in parts for each in (part, *get_args(part))):
         return "number"
@@ -119,7 +125,7 @@ def _kind(annotation: object, value: object) -> Kind:
 
 def _text(value: object) -> str:
     if isinstance(value, list):
-        return "\n".join(map(_text, value))
+        return "\n".join(" ".join(_text(each).splitlines()) for each in value)
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return "" if value is None else as_text(value)

@@ -87,17 +87,21 @@ def require_token(token: str) -> None:
         raise Unauthorized("no API token is set, so nothing is served. Set IVY_API_TOKEN")
 
 
-def check_bearer(authorization: str, token: str, method: str) -> None:
-    """Raises unless an Authorization header holds the token, or the read-only one for a GET."""
+def check_bearer(authorization: str, token: str, method: str) -> bool:
+    """Raises unless an Authorization header holds the token, or the read-only one for a GET.
+
+    Gives False for the read-only one.
+    """
     require_token(token)
     scheme, _, given = authorization.strip().partition(" ")
     given = given.strip() if scheme.lower() == "bearer" else ""
     if is_right_token(given, token):
-        return
+        return True
     if not is_right_token(given, read_only_token(token)):
         raise Unauthorized("the token is missing or wrong. Send `Authorization: Bearer <token>`")
     if method not in ("GET", "HEAD"):
         raise Forbidden("this token may only GET. Use the one that `ivy-heartbeat token` prints")
+    return False
 
 
 def local_token() -> tuple[str, str]:

@@ -38,6 +38,7 @@ MAX_OVERRIDE_BYTES = 16_000  # they are part of the task's state, which every re
 _DOUBLE_CLICK = 3 * SECOND
 _POLL_SECONDS = 0.1
 _MAIL_VARIABLES = ("imap_host", "imap_user", "imap_pass")  # a mailbox's keys default to these, in capitals
+_MODEL_KEYS = ("ask", "unless", "also", "prompt")
 
 Change = tuple[TaskState, Sequence[Write]]
 
@@ -64,9 +65,7 @@ def edit_task(
         if enabled is not None:
             overrides = replace(overrides, enabled=None if enabled == definition.enabled else enabled)
         if config:
-            overrides = replace(
-                overrides, config=_config_overrides(config_class(runtime, task), task, config)
-            )
+            overrides = replace(overrides, config=config_overrides(runtime, task, config))
         return _with_overrides(runtime, task, overrides, "task_edited", actor)
 
     return runtime.board.tasks.update(name, change)
@@ -135,7 +134,9 @@ def _refuse_if_switched_off(runtime: Runtime) -> None:
         raise Refused("the checklist is switched off by `enabled: false`. Switch it on first")
 
 
-def _config_overrides(schema: type[CheckConfig], task: Task, sent: JsonObject) -> JsonObject:
+def config_overrides(runtime: Runtime, task: Task, sent: JsonObject) -> JsonObject:
+    """Gives the overrides that the task's config would have after these keys were edited."""
+    schema = config_class(runtime, task)
     # Compare only with the masked values. Otherwise the reply would show whether a guessed secret is right.
     shown, listed = masked_config(schema, task.config), masked_config(schema, task.definition.config)
     editable, secret = schema.keys_marked(Mark.EDITABLE), schema.keys_marked(Mark.SECRET)
@@ -248,7 +249,7 @@ def _texts_used(task: Task, settings: Settings) -> list[object]:
     used: list[object] = [settings.proxy, {} if task_type == "reminder" else config]
     for channel in filter(None, map(settings.channel, task.definition.channels)):
         used += [channel.target, list(channel.arguments), channel.headers, channel.proxy]
-    if (model := settings.model) and (task_type == "persona" or config.get("ask") or config.get("prompt")):
+    if (model := settings.model) and (task_type == "persona" or any(map(config.get, _MODEL_KEYS))):
         used += [model.base_url, model.name, model.api_key, model.headers, model.proxy]
     mailbox = config if task_type == "email" else config.get("mail") if task_type == "watch" else None
     if isinstance(mailbox, dict):

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 from ivy_heartbeat.app.operations.report_json import optional_iso
 from ivy_heartbeat.beat.claim import Claim
 from ivy_heartbeat.beat.evaluate import Evaluators
-from ivy_heartbeat.beat.loading import as_saved
 from ivy_heartbeat.beat.runtime import Runtime
-from ivy_heartbeat.beat.selection import named
+from ivy_heartbeat.beat.worker import saved_watch
 from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.checks.base import CheckContext
-from ivy_heartbeat.model.errors import InvalidInput, IvyError
+from ivy_heartbeat.model.errors import IvyError
 from ivy_heartbeat.model.record import Frozen, JsonObject, replace
 from ivy_heartbeat.model.result import Result
 from ivy_heartbeat.model.task import Task
@@ -103,10 +102,7 @@ def preview_watch(runtime: Runtime, name: str) -> "Preview":
     """Reads the watch's source, by the checklist as it is saved. It calls no model and stores nothing."""
     from ivy_heartbeat.watches.preview import preview_look
 
-    checklist, tasks, _ = as_saved(runtime).or_raise()
-    (task,) = named(tasks, [name])
-    if task.definition.type != WATCH:
-        raise InvalidInput(f"{name!r} is not a watch: its type is {task.definition.type}")
+    task, settings = saved_watch(runtime, name)
     previews = []
 
     def evaluate(config: "WatchConfig", context: CheckContext) -> Result:
@@ -115,7 +111,7 @@ def preview_watch(runtime: Runtime, name: str) -> "Preview":
 
     # It runs as the check would, so that it has the same references, secrets and time limit.
     checks = {WATCH: dataclasses.replace(runtime.checks[WATCH], evaluate=evaluate)}
-    evaluators = Evaluators(replace(runtime, checks=checks), checklist.settings)
+    evaluators = Evaluators(replace(runtime, checks=checks), settings)
     try:
         evaluators.prepare([task])
         evaluators.start(Claim(task, runtime.clock()))

@@ -27,6 +27,7 @@ from ivy_heartbeat.app.operations.notices import list_mutes, mutes_covering
 from ivy_heartbeat.app.operations.outline import IN_TROUBLE
 from ivy_heartbeat.app.operations.status import heartbeat_status, tick_status
 from ivy_heartbeat.app.operations.task_edits import beat_now, edit_task, reset_task, run_now
+from ivy_heartbeat.app.operations.verdicts import kept_items
 from ivy_heartbeat.app.operations.watches import watch_status
 from ivy_heartbeat.blackboard.activity import RESULT_EVENT
 from ivy_heartbeat.blackboard.history import Uptime, latest_incidents, uptime_by_day
@@ -42,6 +43,7 @@ RESULTS_PLOTTED = 300
 RESULTS_PER_PAGE = 15
 INCIDENTS_SHOWN = 5
 LOOKS_PER_PAGE = 5  # each has up to 50 findings
+ITEMS_PER_PAGE = 10
 RELATIVES_SHOWN = 10
 
 _STATUSES: dict[str, Status] = {"alert": "alert", "error": "error"}
@@ -157,7 +159,8 @@ def _of_its_type(task: Task) -> tuple[dict[str, object], list[int]]:
     if task.definition.type == "watch":
         looks = board.findings.page(LOOKS_PER_PAGE, cursor("before"), task=task.name)
         status = watch_status(board, task, current.checklist.settings.timezone)
-        return {"watch": status, "looks": looks}, [look.at for look in looks.items]
+        items = numbered(kept_items(board, task, arg("q")), page_number(), ITEMS_PER_PAGE)
+        return {"watch": status, "looks": looks, "kept": items}, [look.at for look in looks.items]
     if task.definition.type == "briefing":
         state = board.check_states.of(task).values
         if "text" not in state:

@@ -2,6 +2,7 @@
 "use strict";
 
 const REFRESH_MS = 15000;
+const WAITING_MS = 2000; // while a part says that it waits for a worker
 const AFTER_ACTION_MS = [1500, 5000]; // queued work usually ends within these
 const REFRESH_TIMEOUT_MS = 10000;
 const SAVE_TIMEOUT_MS = 35000; // longer than API Gateway waits
@@ -108,6 +109,7 @@ async function refresh() {
 }
 
 setInterval(refresh, REFRESH_MS);
+setInterval(() => document.querySelector("[data-waiting]") && refresh(), WAITING_MS);
 document.addEventListener("visibilitychange", refresh);
 addEventListener("pageshow", (event) => {
   if (!event.persisted) return;
