@@ -110,7 +110,7 @@ def preview_watch(runtime: Runtime, name: str) -> "Preview":
         return Result.ok("previewed")
 
     # It runs as the check would, so that it has the same references, secrets and time limit.
-    checks = {WATCH: dataclasses.replace(runtime.checks[WATCH], evaluate=evaluate)}
+    checks = {WATCH: dataclasses.replace(runtime.checks[WATCH], evaluate=evaluate, plain_config=None)}
     evaluators = Evaluators(replace(runtime, checks=checks), settings)
     try:
         evaluators.prepare([task])
