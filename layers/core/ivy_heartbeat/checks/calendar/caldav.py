@@ -14,7 +14,7 @@ from ivy_heartbeat.checks.calendar.sources import MAX_FEED_BYTES, loaded, spool
 from ivy_heartbeat.model.clock import DAY, to_datetime
 from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.net.addresses import Url, ascii_host
-from ivy_heartbeat.net.fetch import Request, Response, fetch
+from ivy_heartbeat.net.messages import Request, Response
 from ivy_heartbeat.net.text import decode
 
 # iCloud is asked at caldav.icloud.com, and keeps each account on a numbered server.
@@ -169,7 +169,7 @@ class Account:
         )
         for _ in range(_MAX_MOVES + 1):
             with spool() as file:
-                response = fetch(replace(request, url=str(url)), self._query.deadline, file.write)
+                response = self._query.fetch(replace(request, url=str(url)), self._query.deadline, file.write)
                 url = Url.parse(response.final_url)
                 # `fetch` does not follow a redirect that would take the request to another server.
                 if 300 <= response.status < 400 and (location := response.headers.get("Location")):

@@ -1,7 +1,7 @@
 """The keys of a `calendar` task, and the values and errors that its modules share."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +16,7 @@ from ivy_heartbeat.model.host import Host
 from ivy_heartbeat.model.record import Confidential, Frozen, JsonObject
 from ivy_heartbeat.net.addresses import port_mistakes, valid_host
 from ivy_heartbeat.net.deadline import Deadline
+from ivy_heartbeat.net.messages import Request, Response, Sink
 
 MAX_SOURCES = 50
 MAX_LOOKAHEAD_HOURS = 366 * 24
@@ -118,6 +119,7 @@ class Query(Confidential, kw_only=True):
     zone: tzinfo  # the task's time zone
     deadline: Deadline
     host: Host
+    fetch: Callable[[Request, Deadline, Sink], Response]  # a watch has its own, which remembers answers
     # The part of the window in which an unreadable event matters. None means all of it.
     focus: tuple[int, int] | None = None
     proxy: str = ""  # the task's, or else the setting
@@ -166,6 +168,7 @@ class CalendarData(Struct):
     name: str = ""
     events: list[CalendarEvent] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    is_whole: bool = True  # no event was unreadable, in or out of focus
 
 
 def check_count(events: int) -> None:

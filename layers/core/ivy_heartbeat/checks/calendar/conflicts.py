@@ -153,10 +153,10 @@ def calendar_days(
     )
 
 
-def store_agenda(days: CalendarDays, context: CheckContext) -> None:
+def store_agenda(days: CalendarDays, context: CheckContext) -> bool:
     """Stores the days if they have changed. If nothing could be read, the events last known are kept.
 
-    The record is only a copy of the calendar, so it need not be in the result's commit.
+    The record is only a copy of the calendar, so it need not be in the result's commit. False if it failed.
     """
     agendas = context.blackboard.agendas
     try:
@@ -167,3 +167,5 @@ def store_agenda(days: CalendarDays, context: CheckContext) -> None:
             agendas.save(replace(days, revision=stored.revision if stored else None))
     except BlackboardError as error:
         logger.warning("could not store the agenda of %r; its next run will: %s", days.task, error)
+        return False
+    return True

@@ -77,6 +77,7 @@ def read_events(calendar: RawComponent, query: Query, data: CalendarData) -> Non
         except Exception as error:  # the libraries raise many kinds of error on odd values
             raise_if_out_of_resources(error)
             logger.debug("cannot read the event %r", uid, exc_info=error)
+            data.is_whole = False
             if isinstance(error, UnknownZone) and not _may_matter(uid, blocks, times, query):
                 continue
             reason = str(error) if isinstance(error, UnreadableEvent) else "its times or rule make no sense"

@@ -13,7 +13,7 @@ from ivy_heartbeat.checks.calendar.ical import split_calendars
 from ivy_heartbeat.model.checklist import bucket_and_key
 from ivy_heartbeat.model.errors import aws_cause, raise_if_out_of_resources
 from ivy_heartbeat.net.addresses import Url
-from ivy_heartbeat.net.fetch import Request, fetch
+from ivy_heartbeat.net.messages import Request
 from ivy_heartbeat.net.text import as_utf8
 
 MAX_FEED_BYTES = 25_000_000
@@ -85,21 +85,24 @@ def _open_file(source: str, query: Query) -> Iterator[_Opened]:
         yield file, ""
 
 
+def request_for(source: str, query: Query) -> Request:
+    return Request(
+        re.sub("(?i)^webcals?:", "https:", source),
+        headers=query.config.headers,
+        ca_file=query.ca_file,
+        max_bytes=MAX_FEED_BYTES + 1,
+        proxy=query.proxy,
+        user_agent=_USER_AGENT,
+    )
+
+
 @contextmanager
 def _open_url(source: str, query: Query) -> Iterator[_Opened]:
-    url = re.sub("(?i)^webcals?:", "https:", source)
+    request = request_for(source, query)
     with spool() as file:
-        request = Request(
-            url,
-            headers=query.config.headers,
-            ca_file=query.ca_file,
-            max_bytes=MAX_FEED_BYTES + 1,
-            proxy=query.proxy,
-            user_agent=_USER_AGENT,
-        )
-        response = fetch(request, query.deadline, file.write)
+        response = query.fetch(request, query.deadline, file.write)
         if (status := response.status) != 200:
-            answer = f"{Url.parse(url).authority} answered HTTP {status}"
+            answer = f"{Url.parse(request.url).authority} answered HTTP {status}"
             if status in _ADVICE:
                 raise SourceError("address", f"{answer}. {_ADVICE[status]}")
             raise SourceError("status", answer)

@@ -32,6 +32,7 @@ from ivy_heartbeat.model.result import Result, Status
 from ivy_heartbeat.model.task import cause_digest
 from ivy_heartbeat.model.text import caseless, counted
 from ivy_heartbeat.net.errors import FetchError
+from ivy_heartbeat.net.fetch import fetch
 
 _MAX_TRACKED = 1000  # clashing events; their digests fit the check state, and their causes an incident
 _LISTED = 20
@@ -128,14 +129,13 @@ def _read_calendars(config: CalendarConfig, context: CheckContext) -> Gathered:
     return gathered
 
 
-def gather(
+def query_of(
     config: CalendarConfig,
     context: CheckContext,
     window: tuple[int, int],
     focus: tuple[int, int] | None = None,
-) -> Gathered:
-    """Reads the events in the window from each of the config's sources."""
-    query = Query(
+) -> Query:
+    return Query(
         config=config,
         start=window[0],
         end=window[1],
@@ -144,8 +144,22 @@ def gather(
         deadline=context.deadline,
         host=context.host,
         proxy=context.proxy(config.proxy),
+        fetch=fetch,
     )
-    gathered = Gathered()
+
+
+def gather(
+    config: CalendarConfig,
+    context: CheckContext,
+    window: tuple[int, int],
+    focus: tuple[int, int] | None = None,
+) -> Gathered:
+    """Reads the events in the window from each of the config's sources."""
+    return gather_by(query_of(config, context, window, focus), context)
+
+
+def gather_by(query: Query, context: CheckContext) -> Gathered:
+    config, gathered = query.config, Gathered()
     for number, source in enumerate(config.source, 1):
         label = f"source {number}" if len(config.source) > 1 else "source"
         gathered.add(label, partial(read_source, source, query))

@@ -1,31 +1,148 @@
 """`calendar`: an item for each occurrence between the last look and the next, or in `lookahead_hours`."""
 
+import hashlib
 from functools import partial
+from typing import IO
+
+import msgspec
 
 from ivy_heartbeat.checks.base import CheckContext
-from ivy_heartbeat.checks.calendar.config import CalendarEvent
+from ivy_heartbeat.checks.calendar.config import CalendarEvent, Query, SourceError, scheme_of
 from ivy_heartbeat.checks.calendar.conflicts import agenda_window, calendar_days, merge, store_agenda
-from ivy_heartbeat.checks.calendar.verdict import gather
-from ivy_heartbeat.model.clock import HOUR, to_datetime
+from ivy_heartbeat.checks.calendar.sources import request_for, spool
+from ivy_heartbeat.checks.calendar.verdict import Gathered, gather_by, query_of
+from ivy_heartbeat.model.clock import HOUR, iso, to_datetime
+from ivy_heartbeat.model.record import Frozen, replace
 from ivy_heartbeat.model.schedule import CLOCK_TOLERANCE, next_active, next_slot
 from ivy_heartbeat.model.text import caseless
+from ivy_heartbeat.model.times import start_of_day
+from ivy_heartbeat.net.addresses import Url
+from ivy_heartbeat.net.conditional import Memo, checksum, fetch_if_changed
+from ivy_heartbeat.net.deadline import Deadline
+from ivy_heartbeat.net.fetch import FetchError, fetch
+from ivy_heartbeat.net.messages import Request, Response, Sink
 from ivy_heartbeat.watches.config import WatchConfig
 from ivy_heartbeat.watches.items import MAY_PASS, Content, Hints, Item, Listing, Unreadable, digest
 
 
+class _Reading(Frozen):
+    """The watch's memo: what the servers last answered, and for how long that gives the same items."""
+
+    answers: tuple[Memo, ...] = ()  # one for each source
+    refusals: tuple[Memo, ...] = ()  # one for each server that has asked for a pause
+    keys: str = ""  # a digest of what decides how the sources are read
+    events: str = ""  # a digest of what was read
+    since: int = 0  # the start of the agenda
+    until: int = 0  # when the agenda is out of date, or an event has left the window
+    horizon: int = 0  # a window that ends later may hold another event
+
+
 def list_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Listing:
     assert config.calendar
-    lookahead = context.now + round(config.calendar.lookahead_hours * HOUR)
+    ahead, days = round(config.calendar.lookahead_hours * HOUR), agenda_window(context)
+    lookahead, midnight = context.now + ahead, start_of_day(context.now, context.settings.timezone, 1)
     start, end = hints.last_read_at, max(lookahead, _next_look(context) + CLOCK_TOLERANCE)
-    days = agenda_window(context)
-    gathered = gather(config.calendar, context, (min(days[0], start), max(days[1], end)), focus=(start, end))
-    if not hints.is_preview:
-        store_agenda(calendar_days(gathered.calendars, gathered.failures.values(), days, context), context)
+    # Read as far as the window will get today, to know when the next event enters it.
+    reach = max(days[1], end, midnight + ahead + CLOCK_TOLERANCE)
+    query = query_of(config.calendar, context, (min(days[0], start), reach), focus=(start, end))
+    last = msgspec.convert(hints.memo, _Reading)
+    keys = digest(str((context.task.config, query.zone, days, config.calendar.source)))
+    stands = last.keys == keys and last.since <= start < last.until and end <= last.horizon
+    servers = _Servers(last, context, hints)
+    if hints.may_skip and stands and servers.have_no_news(query):
+        return Listing([], memo=hints.memo, is_unchanged=True)
+
+    gathered = gather_by(replace(query, fetch=servers.fetch), context)
+    agenda = calendar_days(gathered.calendars, gathered.failures.values(), days, context)
+    is_stored = not hints.is_preview and store_agenda(agenda, context)
     if gathered.failures:
         causes = {label_and_cause.split()[-1] for label_and_cause in gathered.failures}
-        raise Unreadable("; ".join(gathered.failures.values()), min(causes, key=MAY_PASS.__contains__))
+        failure = Unreadable("; ".join(gathered.failures.values()), min(causes, key=MAY_PASS.__contains__))
+        failure.memo = msgspec.to_builtins(_Reading(refusals=tuple(servers.refusals.values())))
+        raise failure
+    reading = _Reading()
+    is_downloaded = all(scheme_of(each) not in ("", "s3") for each in config.calendar.source)
+    is_whole = all(calendar.is_whole for calendar in gathered.calendars)
+    if is_stored and is_whole and is_downloaded and not config.calendar.caldav_url:
+        events = [event for calendar in gathered.calendars for event in calendar.events]
+        reading = _Reading(
+            keys=keys,
+            events=digest(*sorted(str(replace(event, uid="")) for event in events if event.end >= days[0])),
+            since=min(days[0], start),
+            until=min([midnight, *(event.end + 1 for event in events if event.is_within(start, end))]),
+            horizon=min([reach, *(event.start for event in events if event.start >= end)]),
+        )
+        # Some servers stamp each download with its time. Noting that alone would cost a write at every look.
+        is_same = replace(last, answers=()) == reading
+        reading = last if is_same else replace(reading, answers=tuple(servers.answers.values()))
+    listing = _listing(gathered, config, context, (start, end), lookahead)
+    return replace(listing, memo=msgspec.to_builtins(reading))
+
+
+class _Servers:
+    """Sends a look's requests, unless a server has asked for a pause, and notes the answers."""
+
+    def __init__(self, last: _Reading, context: CheckContext, hints: Hints) -> None:
+        self._context, self._files = context, hints.connections
+        self._last = {memo.address: memo for memo in last.answers}
+        self._unread: dict[str, tuple[Response, IO[bytes]] | FetchError] = {}  # by URL
+        self.answers: dict[str, Memo] = {}
+        self.refusals = {memo.address: memo for memo in last.refusals if memo.must_wait(context.now)}
+
+    def have_no_news(self, query: Query) -> bool:
+        """Asks each source whether it has changed. The first other answer is kept for `fetch`."""
+        for request in (request_for(source, query) for source in query.config.source):
+            address, file = Memo.decode({}, request.url).address, self._files.enter_context(spool())
+            last = self._last.get(address, Memo())
+            try:
+                response = fetch_if_changed(request, last, partial(self._download, file))
+            except FetchError as error:
+                self._unread[request.url] = error
+                return False
+            if response and (response.status != 200 or self.answers[address].body != last.body):
+                self._unread[request.url] = response, file
+                return False
+        return True
+
+    def fetch(self, request: Request, _deadline: Deadline, sink: Sink) -> Response:
+        with spool() as file:
+            answer = self._unread.pop(request.url, None) or (self._download(file, request), file)
+            if isinstance(answer, FetchError):
+                raise answer
+            response, body = answer
+            server = Url.parse(request.url).authority
+            self._keep_to_pause(server)
+            body.seek(0)
+            while piece := body.read(64 * 1024):
+                sink(piece)
+        return response
+
+    def _download(self, file: IO[bytes], request: Request) -> Response:
+        server, now, summed = Url.parse(request.url).authority, self._context.now, hashlib.sha256()
+        self._keep_to_pause(server)
+        response = fetch(
+            request, self._context.deadline, lambda piece: (summed.update(piece), file.write(piece))
+        )
+        if response.status == 200:
+            memo = Memo.decode({}, request.url).after(response, now)
+            body = checksum(summed.digest(), response.header("content-type").encode())
+            self.answers[memo.address] = replace(memo, body=body)
+        elif response.status >= 400 and (memo := Memo.decode({}, server).after(response, now)).retry_at:
+            self.refusals[memo.address] = memo
+        return response
+
+    def _keep_to_pause(self, server: str) -> None:
+        if memo := self.refusals.get(Memo.decode({}, server).address):
+            pause = f"is left alone until {iso(memo.retry_at)} as it asked"
+            raise SourceError("status", f"{server} answered HTTP {memo.status}, and {pause}")
+
+
+def _listing(
+    gathered: Gathered, config: WatchConfig, context: CheckContext, window: tuple[int, int], lookahead: int
+) -> Listing:
+    assert config.calendar
     for calendar in gathered.calendars:
-        calendar.events = [event for event in calendar.events if event.is_within(start, end)]
+        calendar.events = [event for event in calendar.events if event.is_within(*window)]
 
     ignored = [caseless(title) for title in config.calendar.ignore_titles]
     timezone = context.task.definition.schedule.timezone
