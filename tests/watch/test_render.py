@@ -102,6 +102,18 @@ def test_what_is_not_a_good_page_is_an_error(watch, site, reply, said):
     assert (result.status, said in result.summary) == ("error", True), result.summary
 
 
+def test_a_server_that_asks_for_a_pause_gets_it(watch, site):
+    site.routes["/source"] = Reply(429, "<p>Slow down", HTML | {"Retry-After": "3600"})
+    look(watch)
+    watch.serve("<p>Here")
+    assert [watch.look(after).status for after in ("50m", "11m")] == ["error", "ok"]
+
+
+def test_on_lambda_the_error_says_why_not(watch, world):
+    world.set_host(on_lambda=True)
+    assert "Lambda has none" in world.evaluate("watch", {"page": watch.url, "render": True}).summary
+
+
 def test_a_dead_address_is_an_error_that_does_not_quote_it(watch):
     result = look(watch, page=unused_url("/private-path"))
     assert result.summary == "the browser could not read the page: ERR_CONNECTION_REFUSED"

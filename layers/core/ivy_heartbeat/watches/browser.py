@@ -17,11 +17,14 @@ from typing import TYPE_CHECKING, Any
 
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.model.host import IMPORTING, Host
+from ivy_heartbeat.net import messages
 from ivy_heartbeat.net.addresses import Url, parse_proxy
-from ivy_heartbeat.net.deadline import Deadline, in_background
+from ivy_heartbeat.net.conditional import Memo
+from ivy_heartbeat.net.deadline import in_background
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.watches.config import WatchConfig
 from ivy_heartbeat.watches.items import MAX_DOWNLOAD_BYTES, Unreadable, over_the_limit
+from ivy_heartbeat.watches.sources.download import _refusal
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Page, ProxySettings, Response
@@ -67,15 +70,6 @@ _READ_HTML = """limit => {
 }"""
 
 
-class BadStatus(Unreadable):
-    """The page's server did not answer with 2xx."""
-
-    def __init__(self, status: int, retry_after: str) -> None:
-        is_busy = status in (408, 429) or status >= 500
-        super().__init__(f"the page answered HTTP {status}", "status" if is_busy else "")
-        self.retry_after = retry_after
-
-
 def rendered(url: str, config: WatchConfig, context: CheckContext) -> tuple[str, str]:
     """Gives the page's HTML and its final address. Raises `IvyError`, which never quotes the address."""
     if context.host.on_lambda:
@@ -83,13 +77,16 @@ def rendered(url: str, config: WatchConfig, context: CheckContext) -> tuple[str,
     for key in _UNSUPPORTED_KEYS:
         if getattr(config, key) != WatchConfig.model_fields[key].default:
             raise Unreadable(f"'{key}' does not work with 'render'. Remove one of them")
+    memo = Memo.decode(context.state.get("memo", {}), url)
+    if memo.must_wait(context.now):
+        raise _refusal("page", memo.status, memo)
     with IMPORTING:
         try:
             from playwright.async_api import Error
         except ImportError:
             raise Unreadable("'render' needs an extra. Run: pip install 'ivy-heartbeat[browser]'") from None
         shared = _shared_browser()
-    visit = _Visit(Url.parse(url), config, context.deadline)
+    visit = _Visit(Url.parse(url), config, context, memo)
     page = shared.page(_program(context.host), _proxy(context.proxy(config.proxy)), config.verify_tls)
     future = asyncio.run_coroutine_threadsafe(visit.read(page), shared.loop)
     try:
@@ -137,8 +134,8 @@ def _proxy(typed: str) -> "ProxySettings":
 class _Visit:
     """The reading of one page."""
 
-    def __init__(self, url: Url, config: WatchConfig, deadline: Deadline) -> None:
-        self._url, self._config, self._deadline = url, config, deadline
+    def __init__(self, url: Url, config: WatchConfig, context: CheckContext, memo: Memo) -> None:
+        self._url, self._config, self._context, self._memo = url, config, context, memo
         self._response: Response | None = None  # the latest, since a script may lead on to another page
         # What to report if the time runs out at this step.
         self.delay, self.cause = "the browser had no page free", "broken"
@@ -157,7 +154,7 @@ class _Visit:
                 await page.wait_for_selector(f"css={selector}", state="attached")
             else:
                 with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(min(_SETTLE_SECONDS, self._deadline.remaining() / 2)):
+                    async with asyncio.timeout(min(_SETTLE_SECONDS, self._context.deadline.remaining() / 2)):
                         await page.wait_for_load_state("networkidle")
             html: str = await page.evaluate(_READ_HTML, MAX_DOWNLOAD_BYTES)
             self._check_status()
@@ -171,7 +168,9 @@ class _Visit:
 
     def _check_status(self) -> None:
         if self._response and self._response.status >= 400:
-            raise BadStatus(self._response.status, self._response.headers.get("retry-after", ""))
+            lines = [f"{name}: {value}".encode() for name, value in self._response.headers.items()]
+            answer = messages.Response(self._response.status, lines, b"", False, "", messages.Timings(), None)
+            raise _refusal("page", answer.status, self._memo.after(answer, self._context.now))
 
     async def _send_headers(self, page: "Page") -> None:
         """Adds the task's headers and login to each request for the page's origin.
