@@ -50,6 +50,7 @@ _ARGUMENTS = (
     f"--proxy-server={_NOWHERE}",
     f"--host-resolver-rules=MAP {_NOWHERE} ~NOTFOUND",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--autofill-server-url=about:blank",  # or it would describe each form to its maker, by the page's way out
     "--disable-gpu",
 )
 _UNSUPPORTED_KEYS = ("method", "body", "follow_redirects", "ca_file", "client_cert")
