@@ -1,6 +1,6 @@
 """`calendar`: an item for each occurrence between the last look and the next, or in `lookahead_hours`."""
 
-import hashlib
+from collections.abc import Iterator
 from functools import partial
 from typing import IO
 
@@ -112,20 +112,18 @@ class _Servers:
             response, body = answer
             server = Url.parse(request.url).authority
             self._keep_to_pause(server)
-            body.seek(0)
-            while piece := body.read(64 * 1024):
+            for piece in _pieces(body):
                 sink(piece)
         return response
 
     def _download(self, file: IO[bytes], request: Request) -> Response:
-        server, now, summed = Url.parse(request.url).authority, self._context.now, hashlib.sha256()
+        server, now = Url.parse(request.url).authority, self._context.now
         self._keep_to_pause(server)
-        response = fetch(
-            request, self._context.deadline, lambda piece: (summed.update(piece), file.write(piece))
-        )
+        response = fetch(request, self._context.deadline, file.write)
         if response.status == 200:
             memo = Memo.decode({}, request.url).after(response, now)
-            body = checksum(summed.digest(), response.header("content-type").encode())
+            sums = (checksum(piece).encode() for piece in _pieces(file))
+            body = checksum(response.header("content-type").encode(), *sums)
             self.answers[memo.address] = replace(memo, body=body)
         elif response.status >= 400 and (memo := Memo.decode({}, server).after(response, now)).retry_at:
             self.refusals[memo.address] = memo
@@ -135,6 +133,11 @@ class _Servers:
         if memo := self.refusals.get(Memo.decode({}, server).address):
             pause = f"is left alone until {iso(memo.retry_at)} as it asked"
             raise SourceError("status", f"{server} answered HTTP {memo.status}, and {pause}")
+
+
+def _pieces(file: IO[bytes]) -> Iterator[bytes]:
+    file.seek(0)
+    return iter(partial(file.read, 64 * 1024), b"")
 
 
 def _listing(
