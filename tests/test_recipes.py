@@ -93,12 +93,11 @@ def test_tickets(ivy):
 
 
 def test_a_price(ivy):
-    ivy.says_yes_to("2\\d\\d")
     told = []
     for look, price in enumerate([349, 349, 279, 269, 329, 289]):
         ivy.serve("/headphones", f"<p class=price>{price} €</p><p>Advert {look}</p>")
         told.append(len(ivy.after("6h")) if look else ivy.load("A price"))
-    assert (told[1:], len(ivy.model.calls)) == ([0, 1, 0, 0, 1], 5)
+    assert (told[1:], len(ivy.model.calls)) == ([0, 1, 1, 0, 1], 0)
 
 
 def test_a_security_release(ivy):
@@ -123,7 +122,6 @@ def test_errors_in_a_log(ivy, home):
 
 
 def test_stale_notes(ivy, home):
-    ivy.says_yes_to(r"Last changed: [3-9]\d days")
     for name, text in {"fence": "- [ ] paint it", "taxes": "- [x] filed"}.items():
         write(home / f"notes/projects/{name}.md", text)
         os.utime(home / f"notes/projects/{name}.md", (0, ivy.world.clock() / 1000))
@@ -131,6 +129,15 @@ def test_stale_notes(ivy, home):
     told = [ivy.after("7d") for _ in range(6)]
     assert [len(messages) for messages in told] == [0, 0, 0, 0, 1, 0]
     assert "fence.md" in told[4][0] and "taxes" not in told[4][0]
+    assert ivy.model.calls == []
+
+
+def test_deadlines(ivy, home):
+    write(home / "notes/todo.md", "- [ ] Offer 2026-02-07\n- [x] Taxes 2026-02-01\n- [ ] Fence\n")
+    ivy.load("Deadlines")
+    told = [ivy.after("1d") for _ in range(5)]
+    assert [len(messages) for messages in told] == [0, 1, 0, 0, 0]
+    assert "Offer" in told[1][0] and ivy.model.calls == []
 
 
 @pytest.fixture

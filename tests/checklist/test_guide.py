@@ -68,3 +68,16 @@ def test_the_command_prints_it_and_validate_points_to_it(world):
     ):
         world.path.write_text(text)
         assert "`ivy-heartbeat guide`" in world.cli("validate").stderr
+
+
+def test_overdue_to_dos_tells_each_deadline_once_though_another_is_still_open(world, home):
+    (home / "notes").mkdir(parents=True)
+    lines = ["- [ ] Taxes 2026-01-30", "- [x] Paint 2026-01-30", "- [ ] Offer 2026-02-06", "- [ ] Fence"]
+    (home / "notes/todo.md").write_text("\n".join(lines))
+    world.path.write_text(re.search(r"## Overdue to-dos\n```yaml.*?```\n", GUIDE, re.S)[0])
+    told = []
+    for _ in range(5):  # from 3 February
+        [run] = world.beat().results
+        told.append([re.search("Taxes|Paint|Offer|Fence", each.title)[0] for each in run.result.findings])
+        world.clock.advance("1d")
+    assert told == [["Taxes"], [], ["Offer"], [], []]
