@@ -91,6 +91,13 @@ def test_an_edit_has_the_calendar_read_again(watch, site):
     assert watch.found() == ["Lunch"]
 
 
+def test_an_unreadable_event_is_reported_as_it_comes_near(watch, site):
+    watch.define(calendar={"source": watch.url, "lookahead_hours": 1})
+    publish(site, event("Odd", ";TZID=Nowhere/Land:20260204T200000", ";TZID=Nowhere/Land:20260204T210000"))
+    watch.world.clock.set("2026-02-03T00:00")
+    assert [watch.look(after).status for after in ("10m", "23h")] == ["ok", "error"]
+
+
 def test_a_time_stamp_in_each_download_causes_no_write(watch, site, world):
     watch.define(calendar={"source": watch.url})
     written = set()

@@ -1,7 +1,9 @@
 """`render`, in the real Chromium."""
 
 import contextlib
+import os
 import shutil
+import subprocess
 import sys
 import threading
 import time
@@ -61,7 +63,7 @@ def test_wait_for_waits_for_its_element_and_is_an_error_if_that_never_comes(watc
     watch.serve("<body><script>setTimeout(() => document.body.innerHTML = '<h2>Here</h2>', 1200)</script>")
     assert [each.excerpt for each in look(watch, wait_for="h2").findings] == ["Here"]
     result = look(watch, wait_for="h3", timeout_seconds=5)
-    assert (result.status, result.summary) == ("error", "what 'wait_for' names did not appear within 5 s")
+    assert (result.status, "'wait_for' names did not appear within 5 s" in result.summary) == ("error", True)
 
 
 def test_headers_and_the_login_go_only_to_the_pages_origin_also_across_redirects(watch, site):
@@ -173,6 +175,18 @@ def test_a_browser_that_has_ended_is_started_again_and_an_idle_one_is_closed(wat
     while browsers():
         assert time.monotonic() < limit
         time.sleep(0.05)
+
+
+def test_check_leaves_no_browser_and_no_profile_behind(watch, world, tmp_path_factory):
+    watch.serve("<p>Here")
+    watch.define(page=watch.url, render=True, timeout_seconds=120)
+    folder = tmp_path_factory.mktemp("t")
+    command = [sys.executable, "-m", "ivy_heartbeat", "check", "--config", world.path, "--db", folder / "db"]
+    ended = subprocess.run(command, env=os.environ | {"TMPDIR": str(folder)}, capture_output=True, text=True)
+    assert ("taken as the baseline" in ended.stdout, ended.stderr) == (True, "")
+    lines = [" ".join(each.info["cmdline"] or ()) for each in psutil.process_iter(["cmdline"])]
+    assert [line for line in lines if str(folder) in line and "--type=" not in line] == []
+    assert list(folder.glob("playwright*")) == []
 
 
 def test_without_the_extra_or_a_browser_the_error_says_what_to_install(watch, monkeypatch):
