@@ -134,6 +134,14 @@ def stack(aws):
     return "ivy"
 
 
+def test_push_warns_of_a_rendered_page(stack, home):
+    page = {"type": "watch", "page": "https://example.org"}
+    (home / "a.md").write_text(markdown({"Plain": page, "Drawn": page | {"render": True}}))
+    run = ivy("push", "--stack", stack, "--config", home / "a.md")
+    assert (run.exit_code, "\"Drawn\": 'render' needs a browser" in run.stderr) == (0, True)
+    assert '"Plain"' not in run.stderr
+
+
 def test_push_uploads_a_sound_checklist_and_warns_of_what_cannot_work_on_lambda(stack, aws, home):
     assert json.loads(ivy("status", "--stack", stack, "--json").stdout)["checklistSource"] == "bundled"
     aws("ssm").put_parameter(Name="/ivy/THERE", Value="x", Type="SecureString")

@@ -87,13 +87,13 @@ def test_a_failure_to_keep_verdicts_costs_no_finding(watch, monkeypatch, caplog)
 def test_200_are_kept_for_14_days_with_those_told_first_and_a_corrected_one_stays(watch):
     correct(watch, "landlord", "no")
     watch.define(file="many.txt", each="line", contains="needle")
-    watch.write("many.txt", "a needle\n" + "".join(f"hay {number}\n" for number in range(5000)))
+    watch.write("many.txt", "a needle\n" + "".join(f"hay {number}\n" for number in range(5999)))
     assert len(watch.found()) == 1
     assert len(stored(watch, "kept#")) == len(items(watch)) == 201
-    assert [item["verdict"] for item in items(watch, "--search", "a needle") if item["verdict"] == "yes"]
+    assert [item["verdict"] for item in items(watch, "--search", "needle")] == ["yes"]
     assert items(watch, "--search", "rent") == []
 
-    gone = id_of(watch, "hay 4999")
+    gone = id_of(watch, "hay 5998")
     watch.world.clock.advance("14d")
     assert [item["correction"] for item in items(watch)] == ["no"]
     assert "keeps no item" in watch.world.cli("watch", "correct", NAME, gone, "yes").output

@@ -33,7 +33,7 @@ def kept_items(board: Blackboard, task: Task, search: str = "") -> list[KeptItem
     return [
         item
         for item in board.kept_items.of(task.name)
-        if holds_every_word(search, item.id, item.title, item.text or "", item.link, item.why)
+        if holds_every_word(search, item.id, item.title, item.text or "", item.link)
     ]
 
 
