@@ -84,3 +84,11 @@ def test_a_server_that_refuses_log_probabilities_is_asked_without_from_then_on(w
         "yes"
     ] * 2
     assert ["top_logprobs" in call.body for call in watch.model.calls] == [True, False, False]
+
+
+def test_a_passing_refusal_does_not_end_the_doubts(watch, verdict_on):
+    assert verdict_on(Leaning(0.3)) == "unsure"
+    watch.model.write = [refusal(400, "The model is not loaded"), "No"]
+    watch.append("note.txt", "more\n")
+    watch.look()
+    assert verdict_on(Leaning(0.4)) == "unsure"

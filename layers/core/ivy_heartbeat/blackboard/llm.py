@@ -26,6 +26,7 @@ class ServerSupport(Record, kw_only=True):
     takes_schema: bool | None = None
     takes_max_tokens: bool | None = None  # if not, the limit is sent as max_completion_tokens
     takes_temperature: bool = True  # until it refuses one
+    takes_logprobs: bool | None = None
 
 
 class Usage(Repository[ModelUsage], kind="model-usage"):

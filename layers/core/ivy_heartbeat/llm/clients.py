@@ -12,7 +12,7 @@ from ivy_heartbeat.blackboard.board import Blackboard
 from ivy_heartbeat.blackboard.llm import ServerSupport
 from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.llm.bedrock import converse
-from ivy_heartbeat.llm.completion import WITHOUT_LOGPROBS, Completion, Prompt, Question, ReplySchema, Turn
+from ivy_heartbeat.llm.completion import Completion, Prompt, Question, ReplySchema, Turn
 from ivy_heartbeat.llm.errors import (
     BAD_REQUEST,
     MODEL_FAULT,
@@ -65,7 +65,7 @@ def ask_model(
     digest = hashlib.blake2s(ascii(identity).encode(), digest_size=8)
     stored = board.server_support.get()
     unknown = ServerSupport(model=digest.hexdigest(), revision=stored.revision)
-    known = stored if stored.model.removesuffix(WITHOUT_LOGPROBS) == unknown.model else unknown
+    known = stored if stored.model == unknown.model else unknown
     logger.debug("asking the %s model, for up to %.0f s", model.provider, seconds)
     try:
         reply = complete(model, host, prompt, schema, seconds, known)
@@ -173,7 +173,7 @@ def _ask(client: Client, question: Question) -> Completion:
 def _send(client: Client, question: Question) -> Completion:
     """Sends the question, and again without each optional parameter that the server names in a refusal.
 
-    Once the server is known to take a schema or `max_tokens`, a refusal is raised whatever its text.
+    Once the server is known to take a schema, `max_tokens` or `logprobs`, its refusal is raised as it is.
     """
     support, is_openai = question.support, question.model.provider == "openai"
     try:
@@ -186,14 +186,20 @@ def _send(client: Client, question: Question) -> Completion:
             support = replace(support, takes_temperature=False)
         elif question.schema and support.takes_schema is None and _REFUSES_SCHEMA.search(said):
             support = replace(support, takes_schema=False)
-        elif question.sends_logprobs and (said or _REFUSES_LOGPROBS.search(str(error))):
+        elif (
+            question.sends_logprobs
+            and not support.takes_logprobs
+            and (said or _REFUSES_LOGPROBS.search(str(error)))
+        ):
             # Some servers do not name what they refuse, and some answer 403 or 500.
-            support = replace(support, model=support.model + WITHOUT_LOGPROBS)
+            support = replace(support, takes_logprobs=False)
         else:
             raise
         return _send(client, replace(question, support=support))
     if is_openai and support.takes_max_tokens is None:
         support = replace(support, takes_max_tokens=True)
+    if question.sends_logprobs:
+        support = replace(support, takes_logprobs=True)
     return replace(reply, support=replace(support, takes_schema=True) if question.sent_schema else support)
 
 

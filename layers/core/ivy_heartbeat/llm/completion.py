@@ -14,7 +14,6 @@ from ivy_heartbeat.model.record import Frozen, JsonObject
 from ivy_heartbeat.net.deadline import Deadline
 
 MAX_REPLY_LENGTH = 20_000
-WITHOUT_LOGPROBS = " without logprobs"  # ends `ServerSupport.model` once the server has refused them
 _THINKING_STARTS = re.compile(r"<(?:think|thinking|reasoning)>", re.I)
 _THINKING_ENDS = re.compile(r"</(?:think|thinking|reasoning)>", re.I)
 
@@ -64,7 +63,7 @@ class Question(Frozen):
     @property
     def sends_logprobs(self) -> bool:
         is_wanted = self.prompt.get("logprobs", False) and self.model.provider == "openai"
-        return is_wanted and not self.support.model.endswith(WITHOUT_LOGPROBS)
+        return is_wanted and self.support.takes_logprobs is not False
 
     @property
     def turns(self) -> list[Turn]:
