@@ -16,6 +16,7 @@ from tests.benchmarks.figures import Figure, interleaved_medians, run_process
 from tests.support import free_port
 
 RUNS = 7
+SELECTOR = "header"  # a small part of the page, which spares urlwatch the most work
 KINDS = (  # of `pages_server.py`, each with the most that we may take of urlwatch's time
     ("same", "200 unchanged pages of 150 KB", 0.5),
     ("etag", "The same, with ETags", 0.8),
@@ -28,7 +29,9 @@ class Urlwatch:
 
     def __init__(self, lab, url, count):
         self.folder = Path(tempfile.mkdtemp(dir=lab.folder))
-        jobs = [{"url": f"{url}{n}", "filter": [{"css": "main"}, {"html2text": "re"}]} for n in range(count)]
+        jobs = [
+            {"url": f"{url}{n}", "filter": [{"css": SELECTOR}, {"html2text": "re"}]} for n in range(count)
+        ]
         (self.folder / "urls").write_text("\n---\n".join(map(json.dumps, jobs)))
         assert self.run("cache").output.count("NEW: ") >= count
 
@@ -46,7 +49,7 @@ class Urlwatch:
 
 
 def due_watches(lab, url, count):
-    return DueChecks(lab, url, count, url_key="page", type="watch", select="main")
+    return DueChecks(lab, url, count, url_key="page", type="watch", select=SELECTOR)
 
 
 def measure():

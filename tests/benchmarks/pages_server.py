@@ -43,7 +43,8 @@ def page(number):
         f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><title>Shop {number}</title>'
         f'<style>.is-hidden{{display:none}}{style}</style><script>{code}</script><script>window.token="'
     )
-    rest = f'"</script></head>\n<body><nav><ul>{menu}</ul></nav><main><h1>Shelf {number}</h1><ul>'
+    rest = f'"</script></head>\n<body><nav><ul>{menu}</ul></nav><main>'
+    rest += f"<header><h1>Shelf {number}</h1><p>{words(chance, 30)}</p></header><ul>"
     while len(head) + len(rest) < SIZE:
         rest += card(chance.randrange(5000))
     return (

@@ -254,6 +254,19 @@ def test_an_unchanged_page_loads_neither_pydantic_nor_a_parser(watch):
     assert len(watch.messages) == 1
 
 
+def test_a_beat_reads_its_watches_states_together(watch, monkeypatch):
+    watch.serve("Text")
+    watch.world.write({f"Page {n}": {"type": "watch", "page": watch.url} for n in range(5)})
+    watch.look()
+    states, reads = watch.world.runtime.board.check_states, []
+    for name in ("find", "get_many"):
+        read = getattr(states, name)
+        monkeypatch.setattr(states, name, lambda asked, read=read: reads.append(asked) or read(asked))
+    results = watch.world.beat(force=True).results
+    assert [each.result.summary for each in results] == ["nothing new in 1 item"] * 5
+    assert list(map(len, reads)) == [5]
+
+
 def test_render_cannot_work_on_lambda():
     page = {"page": "https://shop.example/"}
     assert CHECK.lambda_obstacles(page) == []

@@ -23,6 +23,7 @@ from ivy_heartbeat.beat.check_types import describe, unavailable
 from ivy_heartbeat.beat.claim import Claim
 from ivy_heartbeat.beat.runtime import Runtime
 from ivy_heartbeat.beat.sanitize import sanitize, well_formed
+from ivy_heartbeat.blackboard.table import BlackboardError
 from ivy_heartbeat.blackboard.tasks import RENEW_AFTER, CheckState
 from ivy_heartbeat.checks.base import CheckContext, CheckType, Probe
 from ivy_heartbeat.model.checklist import Settings, has_reference
@@ -92,11 +93,16 @@ class Evaluators:
                 logger.exception("cannot load the check type %r", name)
                 self._unavailable[name] = unavailable(name, error)
 
-    def start(self, claim: Claim) -> None:
-        name = claim.task.definition.type
-        run = CheckRun(self, claim, self._unavailable.get(name) or self.runtime.checks[name])
-        self._running.add(run)
-        run.start()
+    def start(self, *claims: Claim) -> None:
+        names = {claim.task.definition.type for claim in claims}
+        checks = {name: self._unavailable.get(name) or self.runtime.checks[name] for name in names}
+        states = self._read_states(
+            [claim.task for claim in claims if checks[claim.task.definition.type].reads_state]
+        )
+        for claim in claims:
+            run = CheckRun(self, claim, checks[claim.task.definition.type])
+            self._running.add(run)
+            run.start(states.get(claim.task.name))
 
     def collect(self, wait_seconds: float) -> list[Evaluated]:
         """Gives the runs that have ended or timed out. Waits for the first, but never past a deadline."""
@@ -123,6 +129,15 @@ class Evaluators:
             run.interrupt()
         self.pauses.close()
         return ended
+
+    def _read_states(self, tasks: Sequence[Task]) -> dict[str, CheckState]:
+        """Gives the states that these tasks' last runs have left. A run that gets none reads its own."""
+        types = {task.name: task.definition.type for task in tasks if task.state.last_run_at is not None}
+        try:
+            states = self.runtime.board.check_states.get_many(types)
+        except BlackboardError:
+            return {}
+        return {state.name: state for state in states if state.type == types.get(state.name)}
 
     def _read_inbox(self, wait_seconds: float) -> list[Evaluated]:
         ended: list[Evaluated] = []
@@ -174,7 +189,8 @@ class CheckRun:
     def overdue_at(self) -> float:
         return self.deadline.at if self.stopped_at is None else self.stopped_at + GRACE_SECONDS
 
-    def start(self) -> None:
+    def start(self, stored_state: CheckState | None) -> None:
+        self._context.stored_state = stored_state
         task, proxy = self._claim.task, self._context.settings.proxy
         plain = plain_config(self._check, task)
         reads_secret = (proxy and has_reference(proxy)) or (plain is None and has_reference(task.config))

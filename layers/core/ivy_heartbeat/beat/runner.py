@@ -142,7 +142,7 @@ class Runner:
             self._late_ms = max(self._late_ms, now - (each.task.state.due_at or now))
             self._started_at_once[each.task.name] = self._at_once
             logger.debug("running %r", each.task.name)
-            evaluators.start(each)
+        evaluators.start(*claimed.claims)
 
     def _hand_over_what_cannot_finish(self) -> None:
         """Gives workers the waiting tasks whose timeout is longer than the time that this beat has left."""

@@ -45,7 +45,7 @@ class CheckContext:
     blackboard: Blackboard  # for the check types that look at ivy-heartbeat itself
     run_at: int = 0  # the time that decides which slot this run takes; at most a minute before `now`
     by_hand: bool = False  # asked for with "Run now" or `check --force`
-    # Read on first use, so that a check without state costs no read.
+    # Read on first use, or by the beat for `reads_state`, so that a check without state costs no read.
     stored_state: CheckState | None = field(default=None, init=False, repr=False)
     # To a request that this run has sent and not yet read, so that it is not sent twice.
     answer: "Response | FetchError | None" = field(default=None, init=False, repr=False)
@@ -58,7 +58,7 @@ class CheckContext:
         Changing it stores nothing: pass the new state to `keeping`.
         """
         if self._state is None:
-            self.stored_state = self.blackboard.check_states.of(self.task)
+            self.stored_state = self.stored_state or self.blackboard.check_states.of(self.task)
             if self.stored_state.damaged:
                 raise DamagedState("what the check had kept was damaged on the blackboard. It starts afresh")
             self._state = copy.deepcopy(self.stored_state.values)
@@ -124,6 +124,8 @@ class CheckType(Generic[ConfigT]):
     lambda_obstacles: Callable[[dict[str, object]], list[str]] = lambda config: []
     # The most that `Result.keeping` may be given, as JSON. It cannot be raised past `MAX_STATE_BYTES`.
     state_bytes: int = DEFAULT_STATE_BYTES
+    # True if every run reads its state. The beat then reads many tasks' states with one request.
+    reads_state: bool = False
     # True if each result says when to run next, in `check_again_at`. The schedule is then the check's to
     # interpret, and the task also runs as soon as it is added or edited.
     sets_own_time: bool = False

@@ -74,7 +74,7 @@ def _unchanged_result(config: "WatchConfig", context: CheckContext) -> Result | 
     result = Result.ok(
         f"nothing new in {counted(count, 'item')}", items=count, judged=0, findings=0, waiting=0
     )
-    return result.keeping(replace(state, memo=memo.encode()).encode())
+    return result if memo == last else result.keeping(replace(state, memo=memo.encode()).encode())
 
 
 def _full_look(validated: "WatchConfig | None", context: CheckContext) -> Result:
@@ -150,5 +150,6 @@ CHECK: "CheckType[WatchConfig]" = CheckType(
     imports=(f"{__name__}.report",),
     lambda_obstacles=lambda_obstacles,
     state_bytes=MAX_STATE_BYTES,
+    reads_state=True,
     plain_config=PlainWatchConfig,
 )
