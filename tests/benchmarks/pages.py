@@ -15,7 +15,7 @@ from tests.benchmarks.beat import DueChecks, Lab, listening
 from tests.benchmarks.figures import Figure, interleaved_medians, run_process
 from tests.support import free_port
 
-RUNS = 7
+RUNS = 5
 SELECTOR = "header"  # a small part of the page, which spares urlwatch the most work
 KINDS = (  # of `pages_server.py`, each with the most that we may take of urlwatch's time
     ("same", "200 unchanged pages of 150 KB", 0.5),

@@ -218,10 +218,13 @@ def test_a_server_is_left_alone_for_as_long_as_it_asks(watch, keys, retry_after,
     assert [notice["kind"] for notice in watch.notices] == ["message"]
 
 
-def test_a_server_that_keeps_refusing_is_told_once(watch):
-    watch.define(page=watch.url)
+@pytest.mark.parametrize("source", ["page", "feed", "calendar"])
+def test_a_server_that_keeps_refusing_is_told_once(watch, source):
+    watch.define(**{source: {"source": watch.url} if source == "calendar" else watch.url})
     refuse(watch, 3600)
-    assert {watch.look().status for _ in range(20)} == {"error"}
+    assert {watch.look().status for _ in range(6)} == {"error"}
+    assert (len(asked(watch)), watch.notices) == (1, [])
+    assert {watch.look().status for _ in range(14)} == {"error"}
     assert (len(asked(watch)), len(watch.notices)) == (4, 1)
 
 

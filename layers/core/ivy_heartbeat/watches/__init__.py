@@ -40,6 +40,8 @@ def evaluate(config: "WatchConfig", context: CheckContext) -> Result:
     is_plain = isinstance(config, PlainWatchConfig)
     result = _unchanged_result(config, context) if is_plain else None
     result = result or _full_look(None if is_plain else config, context)
+    if result.confirm_after_ms:
+        return _confirmed_after_pause(result, context.now)
     return _with_memo_kept(result, context) if config.page or config.feed else result
 
 
@@ -95,17 +97,19 @@ def _full_look(validated: "WatchConfig | None", context: CheckContext) -> Result
     return result_of(take_look(config, context, Judge(config, context)), config, context)
 
 
+def _confirmed_after_pause(result: Result, now: int) -> Result:
+    """A look that a server has asked to put off cannot confirm a failure. The first one after that can."""
+    memo = (result.state or {}).get("memo", {})
+    retry_at = max((each.get("retry_at", 0) for each in memo.get("refusals", [memo])), default=0)
+    wait = min(retry_at - start_of_minute(now), DAY) + MINUTE
+    return result.confirmed_after(max(result.confirm_after_ms, wait))
+
+
 def _with_memo_kept(result: Result, context: CheckContext) -> Result:
-    """Applies what a look has learned of the server to the result, and to the state that it keeps."""
+    """Notes in a passing look's state whether it left anything to do, and spares a needless write."""
     state, stored = result.state, context.stored_state
-    if not (state and state.get("memo") and stored):
+    if not (result.status == "ok" and state and state.get("memo") and stored):
         return result
-    if result.status != "ok":
-        # A look that the server has asked to put off cannot confirm a failure. The first one after it can.
-        wait = state["memo"].get("retry_at", 0) - start_of_minute(context.now) + MINUTE
-        return (
-            result.confirmed_after(max(result.confirm_after_ms, wait)) if result.confirm_after_ms else result
-        )
     if not any(map(state.get, ("waiting", "doubts", "remarks", "resting_under"))):
         state = state | {_SETTLED: _setup_digest(context)}
     # Some servers change their ETag or markup at each request. If all else is as it was, the stored memo

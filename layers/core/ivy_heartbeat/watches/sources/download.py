@@ -1,5 +1,6 @@
 """Fetches a page or a feed, and has it read only if it may have changed."""
 
+import threading
 from collections.abc import Callable
 from functools import partial
 
@@ -10,6 +11,9 @@ from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.net.conditional import Memo, changed_response
 from ivy_heartbeat.net.fetch import Request, Response, fetch
 from ivy_heartbeat.watches.items import MAX_DOWNLOAD_BYTES, Hints, Listing, Unreadable, over_the_limit
+
+# A parsed page takes over ten times its size, and parsing many at once is no quicker.
+_few_at_once = threading.Semaphore(4)
 
 
 def download(
@@ -31,7 +35,8 @@ def download(
         raise _refusal(kind, response.status, memo)
     if response.truncated:
         raise over_the_limit(f"the {kind}", MAX_DOWNLOAD_BYTES, "Watch a smaller one")
-    return replace(read(response), memo=memo.encode())
+    with _few_at_once:
+        return replace(read(response), memo=memo.encode())
 
 
 def _send(context: CheckContext, request: Request) -> Response:
