@@ -32,8 +32,10 @@ def stored(watch):
         (["Desk €9"], ["Lamp", "Desk €7"], "Lamp\nDesk €7 (was: Desk €9)"),
     ],
 )
-def test_the_old_line_is_shown(watch, before, after, excerpt):
-    assert quote_after(watch, FILLER + before, FILLER + after) == excerpt
+@pytest.mark.parametrize("keys", [{}, {"ask": QUESTION}])
+def test_the_old_line_is_shown(watch, before, after, excerpt, keys):
+    watch.model.write = ["No", "Yes"]
+    assert quote_after(watch, FILLER + before, FILLER + after, **keys) == excerpt
 
 
 def test_a_change_late_in_one_long_line_is_quoted(watch):
@@ -111,3 +113,4 @@ def test_a_page_that_waits_for_its_script_keeps_its_remark(watch):
     watch.serve("<div id='app'>Loading…</div><script src='app.js'></script>")
     watch.define(page=watch.url)
     assert ["render: true" in watch.look().summary for _ in range(3)] == [True] * 3
+    assert "render: true" in watch.world.cli("watch", "preview", NAME).stdout

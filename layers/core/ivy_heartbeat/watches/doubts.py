@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Sequence
 
 from ivy_heartbeat.checks.base import CheckContext
-from ivy_heartbeat.model.clock import DAY, HOUR, start_of_minute
+from ivy_heartbeat.model.clock import DAY, start_of_minute
 from ivy_heartbeat.model.job import Doubt, Job
 from ivy_heartbeat.model.record import batches, replace
 from ivy_heartbeat.model.schedule import time_after
@@ -34,7 +34,7 @@ def bring_doubts(
     tomorrow = start_of_minute(now) + DAY
     due_at, remark = min(state.doubts_due_at or tomorrow, tomorrow), counted(len(new), "doubt") if new else ""
     next_look = None if state.resting_under else time_after(task.schedule, now, now)
-    is_due = now >= due_at or next_look is None or next_look > tomorrow + HOUR
+    is_due = now >= due_at or next_look is None or next_look > due_at + DAY // 2  # rather early than late
     is_full = not has_room or len(doubts) > _MAX_WAITING
     jobs: list[Job] = []
     if is_due or is_full or config.unsure == "now":

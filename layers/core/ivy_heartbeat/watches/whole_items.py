@@ -254,7 +254,9 @@ class WholeItems(Reading):
         if matches:
             lines = [lines[index] for index in sorted(set(matches) & set(added)) or matches]
         elif changes := self._changes(evidence, seen, added):
-            lines = rules.by_relevance([line for line in changes if line[:40] in judged] or changes)
+            # Those in the part that the model said yes to go first.
+            changes.sort(key=lambda line: line.partition(" (was: ")[0].lstrip("…")[:40] not in judged)
+            lines = rules.by_relevance(changes)
         elif judged and self.listing.may_return:  # a mail starts with its sender
             lines = judged.splitlines()
         elif judged:
