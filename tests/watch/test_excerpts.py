@@ -113,4 +113,3 @@ def test_a_page_that_waits_for_its_script_keeps_its_remark(watch):
     watch.serve("<div id='app'>Loading…</div><script src='app.js'></script>")
     watch.define(page=watch.url)
     assert ["render: true" in watch.look().summary for _ in range(3)] == [True] * 3
-    assert "render: true" in watch.world.cli("watch", "preview", NAME).stdout

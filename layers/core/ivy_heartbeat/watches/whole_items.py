@@ -28,10 +28,8 @@ class WholeItems(Reading):
         """Says whether a remembered item needs attention, and what to remember of it meanwhile."""
         if not seen.digest:
             return "new", seen
-        rules, is_due = (
-            self.rules,
-            seen.waits or self._is_recheck_due(seen) or seen.has_turned(self.context.now),
-        )
+        rules, now = self.rules, self.context.now
+        is_due = seen.waits or self._is_recheck_due(seen) or seen.has_turned(now)
         if not self.listing.never_change:
             if seen.digest == ANY_TEXT:
                 return "baseline" if seen.answer == Answer.UNJUDGED and not seen.waits else "due again", seen
@@ -53,11 +51,9 @@ class WholeItems(Reading):
             return turn.fitting(replace(seen, digest=ANY_TEXT, answer=Answer.UNJUDGED)), Tally(baseline=1)
         content = turn.item.read()
         evidence = self.rules.evidence(content)
-        settled = replace(
-            self._with_text(seen, evidence.lines, content), waits=Wait.NO, label=None, turns_minute=0, due=""
-        )
+        settled = replace(self._with_text(seen, evidence.lines, content), waits=Wait.NO, label=None)
+        settled = replace(settled, age_mark=self._age_mark(content), turns_minute=0, due="")
         changed = seen.digest not in (settled.digest, ANY_TEXT)
-        settled = replace(settled, age_mark=self._age_mark(content))
         if turn.is_baseline or (not changed and seen.answer == Answer.UNJUDGED):
             return turn.fitting(replace(settled, answer=Answer.UNJUDGED)), Tally(baseline=not seen.waits)
         is_told_entry = config.has_entries and seen.answer == Answer.YES and not self._is_recheck_due(seen)
@@ -65,15 +61,12 @@ class WholeItems(Reading):
         if is_known_entry and (not changed or self._is_small_edit(evidence, seen)):
             return turn.fitting(settled), Tally()
         if not (config.has_question or config.unless):
-            tally = Tally()
+            tally, answer = Tally(), Answer.YES if config.has_entries else Answer.UNJUDGED
             if changed:
+                verdict = Verdict(Answer.YES, "any change")
+                tally.note(turn.item.key, settled.digest, evidence, verdict, was_told=True)
                 self._tell(evidence, seen, self._excerpt(evidence, seen), tally)
-                tally.note(
-                    turn.item.key, settled.digest, evidence, Verdict(Answer.YES, "any change"), was_told=True
-                )
-            return turn.fitting(
-                replace(settled, answer=Answer.YES if config.has_entries else Answer.UNJUDGED)
-            ), tally
+            return turn.fitting(replace(settled, answer=answer)), tally
 
         candidate = whole_candidate(evidence, config, self.rules)
         keys = part_keys(candidate.texts, config)
@@ -113,22 +106,18 @@ class WholeItems(Reading):
         config, seen, evidence = self.config, turn.seen, candidate.evidence
         changed = seen.digest not in (settled.digest, ANY_TEXT)
         answer, was_told = verdict.answer, seen.answer == Answer.TOLD and not changed
+        # A file's age alone needs none of its text, and comes before the rules that do.
         reads_text = not config.older_than or bool(
             settled.age_mark and (config.contains or config.asks_model)
         )
         tally = Tally(judged=1, binary=content.is_binary and reads_text)
         tally.note(turn.item.key, settled.digest, evidence, verdict, was_told=False)
-        is_entry = config.feed and not config.has_limit
-        is_news = answer in (Answer.YES, Answer.UNSURE) and bool(
-            (seen.answer != Answer.YES and not was_told and (changed or not self._was_corrected(seen, tally)))
-            or (
-                changed
-                and (config.tells_each_change or (is_entry and not self._is_small_edit(evidence, seen)))
-            )
-            or self._matches_more(candidate, seen)
-            or self._is_newly_due(settled, seen)
-            or (verdict.value and self._goes_further(verdict.value, seen))
-        )
+        if answer not in (Answer.YES, Answer.UNSURE):
+            is_news = False
+        elif seen.answer != Answer.YES and not was_told:
+            is_news = changed or not self._was_corrected(seen, tally.decided[0].id)
+        else:
+            is_news = self._has_more(candidate, verdict, seen, settled)
         excerpt = self._reason(candidate, verdict, seen) if is_news else ""
         if answer == Answer.YES:
             if is_news:
@@ -141,17 +130,23 @@ class WholeItems(Reading):
                 tally.give_up(evidence.finding(content.unread), NoVerdict.UNREAD)
         elif answer == Answer.GIVEN_UP and verdict.text and (changed or seen.answer != Answer.GIVEN_UP):
             tally.give_up(evidence.finding(self.rules.excerpt(verdict.text.splitlines())), NoVerdict.MODEL)
-        elif is_news and (
-            seen.answer != Answer.UNSURE or (changed and self._is_new_doubt(verdict, evidence, seen))
-        ):
+        elif is_news and self._is_new_doubt(verdict, evidence, seen, changed=changed):
             tally.doubt(evidence.finding(excerpt))
-        tally.decided[0] = replace(tally.decided[0], was_told=len(tally.findings) > tally.warnings)
-        value, told = verdict.value, ""
-        if value and answer in (Answer.YES, Answer.TOLD):
-            told = repr(value.number) if tally.findings or not seen.told_number else seen.told_number
-        return replace(
-            settled, answer=answer, value=value.spelling if value else seen.value, told_number=told
-        ), tally
+        is_told = len(tally.findings) > tally.warnings
+        tally.decided[0] = replace(tally.decided[0], was_told=is_told)
+        return _with_value(replace(settled, answer=answer), verdict.value, is_told=is_told), tally
+
+    def _has_more(self, candidate: Candidate, verdict: Verdict, seen: Seen, settled: Seen) -> bool:
+        """True if an item that has been told has something more to tell."""
+        config, changed = self.config, seen.digest not in (settled.digest, ANY_TEXT)
+        if changed and config.feed and not config.has_limit:
+            return not self._is_small_edit(candidate.evidence, seen)
+        return (
+            (changed and config.tells_each_change)
+            or self._matches_more(candidate, seen)
+            or self._is_newly_due(settled, seen)
+            or bool(verdict.value and self._goes_further(verdict.value, seen))
+        )
 
     def _tell(self, evidence: Evidence, seen: Seen, excerpt: str, tally: Tally) -> None:
         finding = evidence.finding(excerpt)
@@ -171,9 +166,9 @@ class WholeItems(Reading):
             return tuple(Part(key, invalid_replies=invalid) for key in keys)
         return known
 
-    def _was_corrected(self, seen: Seen, tally: Tally) -> bool:
+    def _was_corrected(self, seen: Seen, id: str) -> bool:
         """True if the user has already answered for this text, as before the edit that makes it a yes."""
-        kept, id = self.context.blackboard.kept_items, tally.decided[0].id
+        kept = self.context.blackboard.kept_items
         is_asked_again = seen.waits and seen.answer in (Answer.NO, Answer.UNSURE)
         found = kept.by_id(self.context.task.name, [id]).get(id) if is_asked_again else None
         return bool(found and found.correction)
@@ -191,7 +186,7 @@ class WholeItems(Reading):
         has_new_line = seen.due and any(
             due[at : at + size] not in seen.due for at in range(0, len(due), size)
         )
-        return bool(has_new_line) or seen.age_mark not in ("", settled.age_mark)
+        return bool(has_new_line) or bool(settled.age_mark and seen.age_mark not in ("", settled.age_mark))
 
     def _goes_further(self, value: Value, seen: Seen) -> bool:
         """True for a new low, or high, that lies 1% or more past the one that was last told."""
@@ -199,10 +194,10 @@ class WholeItems(Reading):
         step = told - value.number if below is not None and value.number < below else value.number - told
         return step > 0 and step >= _FURTHER * abs(told)
 
-    def _is_new_doubt(self, verdict: Verdict, evidence: Evidence, seen: Seen) -> bool:
+    def _is_new_doubt(self, verdict: Verdict, evidence: Evidence, seen: Seen, *, changed: bool) -> bool:
         """False if the model is unsure of the same part as before, or only a clock has moved."""
         has_new_part = any(part.answer == Answer.UNSURE and part not in seen.parts for part in verdict.parts)
-        return has_new_part and not self._clocks(evidence, seen)
+        return seen.answer != Answer.UNSURE or (changed and has_new_part and not self._clocks(evidence, seen))
 
     def _is_small_edit(self, evidence: Evidence, seen: Seen) -> bool:
         """True if a feed's entry is not told again for this change: half or more of its words are old."""
@@ -278,3 +273,11 @@ class WholeItems(Reading):
 
     def _is_recheck_due(self, seen: Seen) -> bool:
         return seen.is_recheck_due(self.config.recheck, self.context.now)
+
+
+def _with_value(seen: Seen, value: Value | None, *, is_told: bool) -> Seen:
+    """Remembers an item's number and, for as long as it is past the limit, the one that was last told."""
+    told = ""
+    if value and seen.answer in (Answer.YES, Answer.TOLD):
+        told = repr(value.number) if is_told or not seen.told_number else seen.told_number
+    return replace(seen, value=value.spelling if value else seen.value, told_number=told)
