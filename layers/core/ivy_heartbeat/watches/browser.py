@@ -16,7 +16,6 @@ from concurrent.futures import CancelledError, Future, wait
 from typing import TYPE_CHECKING, Any
 
 from ivy_heartbeat.checks.base import CheckContext
-from ivy_heartbeat.model.clock import iso
 from ivy_heartbeat.model.host import IMPORTING, Host
 from ivy_heartbeat.net import messages
 from ivy_heartbeat.net.addresses import Url, parse_proxy
@@ -24,7 +23,7 @@ from ivy_heartbeat.net.conditional import Memo
 from ivy_heartbeat.net.deadline import in_background
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.watches.config import WatchConfig
-from ivy_heartbeat.watches.items import MAX_DOWNLOAD_BYTES, Unreadable, over_the_limit
+from ivy_heartbeat.watches.items import MAX_DOWNLOAD_BYTES, Unreadable, bad_status, over_the_limit
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Page, ProxySettings, Response
@@ -80,7 +79,7 @@ def rendered(url: str, config: WatchConfig, context: CheckContext) -> tuple[str,
             raise Unreadable(f"'{key}' does not work with 'render'. Remove one of them")
     memo = Memo.decode(context.state.get("memo", {}), url)
     if memo.must_wait(context.now):
-        raise _bad_status(memo.status, memo)
+        raise bad_status("page", memo.status, memo)
     with IMPORTING:
         try:
             from playwright.async_api import Error
@@ -106,14 +105,6 @@ def rendered(url: str, config: WatchConfig, context: CheckContext) -> tuple[str,
     if len(html) > MAX_DOWNLOAD_BYTES:
         raise over_the_limit("the page", MAX_DOWNLOAD_BYTES, "Watch a smaller one")
     return html, final_url
-
-
-def _bad_status(status: int, memo: Memo) -> Unreadable:
-    pause = f", and is left alone until {iso(memo.retry_at)} as it asked" if memo.retry_at else ""
-    is_busy = status in (408, 429) or status >= 500
-    failure = Unreadable(f"the page answered HTTP {status}{pause}", "status" if is_busy else "")
-    failure.memo = memo.encode()
-    return failure
 
 
 def _program(host: Host) -> str:
@@ -179,7 +170,7 @@ class _Visit:
         if self._response and self._response.status >= 400:
             lines = [f"{name}: {value}".encode() for name, value in self._response.headers.items()]
             answer = messages.Response(self._response.status, lines, b"", False, "", messages.Timings(), None)
-            raise _bad_status(answer.status, self._memo.after(answer, self._context.now))
+            raise bad_status("page", answer.status, self._memo.after(answer, self._context.now))
 
     async def _send_headers(self, page: "Page") -> None:
         """Adds the task's headers and login to each request for the page's origin.

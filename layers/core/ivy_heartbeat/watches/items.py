@@ -8,8 +8,10 @@ from pathlib import Path
 
 from msgspec import field
 
+from ivy_heartbeat.model.clock import iso
 from ivy_heartbeat.model.errors import IvyError, raise_if_out_of_resources
 from ivy_heartbeat.model.record import Frozen, JsonObject
+from ivy_heartbeat.net.conditional import Memo
 
 MAX_ITEM_BYTES = 2_000_000  # of a file or a command's output
 MAX_DOWNLOAD_BYTES = 10_000_000  # of a page or a feed, with its markup
@@ -40,6 +42,15 @@ class Gone(Exception):
 
 def over_the_limit(what: str, limit: int, advice: str) -> Unreadable:
     return Unreadable(f"{what} is over the limit of {limit // 1_000_000} MB. {advice}")
+
+
+def bad_status(kind: str, status: int, memo: Memo) -> Unreadable:
+    """Says that a page or a feed has answered with an error, and carries the pause that it asked for."""
+    pause = f", and is left alone until {iso(memo.retry_at)} as it asked" if memo.retry_at else ""
+    is_busy = status in (408, 429) or status >= 500
+    failure = Unreadable(f"the {kind} answered HTTP {status}{pause}", "status" if is_busy else "")
+    failure.memo = memo.encode()
+    return failure
 
 
 def digest(*values: str | bytes) -> str:

@@ -6,11 +6,10 @@ from functools import partial
 
 from ivy_heartbeat.checks.base import CheckContext
 from ivy_heartbeat.checks.http import RequestKeys, build_request
-from ivy_heartbeat.model.clock import iso
 from ivy_heartbeat.model.record import replace
 from ivy_heartbeat.net.conditional import Memo, changed_response
 from ivy_heartbeat.net.fetch import Request, Response, fetch
-from ivy_heartbeat.watches.items import MAX_DOWNLOAD_BYTES, Hints, Listing, Unreadable, over_the_limit
+from ivy_heartbeat.watches.items import MAX_DOWNLOAD_BYTES, Hints, Listing, bad_status, over_the_limit
 
 # A parsed page takes over ten times its size, and parsing many at once is no quicker.
 _few_at_once = threading.Semaphore(4)
@@ -25,14 +24,14 @@ def download(
     """
     memo, kind = Memo.decode(hints.memo, url), "feed" if context.task.config.get("feed") else "page"
     if memo.must_wait(context.now):
-        raise _refusal(kind, memo.status, memo)
+        raise bad_status(kind, memo.status, memo)
     memo = memo if hints.may_skip else Memo(memo.address)
     request, send = build_request(config, url, context, MAX_DOWNLOAD_BYTES), partial(_send, context)
     response, memo = changed_response(request, memo, context.now, send, is_page=kind == "page")
     if response is None:
         return Listing([], memo=memo.encode(), is_unchanged=True)
     if not 200 <= response.status < 300:
-        raise _refusal(kind, response.status, memo)
+        raise bad_status(kind, response.status, memo)
     if response.truncated:
         raise over_the_limit(f"the {kind}", MAX_DOWNLOAD_BYTES, "Watch a smaller one")
     with _few_at_once:
@@ -45,12 +44,3 @@ def _send(context: CheckContext, request: Request) -> Response:
     if isinstance(answer, Exception):
         raise answer
     return answer or fetch(request, context.deadline)
-
-
-def _refusal(kind: str, status: int, memo: Memo) -> Unreadable:
-    message = f"the {kind} answered HTTP {status}"
-    if memo.retry_at:
-        message += f", and is left alone until {iso(memo.retry_at)} as it asked"
-    refusal = Unreadable(message, "status" if status in (408, 429) or status >= 500 else "")
-    refusal.memo = memo.encode()
-    return refusal
