@@ -5,7 +5,6 @@ import random
 import pytest
 import yaml
 
-from ivy_heartbeat.app.operations.watches import preview_watch
 from tests.watch.watching import NAME, QUESTION, entry
 
 FILLER = [f"Paragraph {number} says nothing much, and takes some words to say it." for number in range(40)]
@@ -114,4 +113,4 @@ def test_a_page_that_waits_for_its_script_keeps_its_remark(watch):
     watch.serve("<div id='app'>Loading…</div><script src='app.js'></script>")
     watch.define(page=watch.url)
     assert ["render: true" in watch.look().summary for _ in range(3)] == [True] * 3
-    assert "render: true" in preview_watch(watch.world.runtime, NAME).remarks[0]
+    assert "render: true" in watch.world.cli("watch", "preview", NAME).stdout

@@ -51,6 +51,7 @@ def preview_command(invocation: Invocation, name: str) -> None:
         "prompts": preview.prompts,
         "examplePrompt": preview.example_prompt,
         "problems": preview.problems,
+        "remarks": preview.remarks,
     }
     invocation.show(reply, _preview_lines(name, preview))
     if preview.problems:
@@ -125,6 +126,7 @@ def _preview_lines(name: str, preview: "Preview") -> Iterator[str]:
     if preview.problems and not preview.items:
         return
     yield click.style(f"{name}: {counted(preview.item_count, 'item')}", bold=True)
+    yield from (f"  Note: {remark}" for remark in preview.remarks)
     for item in preview.items:
         yield f"  {item.change:<9}  {item.title}  {item.link}".rstrip()
         if item.text and (item.change not in ("unchanged", "baseline") or preview.item_count == 1):
