@@ -1,557 +1,523 @@
 # These items are invented and model-labelled. They are a held-out test set and are not for tuning.
 # Where a group has a list of questions, `unless` or `also`, the answer says whether the user should be told in the end.
-- ask: Do I have to go and collect a parcel?
+- ask: Has my flight been cancelled?
   source: mail
   items:
   - answer: 'yes'
-    title: Sorry we missed you
+    title: Your trip to Porto
     text: |-
-      From: Swiftpost <notice@swiftpost.example>
-      Subject: Sorry we missed you
+      From: bookings@larkair.example
+      Subject: Your trip to Porto
 
-      Nobody was home, so your box from Tarn Books is being held behind the counter at Alder Street Newsagents. Bring photo ID. We will not try your address again.
+      We regret that LK482 on 9 May, on which you hold a seat, will no longer operate. Please choose another departure or request your money back.
   - answer: 'no'
-    title: Parcel collected
+    title: Add Flex cover
     text: |-
-      From: Swiftpost <notice@swiftpost.example>
-      Subject: Parcel collected
+      From: offers@larkair.example
+      Subject: Add Flex cover
 
-      Thanks for coming to collect your parcel from the Mill Lane locker. Your pickup code is now used up. We hope to see you again.
+      What if your flight is cancelled? With Flex cover we pay for a hotel and meals. Add it to your confirmed booking any time before check-in.
   - answer: 'yes'
-    title: Ihre Sendung ist da
+    title: Flug NW210 annulliert
     text: |-
-      From: Blitzversand <info@blitz.example>
-      Subject: Ihre Sendung ist da
+      From: service@nordwinge.example
+      Subject: Flug NW210 annulliert
 
-      Ihre Sendung liegt im Schließfach am Nordbahnhof für Sie bereit. Öffnen Sie das Fach mit dem Code 4471. Nicht entnommene Sendungen gehen an den Absender zurück.
+      Guten Tag Frau Oltmer, Ihr Flug von Bremen nach Wien am Freitag wurde wegen eines Streiks annulliert. Sie können kostenlos umbuchen.
+  - answer: 'no'
+    title: Photos from Sunday
+    text: |-
+      From: ines@postbox.example
+      Subject: Photos from Sunday
+
+      I finally put the picnic photos in the shared album. The one of Dad asleep under the newspaper is going straight on my fridge.
+- ask: Is a customer asking for a refund?
+  source: mail
+  items:
   - answer: 'yes'
-    title: Your order has arrived
+    title: Lamp I bought from you
     text: |-
-      From: Fernway Couriers <track@fernway.example>
-      Subject: Your order has arrived
+      From: t.marlow@inbox.example
+      Subject: Lamp I bought from you
 
-      Your order from Pot and Pan has been delivered to our Ferry Road depot, as you chose. It is waiting for you there. Show this barcode at the desk.
-- ask: Is a subscription of mine getting more expensive?
+      The lamp flickers with every bulb I try. I don't want another one. Please just put what I paid back on my card.
+  - answer: 'no'
+    title: Changed my mind
+    text: |-
+      From: priya.v@inbox.example
+      Subject: Changed my mind
+
+      No need for a refund after all. The shade looks lovely in daylight and I am keeping it. Do you make a matching smaller one?
+  - answer: 'yes'
+    title: Order 5521
+    text: |-
+      From: oskar@fennel.example
+      Subject: Order 5521
+
+      I ordered the brass hooks twice by mistake and returned the spare set to your shop yesterday. Could you refund the second order, please?
+  - answer: 'yes'
+    title: Taller del sábado
+    text: |-
+      From: lucia@correo.example
+      Subject: Taller del sábado
+
+      Hola, les pagué el taller de cerámica, pero al final no podré asistir. No quiero un vale; les pido que me devuelvan el dinero. Gracias.
+- ask: Am I being invited to a party?
   source: mail
   items:
   - answer: 'no'
-    title: Our prices are going up, but not yours
+    title: Thanks for coming
     text: |-
-      From: Notewell <team@notewell.example>
-      Subject: Our prices are going up, but not yours
+      From: hattie@postbox.example
+      Subject: Thanks for coming
 
-      Subscriptions will be more expensive for new customers from spring. As an existing member you keep your current rate for life.
+      What a party that was! I am so glad I invited you. Thanks for the fern, and for washing all those glasses at midnight.
   - answer: 'yes'
-    title: An update to your membership
+    title: The big four-oh
     text: |-
-      From: Reelhouse <hello@reelhouse.example>
-      Subject: An update to your membership
+      From: dario@postbox.example
+      Subject: The big four-oh
 
-      We have added hundreds of films and a new kids' section. To keep investing in the stories you love, we are raising your monthly fee, starting with your next bill. Thank you for being with us.
+      I turn forty on Saturday and we're filling the garden with friends, cake and a terrible DJ. Come over from seven and wear your dancing shoes.
   - answer: 'no'
-    title: Your plan has renewed
+    title: Invitation to our survey
     text: |-
-      From: Boxcloud <billing@boxcloud.example>
-      Subject: Your plan has renewed
+      From: research@brindlebank.example
+      Subject: Invitation to our survey
 
-      Your Family storage subscription has renewed at the same price as before. You can find the invoice under Account, then Billing.
+      You are invited to rate our mobile app. The survey takes five minutes and your answers will not be shared with any third party.
+  - answer: 'no'
+    title: Meter reading received
+    text: |-
+      From: accounts@wellwater.example
+      Subject: Meter reading received
+
+      Thank you for sending your water meter reading. We have added it to your account and will use it for your next quarterly statement.
+- ask: Did a payment of mine fail?
+  source: mail
+  items:
+  - answer: 'no'
+    title: Receipt for March
+    text: |-
+      From: billing@emberpower.example
+      Subject: Receipt for March
+
+      Your payment went through, thank you. If a payment ever fails, we will email you and try again before adding any fee to your account.
   - answer: 'yes'
-    title: Évolution de votre forfait
+    title: Your home insurance
     text: |-
-      From: Mobilune <clients@mobilune.example>
-      Subject: Évolution de votre forfait
+      From: accounts@oakshield.example
+      Subject: Your home insurance
 
-      Bonne nouvelle, votre forfait s'enrichit de 20 Go. En contrepartie, votre mensualité augmentera de 3 € dès la prochaine facture.
+      Your bank returned this month's direct debit to us unpaid. Your cover continues for now, but please call us to settle the instalment another way.
+  - answer: 'no'
+    title: Autumn choir songs
+    text: |-
+      From: maud@valechoir.example
+      Subject: Autumn choir songs
+
+      The new sheet music is in the members' folder. Altos, have a look at the second page, where the key changes. Pencils are provided.
+  - answer: 'yes'
+    title: Payment unsuccessful
+    text: |-
+      From: alerts@brindlebank.example
+      Subject: Payment unsuccessful
+
+      Your card payment to Hollin Garden Supplies failed because the security code was entered incorrectly. No money has been taken from your account.
 - ask:
-  - Is this from my child's school?
-  - Does it ask me to do something?
+  - Is this about my car?
+  - Does it say something is ready to be picked up?
   source: mail
   items:
   - answer: 'yes'
-    title: Year 4 farm visit
+    title: All done
     text: |-
-      From: Oakmere Primary <office@oakmere.example>
-      Subject: Year 4 farm visit
+      From: workshop@tarnmotors.example
+      Subject: All done
 
-      Dear parents, the class is very excited about the farm. We still have no consent slip for Nell. Please sign it and put it in her book bag.
+      The new clutch is in your hatchback and it drove well on the road test. Keys are at the front desk, so come by whenever suits you.
   - answer: 'no'
-    title: Well done, choir
+    title: Update on your car
     text: |-
-      From: Oakmere Primary <office@oakmere.example>
-      Subject: Well done, choir
+      From: workshop@tarnmotors.example
+      Subject: Update on your car
 
-      Dear parents, our school choir came second at the county festival. The children sang beautifully and we are very proud of every one of them.
+      Your car is not ready to be picked up yet. We found a cracked hose and have to keep it here until the replacement is fitted.
   - answer: 'no'
-    title: Does your child need school shoes?
+    title: Your glasses are ready
     text: |-
-      From: Stompers Shoes <offers@stompers.example>
-      Subject: Does your child need school shoes?
+      From: desk@clearlens.example
+      Subject: Your glasses are ready
 
-      Do something nice for growing feet. Book a free fitting at our shop today and get a school bag with every pair.
+      Your new reading glasses are ready to be picked up from our Mill Street branch. Allow ten minutes so that we can adjust the frames.
   - answer: 'yes'
-    title: Piojos en clase
+    title: Votre voiture est prête
     text: |-
-      From: Colegio Los Almendros <tutoria@almendros.example>
-      Subject: Piojos en clase
+      From: atelier@garagevallin.example
+      Subject: Votre voiture est prête
 
-      Estimada familia: hemos detectado piojos en el grupo de su hijo Iker. Les rogamos que le revisen la cabeza esta noche y nos avisen si encuentran algo.
-- ask: Is this from my landlord?
-  also: Is the water or power going to be shut off at my home?
-  source: mail
-  items:
-  - answer: 'yes'
-    title: Your tenancy
-    text: |-
-      From: Edwin Marlock <edwin@example.org>
-      Subject: Your tenancy
-
-      Hello, you have looked after my flat very well and the rent has always come on time, so I am happy to renew your lease. I will post the papers.
-  - answer: 'yes'
-    title: Planned work in your street
-    text: |-
-      From: Vale Grid <works@valegrid.example>
-      Subject: Planned work in your street
-
-      Our engineers are replacing a cable on Wednesday. Your house will be without electricity for the whole morning. Keep the freezer closed and charge your phone beforehand.
-  - answer: 'no'
-    title: Is your landlord covered?
-    text: |-
-      From: Shieldly Insurance <promo@shieldly.example>
-      Subject: Is your landlord covered?
-
-      Your landlord insures the building, but not your things. Our renters' policy covers theft, water damage and power surges at home. Get a quote today.
-  - answer: 'no'
-    title: Pool closed
-    text: |-
-      From: Lindon Leisure Centre <desk@lindon.example>
-      Subject: Pool closed
-
-      The water will be shut off at the leisure centre on Saturday while we fit new showers. The gym stays open as usual.
-- ask: Is someone inviting me to a job interview?
+      Bonjour, la révision de votre voiture est terminée et les freins ont été changés. Vous pouvez venir la récupérer dès cet après-midi.
+- ask: Is this an invoice?
+  unless: Does it say it has already been paid?
   source: mail
   items:
   - answer: 'no'
-    title: Your application
+    title: Invoice 2207
     text: |-
-      From: Brindle Labs <people@brindle.example>
-      Subject: Your application
+      From: billing@quillprint.example
+      Subject: Invoice 2207
 
-      Thank you for applying for the analyst job. We had many strong candidates and regret that we are unable to invite you to an interview on this occasion.
+      Here is invoice 2207 for 500 business cards, total 48 euros. It was paid in full by card when you ordered, so just keep it for your records.
   - answer: 'yes'
-    title: Next steps
+    title: Invoice 0931
     text: |-
-      From: Odile Varn <odile@quillon.example>
-      Subject: Next steps
+      From: office@pellplumbing.example
+      Subject: Invoice 0931
 
-      Hi, the team liked your CV. Our hiring manager would love to talk with you about the designer role over video. Pick any slot that suits you in my calendar.
+      Please find your invoice for replacing the kitchen tap. The amount due is 135 pounds, payable by bank transfer within fourteen days.
+  - answer: 'yes'
+    title: June translation work
+    text: |-
+      From: noor@wordferry.example
+      Subject: June translation work
+
+      Here is my bill, number 64, for the completed brochure. Translation and proofreading: 420 euros including VAT. Kindly transfer this to my usual account by month end.
   - answer: 'no'
-    title: Ace your next job interview
+    title: Lunch spot
     text: |-
-      From: CareerKite <news@careerkite.example>
-      Subject: Ace your next job interview
+      From: ben@teamloft.example
+      Subject: Lunch spot
 
-      You are invited to our free webinar! Coach Remy Tull explains the ten questions that interviewers love most, and how to answer them.
+      A dumpling place has opened across from the office. A few of us are trying it tomorrow at noon, and anybody is welcome to tag along.
+- ask: Has one of my appointments been moved?
+  also: Has one of my appointments been cancelled?
+  source: mail
+  items:
+  - answer: 'yes'
+    title: Thursday's haircut
+    text: |-
+      From: hello@snipwick.example
+      Subject: Thursday's haircut
+
+      Jo is on a course on Thursday, so we have put you down for Friday at ten instead. Sorry for the shuffle, and see you then.
+  - answer: 'yes'
+    title: Physio appointment cancelled
+    text: |-
+      From: desk@limberphysio.example
+      Subject: Physio appointment cancelled
+
+      Your appointment on Monday has been cancelled because your therapist has left the practice. We are unable to offer another date at present.
   - answer: 'no'
-    title: Candidatura ricevuta
+    title: Appointment reminder
     text: |-
-      From: Selezione <lavoro@vetrina.example>
-      Subject: Candidatura ricevuta
+      From: desk@aldervets.example
+      Subject: Appointment reminder
 
-      Abbiamo ricevuto il suo curriculum. Questo è un messaggio automatico. Se il profilo risulterà adatto, la contatteremo in futuro per un eventuale colloquio.
-- ask: Can I buy tickets now?
+      Biscuit's appointment is tomorrow at three, as booked. If it needs to be moved or cancelled, please ring us before the surgery closes tonight.
+  - answer: 'yes'
+    title: New appointment time
+    text: |-
+      From: advisers@brindlebank.example
+      Subject: New appointment time
+
+      We have moved your mortgage appointment from Tuesday morning to Wednesday at two. It is still at the Harbour Road branch with Mr Ashgrove.
+- ask: Did someone sign in to my account from a new device?
+  source: mail
+  items:
+  - answer: 'no'
+    title: Take your notes anywhere
+    text: |-
+      From: tips@notefen.example
+      Subject: Take your notes anywhere
+
+      Getting a new device this winter? Just sign in to your account and all your notebooks will appear. Our app works on phones and tablets alike.
+  - answer: 'no'
+    title: Plot twelve
+    text: |-
+      From: gwen@allotments.example
+      Subject: Plot twelve
+
+      There is a heap of free woodchip by the main gate. Take as much as you like, and please put the wheelbarrow back in the shed afterwards.
+  - answer: 'yes'
+    title: Was this you?
+    text: |-
+      From: safety@notefen.example
+      Subject: Was this you?
+
+      Your password was just used to open your notebooks on a tablet we have never seen before, near Tallinn. If that wasn't you, change it now.
+  - answer: 'no'
+    title: Your reading year
+    text: |-
+      From: news@pagemoth.example
+      Subject: Your reading year
+
+      You finished nineteen books this year, and mysteries were your favourite. Here are three more detective stories that our editors think you might enjoy.
+- ask: Is the Alder walnut desk in stock?
   source: page
   items:
   - answer: 'yes'
-    title: The Paper Herons at Dock Hall
+    title: Alder walnut desk
     text: |-
-      The Paper Herons, live at Dock Hall, with support from Mina Roake. Balcony: sold out. Standing: a few left, 32 EUR. Choose quantity. Add to basket.
+      Alder walnut desk. Solid top, two drawers and a cable tray. Only three left in our warehouse. Order by noon and yours leaves today. Add to basket.
   - answer: 'no'
-    title: Larkfield Festival tickets
+    title: Alder walnut desk
     text: |-
-      Want to buy tickets? Sign up now and we will email you the moment sales open. The line-up, camping details and prices are still to be announced.
+      Alder walnut desk. Solid top with oiled finish. Sold out. Leave your email to hear when it returns. You may also like the Birch stool, in stock now.
   - answer: 'yes'
-    title: 月見座 春公演
+    title: Desks at Grainhouse
     text: |-
-      月見座の春公演「海辺の手紙」は、ただいま一般販売を受付中です。S席、A席ともに空席がございます。ご希望の座席を選んで、お支払いへお進みください。
+      Our desks: Moss pine desk, sold out. Alder walnut desk, in stock. Heron standing desk, discontinued. All our furniture comes with a ten-year guarantee.
   - answer: 'no'
-    title: An evening with Tobin Ashe
+    title: About Grainhouse
     text: |-
-      An evening with Tobin Ashe at the Corn Rooms. Tickets 24 GBP. Every seat has now been taken and the waiting list is closed. Thank you for the amazing response.
-- ask: Is the practice taking new patients?
+      Grainhouse began in a converted barn with two carpenters and one borrowed lathe. Today we employ twelve people and still sign each piece by hand before it leaves.
+- ask: Is registration for the half marathon open?
   source: page
   items:
   - answer: 'no'
-    title: New patients - Rowan Dental
+    title: Wexmoor Half Marathon
     text: |-
-      New patients: we have always enjoyed welcoming new patients to the practice. Since Dr Pell retired, however, our list is full and registration is paused until further notice.
+      Registration for the half marathon is not open yet, as we are still measuring the course. Volunteer registration is open now for marshals and water station helpers.
   - answer: 'yes'
-    title: Harbour Surgery news
+    title: Wexmoor Half Marathon
     text: |-
-      Dr Anouk Ferrel has joined us, and our books are open again. If you live in the area and need a family doctor, fill in the registration form at reception.
+      The wait is over, runners! Claim your bib today: fill in the entry form below, choose a shirt size and you are on the start list. Places are going quickly.
   - answer: 'yes'
-    title: Huisartsenpraktijk De Wilg
+    title: Mezza maratona di Valdoro
     text: |-
-      Welkom bij De Wilg. De patiëntenstop is opgeheven. Woont u in de wijk en zoekt u een huisarts? Dan kunt u zich vanaf nu weer online inschrijven.
+      Le iscrizioni alla mezza maratona sono aperte! Compila il modulo online e carica il certificato medico. La quota comprende pettorale, maglietta e ristoro finale per tutti.
   - answer: 'yes'
-    title: Millbrook Dental
+    title: Wexmoor Runners events
     text: |-
-      Our car park is closed for resurfacing and we no longer open on Saturdays. Not with us yet? We have room for both adults and children, so call to join and book your first check-up.
+      Half marathon: registration is open to members and guests. Family fun run: full. Winter hill relay: details to follow. Changing rooms are available at the pavilion for all events.
+- ask: Is the swimming pool closed?
+  source: page
+  items:
+  - answer: 'no'
+    title: Fernley Leisure Centre
+    text: |-
+      The sauna is closed this week for new benches. The swimming pool and gym are open as usual, with lane swimming every morning and family sessions after lunch.
+  - answer: 'yes'
+    title: Fernley Leisure Centre
+    text: |-
+      We have drained the water so that contractors can replace the cracked tiles. There will be no swimming here until further notice. Members may use Oxbury Baths meanwhile.
+  - answer: 'no'
+    title: Fernley cafe menu
+    text: |-
+      Our cafe now serves toasted sandwiches, soup and fresh smoothies. Bring your own cup for a discount on hot drinks. High chairs are available next to the counter.
+  - answer: 'yes'
+    title: Zwembad De Reiger
+    text: |-
+      Het zwembad is vanaf vandaag gesloten wegens een storing in de waterzuivering. Alle lessen vervallen tot nader bericht. Onze excuses voor het ongemak, wij houden u op de hoogte.
+- ask: Does the shelter have a kitten up for adoption?
+  source: page
+  items:
+  - answer: 'no'
+    title: Hazel Lane Shelter cats
+    text: |-
+      All our kittens have now found homes, thank you! The only cat still up for adoption is Major, a dignified thirteen-year-old who likes radiators and quiet company.
+  - answer: 'no'
+    title: Hazel Lane Shelter donations
+    text: |-
+      We always need clean towels, blankets and newspapers. Leave them in the green bin beside reception. We cannot use feather duvets or pillows, so please recycle those elsewhere.
+  - answer: 'yes'
+    title: Hazel Lane Shelter new arrivals
+    text: |-
+      Meet Pickle, a ten-week-old tabby with an enormous purr. She is weaned, litter trained and looking for a family of her own. Apply below to take her home.
+  - answer: 'no'
+    title: Hazel Lane Shelter dogs
+    text: |-
+      Up for adoption: Rolo, a spaniel puppy who is as playful as a kitten. He needs a garden and plenty of walks. We are housing only dogs at present.
+- ask: Does this hotel allow dogs?
+  source: page
+  items:
+  - answer: 'yes'
+    title: The Saltmarsh Hotel
+    text: |-
+      No need to leave your four-legged friend at home. Labradors and terriers alike get a basket in your room, a bone on arrival and a towel for muddy paws.
+  - answer: 'no'
+    title: Hotel Corvane house rules
+    text: |-
+      We love dogs, but we cannot have them anywhere in the hotel. Guests travelling with a dog may wish to contact Brackley Kennels, a short drive from the village.
+  - answer: 'yes'
+    title: Pinecrest Hotel questions
+    text: |-
+      Is parking free? Yes, behind the building. Are dogs allowed? Yes, in all ground floor rooms and the bar. Is breakfast included? Only with the flexible rate.
+  - answer: 'no'
+    title: Hotel Mirelle meeting rooms
+    text: |-
+      Our two meeting rooms have natural light, projectors and fast wireless internet. Coffee and pastries can be served on request, and our events team will arrange the seating.
+- ask: Is a product being recalled?
+  source: feed
+  items:
+  - answer: 'yes'
+    title: Stop using Brewlin K2 kettles
+    text: |-
+      Brewlin is asking every owner of its K2 kettle to unplug it and return it to the shop, after reports that handles can detach and spill boiling water.
+  - answer: 'no'
+    title: Designer recalls her first product
+    text: |-
+      In a new interview, Edda Varnham recalls the product that made her name, a folding chair sketched on a napkin. It remains a bestseller thirty years on.
+  - answer: 'yes'
+    title: Rückruf für Müsliriegel
+    text: |-
+      Der Hersteller Kornhain ruft seine Haferriegel zurück, weil sie nicht gekennzeichnete Erdnüsse enthalten können. Kunden können die Packungen auch ohne Kassenbon in jeder Filiale abgeben.
+  - answer: 'yes'
+    title: Veltra recalls cycle helmets
+    text: |-
+      Veltra has announced a recall of its Breeze helmets because the chin buckle can open on impact. Owners will receive a free replacement from any authorised dealer.
+- ask: Has the band Glass Otters announced a new album?
+  source: feed
+  items:
+  - answer: 'no'
+    title: Glass Otters rule out new album
+    text: |-
+      Singer Mina Thorle says Glass Otters have no new album planned and have not written anything since the last tour. The members are spending the year with their families.
+  - answer: 'yes'
+    title: Glass Otters break their silence
+    text: |-
+      Eleven fresh songs, recorded in a lighthouse, will arrive in October under the title Low Water, the trio revealed today. It is their first full-length since Paper Tides.
+  - answer: 'no'
+    title: Copper Wrens announce new album
+    text: |-
+      Copper Wrens, who once toured as the support act for Glass Otters, have announced their second album. Night Orchard comes out in spring on their own label.
+  - answer: 'no'
+    title: Five turntables tested
+    text: |-
+      We spent a month listening to five budget turntables. The best had a steady motor and a decent cartridge, while the worst skipped whenever somebody walked across the room.
 - ask:
-  - Is this a flat for rent?
-  - Are pets allowed?
-  source: page
-  items:
-  - answer: 'yes'
-    title: Two bedrooms by the canal
-    text: |-
-      Bright second-floor apartment with two bedrooms and a balcony. 1,150 a month, unfurnished, long lease. Your cat or dog is welcome to move in with you.
-  - answer: 'no'
-    title: Flat for rent, Weaver Street
-    text: |-
-      One-bedroom flat for rent opposite the park and next to a pet shop. New kitchen, bikes allowed in the hallway. Sorry, the owner does not accept animals of any kind.
-  - answer: 'no'
-    title: Garden flat, Elm Court
-    text: |-
-      Ground-floor flat with a private garden, pets allowed. Offers over 240,000. No onward chain. Ideal for first-time buyers who are tired of paying rent.
-  - answer: 'yes'
-    title: T2 em Vila Serena
-    text: |-
-      Arrenda-se apartamento T2 com varanda e muita luz, perto da estação. Renda mensal de 850 €. Aceitam-se animais de estimação. Não é permitido fumar.
-- ask: Is the service having problems right now?
-  source: page
-  items:
-  - answer: 'no'
-    title: Pennant status
-    text: |-
-      Resolved: the service was having problems with logins and many users saw errors. We rolled back the faulty change and everything is working normally again. A full report will follow.
-  - answer: 'yes'
-    title: Pennant status
-    text: |-
-      Website: operational. Billing: operational. Uploads: some customers are seeing files hang or time out. Our engineers have found the cause and are working on a fix.
-  - answer: 'no'
-    title: Corvid Mail status
-    text: |-
-      All systems operational. Having problems right now? Contact support or subscribe to incident updates. No incidents have been reported and no maintenance is planned.
-  - answer: 'yes'
-    title: Tillpoint status
-    text: |-
-      Update: we thought the earlier fix had worked, but card payments are once more being declined at many terminals. Please take cash while we investigate further.
-- ask: Does this release fix a security problem?
+  - Is this about public transport?
+  - Does it report a strike?
   source: feed
   items:
   - answer: 'yes'
-    title: Larder 3.4.2
+    title: Tram drivers walk out
     text: |-
-      Adds a dark theme and Polish translations. A crafted share link could let anyone read other users' private files without logging in; this is no longer possible. Also speeds up thumbnails.
+      Drivers stopped work at dawn in a dispute over shifts, leaving every Kelbury tram in the depot. Their union says they will stay on the picket line until talks resume.
   - answer: 'no'
-    title: Larder 3.5.0
+    title: Bakery staff on strike
     text: |-
-      This release fixes a layout problem on the Security settings page, where the heading was set in the wrong font. It also adds CSV export and a new icon.
+      Workers at the Dunmere bread factory began a strike this morning over pay. Supermarkets expect to have fewer sliced loaves on their shelves by the weekend.
+  - answer: 'no'
+    title: Electric buses arrive
+    text: |-
+      Twelve electric buses joined Kelbury's public transport fleet today. Passengers praised the quiet ride and striking green paint, and drivers said the new cabs were more comfortable.
   - answer: 'yes'
-    title: Tinyhttp 1.9.7
+    title: Greve no metro
     text: |-
-      Patches a heap overflow in the header parser that allowed a remote attacker to run code on the server. Thanks to Ilse Brandvold for reporting it privately.
-  - answer: 'yes'
-    title: Plotkin 0.12
-    text: |-
-      Fixes legends overlapping the axis on narrow charts and corrects the rounding of tick labels. Tooltips are now escaped, which closes a cross-site scripting hole.
-- ask: Is this a recipe?
-  unless: Does it have meat or fish in it?
+      Os trabalhadores do metro de Vale Claro estão hoje em greve por melhores salários. Todas as estações estão fechadas e a circulação só deverá ser retomada amanhã.
+- ask: Is one company buying another?
   source: feed
   items:
   - answer: 'yes'
-    title: A pot of something warm
+    title: The next chapter for Tallyfox
     text: |-
-      Soften an onion in olive oil, add cumin, red lentils and a tin of tomatoes, then cover with water. Simmer until thick and finish with lemon. So filling that nobody will miss the meat.
+      We have signed an agreement to become part of Norvane Software, which will own all of Tallyfox from next month. Our team stays together and the app keeps its name.
   - answer: 'no'
-    title: Green garden pasta
+    title: Why we like short meetings
     text: |-
-      Our favourite vegetable recipe. Melt six anchovies in olive oil with garlic, add broccoli and peas, then toss with hot spaghetti and plenty of black pepper.
+      Last spring we cut our weekly planning session in half and started writing notes beforehand. Here is what improved, what got worse and what we would try next.
   - answer: 'no'
-    title: Why I stopped writing recipes
+    title: Halden Foods buys new ovens
     text: |-
-      After years of vegetarian recipe writing I am taking a break. In this essay I talk about burnout, the pressure of pretty photographs and what comes next for the blog.
+      Halden Foods is buying six industrial ovens from another local company, Ferrow Engineering. The equipment will let the family firm double its output of frozen pies.
   - answer: 'yes'
-    title: Placki ziemniaczane
+    title: Marrick to buy rival
     text: |-
-      Zetrzyj kilogram ziemniaków i jedną cebulę, dodaj jajko, dwie łyżki mąki i sól. Smaż na oleju rzepakowym z obu stron na złoty kolor. Podawaj ze śmietaną.
-- ask: Is a road going to be closed?
-  source: feed
-  items:
-  - answer: 'yes'
-    title: Half marathon this Sunday
-    text: |-
-      Runners will take over Castle Avenue this Sunday. No vehicles will be let through between the bridge and the market, and drivers should follow the signed diversion.
-  - answer: 'no'
-    title: Quarry Road library to be closed
-    text: |-
-      The library on Quarry Road is going to be closed for redecoration next week. Traffic and parking are not affected. Books can be returned at the town hall.
-  - answer: 'no'
-    title: Stadtrat kippt Sperrung
-    text: |-
-      Die geplante Sperrung der Lindenstraße ist vom Tisch. Die Leitungen werden stattdessen unter dem Park verlegt, die Straße bleibt in beide Richtungen durchgehend befahrbar.
-  - answer: 'yes'
-    title: Obras en la calle del Olmo
-    text: |-
-      El ayuntamiento cortará al tráfico la calle del Olmo a partir del próximo lunes para renovar el asfalto. Los autobuses se desviarán por la avenida del Puerto.
-- ask:
-  - Is this a product recall?
-  - Is it about something for babies or children?
-  source: feed
-  items:
-  - answer: 'yes'
-    title: Notice to owners of the Snugwell cot
-    text: |-
-      The side rail of the Snugwell Dream cot can come loose and trap a sleeping infant. The maker is taking back all units. Stop using it and return it for a full refund.
-  - answer: 'no'
-    title: Product recall - Torvik chainsaw
-    text: |-
-      Torvik is recalling its professional forestry chainsaw because the chain brake can fail. Owners should stop using it and take it to a dealer for a free replacement.
-  - answer: 'no'
-    title: The best products for babies
-    text: |-
-      Parents recall the products that got them through the first year with their children. A soft sling, a night light and a folding bath top our readers' list of favourites.
-  - answer: 'no'
-    title: Rappel de bière brune
-    text: |-
-      La brasserie du Vallon rappelle un lot de bière brune, car les bouteilles risquent d'éclater. Les clients sont invités à les rapporter en magasin pour être remboursés.
-- ask: Is this a medical appointment?
+      Garden centre chain Marrick is buying its smaller competitor Greenhollow Limited, the two companies confirmed on Monday. All the shops are expected to remain open after the takeover.
+- ask: Do I need to bring something to this?
   source: calendar
   items:
   - answer: 'yes'
-    title: Dr Okonde, knee
+    title: Street potluck
     text: |-
-      Dr Okonde, knee
-      Location: Westgate Clinic, second floor
-      Going over the scan and taking the stitches out. Wear shorts and bring the list of tablets.
+      Saturday at six, in the courtyard. Every household turns up with one dish to share and their own plates. You are down for a salad. Tables are provided.
   - answer: 'no'
-    title: Appointment with Halden Medical
+    title: Watercolour taster
     text: |-
-      Appointment with Halden Medical
-      Location: Our office, room 2
-      Sales pitch to their purchasing team for our payroll software. Farida does the demo and I cover pricing.
+      Tuesday evening in the library annexe. You do not need to bring anything, as paints, brushes, paper and aprons are all supplied. Complete beginners are very welcome.
   - answer: 'yes'
-    title: Prise de sang
+    title: Passport renewal
     text: |-
-      Prise de sang
-      Lieu : Laboratoire des Tilleuls
-      Venir à jeun, avec l'ordonnance et la carte d'assurance. Contrôle de la thyroïde et du cholestérol.
+      Town hall, counter four, Wednesday at nine. Please bring your old passport and one recent photograph. Take a number from the machine in the lobby when you arrive.
   - answer: 'no'
-    title: Annual check-up
+    title: Focus time
     text: |-
-      Annual check-up
-      Location: Brannock Motors
-      Oil, brakes and tyres. Mention the rattle in the back door and leave the keys at the front desk.
-- ask: Do I need to bring or prepare something for this?
-  unless: Is it cancelled?
-  source: calendar
+      Recurring block on Thursday mornings. Chat notifications are muted and meeting requests are declined automatically. No location and no other attendees. Ends at lunchtime each week.
+- ask: Do these notes record a decision being made?
+  source: file
   items:
   - answer: 'yes'
-    title: Street supper
+    title: design-sync.md
     text: |-
-      Street supper
-      Location: Noor's garden
-      Everyone contributes one dish, and you are down for dessert. If it rains we will simply move into the kitchen.
+      Compared the two logos again. Rafa liked the blue and Tilde the green. After a show of hands we are going with green, and that is final.
   - answer: 'no'
-    title: Pottery taster
+    title: office-move.md
     text: |-
-      Pottery taster
-      Location: Kiln Yard Studio
-      No need to bring or prepare anything. Clay, tools and aprons are all provided, so just turn up and enjoy it.
-  - answer: 'no'
-    title: Budget review
-    text: |-
-      Budget review
-      Update: called off, as Henrike is ill. It will not be rescheduled.
-      Original note: prepare three slides on your team's spending and bring printed copies.
+      Long discussion about the decision on moving offices. Some prefer the centre, others want parking. Nothing was settled, and all the options are still on the table.
   - answer: 'yes'
-    title: Board meeting
+    title: committee-minutes.txt
     text: |-
-      Board meeting
-      Location: Top floor
-      You are presenting the hiring plan. Please have your slides finished and read the auditor's report before you come.
-- ask:
-  - Is this a work meeting?
-  - Do I have to be there in person?
-  source: calendar
+      Present: Anouk, Felix, Sunita and Bram. The committee decided to hold the summer fair indoors this year. The vote was unanimous and the meeting ended at eight.
+  - answer: 'yes'
+    title: mote-anteckningar.txt
+    text: |-
+      Styrelsen diskuterade cykelförrådet och beslutade att byta ut låset mot ett kodlås. Alla närvarande röstade för förslaget. Mötet avslutades därefter med kaffe och kanelbullar.
+- ask: Does this file contain someone's home address?
+  source: file
   items:
-  - answer: 'yes'
-    title: Contract talks with Ardent Freight
-    text: |-
-      Contract talks with Ardent Freight
-      Location: Client's head office, Pier Road
-      Our whole account team is expected on site. There is no dial-in. Pick up your visitor badge at reception.
   - answer: 'no'
-    title: Sprint planning
+    title: signup-form-spec.md
     text: |-
-      Sprint planning
-      Location: https://meet.example.org/sprint
-      This work meeting used to be in person, but is now video only. Join from wherever you are and have the backlog open.
-  - answer: 'no'
-    title: Meeting Saskia for brunch
-    text: |-
-      Meeting Saskia for brunch
-      Location: Café Juniper
-      Finally seeing my little sister in person again! Table is booked by the window. Absolutely no talking about work.
+      The form needs fields for name, phone and home address. The address field must allow several lines. Never write anyone's home address to the application log.
   - answer: 'yes'
-    title: Avdelningsmöte
+    title: card-list.txt
     text: |-
-      Avdelningsmöte
-      Plats: Kontoret, rum Eken
-      Chefen går igenom kvartalets mål och nya kundprojekt. Alla anställda måste vara på plats, det går inte att delta på distans.
+      Cards to send this winter. Aunt Rosalind has moved and now lives at 14 Tansy Close, Upper Wendle, WX4 2QP. She likes the ones with robins on them.
+  - answer: 'no'
+    title: packing.txt
+    text: |-
+      Camping weekend: tent, pegs, mallet, two sleeping bags, stove, matches, head torch, spare socks, rain jackets, playing cards and the big blue water container from the cellar.
+  - answer: 'no'
+    title: chapter-three.txt
+    text: |-
+      The fog had not lifted by noon. Marit rowed on regardless, counting her strokes and listening for the bell on the far side of the lake.
 - ask: Did the backup fail?
-  source: file
-  items:
-  - answer: 'no'
-    title: backup.log
-    text: |-
-      02:00 backup started
-      02:03 upload of chunk 18 failed, retrying
-      02:04 chunk 18 uploaded
-      02:11 snapshot saved and verified, all files present, exit status 0
-  - answer: 'yes'
-    title: nightly.log
-    text: |-
-      02:00 starting nightly copy of /home
-      02:01 scanning finished successfully
-      02:06 write /mnt/vault/data: no space left on device
-      02:06 giving up, no snapshot was written
-  - answer: 'no'
-    title: backup-summary.txt
-    text: |-
-      Backup summary for host wren
-      Files copied: 8412
-      Files failed: 0
-      Errors: none
-      Integrity check: passed
-      Old snapshots pruned as planned
-  - answer: 'yes'
-    title: sicherung.log
-    text: |-
-      03:00 Datensicherung gestartet
-      03:00 Verbindung zu nas.example.org wird aufgebaut
-      03:02 Anmeldung verweigert, Zugangsdaten abgelaufen
-      03:02 Vorgang abgebrochen, es wurden keine Dateien übertragen
-- ask: Was Maren given a task?
-  source: file
-  items:
-  - answer: 'yes'
-    title: notes/standup.md
-    text: |-
-      Release is on track. Odo showed the new search page. We agreed that Maren will chase the printer for a quote and report back. Lunch moves to Friday.
-  - answer: 'no'
-    title: notes/planning.md
-    text: |-
-      Maren gave Felix the task of updating the onboarding guide. Felix will also book the room. Maren is off on holiday and takes on nothing this round.
-  - answer: 'no'
-    title: notes/retro.md
-    text: |-
-      Everyone thanked Maren for the cake. The team felt that the launch went smoothly. Actions: Odo to archive the old tickets, Suvi to write to the customer.
-  - answer: 'yes'
-    title: notes/committee.md
-    text: |-
-      Summer fair, who does what:
-      - Posters: Felix
-      - Getting the permit from the council: Maren
-      - Music: still open
-      The treasurer's report was approved.
-- ask: Is a disk failing?
   source: command
   items:
+  - answer: 'no'
+    title: nightly-backup output
+    text: |-
+      Starting backup of /home/shared
+      Connection failed, retrying in 5 seconds
+      Connected to vault.example
+      Uploaded 412 files, 0 failed
+      Snapshot saved and verified
+      Backup completed successfully
   - answer: 'yes'
-    title: dmesg
+    title: nightly-backup output
     text: |-
-      ata2.00: error: { UNC }
-      sd 1:0:0:0: [sdb] Sense Key: Medium Error
-      sd 1:0:0:0: [sdb] Unrecovered read error - auto reallocate failed
-      I/O error, dev sdb, sector 9120448
+      Scanning /home/shared for changes
+      Found 388 changed files
+      Writing archive to /mnt/vault
+      write: No space left on device
+      Removing partial archive
+      Aborted, no snapshot was created
   - answer: 'no'
-    title: smartctl -H -A /dev/sda
+    title: nightly-backup output
     text: |-
-      SMART overall-health self-assessment test result: PASSED
-      ATTRIBUTE_NAME TYPE WHEN_FAILED RAW_VALUE
-      Reallocated_Sector_Ct Pre-fail - 0
-      Current_Pending_Sector Old_age - 0
-      No disk errors logged
+      Opening repository at /mnt/vault
+      Scanning /home/shared for changes
+      Added 27 new files and 9 changed files
+      Snapshot 7c1e saved
+      Integrity check passed, exit status 0
   - answer: 'yes'
-    title: zpool status
+    title: nightly-backup output
     text: |-
-      pool: tank
-      state: DEGRADED
-      status: One or more devices are faulted in response to persistent errors.
-      action: Replace the faulted device.
-      sda ONLINE
-      sdc FAULTED too many errors
-  - answer: 'no'
-    title: health-check
-    text: |-
-      disk sda: healthy
-      disk sdb: healthy
-      memory: ok
-      time sync: FAILING, cannot reach ntp.example.org
-      summary: one check is failing, see above
-- ask:
-  - Did a deploy go wrong?
-  - Is this about production?
-  source: command
-  items:
-  - answer: 'yes'
-    title: shipit status
-    text: |-
-      app: checkout
-      env: prod
-      pushing build 7c1e to all instances
-      new instances never became healthy
-      rollout aborted, reverted to the previous build
-  - answer: 'no'
-    title: shipit status
-    text: |-
-      app: checkout
-      env: staging
-      deploy failed: migration 0042 could not add the column
-      staging was rolled back to the previous build
-  - answer: 'no'
-    title: shipit status
-    text: |-
-      app: search
-      env: production
-      deploying change "fix wrong error message on empty query"
-      all instances healthy, smoke tests passed, deploy complete
-  - answer: 'yes'
-    title: estado-despliegue
-    text: |-
-      aplicación: tienda
-      entorno: producción
-      descargando la imagen nueva del registro
-      error: imagen no encontrada
-      despliegue interrumpido, la versión nueva no se ha instalado
-- ask: Does the machine need a reboot?
-  source: command
-  items:
-  - answer: 'yes'
-    title: update-report
-    text: |-
-      Setting up linux-image-generic ... done
-      Setting up openssl ... done
-      The new kernel is installed but not yet running.
-      *** System restart required ***
-  - answer: 'no'
-    title: update-report
-    text: |-
-      Checking whether the machine needs a reboot...
-      Running kernel is up to date.
-      Processor microcode is up to date.
-      No services are using outdated libraries. Nothing to do.
-  - answer: 'no'
-    title: update-report
-    text: |-
-      Updated the web browser and two font packages.
-      Close and reopen the browser to use the new version.
-      No system components were changed, and the computer can keep running.
-  - answer: 'no'
-    title: maintenance-log
-    text: |-
-      reboot requested by admin after kernel update
-      machine went down for reboot
-      machine is back up, new kernel loaded
-      all services started, pending actions: none
+      Backup report for laptop photos
+      Files copied: 0
+      Files skipped: 0
+      Errors: 1
+      Could not open destination: permission denied
+      Nothing was written
+      Result: backup FAILED
