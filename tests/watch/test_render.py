@@ -59,6 +59,14 @@ def test_what_a_script_draws_is_watched_and_what_it_hides_is_not(watch, site):
     assert (watch.quoted(), watch.quoted()) == (["Now on sale"], [])
 
 
+def test_a_placeholder_is_waited_out_and_one_that_stays_gets_a_remark(watch):
+    page = "<p id=a>Loading…</p><script>setTimeout(() => a.textContent = 'On sale', {})</script>".format
+    watch.serve(page(1500))
+    assert [each.excerpt for each in look(watch, contains="sale").findings] == ["On sale"]
+    watch.serve(page(100_000))
+    assert "still loading. Set 'wait_for'" in look(watch, contains="sale", timeout_seconds=12).summary
+
+
 def test_wait_for_waits_for_its_element_and_is_an_error_if_that_never_comes(watch):
     watch.serve("<body><script>setTimeout(() => document.body.innerHTML = '<h2>Here</h2>', 1200)</script>")
     assert [each.excerpt for each in look(watch, wait_for="h2").findings] == ["Here"]

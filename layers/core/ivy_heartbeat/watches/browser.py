@@ -24,6 +24,7 @@ from ivy_heartbeat.net.deadline import in_background
 from ivy_heartbeat.net.errors import FetchError
 from ivy_heartbeat.watches.config import WatchConfig
 from ivy_heartbeat.watches.items import MAX_DOWNLOAD_BYTES, Unreadable, bad_status, over_the_limit
+from ivy_heartbeat.watches.visible_text import MAX_SHELL_LENGTH, PLACEHOLDER
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Page, ProxySettings, Response
@@ -62,6 +63,10 @@ _CAUSES = {
     "UNREACHABLE|DISCONNECTED": "unreachable",
     "TIMED_OUT": "timeout",
 }
+_IS_DRAWN = """([placeholder, limit]) => {
+    const text = document.body?.innerText ?? "";
+    return text.length > limit || !new RegExp(placeholder, "im").test(text);
+}"""
 # The HTML is read without its style sheets, so what they hide is marked first.
 _READ_HTML = """limit => {
     for (const element of document.querySelectorAll("body *"))
@@ -156,6 +161,7 @@ class _Visit:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(min(_SETTLE_SECONDS, self._context.deadline.remaining() / 2)):
                         await page.wait_for_load_state("networkidle")
+                        await page.wait_for_function(_IS_DRAWN, arg=[PLACEHOLDER.pattern, MAX_SHELL_LENGTH])
             html: str = await page.evaluate(_READ_HTML, MAX_DOWNLOAD_BYTES)
             self._check_status()
             if not page.url.startswith("http"):  # Chrome's own error page

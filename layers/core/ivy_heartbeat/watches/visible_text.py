@@ -31,6 +31,13 @@ _NEED_NO_END = frozenset(
     )
 )
 _TAG = re.compile(r"<(/?)([a-zA-Z][a-zA-Z0-9-]{0,40})")
+# What a page shows until its script has run. The browser searches for it too, so it has to fit JavaScript.
+PLACEHOLDER = re.compile(
+    r"^\W*(?:loading|please wait|(?:wird ge)?laden|lädt|chargement|cargando|carregando|caricamento)\b.{0,30}$"
+    r"|(?:enable|requires?|turn on) javascript|javascript (?:is )?(?:required|disabled)",
+    re.IGNORECASE | re.MULTILINE,
+)
+MAX_SHELL_LENGTH = 2000  # a page with more text than this is not only waiting for its script
 _HIDES = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.IGNORECASE)
 _SHOWS = re.compile(r"(?<![\w-])(?:display|visibility)\s*:", re.IGNORECASE)
 _CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)

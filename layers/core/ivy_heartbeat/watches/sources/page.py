@@ -23,16 +23,11 @@ from ivy_heartbeat.watches.items import (
 )
 from ivy_heartbeat.watches.sources.download import download
 from ivy_heartbeat.watches.structure import is_json, link_maker, listing_of, with_offers
-from ivy_heartbeat.watches.visible_text import Document
+from ivy_heartbeat.watches.visible_text import MAX_SHELL_LENGTH, PLACEHOLDER, Document
 
 _TRY_RENDER = "If a script draws the page, set 'render: true'"
-_PLACEHOLDER = re.compile(
-    r"^\W*(?:loading|please wait|(?:wird ge)?laden|lädt|chargement|cargando|carregando|caricamento)\b.{,30}$"
-    r"|(?:enable|requires?|turn on) javascript|javascript (?:is )?(?:required|disabled)",
-    re.IGNORECASE | re.MULTILINE,
-)
+_TRY_WAIT_FOR = "Set 'wait_for' to something that only the finished page has"
 _EMPTY_APP = ":is(#root, #app, #__next, #__nuxt, app-root):empty"
-_MAX_SHELL_LENGTH = 2000  # a page with more text than this is not only waiting for its script
 
 
 def list_items(config: WatchConfig, context: CheckContext, hints: Hints) -> Listing:
@@ -108,21 +103,20 @@ def _read(
             return completed(link) or (urljoin(final_url, link) if link and is_shown else "")
         return ""
 
-    may_be_drawn = page and not config.render and page.tree.css_first("script:not([type*=json])")
+    may_be_drawn = page and page.tree.css_first("script:not([type*=json])")
     try:
         listing = listing_of(whole, config, absolute, page)
     except Unreadable as error:
         raise Unreadable(f"{error}. {_TRY_RENDER}") if page and not config.render else error from None
     if page and may_be_drawn and not config.reads_schema and _awaits_script(listing, page):
-        return replace(listing, remarks=[f"the page seems to be still loading. {_TRY_RENDER}"])
+        advice = _TRY_WAIT_FOR if config.render else _TRY_RENDER
+        return replace(listing, remarks=[f"the page seems to be still loading. {advice}"])
     return listing
 
 
 def _awaits_script(listing: Listing, page: Document) -> bool:
     text = "\n".join(item.read().text for item in listing.items)
-    return len(text) <= _MAX_SHELL_LENGTH and bool(
-        _PLACEHOLDER.search(text) or page.tree.css_first(_EMPTY_APP)
-    )
+    return len(text) <= MAX_SHELL_LENGTH and bool(PLACEHOLDER.search(text) or page.tree.css_first(_EMPTY_APP))
 
 
 def _is_html(text: str, content_type: str) -> bool:
