@@ -157,7 +157,11 @@ def test_stock_goes_by_schema_org_and_a_sold_out_article_needs_no_price():
         ("16 March 2027", False),
         ("1 Dec 2027", False),
         ("15.3.2027", True),
-        ("03/04/2026", False),
+        ("15/03/2027", True),
+        ("3/15/2027", True),
+        ("03/03/2027", True),
+        ("3/16/2027", False),
+        ("[x] 03/04/2026", False),
         ("order 12020-01-011", False),
         ("some day", False),
     ],
@@ -165,6 +169,12 @@ def test_stock_goes_by_schema_org_and_a_sold_out_article_needs_no_price():
 def test_a_date_is_due_by_the_tasks_time_zone(line, is_due):
     verdict = ruled(f"# To do\n{line}", due_within="3d")
     assert (verdict.answer, verdict.text) == ((Answer.YES, line) if is_due else (Answer.NO, ""))
+
+
+@pytest.mark.parametrize("date", ["03/04/2026", "1/11/2027", "11/1/2027"])
+def test_a_date_that_can_be_read_in_two_ways_is_an_error(date):
+    with pytest.raises(Unreadable, match=f"'{date}', whose day and month are ambiguous"):
+        ruled(f"Rent {date}", due_within="3d")
 
 
 def test_a_date_rule_says_when_the_next_line_becomes_due():

@@ -39,12 +39,14 @@ _MONTH_NAME = (
 _YEAR, _MONTH = r"(?P<year>(?:19|20)\d\d)", r"(?P<month>1[0-2]|0?[1-9])"
 _DAY = r"(?P<day>[12]\d|3[01]|0?[1-9])"
 _TIME = r"(?P<time>[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|(?<=:\d\d:\d\d)[+-]\d\d:?\d\d|\+\d\d:\d\d)?)?"
-# 03/04/2027 is left out, since it is March in some countries and April in others.
+# 03/04/2027 is March in some countries and April in others.
+_TWO_DATES = re.compile(rf"(?<![\d/])0?(1[0-2]|[1-9])/(?!0?\1/){_MONTH}/{_YEAR}(?!\d)")
 _DATES = [
     re.compile(rf"(?<!\d){spelling}(?!\d)", re.I)
     for spelling in (
         rf"{_YEAR}[-/]{_MONTH}[-/]{_DAY}{_TIME}",
-        rf"{_DAY}\.{_MONTH}\.{_YEAR}",
+        rf"{_DAY}[./]{_MONTH}[./]{_YEAR}",
+        rf"{_MONTH}/{_DAY}/{_YEAR}",
         rf"{_DAY}(?:st|nd|rd|th|\.)? {_MONTH_NAME},? {_YEAR}",
         rf"\b{_MONTH_NAME} {_DAY}(?:st|nd|rd|th)?,? {_YEAR}",
     )
@@ -109,6 +111,9 @@ def _due_times(evidence: Evidence, within: int, now: datetime) -> Iterator[tuple
     for line in evidence.lines:
         dates = [_moment(found, now) for spelling in _DATES for found in spelling.finditer(line)]
         if dates and not _TICKED.search(line):
+            if unclear := _TWO_DATES.search(line):
+                where = f"{_name(evidence)} has '{unclear[0]}'"
+                raise Unreadable(f"{where}, whose day and month are ambiguous. Write it like 2027-03-04")
             ahead = min(timedelta(milliseconds=within), timedelta(days=100 * 365))
             yield line, to_millis(min(dates) - ahead)  # by the wall clock, so a day may have 23 hours
 
