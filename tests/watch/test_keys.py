@@ -40,6 +40,7 @@ MAIL = {"imap_host": "imap.example.org", "imap_user": "me", "imap_pass": "hunter
         ({"page": PAGE, "also": "Is it new?"}, "'also' works only beside 'ask'"),
         ({"page": PAGE, "in_stock": True, "each": "li"}, "'in_stock' does not work with 'each'"),
         ({"page": PAGE, "below": "€300"}, "below: should be a number, with no unit"),
+        ({"page": PAGE, "ask": ["Is it a job", "or similar?"]}, "'Is it a job' seems to be cut at a comma"),
         ({"page": PAGE, "unsure": "maybe"}, "unsure: should be 'later', 'now' or 'never'"),
         ({"page": PAGE, "unless": ["${env:HOME}"]}, "may not hold a ${...} reference"),
         ({"page": PAGE, "daily_calls": 0}, "daily_calls: should be greater"),

@@ -1,5 +1,6 @@
 """The keys of a `watch` task."""
 
+from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PlainSerializer, ValidationError, model_validator
@@ -16,6 +17,7 @@ from ivy_heartbeat.model.clock import MINUTE, SECOND
 from ivy_heartbeat.model.config import CheckConfig, Duration, Editable, OneOrMany
 from ivy_heartbeat.model.host import IMPORTING
 from ivy_heartbeat.model.record import JsonObject
+from ivy_heartbeat.model.text import shorten
 from ivy_heartbeat.net.addresses import is_local_url
 
 SOURCES = ("page", "feed", "mail", "calendar", "file", "command")
@@ -61,14 +63,14 @@ def _selector(typed: str, *, or_else: str = "") -> str:
     with IMPORTING:
         from ivy_heartbeat.watches.visible_text import is_selector
     if typed.strip() and not is_selector(typed):
-        raise ValueError(f"should be a CSS selector, like main or '#price'{or_else}. Put it in quotes")
+        raise ValueError(f"should be a CSS selector, like main or '#price'{or_else}, and in quotes")
     return typed.strip()
 
 
 def _selector_or_path(typed: str) -> str:
     """Either may be meant, since only the source's answer shows whether it is HTML or JSON."""
     try:
-        return _selector(typed, or_else=", or JMESPath for JSON")
+        return _selector(typed, or_else=", or JMESPath for JSON, like 'items[?price < `50`]'")
     except ValueError as no_selector:
         with IMPORTING:
             import jmespath
@@ -81,6 +83,17 @@ def _selector_or_path(typed: str) -> str:
 
 def _without_blanks(texts: list[str]) -> list[str]:
     return [text for text in texts if text.strip()]
+
+
+def _whole_questions(questions: list[str]) -> list[str]:
+    """YAML splits a list in brackets at every comma, also at one inside a question."""
+    for first, second in pairwise(questions):
+        if first[-1].isalnum() and second.endswith("?"):
+            raise ValueError(
+                f"{shorten(first, 60)!r} seems to be cut at a comma. Put the whole question in quotes, "
+                "or end each with a question mark"
+            )
+    return questions
 
 
 def _pattern(typed: str) -> str:
@@ -104,6 +117,7 @@ _Period = Annotated[Duration, AfterValidator(_period)]
 _Questions = Annotated[
     OneOrMany[Annotated[str, Field(max_length=MAX_QUESTION_LENGTH), AfterValidator(str.strip)]],
     AfterValidator(_without_blanks),
+    AfterValidator(_whole_questions),
     Field(max_length=MAX_QUESTIONS),
 ]
 
