@@ -38,7 +38,8 @@ def verdict_on(watch):
         (Leaning(0.05), "no"),
         (Leaning(0.2), "unsure"),  # though neither spelling of yes is likely enough alone
         (Leaning(0.6), "unsure"),
-        (Leaning(0.8), "yes"),
+        (Leaning(0.8), "unsure"),
+        (Leaning(0.9), "yes"),
         (
             with_logprobs("**No**", [token("**", Yes=0.01), token("No", No=0.6, Yes=0.4), token("**")]),
             "unsure",
