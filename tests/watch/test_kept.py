@@ -154,6 +154,9 @@ def test_a_replay_shows_what_an_edit_would_change_and_tells_and_stores_nothing(w
     ]
     assert (replay["corrections"], replay["notReplayed"]) == ({"agreed": 1, "total": 2}, [])
     assert (stored(watch), watch.notices) == (before, notices)
+    assert (
+        f"{id_of(watch, 'landlord')}  no, but you said yes" in watch.world.cli("watch", "replay", NAME).output
+    )
 
     watch.edit(also="Is it about my flat?")
     assert "agrees with 2 of your 2 corrections" in watch.world.cli("watch", "replay", NAME).output

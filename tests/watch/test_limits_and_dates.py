@@ -141,3 +141,16 @@ def test_unless_alone_drops_some_changes(watch):
     assert (watch.found(), watch.calls) == ([], 0)
     watch.serve_feed(entry("URGENT"), entry("Calm"), entry("Old"))
     assert watch.found() == ["Calm"]
+
+
+def test_a_price_that_falls_to_that_of_another_article_is_told(watch):
+    watch.define(page=watch.url, each=".price", below=300)
+    page = "<li>Sony <b class=price>€279</b><li>Bose <b class=price>€{}</b>".format
+    assert quotes(watch, page(350), page(279), page(279)) == ["Now €279", "Now €279", ""]
+
+
+def test_the_kept_items_say_why_a_yes_was_not_told(watch):
+    watch.define(page=watch.url, select="b", below=300)
+    quotes(watch, "<b>€259</b>", "<b>€279</b>")
+    lines = watch.world.cli("watch", "items", NAME).stdout.splitlines()
+    assert ["Not told" in line for line in lines if "below 300" in line] == [True, False]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from decimal import Decimal
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:["{\[\]]|[\w.+-]+\s*[,\]]))')
 _JSON_LINE = re.compile(r'^\{ *".*', re.MULTILINE)
 _ADDRESS = re.compile(r"""https?://(?:[^\s<>"()]|\([^\s<>"()]*\))+(?<![.,;:!?'\]])""")
+_WORD = re.compile(r"[^\W\d]{4}")  # longer than a currency's code
 _TITLE_KEYS = ("title", "name", "headline", "subject", "summary", "label", "id")
 _LINK_KEYS = ("html_url", "url", "link", "href")
 _SELECTED = "what 'select' finds on the page"
@@ -40,7 +42,7 @@ def listing_of(
     contents = contents_of(whole, config, page)
     if not splits(config):
         return single_item(contents[0])
-    items = items_of(replace(each, link=absolute(each.link) or whole.link) for each in contents)
+    items = items_of((replace(each, link=absolute(each.link) or whole.link) for each in contents), config)
     return Listing(items, remarks=[] if items or config.each == "line" else ["'each' finds an empty list"])
 
 
@@ -49,12 +51,18 @@ def splits(config: WatchConfig) -> bool:
     return bool(config.each) and not config.follows_lines
 
 
-def items_of(contents: Iterable[Content]) -> list[Item]:
-    """Gives an item for each different text."""
+def items_of(contents: Iterable[Content], config: WatchConfig) -> list[Item]:
+    """Gives an item for each different text.
+
+    Under a limit, each repeat of a bare number is an item too, since two articles can have one price.
+    """
 
     def item(content: Content) -> Item:
-        return Item(digest(*content.text.split()), lambda: content)
+        key = digest(*content.text.split())
+        counts[key] += config.has_limit and not _WORD.search(content.text)
+        return Item(digest(key, str(counts[key])) if counts[key] > 1 else key, lambda: content)
 
+    counts: Counter[str] = Counter()
     return list({each.key: each for each in map(item, contents)}.values())
 
 
@@ -173,7 +181,7 @@ def _search(key: str, expression: str, value: Any) -> Any:
     except (ValueError, TypeError, ArithmeticError, RecursionError):
         raise Unreadable(f"the source is JSON, and '{key}' is not JMESPath that fits it") from None
     if found is None:
-        raise Unreadable(f"'{key}' finds nothing in the JSON. Check its spelling against `watch preview`")
+        raise Unreadable(f"'{key}' finds nothing in the JSON. Without it, `watch preview` shows the keys")
     return found
 
 
@@ -245,7 +253,7 @@ def _from_html(whole: Content, page: Document, config: WatchConfig) -> list[Cont
             contents.append(_part(whole, title, text, link))
     if not contents:
         raise Unreadable(
-            "'each' finds nothing with text. The layout may have changed. "
+            "'each' finds nothing with text. Check its spelling, and whether the layout has changed. "
             "If the list can be empty, also select what is shown then, like 'li.job, .no-jobs'"
         )
     return contents

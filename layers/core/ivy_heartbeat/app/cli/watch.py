@@ -69,7 +69,9 @@ def items_command(invocation: Invocation, name: str, search: str) -> None:
     for item in items:
         corrected = f" (you said {item.correction})" if item.correction else ""
         lines += [f"{item.id}  {iso(item.at)}  {item.verdict:<6}  {item.label}{corrected}"]
-        lines += [click.style(f"{'':10}{item.why}", dim=True)]
+        is_repeat = item.verdict == "yes" and not item.was_told
+        untold = ". Not told, as it adds nothing to an earlier finding" if is_repeat else ""
+        lines += [click.style(f"{'':10}{item.why}{untold}", dim=True)]
     none = f"No kept item{' holds these words' if search else 's'}. `watch preview` shows the source's."
     invocation.show_list([verdicts.item_json(item, iso) for item in items], lines or [none])
 
@@ -119,6 +121,9 @@ def _replay_lines(replay: Replay) -> Iterator[str]:
         yield f"Of {cut} only the start was kept, so a look may decide otherwise."
     if total := replay.corrections["total"]:
         yield f"It agrees with {replay.corrections['agreed']} of your {counted(total, 'correction')}."
+    for item in replay.items:
+        if item.correction and item.now not in (None, item.correction):
+            yield f"{item.id}  {item.now}, but you said {item.correction}  {item.title}"
 
 
 def _preview_lines(name: str, preview: "Preview") -> Iterator[str]:

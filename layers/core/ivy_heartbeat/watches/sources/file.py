@@ -62,7 +62,7 @@ def _parts(paths: dict[str, Path], config: WatchConfig) -> Listing:
     for name, path in paths.items():
         try:
             whole = replace(_content(path, name, config), remark="" if name == config.file else name)
-            items |= {item.key: item for item in items_of(contents_of(whole, config))}
+            items |= {item.key: item for item in items_of(contents_of(whole, config), config)}
         except Unreadable as error:
             problems.append(str(error) if name in str(error) else f"{name}: {error}")
         if len(items) > MAX_FILES:
