@@ -87,6 +87,10 @@ def test_a_server_that_refuses_log_probabilities_is_asked_without_from_then_on(w
     assert ["top_logprobs" in call.body for call in watch.model.calls] == [True, False, False]
 
 
+def test_a_model_is_asked_not_to_think_since_that_hides_its_doubts(verdict_on):
+    assert verdict_on(lambda call: Leaning(0.3) if "/no_think" in call.system else "No") == "unsure"
+
+
 def test_a_passing_refusal_does_not_end_the_doubts(watch, verdict_on):
     assert verdict_on(Leaning(0.3)) == "unsure"
     watch.model.write = [refusal(400, "The model is not loaded"), "No"]
