@@ -31,7 +31,7 @@ class Answer(StrEnum):
     NONE = ""  # not yet
     YES = "y"
     NO = "n"
-    UNSURE = "u"  # a no that was a close call. It is brought to the user as a doubt
+    UNSURE = "u"  # a close call. It is brought to the user as a doubt
     GIVEN_UP = "?"  # it is told as "could not be judged"
     UNJUDGED = "b"  # it was part of the baseline, or the watch has no question
     TOLD = "t"  # this text was told under an earlier question, so it is not told again
