@@ -190,7 +190,7 @@ class CheckRun:
         return self.deadline.at if self.stopped_at is None else self.stopped_at + GRACE_SECONDS
 
     def start(self, stored_state: CheckState | None) -> None:
-        self._context.stored_state = stored_state
+        self._context.state_read_ahead = stored_state
         task, proxy = self._claim.task, self._context.settings.proxy
         plain = plain_config(self._check, task)
         reads_secret = (proxy and has_reference(proxy)) or (plain is None and has_reference(task.config))

@@ -45,7 +45,10 @@ class CheckContext:
     blackboard: Blackboard  # for the check types that look at ivy-heartbeat itself
     run_at: int = 0  # the time that decides which slot this run takes; at most a minute before `now`
     by_hand: bool = False  # asked for with "Run now" or `check --force`
-    # Read on first use, or by the beat for `reads_state`, so that a check without state costs no read.
+    # What the beat has read for `reads_state`. It is apart from `stored_state`, since a run that never gets
+    # to its check must not renew the state: a watch takes the time of that write as a look.
+    state_read_ahead: CheckState | None = field(default=None, init=False, repr=False)
+    # Set on first use, so that a check without state costs no read.
     stored_state: CheckState | None = field(default=None, init=False, repr=False)
     # To a request that this run has sent and not yet read, so that it is not sent twice.
     answer: "Response | FetchError | None" = field(default=None, init=False, repr=False)
@@ -58,7 +61,7 @@ class CheckContext:
         Changing it stores nothing: pass the new state to `keeping`.
         """
         if self._state is None:
-            self.stored_state = self.stored_state or self.blackboard.check_states.of(self.task)
+            self.stored_state = self.state_read_ahead or self.blackboard.check_states.of(self.task)
             if self.stored_state.damaged:
                 raise DamagedState("what the check had kept was damaged on the blackboard. It starts afresh")
             self._state = copy.deepcopy(self.stored_state.values)
