@@ -191,7 +191,7 @@ def test_the_read_only_token_opens_the_metrics_but_not_the_dashboard(world, stra
     assert metrics(stranger, "").status == 401
 
 
-def test_the_read_only_token_may_get_every_route_and_changes_nothing(site, monkeypatch):
+def test_the_read_only_token_may_get_all_but_replays_and_changes_nothing(site, monkeypatch):
     site.write(Shop={})
     site.run("10m")
     site.api.get("/brain/knowledge")  # the first look stores the built-in entries
@@ -200,5 +200,6 @@ def test_the_read_only_token_may_get_every_route_and_changes_nothing(site, monke
     for method, path in ROUTES:
         if "/ping/" not in path:
             status = site.api.send(method, path).status
-            assert status in ((200, 404) if method == "GET" else (403,)), path
+            is_open = method == "GET" and "/replays/" not in path  # a replay names declined items
+            assert status in ((200, 404) if is_open else (403,)), path
     assert (list(site.world.board.table.scan()), site.world.message_queue.messages) == (before, [])
