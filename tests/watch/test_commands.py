@@ -88,6 +88,14 @@ def test_status_shows_each_watchs_looks_model_calls_findings_and_what_waits(watc
     assert line in watch.world.cli("status").stdout
 
 
+def test_status_counts_the_calls_of_a_watch_that_has_only_unless(watch):
+    watch.define(file="a.txt", unless=QUESTION, daily_calls=5)
+    for text in ("calm", "still calm"):
+        watch.write("a.txt", text)
+        watch.look()
+    assert (watch.status["callsToday"], watch.status["dailyCalls"]) == (1, 5)
+
+
 @pytest.mark.parametrize(
     "command", [("watch", "preview"), ("check", "--only"), ("check", "--dry-run", "--only")], ids=" ".join
 )

@@ -32,7 +32,7 @@ class WatchStatus(Frozen, kw_only=True):
     looks: int
     model_calls: int  # that the model answered
     calls_today: int
-    daily_calls: int | None  # None for a watch that has no `ask`
+    daily_calls: int | None  # None for a watch that asks no model
     findings: int
     resting: bool
     # As of the last look:
@@ -54,12 +54,12 @@ def watch_status(board: Blackboard, task: Task, timezone: str) -> WatchStatus:
     # Imported here, so that a checklist without watches does not pay for it.
     from ivy_heartbeat.llm.budget import CallBudget
     from ivy_heartbeat.watches import is_resting
-    from ivy_heartbeat.watches.config import DEFAULT_DAILY_CALLS, SOURCES
+    from ivy_heartbeat.watches.config import DEFAULT_DAILY_CALLS, SOURCES, WatchConfig
     from ivy_heartbeat.watches.state import WatchState, calls_account
 
     stored = board.check_states.of(task)
     state = WatchState.decode(stored.values)
-    asks, limit = bool(task.config.get("ask")), task.config.get("daily_calls", DEFAULT_DAILY_CALLS)
+    asks, limit = WatchConfig.needs_model(task.config), task.config.get("daily_calls", DEFAULT_DAILY_CALLS)
     return WatchStatus(
         name=task.name,
         source=next((key for key in SOURCES if key in task.config), ""),
